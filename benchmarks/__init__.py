@@ -1,0 +1,1 @@
+"""Accuracy and speed of each stage, measured beside its peers."""

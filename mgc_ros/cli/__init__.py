@@ -1,0 +1,1 @@
+"""The `mgc` command: one module for each subcommand."""

@@ -1,0 +1,58 @@
+"""Choose the subcommand, and turn bad input into one line and exit status 2."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from mgc_ros import __version__
+from mgc_ros.errors import InputError
+
+# Each is a module of this package with `configure(parser)` and `run(args)`. Only the chosen one is imported.
+COMMANDS = {
+    "demo": "send a simulated table through the four ROS nodes, and write a report",
+    "live": "run the four ROS nodes in one process",
+    "play": "publish a recording on the input topics, as a driver would",
+    "run": "find, track and classify the objects in a recording",
+    "segment": "write a label image for each frame of a recording",
+    "discover": "sort pictures of single objects into classes, views and kinds",
+    "cluster": "cluster the rows of a table, or the frames of a video",
+    "evaluate": "measure discovery on a labelled set of crops",
+    "track": "follow one box through a video",
+    "learn": "learn a detector and its view clusters from one box in a video",
+    "detect": "find a learned object and its view in a video",
+    "memory": "list, name, merge, split, forget or export the classes of a memory",
+}
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    parser = Parser(prog="mgc", description="Discover objects with an RGB-D camera, with no labels.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, purpose in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        if name in words[:1]:
+            module = import_module(f"mgc_ros.cli.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser.parse_args(words)
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    try:
+        args = parse(sys.argv[1:] if words is None else words)
+        args.run(args)
+    except (InputError, OSError) as error:
+        print("mgc:", " ".join(str(error).splitlines()), file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return 0

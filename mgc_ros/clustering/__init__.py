@@ -1,0 +1,1 @@
+"""CEMD, neighbour search and manifold growing."""

@@ -1,0 +1,1 @@
+"""The online tracker, the boosted classifier and pLSA view clusters."""

@@ -1,0 +1,1 @@
+"""The four nodes and message conversion: the only code that imports ROS."""

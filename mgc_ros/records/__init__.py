@@ -1,0 +1,1 @@
+"""The frozen dataclasses that the stages hand to each other."""

@@ -1,0 +1,57 @@
+"""What the features, tracker and clustering stages give for each object."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mgc_ros.records.scene import Crop, Segment
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """A segment and its signature."""
+
+    segment: Segment
+    signature: np.ndarray  # float32
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """One physical thing, as seen in this frame."""
+
+    id: int  # from 1, and never used again by the same tracker
+    segment: Segment
+    signature: np.ndarray
+    patch: np.ndarray  # the small picture that the view ferns read
+    confidence: float = 1.0  # from 0 to 1: how sure the tracker is that this is the thing it followed before
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A track's picture with a margin, sent only when its look has changed."""
+
+    track: Track
+    crop: Crop
+
+
+@dataclass(frozen=True, eq=False)
+class Tracking:
+    """The tracker's result for one frame."""
+
+    stamp: int  # nanoseconds
+    tracks: tuple[Track, ...] = ()
+    views: tuple[View, ...] = ()
+
+
+@dataclass(frozen=True)
+class Label:
+    """What the memory says of a track or a crop."""
+
+    class_id: int = UNKNOWN
+    view: int = UNKNOWN
+    kind: int = UNKNOWN
+    score: float = 0.0
+    name: str = ""  # the class's name, if a person gave it one
+    kind_name: str = ""

@@ -1,0 +1,1 @@
+"""Frame → support plane and objects."""

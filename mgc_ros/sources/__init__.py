@@ -1,0 +1,1 @@
+"""Bags, folders, clouds, videos and the simulator → frames."""

@@ -1,0 +1,44 @@
+"""One description for pip and for colcon's ament_python build."""
+
+from glob import glob
+
+from setuptools import find_packages, setup
+
+ROS_WHEELS = ["rclpy[fastrtps]", "sensor-msgs", "visualization-msgs", "std-srvs", "diagnostic-msgs"]
+NODES = ["segmentation", "features", "tracker", "clustering"]
+
+setup(
+    name="mgc_ros",
+    version="0.1.0",
+    description="Unsupervised object discovery from RGB-D cameras, for ROS 2",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=["mgc_ros*"]),
+    package_data={"": ["py.typed", "*.css", "*.xml", "*.sql"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/mgc_ros"]),
+        ("share/mgc_ros", ["package.xml"]),
+        ("share/mgc_ros/launch", glob("launch/*.py")),
+        ("share/mgc_ros/config", glob("config/*.*")),
+    ],
+    install_requires=[
+        "numba>=0.59",
+        "numpy>=1.26",
+        "opencv-python-headless>=4.6",
+        "pyyaml",
+        "rosbags>=0.10",
+        "scikit-learn>=1.4",
+        "scipy>=1.11",
+        "threadpoolctl",
+        "tqdm",
+    ],
+    extras_require={
+        "published": ["open3d"],
+        "kilted": [f"ros-{name}" for name in ROS_WHEELS],
+        "jazzy": [f"ros-jazzy-{name}" for name in ROS_WHEELS],
+        "test": ["hypothesis", "mypy", "pot", "pytest", "ruff", "types-PyYAML", "types-tqdm"],
+    },
+    entry_points={
+        "console_scripts": ["mgc = mgc_ros.cli.main:main", *(f"{node} = mgc_ros.nodes.{node}:main" for node in NODES)]
+    },
+)
