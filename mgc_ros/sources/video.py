@@ -1,0 +1,72 @@
+"""Colour images from a video file or a folder of pictures."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mgc_ros.errors import InputError
+
+PICTURE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+FFMPEG_QUIET = "-8"
+USUAL_RATE = 30.0
+
+
+def read_video(path: Path | str) -> Iterator[np.ndarray]:
+    """Each frame as (height, width, 3) uint8 BGR. A folder is read in natural order, and its sizes may differ."""
+    path = Path(path)
+    return map(_read_picture, _pictures(path)) if path.is_dir() else _decode(_open(path), path)
+
+
+def frame_count(path: Path | str) -> int | None:
+    """For progress bars only: a video's header may be wrong."""
+    path = Path(path)
+    count = len(_pictures(path)) if path.is_dir() else int(_open(path).get(cv2.CAP_PROP_FRAME_COUNT))
+    return count if count > 0 else None
+
+
+def frame_rate(path: Path | str) -> float:
+    """Frames a second."""
+    path = Path(path)
+    rate = 0.0 if path.is_dir() else _open(path).get(cv2.CAP_PROP_FPS)
+    return rate if rate > 0 else USUAL_RATE
+
+
+def _pictures(folder: Path) -> list[Path]:
+    paths = [path for path in folder.iterdir() if path.suffix.lower() in PICTURE_SUFFIXES and path.name[0] != "."]
+    if not paths:
+        raise InputError(f"{folder} holds no pictures ({', '.join(sorted(PICTURE_SUFFIXES))})")
+    return sorted(paths, key=lambda path: (re.sub(r"\d+", lambda run: run[0].zfill(24), path.name), path.name))
+
+
+def _read_picture(path: Path) -> np.ndarray:
+    image = cv2.imread(str(path), cv2.IMREAD_COLOR)
+    if image is None:
+        raise InputError(f"{path} cannot be read as a picture")
+    return image
+
+
+def _open(path: Path) -> cv2.VideoCapture:
+    if not path.is_file():
+        raise InputError(f"{path}: no such file or folder")
+    # FFmpeg would print its own lines beside our one.
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", FFMPEG_QUIET)
+    capture = cv2.VideoCapture(str(path.resolve()))
+    if not capture.isOpened():
+        raise InputError(f"{path} cannot be read as a video")
+    return capture
+
+
+def _decode(capture: cv2.VideoCapture, path: Path) -> Iterator[np.ndarray]:
+    try:
+        decoded, image = capture.read()
+        if not decoded:
+            raise InputError(f"{path} holds no frame that can be decoded")
+        while decoded:
+            yield image
+            decoded, image = capture.read()
+    finally:
+        capture.release()
