@@ -1,0 +1,119 @@
+"""Things on a table and a camera pose → a frame and its truth. The world has z up, and the tabletop at z = 0."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mgc_ros.records.frame import Camera, Frame
+from mgc_ros.sources.simulator.meshes import Mesh, rectangle
+from mgc_ros.sources.simulator.raster import draw
+from mgc_ros.sources.simulator.sensor import sense
+from mgc_ros.sources.simulator.things import Thing, grain
+
+RATE = 30  # Hz
+FIRST_STAMP = 10**9  # a zero stamp means "not set" in ROS
+KINECT = Camera(525.0, 525.0, 319.5, 239.5)
+LIGHT = np.array([0.3, -0.4, 0.866])
+TABLE_HEIGHT = 0.72
+
+
+@dataclass(frozen=True)
+class Placed:
+    """A thing in the world."""
+
+    identity: int  # from 1: its value in the truth image
+    thing: Thing
+    x: float
+    y: float
+    yaw: float = 0.0
+    z: float = 0.0
+
+
+@dataclass(frozen=True)
+class Studio:
+    """The room and the sensor."""
+
+    table: tuple[float, float] = (1.1, 0.9)  # metres
+    table_colour: tuple[int, int, int] = (150, 178, 200)
+    room: bool = True  # a floor, and a wall at y = `wall`
+    wall: float = 1.1
+    resolution: tuple[int, int] = (640, 480)
+    noise: bool = True
+    holes: float = 0.004  # the share of the image that drops out at random
+    anchored: bool = False  # give frames their pose in the world, as TF would
+
+    @cached_property
+    def camera(self) -> Camera:
+        width, height = self.resolution
+        focal = KINECT.fx * width / 640
+        return Camera(focal, focal, (width - 1) / 2, (height - 1) / 2)
+
+    @cached_property
+    def furniture(self) -> list[tuple[Mesh, np.ndarray]]:
+        length, width = self.table
+        top = rectangle((-length / 2, -width / 2, 0), (length, 0, 0), (0, width, 0), 12)
+        floor = rectangle((-4, -4, -TABLE_HEIGHT), (8, 0, 0), (0, 8, 0), 24)
+        wall = rectangle((-4, self.wall, -TABLE_HEIGHT), (8, 0, 0), (0, 0, 2.5), 24)
+        room = [(wall, grain((205, 205, 200))), (floor, grain((95, 92, 90)))]
+        return [(top, grain(self.table_colour)), *(room if self.room else [])]
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """A frame and what is true of it."""
+
+    frame: Frame
+    truth: np.ndarray  # (height, width) uint16: each pixel's identity, 0 where there is no object
+    identities: tuple[int, ...]  # of the things in the world, seen or not
+    classes: dict[int, str]  # identity → the name of its thing
+    pose: np.ndarray  # optical frame → world
+
+
+def orbit(azimuth: float = 0.0, elevation: float = 0.75, distance: float = 0.95) -> np.ndarray:
+    """The pose of a camera that looks at the table's centre. Angles are in radians; at azimuth 0 it looks along y."""
+    forward = np.array([-np.sin(azimuth) * np.cos(elevation), np.cos(azimuth) * np.cos(elevation), -np.sin(elevation)])
+    right = np.array([np.cos(azimuth), np.sin(azimuth), 0])
+    pose = np.eye(4)
+    pose[:3] = np.c_[right, np.cross(forward, right), forward, -distance * forward]
+    return pose
+
+
+def moved(mesh: Mesh, transform: np.ndarray) -> Mesh:
+    corners = mesh.reshape(-1, 8).copy()
+    corners[:, :3] = corners[:, :3] @ transform[:3, :3].T + transform[:3, 3]
+    corners[:, 3:6] = corners[:, 3:6] @ transform[:3, :3].T
+    return corners.reshape(mesh.shape)
+
+
+def render(
+    world: Sequence[Placed], pose: np.ndarray, studio: Studio | None = None, index: int = 0, seed: int = 0
+) -> Shot:
+    """Frame number `index` of a recording."""
+    studio = studio or Studio()
+    shape = studio.resolution[::-1]
+    colour, truth = np.full((*shape, 3), 40, np.uint8), np.zeros(shape, np.uint16)
+    nearness, facing = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    to_camera = np.linalg.inv(pose)
+    parts = []
+    for item in world:
+        cos, sin = np.cos(item.yaw), np.sin(item.yaw)
+        place = np.array([[cos, -sin, 0, item.x], [sin, cos, 0, item.y], [0, 0, 1, item.z], [0, 0, 0, 1]])
+        parts.append((moved(item.thing.mesh, to_camera @ place), item.thing.texture, item.identity))
+    parts += [(moved(mesh, to_camera), texture, 0) for mesh, texture in studio.furniture]
+    intrinsics, light = np.array(astuple(studio.camera)), to_camera[:3, :3] @ LIGHT
+    for mesh, texture, label in parts:
+        draw(mesh, texture, intrinsics, light, int(label), colour, nearness, facing, truth)
+    if studio.noise:
+        rng = np.random.default_rng([seed, index])
+        colour, depth = sense(colour, nearness, facing, studio.camera.fx, rng, studio.holes)
+    else:
+        depth = np.divide(1, nearness, out=np.zeros_like(nearness), where=nearness > 0)
+    stamp, name = FIRST_STAMP + index * 10**9 // RATE, f"{index:06d}"
+    if studio.anchored:
+        frame = Frame(colour, depth, studio.camera, stamp, name, "world", pose, anchored=True)
+    else:
+        frame = Frame(colour, depth, studio.camera, stamp, name)
+    classes = {item.identity: item.thing.name for item in world}
+    return Shot(frame, truth, tuple(classes), classes, pose)
