@@ -1,0 +1,44 @@
+"""The features stage: an object → its signature."""
+
+from itertools import accumulate
+
+import cv2
+import numpy as np
+
+from mgc_ros.errors import InputError
+from mgc_ros.features import published
+from mgc_ros.features.settings import FeatureSettings
+from mgc_ros.records.scene import Crop, Scene
+from mgc_ros.records.tracks import Observation
+
+
+class Describer:
+    """Gives signatures. `blocks` says where each part lies in one; `identity` differs whenever they do not compare."""
+
+    def __init__(self, settings: FeatureSettings | None = None) -> None:
+        self.settings = settings or FeatureSettings()
+        sizes = published.SIZES
+        ends = accumulate(sizes.values())
+        self.blocks = {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
+        self.size = sum(sizes.values())
+        self.identity = f"{self.settings.method} 0: " + ", ".join(f"{name} {size}" for name, size in sizes.items())
+
+    def signature(self, crop: Crop) -> np.ndarray:
+        """A float32 vector, which nothing outside the box of the crop's mask affects."""
+        signature = published.published_signature(trimmed(crop))
+        return signature if self.settings.method == "published" else np.sqrt(signature / 3)
+
+    def observe(self, scene: Scene) -> tuple[Observation, ...]:
+        return tuple(Observation(segment, self.signature(scene.crop(segment))) for segment in scene.segments)
+
+
+def trimmed(crop: Crop) -> Crop:
+    """The crop cut to its mask's box, in the one memory layout that the kernels are compiled for."""
+    x, y, width, height = cv2.boundingRect(np.ascontiguousarray(crop.mask, dtype=bool).view(np.uint8))
+    if not width:
+        raise InputError("the crop's mask is empty")
+    box = np.s_[y : y + height, x : x + width]
+    colour, mask = np.array(crop.colour[box], np.uint8, order="C"), np.array(crop.mask[box], bool, order="C")
+    if crop.depth is None or crop.camera is None:
+        return Crop(colour, mask)
+    return Crop(colour, mask, np.array(crop.depth[box], np.float32, order="C"), crop.camera.cropped(x, y), crop.plane)

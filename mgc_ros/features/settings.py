@@ -1,0 +1,12 @@
+"""The settings of the features stage."""
+
+from dataclasses import dataclass
+
+from mgc_ros.settings import StageSettings, setting
+
+
+@dataclass(frozen=True)
+class FeatureSettings(StageSettings):
+    embedding: str = setting(
+        "", "Pretrained image model for stored views: a hub name such as facebook/dinov2-small, or a folder"
+    )

@@ -1,0 +1,69 @@
+"""An object's depth pixels as points with normals."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from mgc_ros.records.scene import Crop
+
+REACH = 2  # samples to each side of a point that its normal is fitted to: up to 24 neighbours
+STEEPEST = 4.0  # a neighbour further off in depth than this many times the window's half width is another surface
+FEWEST_NEIGHBOURS = 5
+
+
+def surface_of(crop: Crop, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Points and unit normals, both (n, 3), on a pixel grid coarse enough to give about `most` of them.
+
+    The normals face the camera. With no depth, n is 0.
+    """
+    if crop.depth is None or crop.camera is None:
+        return np.empty((0, 3)), np.empty((0, 3))
+    step = max(1, math.ceil(math.sqrt(np.count_nonzero(crop.mask) / most)))
+    depth = np.where(crop.mask[::step, ::step], crop.depth[::step, ::step], 0).astype(np.float32, copy=False)
+    camera = crop.camera
+    return _fit_normals(depth, camera.fx / step, camera.fy / step, camera.cx / step, camera.cy / step)
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _fit_normals(depth: np.ndarray, fx: float, fy: float, cx: float, cy: float) -> tuple[np.ndarray, np.ndarray]:
+    height, width = depth.shape
+    points, normals = np.empty((depth.size, 3)), np.empty((depth.size, 3))
+    across, down = np.empty(width), np.empty(height)
+    for u in range(width):
+        across[u] = (u - cx) / fx
+    for v in range(height):
+        down[v] = (v - cy) / fy
+    found = 0
+    for v in range(height):
+        for u in range(width):
+            z = float(depth[v, u])
+            if z <= 0:
+                continue
+            x, y, gap = across[u] * z, down[v] * z, STEEPEST * REACH * z / fx
+            n = sx = sy = sz = xx = xy = xz = yy = yz = zz = 0.0
+            for row in range(max(v - REACH, 0), min(v + REACH + 1, height)):
+                for column in range(max(u - REACH, 0), min(u + REACH + 1, width)):
+                    other = float(depth[row, column])
+                    if other > 0 and abs(other - z) < gap:
+                        dx, dy, dz = across[column] * other - x, down[row] * other - y, other - z
+                        n, sx, sy, sz = n + 1, sx + dx, sy + dy, sz + dz
+                        xx, xy, xz = xx + dx * dx, xy + dx * dy, xz + dx * dz
+                        yy, yz, zz = yy + dy * dy, yz + dy * dz, zz + dz * dz
+            if n < FEWEST_NEIGHBOURS:
+                continue
+            xx, xy, xz = xx - sx * sx / n, xy - sx * sy / n, xz - sx * sz / n
+            yy, yz, zz = yy - sy * sy / n, yz - sy * sz / n, zz - sz * sz / n
+            # The least eigenvector of the scatter is the greatest of its adjugate: two power steps from the line of
+            # sight find it, and keep it facing the camera.
+            a, b, c = yy * zz - yz * yz, xz * yz - xy * zz, xy * yz - xz * yy
+            d, e, f = xx * zz - xz * xz, xy * xz - xx * yz, xx * yy - xy * xy
+            nx, ny, nz = -x, -y, -z
+            for _ in range(2):
+                nx, ny, nz = a * nx + b * ny + c * nz, b * nx + d * ny + e * nz, c * nx + e * ny + f * nz
+            length = math.sqrt(nx * nx + ny * ny + nz * nz)
+            if length > 0:
+                points[found, 0], points[found, 1], points[found, 2] = x, y, z
+                normals[found, 0], normals[found, 1], normals[found, 2] = nx / length, ny / length, nz / length
+                found += 1
+    return points[:found], normals[:found]

@@ -1,0 +1,139 @@
+"""Folders of pictures of single objects, in the layout of the Washington RGB-D Object Dataset.
+
+Beside `NAME_crop.png` there may be `NAME_depthcrop.png` (16-bit millimetres), `NAME_maskcrop.png`, `NAME_loc.txt` (the
+crop's corner `x,y` in a Kinect frame, from 1) and `NAME_camera.txt` (`fx,fy,cx,cy` in the crop's own pixels, then
+perhaps the support plane's `a,b,c,d`).
+"""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import astuple
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mgc_ros.errors import InputError
+from mgc_ros.features.foreground import foreground
+from mgc_ros.records.frame import Camera
+from mgc_ros.records.scene import Crop
+
+KINECT = Camera(570.3, 570.3, 319.5, 239.5)  # the camera of the Washington set, which its files do not state
+IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
+COMPANIONS = ("_depthcrop", "_maskcrop")
+MILLIMETRES = 1000
+
+log = logging.getLogger(__name__)
+
+
+def crop_paths(folder: Path | str) -> list[Path]:
+    """The pictures below the folder, sorted. Hidden files and folders are left out."""
+    folder = Path(folder)
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder of images")
+    paths = [
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in IMAGE_SUFFIXES
+        and not path.stem.endswith(COMPANIONS)
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+    if not paths:
+        raise InputError(f"{folder} holds no images")
+    return sorted(paths)
+
+
+def read_crops(folder: Path | str) -> Iterator[tuple[str, Crop]]:
+    """Each picture's path below the folder, and its crop. One that cannot be read is logged by name and skipped."""
+    found = False
+    for path in crop_paths(folder):
+        try:
+            crop = read_crop(path)
+        except (InputError, OSError) as error:
+            log.warning("skipped %s: %s", path, error)
+            continue
+        found = True
+        yield path.relative_to(folder).as_posix(), crop
+    if not found:
+        raise InputError(f"none of the images in {folder} could be read")
+
+
+def read_crop(path: Path) -> Crop:
+    """One picture with whatever lies beside it. With no mask file and no transparency, the object is looked for."""
+    colour, mask = _colour_and_opacity(path)
+    depth = camera = plane = None
+    if path.stem.endswith("_crop"):
+        stem = path.with_name(path.stem.removesuffix("_crop"))
+        if (stored := _companion(Path(f"{stem}_maskcrop.png"), colour)) is not None and stored.any():
+            mask = stored > 0
+        if (stored := _companion(Path(f"{stem}_depthcrop.png"), colour)) is not None and stored.any():
+            if stored.dtype != np.uint16:
+                raise InputError("its depth is not in 16-bit millimetres")
+            depth = stored.astype(np.float32) / MILLIMETRES
+            camera, plane = _geometry(stem, colour)
+    return Crop(colour, foreground(colour, depth, camera) if mask is None else mask, depth, camera, plane)
+
+
+def write_crop(stem: Path | str, crop: Crop) -> None:
+    """Write `<stem>_crop.png` and its companions, so that `read_crop` gives the crop back."""
+    Path(stem).parent.mkdir(parents=True, exist_ok=True)
+    images = {"crop": crop.colour, "maskcrop": crop.mask.astype(np.uint8) * 255}
+    if crop.depth is not None and crop.camera is not None:
+        images["depthcrop"] = np.rint(crop.depth * MILLIMETRES).clip(0, 2**16 - 1).astype(np.uint16)
+        numbers = [*astuple(crop.camera), *(() if crop.plane is None else crop.plane)]
+        Path(f"{stem}_camera.txt").write_text(",".join(str(float(number)) for number in numbers) + "\n")
+    for name, image in images.items():
+        cv2.imencode(".png", image)[1].tofile(f"{stem}_{name}.png")
+
+
+def _decode(path: Path, flags: int) -> np.ndarray:
+    data = np.fromfile(path, np.uint8)
+    image = cv2.imdecode(data, flags) if data.size else None
+    if image is None:
+        raise InputError(f"{path.name} is not a readable image")
+    return image
+
+
+def _colour_and_opacity(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
+    """The picture, and its opaque part if it is cut out."""
+    if path.suffix.lower() in (".jpg", ".jpeg"):  # never transparent, and only this flag turns a photograph upright
+        return _decode(path, cv2.IMREAD_COLOR), None
+    image = np.atleast_3d(_decode(path, cv2.IMREAD_UNCHANGED))
+    if image.dtype != np.uint8:
+        image = _decode(path, cv2.IMREAD_COLOR) if image.dtype != np.uint16 else (image >> 8).astype(np.uint8)
+    if image.shape[2] < 3:
+        return np.repeat(image[..., :1], 3, axis=2), None
+    opaque = image[..., 3] > 127 if image.shape[2] == 4 else None
+    return image[..., :3], opaque if opaque is not None and opaque.any() and not opaque.all() else None
+
+
+def _companion(path: Path, colour: np.ndarray) -> np.ndarray | None:
+    if not path.exists():
+        return None
+    image = _decode(path, cv2.IMREAD_ANYDEPTH)
+    if image.shape != colour.shape[:2]:
+        raise InputError(f"{path.name} is not the size of its picture")
+    return image
+
+
+def _geometry(stem: Path, colour: np.ndarray) -> tuple[Camera, np.ndarray | None]:
+    """The crop's camera and plane. A crop that does not say where it was cut is taken to be from the middle."""
+    if (path := Path(f"{stem}_camera.txt")).exists():
+        numbers = _numbers(path, (4, 8))
+        if min(numbers[:2]) <= 0:
+            raise InputError(f"{path.name} needs focal lengths above 0")
+        return Camera(*numbers[:4]), np.array(numbers[4:]) if numbers[4:] else None
+    if (path := Path(f"{stem}_loc.txt")).exists():
+        x, y = _numbers(path, (2,))
+        return KINECT.cropped(round(x) - 1, round(y) - 1), None
+    return Camera(KINECT.fx, KINECT.fy, (colour.shape[1] - 1) / 2, (colour.shape[0] - 1) / 2), None
+
+
+def _numbers(path: Path, counts: tuple[int, ...]) -> list[float]:
+    try:
+        numbers = [float(word) for word in path.read_text("utf-8-sig").replace(",", " ").split()]
+    except ValueError:
+        numbers = []
+    if len(numbers) not in counts or not np.isfinite(numbers).all():
+        raise InputError(f"{path.name} should hold {' or '.join(map(str, counts))} numbers")
+    return numbers
