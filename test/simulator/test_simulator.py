@@ -20,11 +20,11 @@ def test_objects_stand_on_a_flat_table(seed):
 
 
 def test_the_sensor_adds_millimetres_of_noise_and_some_holes():
-    shot = next(random_table(0))
+    shot = next(random_table(0, studio=Studio(room=False)))
     height = heights(shot)
     table = (shot.truth == 0) & (np.abs(height) < 0.05)
     assert 0.0005 < height[table].std() < 0.003
-    assert 0.005 < (shot.frame.depth == 0).mean() < 0.1
+    assert 0.005 < (shot.frame.depth[shot.truth > 0] == 0).mean() < 0.1
 
 
 def test_a_seed_repeats_and_things_come_and_go():
