@@ -1,0 +1,31 @@
+"""`mgc segment`: a label image for each frame."""
+
+import argparse
+from pathlib import Path
+
+import cv2
+
+from mgc_ros.cli.options import add_settings
+from mgc_ros.cli.output import progress
+from mgc_ros.segmentation.segmenter import Segmenter
+from mgc_ros.segmentation.settings import SegmentationSettings
+from mgc_ros.sources.recording import open_recording
+from mgc_ros.sources.settings import InputSettings
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", type=Path, metavar="INPUT", help="a bag, a frames or TUM folder, or PCD or PLY files")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write the label images")
+    add_settings(parser, SegmentationSettings, InputSettings)
+
+
+def run(args: argparse.Namespace) -> None:
+    segmenter = Segmenter(SegmentationSettings.pick(vars(args)))
+    recording = open_recording(args.input, InputSettings.pick(vars(args)))
+    args.out.mkdir(parents=True, exist_ok=True)
+    frames = objects = 0
+    for frame in progress(recording, "frames", recording.count):
+        scene = segmenter.segment(frame)
+        (args.out / f"{frame.name}.png").write_bytes(cv2.imencode(".png", scene.labels)[1].tobytes())
+        frames, objects = frames + 1, objects + len(scene.segments)
+    print(f"{objects} objects in {frames} frames: {args.out}")

@@ -1,0 +1,108 @@
+"""The working grid: the frame at one angular resolution, whatever the sensor's, and the way back to full size."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mgc_ros.records.frame import Camera, Frame
+from mgc_ros.segmentation.kernel import kernel
+
+MAX_FOCAL = 370.0  # pixels. A Kinect's depth holds no detail finer than half its resolution
+MIN_SIDE = 48  # pixels: a small cut-out is not shrunk to nothing
+MAX_PIXELS = 200_000
+NEAREST, FARTHEST = 0.02, 50.0  # metres; other depths are faults
+SAME_SURFACE = 0.02  # depths within this share of each other are averaged
+DEPTH_AS_COLOUR = 6000.0  # at an outline, 1% of depth counts as much as 60 levels of colour
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    depth: np.ndarray  # (rows, columns) float32 metres, 0 where unknown
+    colour: np.ndarray  # (rows, columns, 3) uint8
+    camera: Camera
+    step: int  # pixels of the frame to one of the grid
+    across: np.ndarray  # (columns,) float32: x / z of each column
+    down: np.ndarray  # (rows,) float32: y / z of each row
+
+
+def shrink(frame: Frame) -> Grid:
+    depth = cv2.threshold(np.asarray(frame.depth, np.float32), FARTHEST, 0, cv2.THRESH_TOZERO_INV)[1]
+    cv2.patchNaNs(depth, 0)
+    cv2.threshold(depth, NEAREST, 0, cv2.THRESH_TOZERO, depth)
+    colour, step = np.ascontiguousarray(frame.colour), 1
+    while min(depth.shape) >= 2 * MIN_SIDE and (frame.camera.fx / step > MAX_FOCAL or depth.size > MAX_PIXELS):
+        depth, step = halve(depth), 2 * step
+        rows, columns = depth.shape
+        colour = cv2.resize(colour[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
+    camera = frame.camera.scaled(1 / step, 1 / step)
+    across = (np.arange(depth.shape[1], dtype=np.float32) - np.float32(camera.cx)) / np.float32(camera.fx)
+    down = (np.arange(depth.shape[0], dtype=np.float32) - np.float32(camera.cy)) / np.float32(camera.fy)
+    return Grid(depth, colour, camera, step, across, down)
+
+
+@kernel
+def halve(depth: np.ndarray) -> np.ndarray:
+    """Average each 2×2 block over one surface only, so that no point floats between two."""
+    half = np.empty((depth.shape[0] // 2, depth.shape[1] // 2), np.float32)
+    zero, one = np.float32(0), np.float32(1)
+    for v in range(half.shape[0]):
+        upper, lower, out = depth[2 * v], depth[2 * v + 1], half[v]
+        for u in range(half.shape[1]):
+            a, b, c, d = upper[2 * u], upper[2 * u + 1], lower[2 * u], lower[2 * u + 1]
+            least = max(max(max(a, b), max(c, d)) * np.float32(1 - SAME_SURFACE), np.float32(NEAREST))
+            ka, kb = one if a > least else zero, one if b > least else zero
+            kc, kd = one if c > least else zero, one if d > least else zero
+            out[u] = (a * ka + b * kb + c * kc + d * kd) / max(ka + kb + kc + kd, one)
+    return half
+
+
+def enlarge(labels: np.ndarray, grid: Grid, frame: Frame) -> np.ndarray:
+    """Labels of the grid → labels of the frame."""
+    if grid.step == 1:
+        return labels
+    depth = np.ascontiguousarray(frame.depth, np.float32)
+    full = np.zeros(depth.shape, np.uint16)
+    fill_blocks(labels, grid.depth, grid.colour, grid.step, depth, np.ascontiguousarray(frame.colour), full)
+    return full
+
+
+@kernel
+def fill_blocks(
+    labels: np.ndarray,
+    grid_depth: np.ndarray,
+    grid_colour: np.ndarray,
+    step: int,
+    depth: np.ndarray,
+    colour: np.ndarray,
+    full: np.ndarray,
+) -> None:
+    """A pixel between four grid points that disagree follows the one most like it in depth and colour."""
+    rows, columns = labels.shape
+    for v in range(-1, rows):
+        v0, v1 = max(v, 0), min(v + 1, rows - 1)
+        top = max(v * step + step // 2, 0)
+        bottom = full.shape[0] if v == rows - 1 else (v + 1) * step + step // 2
+        for u in range(-1, columns):
+            u0, u1 = max(u, 0), min(u + 1, columns - 1)
+            a, b, c, d = labels[v0, u0], labels[v0, u1], labels[v1, u0], labels[v1, u1]
+            if not a | b | c | d:
+                continue
+            left = max(u * step + step // 2, 0)
+            right = full.shape[1] if u == columns - 1 else (u + 1) * step + step // 2
+            agreed = a == b and a == c and a == d
+            for y in range(top, bottom):
+                for x in range(left, right):
+                    if agreed:
+                        full[y, x] = a
+                        continue
+                    z, least = depth[y, x], 1e9
+                    for corner in range(4):
+                        gv, gu = v1 if corner & 2 else v0, u1 if corner & 1 else u0
+                        cost = 4.0 * (abs(y + 0.5 - (gv + 0.5) * step) + abs(x + 0.5 - (gu + 0.5) * step)) / step
+                        for channel in range(3):
+                            cost += abs(np.int32(colour[y, x, channel]) - np.int32(grid_colour[gv, gu, channel]))
+                        if z > 0:
+                            cost += DEPTH_AS_COLOUR * min(abs(grid_depth[gv, gu] - z) / z, SAME_SURFACE)
+                        if cost < least:
+                            least, full[y, x] = cost, labels[gv, gu]

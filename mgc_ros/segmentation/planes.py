@@ -1,0 +1,164 @@
+"""Find the frame's planes by growing regions of small flat tiles.
+
+A plane is linear in inverse depth, 1/z = a·x/z + b·y/z + c, and a depth camera's noise is nearly even in inverse depth.
+So every fit here is ordinary least squares, from sums that add up when tiles join.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mgc_ros.segmentation.grid import Grid
+from mgc_ros.segmentation.kernel import kernel
+
+TILE = 8  # grid pixels
+MIN_FILL = 0.3  # a dark table is full of holes
+MIN_TILES = 6
+MAX_PLANES = 12
+FLAT = 0.003  # 1/m: the scatter of a flat tile from a Kinect is about a third of this
+NEAR_PLANE = 0.005  # metres at a depth of 1 m
+SAME_DIRECTION = 0.9  # cosine; a tile's own normal is rough
+
+
+@dataclass(frozen=True, eq=False)
+class Planes:
+    """Tiles are in row order. Planes are (a, b, c, d) with the unit normal towards the camera, largest first."""
+
+    points: np.ndarray  # (tiles, 3): each tile's centre, 0 where it has too little depth
+    scatter: np.ndarray  # (tiles,) 1/m, about the tile's own plane
+    owner: np.ndarray  # (tiles,) the plane that each lies in, or -1
+    equations: np.ndarray  # (planes, 4)
+    shape: tuple[int, int]  # rows and columns of tiles
+
+
+def find_planes(grid: Grid) -> Planes:
+    sums = tile_sums(grid.depth, grid.across, grid.down)
+    rows, columns = sums.shape[:2]
+    sums = sums.reshape(-1, 10)
+    points, normals, scatter = fit_tiles(sums)
+    known = scatter[points[:, 2] > 0]
+    # A noisier sensor raises the bar for flatness.
+    flat = max(FLAT, 2.5 * float(np.partition(known, len(known) // 3)[len(known) // 3])) if len(known) else FLAT
+    order = np.argsort(scatter)[: np.count_nonzero(scatter < flat)]
+    regions, totals = grow_regions(sums, points, normals, order, columns, NEAR_PLANE * flat / FLAT)
+    largest = np.argsort(-totals[:, 0], kind="stable")
+    owner, equations = join_regions(regions, totals, largest, points, NEAR_PLANE * flat / FLAT)
+    return Planes(points, scatter, owner, equations, (rows, columns))
+
+
+@kernel
+def tile_sums(depth: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.ndarray:
+    """For each tile, the sums of 1, x, y, w, xx, xy, yy, xw, yw and ww, where (x, y) is the ray and w is 1/z."""
+    rows, columns = depth.shape[0] // TILE, depth.shape[1] // TILE
+    sums = np.zeros((rows, columns, 10))
+    strip = np.empty((6, depth.shape[1]))
+    for row in range(rows):
+        strip[:] = 0
+        for v in range(row * TILE, (row + 1) * TILE):
+            y = np.float64(down[v])
+            for u in range(depth.shape[1]):
+                z = depth[v, u]
+                known = 1.0 if z > 0 else 0.0
+                w = known * (np.float32(1) / max(z, np.float32(1e-3)))
+                strip[0, u] += known
+                strip[1, u] += known * y
+                strip[2, u] += known * y * y
+                strip[3, u] += w
+                strip[4, u] += w * y
+                strip[5, u] += w * w
+        for u in range(columns * TILE):
+            x, n, sy, sw = np.float64(across[u]), strip[0, u], strip[1, u], strip[3, u]
+            terms = (n, n * x, sy, sw, n * x * x, sy * x, strip[2, u], sw * x, strip[4, u], strip[5, u])
+            for term in range(10):
+                sums[row, u // TILE, term] += terms[term]
+    return sums
+
+
+@kernel
+def fit(sums: np.ndarray) -> tuple[float, float, float, float, float]:
+    """The plane (a, b, c, d) that fits these sums, and the scatter about it."""
+    n = sums[0]
+    x, y, w = sums[1] / n, sums[2] / n, sums[3] / n
+    xx, xy, yy = sums[4] / n - x * x, sums[5] / n - x * y, sums[6] / n - y * y
+    xw, yw, ww = sums[7] / n - x * w, sums[8] / n - y * w, sums[9] / n - w * w
+    determinant = max(xx * yy - xy * xy, 1e-24)
+    a, b = (xw * yy - yw * xy) / determinant, (yw * xx - xw * xy) / determinant
+    c = w - a * x - b * y
+    d = 1 / np.sqrt(a * a + b * b + c * c)
+    return -a * d, -b * d, -c * d, d, np.sqrt(max(ww - a * xw - b * yw, 0.0))
+
+
+@kernel
+def fit_tiles(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    points, normals, scatter = np.zeros((len(sums), 3)), np.zeros((len(sums), 3)), np.zeros(len(sums))
+    for tile in range(len(sums)):
+        n, x, y, w = sums[tile, 0], sums[tile, 1], sums[tile, 2], sums[tile, 3]
+        scatter[tile] = 1e9
+        if n >= MIN_FILL * TILE * TILE:
+            normals[tile, 0], normals[tile, 1], normals[tile, 2], _, scatter[tile] = fit(sums[tile])
+            points[tile, 0], points[tile, 1], points[tile, 2] = x / w, y / w, n / w
+    return points, normals, scatter
+
+
+@kernel
+def grow_regions(
+    sums: np.ndarray, points: np.ndarray, normals: np.ndarray, order: np.ndarray, columns: int, near: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Grow from the flattest tiles first, refitting as a region grows. Gives each tile's region, and their sums."""
+    free, regions = np.zeros(len(sums), np.bool_), np.full(len(sums), -1)
+    for tile in order:
+        free[tile] = True
+    totals, queue, count = np.zeros((len(order), 10)), np.empty(len(sums), np.int64), 0
+    for seed in order:
+        if not free[seed]:
+            continue
+        free[seed], queue[0], head, tail = False, seed, 0, 1
+        total = totals[count]
+        while head < tail:
+            tile = queue[head]
+            head += 1
+            regions[tile] = count
+            for term in range(10):
+                total[term] += sums[tile, term]
+            a, b, c, d, _ = fit(total)
+            column = tile % columns
+            for other in (tile - columns, tile + columns, tile - (column > 0), tile + (column < columns - 1)):
+                if 0 <= other < len(sums) and free[other]:
+                    z = points[other, 2]
+                    off = abs(a * points[other, 0] + b * points[other, 1] + c * z + d)
+                    facing = a * normals[other, 0] + b * normals[other, 1] + c * normals[other, 2]
+                    if off < near * max(z, z * z, 0.8) and facing > SAME_DIRECTION:
+                        free[other], queue[tail] = False, other
+                        tail += 1
+        count += 1
+    return regions, totals[:count]
+
+
+@kernel
+def join_regions(
+    regions: np.ndarray, totals: np.ndarray, largest: np.ndarray, points: np.ndarray, near: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Join regions that lie in one plane, as the parts of a table seen between the things on it do."""
+    plane_of, equations = np.full(len(totals), -1), np.zeros((MAX_PLANES, 4))
+    joined, count = np.zeros((MAX_PLANES, 10)), 0
+    for region in largest:
+        n, x, y, w = totals[region, 0], totals[region, 1], totals[region, 2], totals[region, 3]
+        a, b, c, _, _ = fit(totals[region])
+        z, plane = n / w, 0
+        while plane < count:
+            pa, pb, pc, pd = equations[plane, 0], equations[plane, 1], equations[plane, 2], equations[plane, 3]
+            off = abs((pa * x + pb * y + pc * n) / w + pd)
+            if off < 1.5 * near * max(z, z * z, 0.8) and a * pa + b * pb + c * pc > 0.97:
+                break
+            plane += 1
+        if plane == count and (count == MAX_PLANES or n < MIN_TILES * TILE * TILE * MIN_FILL):
+            continue
+        plane_of[region], count = plane, max(count, plane + 1)
+        for term in range(10):
+            joined[plane, term] += totals[region, term]
+        equations[plane, 0], equations[plane, 1], equations[plane, 2], equations[plane, 3], _ = fit(joined[plane])
+    owner = np.full(len(regions), -1)
+    for tile in range(len(regions)):
+        if regions[tile] >= 0:
+            owner[tile] = plane_of[regions[tile]]
+    return owner, equations[:count]
