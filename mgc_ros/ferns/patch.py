@@ -1,5 +1,7 @@
 """The small square pictures that the view ferns read."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -7,6 +9,7 @@ from mgc_ros.records.scene import Crop
 
 PATCH_SIZE = 32
 BACKDROP = 128  # mid grey, so that the outlines of dark and of light objects both show
+SIDE_PER_RADIUS = 3.6  # of gyration: a rod just fits in the patch, and a disc fills four fifths of its width
 SMALLEST_MARGIN_WINDOW = 4  # pixels; anything smaller has no texture to learn from
 MOST_OBJECT_SHARE = 0.25  # of a negative window
 
@@ -14,20 +17,33 @@ MOST_OBJECT_SHARE = 0.25  # of a negative window
 def patch_of(crop: Crop) -> np.ndarray:
     """The object alone, centred on a square of plain backdrop: uint8 (32, 32, 3). A margin changes nothing.
 
-    The proportions are kept, because for many objects they are what tells one side from another.
+    Its centroid and spread place it, because a bounding box jumps with every speck in the mask. The proportions are
+    kept, because for many objects they are what tells one side from another.
     """
-    x, y, width, height = cv2.boundingRect(crop.mask.astype(np.uint8))
-    patch = np.full((PATCH_SIZE, PATCH_SIZE, 3), BACKDROP, np.uint8)
+    mask = crop.mask.astype(np.uint8)
+    x, y, width, height = cv2.boundingRect(mask)
     if not width:
-        return patch
+        return np.full((PATCH_SIZE, PATCH_SIZE, 3), BACKDROP, np.uint8)
     window = np.s_[y : y + height, x : x + width]
-    alone = np.full((height, width, 3), BACKDROP, np.uint8)
-    cv2.copyTo(crop.colour[window], crop.mask[window].view(np.uint8), alone)
-    # Even sides, so that the object is centred exactly and does not jump by a pixel when its box grows by one.
-    wide, tall = (2 * max(round(side * PATCH_SIZE / 2 / max(width, height)), 1) for side in (width, height))
-    left, top = (PATCH_SIZE - wide) // 2, (PATCH_SIZE - tall) // 2
-    patch[top : top + tall, left : left + wide] = shrink(alone, wide, tall)
-    return patch
+    colour, mask = crop.colour[window], mask[window]
+    if max(width, height) > 3 * PATCH_SIZE:
+        size = [math.ceil(side * 2 * PATCH_SIZE / max(width, height)) for side in (width, height)]
+        colour, mask = cv2.resize(colour, size), cv2.resize(mask, size)
+    alone = cv2.copyTo(colour, mask, np.full(colour.shape, BACKDROP, np.uint8))
+    moments = cv2.moments(mask, binaryImage=True)
+    area = moments["m00"] or 1.0  # a few scattered pixels can vanish in the resizing
+    side = max(SIDE_PER_RADIUS * math.sqrt((moments["mu20"] + moments["mu02"]) / area), 1.0)
+    return cut(alone, moments["m10"] / area, moments["m01"] / area, side)
+
+
+def cut(image: np.ndarray, x: float, y: float, side: float) -> np.ndarray:
+    """The square around (x, y), sampled at twice the patch's size and then averaged, against aliasing."""
+    size = 2 * PATCH_SIZE
+    step = side / size
+    to_image = np.array([[step, 0, x - (side - step) / 2], [0, step, y - (side - step) / 2]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    square = cv2.warpAffine(image, to_image, (size, size), flags=flags, borderValue=(BACKDROP,) * 3)
+    return cv2.resize(square, (PATCH_SIZE, PATCH_SIZE), interpolation=cv2.INTER_AREA)
 
 
 def margin_patches(crop: Crop, rng: np.random.Generator, count: int) -> np.ndarray:
@@ -39,13 +55,5 @@ def margin_patches(crop: Crop, rng: np.random.Generator, count: int) -> np.ndarr
     total = cv2.integral(crop.mask.astype(np.uint8))
     covered = total[y + sides, x + sides] - total[y, x + sides] - total[y + sides, x] + total[y, x]
     chosen = np.flatnonzero((sides >= SMALLEST_MARGIN_WINDOW) & (covered <= MOST_OBJECT_SHARE * sides**2))[:count]
-    windows = (crop.colour[y[i] : y[i] + sides[i], x[i] : x[i] + sides[i]] for i in chosen)
-    patches = [shrink(window, PATCH_SIZE, PATCH_SIZE) for window in windows]
+    patches = [cut(crop.colour, x[i] + (sides[i] - 1) / 2, y[i] + (sides[i] - 1) / 2, sides[i] - 1) for i in chosen]
     return np.array(patches, np.uint8).reshape(-1, PATCH_SIZE, PATCH_SIZE, 3)
-
-
-def shrink(image: np.ndarray, width: int, height: int) -> np.ndarray:
-    """Resize with little aliasing. OpenCV's area filter is fast only for whole factors, so go by way of one."""
-    factor = 2 if image.shape[1] < 6 * width else 4
-    larger = cv2.resize(image, (factor * width, factor * height), interpolation=cv2.INTER_LINEAR)
-    return cv2.resize(larger, (width, height), interpolation=cv2.INTER_AREA)
