@@ -1,0 +1,141 @@
+"""Tables of numbers, one sample a row: `.npy` files, and CSV files as people and spreadsheets save them."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from mgc_ros.errors import InputError
+
+DELIMITERS = (";", "\t", ",", "|", " ")  # on a tie the earlier wins, since a comma may be a decimal mark
+SNIFFED_LINES = 50
+MISSING = {"na", "n/a", "#n/a", "null", "none", "?", "-"}
+INDEX_NAMES = {"", "#", "id", "index", "no", "row", "sample", "frame", "unnamed: 0"}
+GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")  # 1,234 may be a fraction or a thousand
+SURELY_HEADER = 5  # a first row that counts this far from 0 is no sample
+Row = tuple[int, list[str]]  # the line's number, and its cells
+
+
+def read_table(path: Path) -> np.ndarray:
+    """The (samples, columns) numbers of a file. A row that is not all finite numbers is refused by name."""
+    try:
+        return _read_array(path) if path.suffix.lower() == ".npy" else _read_text(path)
+    except (ValueError, EOFError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _read_array(path: Path) -> np.ndarray:
+    with path.open("rb") as file:
+        array = np.lib.format.read_array(file)
+    if array.dtype.kind not in "biuf":
+        raise InputError(f"it holds {array.dtype}, not real numbers")
+    if not array.size or not array.ndim:
+        raise InputError("it holds no samples")
+    array = array.reshape(len(array), -1)
+    if len(bad := np.flatnonzero(~np.isfinite(array).all(axis=1))):
+        raise InputError(f"sample {bad[0]} has a NaN or infinite value")
+    return array
+
+
+def _read_text(path: Path) -> np.ndarray:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        head = list(islice((line for line in file if line.strip()), SNIFFED_LINES))
+        if any("\0" in line for line in head):
+            raise InputError("it is not UTF-8 text; save the table as CSV UTF-8 or as .npy")
+        delimiter = max(DELIMITERS, key=lambda delimiter: _fit(head, delimiter))
+        file.seek(0)
+        rows = _rows(file, delimiter)
+        header, first = _start(list(islice(rows, SNIFFED_LINES)))
+        table = _numbers(chain(first, rows), _width(first))
+    counts_rows = table.shape[1] > 1 and (np.diff(table[:, 0]) == 1).all()
+    unnamed = len(header) == table.shape[1] - 1 > 1
+    return table[:, 1:] if counts_rows and header and (unnamed or header[0].lower() in INDEX_NAMES) else table
+
+
+def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    """The rows that hold anything but a comment, without their empty last cells."""
+    reader = csv.reader((line.strip(" ") for line in lines), delimiter=delimiter, skipinitialspace=True)
+    for row in reader:
+        cells = [cell.strip() for cell in row]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells and not re.match(r"#(?![A-Z/]+[!?0]*$)", cells[0]):  # #N/A and #REF! are a spreadsheet's errors
+            yield reader.line_num, cells
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        float(_plain(cell))
+    except ValueError:
+        return False
+    return True
+
+
+def _plain(cell: str) -> str:
+    return cell.replace(",", ".").replace("−", "-")
+
+
+def _fit(lines: list[str], delimiter: str) -> int:
+    """How many lines this delimiter cuts into several cells with a number among them, counting all-number ones twice."""
+    numeric = [[_is_number(cell) for cell in cells] for _, cells in _rows(lines, delimiter) if len(cells) > 1]
+    return sum(any(row) + all(row) for row in numeric)
+
+
+def _width(rows: list[Row]) -> int:
+    return int(np.bincount([len(cells) for _, cells in rows]).argmax())
+
+
+def _start(rows: list[Row]) -> tuple[list[str], list[Row]]:
+    """The header, if there is one, and the rows from the first sample on. Titles are passed over."""
+    numeric = [row for row in rows if any(map(_is_number, row[1]))]
+    if not numeric:
+        raise InputError("it holds no rows of numbers")
+    width, header = _width(numeric), []
+    for place, (line, cells) in enumerate(rows):
+        words = [not _is_number(cell) and cell.lower() not in MISSING for cell in cells]
+        is_title = words[0] and any(cells[:1]) and len(cells) < width
+        if not (all(words) or is_title or _numbers_columns(line, cells, rows[place + 1 :])):
+            return header, rows[place:]
+        header = cells
+    raise InputError("it holds no rows of numbers")
+
+
+def _numbers_columns(line: int, cells: list[str], later: list[Row]) -> bool:
+    """Whether this is the header that pandas writes for unnamed columns: 0, 1, 2 and so on."""
+    named = cells[0].lower() in INDEX_NAMES
+    if len(cells) < 2 or not later or cells[named:] != [str(column) for column in range(len(cells) - named)]:
+        return False
+    if named or len(cells) >= SURELY_HEADER or not any(cell.isdigit() for _, row in later for cell in row):
+        return True
+    raise InputError(
+        f"line {line} could be a sample or the columns' numbers; give the columns names, or write 0 as 0.0"
+    )
+
+
+def _numbers(rows: Iterable[Row], width: int) -> np.ndarray:
+    samples, doubtful, decimal_comma, margin = [], None, False, None
+    for line, cells in rows:
+        if len(cells) != width:
+            raise InputError(f"line {line} has {len(cells)} values, but the other rows have {width}")
+        if margin is None:  # empty columns to the left of the table
+            margin, first_line = next(column for column, cell in enumerate(cells) if cell), line
+        if any(cells[:margin]):
+            raise InputError(f"line {first_line}, column 1: the cell is empty")
+        try:
+            sample = np.array(cells[margin:], float)
+        except ValueError:
+            sample = np.array([_plain(cell) if _is_number(cell) else "nan" for cell in cells[margin:]], float)
+            for cell in (cell for cell in cells if "," in cell):
+                doubtful = doubtful or (line, cell)
+                decimal_comma = decimal_comma or not GROUPED.fullmatch(cell)
+        if not np.isfinite(sample).all():
+            column = margin + int(np.isfinite(sample).argmin())
+            cause = f"{cells[column][:40]!r} is not a finite number" if cells[column] else "the cell is empty"
+            raise InputError(f"line {line}, column {column + 1}: {cause}")
+        samples.append(sample)
+    if doubtful and not decimal_comma:
+        raise InputError(f"line {doubtful[0]}: {doubtful[1]} could be a fraction or thousands; use a decimal point")
+    return np.array(samples)
