@@ -1,7 +1,6 @@
 """Colour images from a video file or a folder of pictures."""
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,8 +8,11 @@ import cv2
 import numpy as np
 
 from mgc_ros.errors import InputError
+from mgc_ros.sources.folders import files_in
+from mgc_ros.sources.limits import check_image_size
+from mgc_ros.sources.pictures import decode_picture
 
-PICTURE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+PICTURE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 FFMPEG_QUIET = "-8"
 USUAL_RATE = 30.0
 
@@ -36,17 +38,17 @@ def frame_rate(path: Path | str) -> float:
 
 
 def _pictures(folder: Path) -> list[Path]:
-    paths = [path for path in folder.iterdir() if path.suffix.lower() in PICTURE_SUFFIXES and path.name[0] != "."]
+    paths = files_in(folder, PICTURE_SUFFIXES)
     if not paths:
-        raise InputError(f"{folder} holds no pictures ({', '.join(sorted(PICTURE_SUFFIXES))})")
-    return sorted(paths, key=lambda path: (re.sub(r"\d+", lambda run: run[0].zfill(24), path.name), path.name))
+        raise InputError(f"{folder} holds no pictures ({', '.join(PICTURE_SUFFIXES)})")
+    return paths
 
 
 def _read_picture(path: Path) -> np.ndarray:
-    image = cv2.imread(str(path), cv2.IMREAD_COLOR)
-    if image is None:
-        raise InputError(f"{path} cannot be read as a picture")
-    return image
+    try:
+        return decode_picture(path.read_bytes(), cv2.IMREAD_COLOR)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 def _open(path: Path) -> cv2.VideoCapture:
@@ -57,6 +59,7 @@ def _open(path: Path) -> cv2.VideoCapture:
     capture = cv2.VideoCapture(str(path.resolve()))
     if not capture.isOpened():
         raise InputError(f"{path} cannot be read as a video")
+    check_image_size(int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)))
     return capture
 
 

@@ -1,0 +1,107 @@
+"""Evidence from appearance that a segment is a known object: ferns, colours and size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from mgc_ros.ferns.patch import BACKDROP, PATCH_SIZE
+from mgc_ros.ferns.tracking.ferns import SMOOTHING, Ferns, LeafCounts
+
+# Pairs within one of blue, green and red see shape and texture; pairs across them see hue.
+CHANNEL_PAIRS = ((0, 0), (1, 1), (2, 2), (0, 1), (1, 2), (2, 0))
+NOISE = 8  # grey levels
+MEMORY = 60  # samples in a track's fern counts
+KEPT_COLOURS = 8  # histograms of the different sides of one object
+NEW_COLOURS = 0.2  # the distance at which a histogram counts as another side
+HUE_BINS, LIGHT_BINS = 9, 4
+CHROMA_RANGE = 1.2  # natural logarithm of the largest channel ratio that the histogram tells apart
+DARK = 12.0  # added to each channel, so that the ratios of a black pixel are not noise
+
+
+@dataclass(frozen=True, eq=False)
+class Looks:
+    """The segments of one frame, a row each."""
+
+    leaves: np.ndarray
+    colours: np.ndarray  # square roots of a histogram
+    sizes: np.ndarray  # logarithms of the footprint's longer side and of the height
+
+
+class Appearance:
+    """What one track has looked like."""
+
+    def __init__(self, ferns: int, looks: Looks, row: int) -> None:
+        self.counts = LeafCounts(ferns, MEMORY)
+        self.colours = np.tile(looks.colours[row], (KEPT_COLOURS + 1, 1))  # the first row is the latest
+        self.size = looks.sizes[row]
+        self._next = 0
+
+    def learn(self, looks: Looks, row: int) -> None:
+        self.counts.add(looks.leaves[row : row + 1])
+        colours = looks.colours[row]
+        if (self.colours[1:] @ colours).max() < 1 - NEW_COLOURS**2:
+            self._next = self._next % KEPT_COLOURS + 1
+            self.colours[self._next] = colours
+        self.size = 0.7 * self.size + 0.3 * looks.sizes[row]
+
+
+class Eye:
+    """Describes segments, and compares them with tracks. All tracks share its ferns."""
+
+    def __init__(self, ferns: int, seed: int) -> None:
+        self._ferns = Ferns(np.random.default_rng(seed), ferns, (PATCH_SIZE, PATCH_SIZE), CHANNEL_PAIRS, NOISE)
+
+    def describe(self, patches: np.ndarray, sizes: np.ndarray) -> Looks:
+        planes = np.ascontiguousarray(patches.reshape(-1, PATCH_SIZE, 3).transpose(2, 0, 1))
+        extent = np.column_stack([sizes[:, :2].max(axis=1), sizes[:, 2]])
+        return Looks(self._ferns.leaves_of_stack(planes), _colours(patches), np.log(extent + 0.03))
+
+    def cues(self, looks: Looks, known: Sequence[Appearance]) -> np.ndarray:
+        """(segments, tracks, 3): fern score, colour distance and size distance."""
+        ferns = np.arange(self._ferns.count)
+        shares = np.array([a.counts.shares[ferns, looks.leaves] for a in known])
+        votes = np.log(shares / SMOOTHING + 1).mean(axis=2).T
+        alike = (np.array([a.colours for a in known]) @ looks.colours.T).max(axis=1).T
+        sizes = np.abs(looks.sizes[:, None] - np.array([a.size for a in known])).sum(axis=2)
+        return np.stack([votes, np.sqrt(np.maximum(1 - alike, 0)), sizes], axis=2)
+
+    def evidence(self, looks: Looks, known: Sequence[Appearance], partial: np.ndarray) -> np.ndarray:
+        """Log odds (segments, tracks) of the same object against another."""
+        cues = self.cues(looks, known)
+        return 4 + 0.7 * np.minimum(cues[..., 0], 4) - 14 * cues[..., 1] - np.where(partial, 1, 3) * cues[..., 2]
+
+
+@njit(cache=True, nogil=True)
+def _colours(patches: np.ndarray) -> np.ndarray:
+    """Joint histograms of two colour ratios and lightness. Each pixel is shared between the nearest bins."""
+    logarithm = np.log(np.arange(256) + DARK)
+    light_scale = (LIGHT_BINS - 1.001) / (logarithm[255] - logarithm[0])
+    hue_scale = (HUE_BINS - 1.001) / (2 * CHROMA_RANGE)
+    bins = np.zeros((len(patches), HUE_BINS * HUE_BINS * LIGHT_BINS), np.float32)
+    for index in range(len(patches)):
+        count = 0
+        for y in range(PATCH_SIZE):
+            for x in range(y % 2, PATCH_SIZE, 2):
+                blue, green, red = patches[index, y, x, 0], patches[index, y, x, 1], patches[index, y, x, 2]
+                if blue == BACKDROP and green == BACKDROP and red == BACKDROP:
+                    continue
+                count += 1
+                u = (
+                    min(max(logarithm[red] - logarithm[green], -CHROMA_RANGE), CHROMA_RANGE) + CHROMA_RANGE
+                ) * hue_scale
+                v = (
+                    min(max(logarithm[blue] - logarithm[green], -CHROMA_RANGE), CHROMA_RANGE) + CHROMA_RANGE
+                ) * hue_scale
+                w = (logarithm[max(blue, green, red)] - logarithm[0]) * light_scale
+                for i in range(int(u), int(u) + 2):
+                    for j in range(int(v), int(v) + 2):
+                        for k in range(int(w), int(w) + 2):
+                            share = (1 - abs(u - i)) * (1 - abs(v - j)) * (1 - abs(w - k))
+                            bins[index, (i * HUE_BINS + j) * LIGHT_BINS + k] += share
+        if count == 0:  # an object of the backdrop's own grey, as in a cloud with no colour
+            bins[index, 0] = count = 1
+        for i in range(bins.shape[1]):
+            bins[index, i] = np.sqrt(bins[index, i] / count)
+    return bins

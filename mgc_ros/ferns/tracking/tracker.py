@@ -1,0 +1,121 @@
+"""The tracker stage: segments → tracks, and views of those whose look has changed."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mgc_ros.errors import InputError
+from mgc_ros.ferns.patch import PATCH_SIZE, patch_of
+from mgc_ros.ferns.tracking.boxes import repaired
+from mgc_ros.ferns.tracking.linker import Linker
+from mgc_ros.ferns.tracking.pointing import Target, box_at, target_in
+from mgc_ros.ferns.tracking.published import PublishedLinker
+from mgc_ros.ferns.tracking.settings import TrackerSettings
+from mgc_ros.ferns.tracking.target import TargetTracker
+from mgc_ros.ferns.tracking.viewing import ViewGate, detached
+from mgc_ros.records.frame import Camera, Frame
+from mgc_ros.records.scene import Scene, Segment
+from mgc_ros.records.tracks import Observation, Track, Tracking, View
+
+VIEW_MARGIN = 0.25  # of the box, on each side
+USUAL_PERIOD = 1 / 30  # seconds between frames whose stamps do not say
+
+
+class Tracker:
+    """Follows every object, and also one target that a user points out."""
+
+    def __init__(self, settings: TrackerSettings | None = None, first_id: int = 1) -> None:
+        self.settings = settings or TrackerSettings()
+        self.target: Target | None = None  # the user's target in the latest frame
+        self._ids = itertools.count(first_id)
+        self._follower: TargetTracker | None = None
+        self._wanted: Sequence[float] | None = None  # a box given before any frame
+        self.reset()
+
+    def reset(self) -> None:
+        """End all tracks. Ids go on counting, and a user's target is still looked for."""
+        self._linker = (PublishedLinker if self.settings.method == "published" else Linker)(self.settings, self._ids)
+        self._gates: dict[int, ViewGate] = {}
+        self._scene: Scene | None = None
+        self._seconds = 0.0
+
+    def update(self, scene: Scene, observations: Sequence[Observation]) -> Tracking:
+        """One track for each observation, in their order. A stamp earlier than the last ends all tracks first."""
+        self._advance(scene)
+        segments = [observation.segment for observation in observations]
+        patches = np.array([patch_of(scene.crop(s)) for s in segments], np.uint8).reshape(-1, PATCH_SIZE, PATCH_SIZE, 3)
+        links = self._linker.link(scene, segments, patches, self._seconds)
+        tracks = tuple(
+            Track(
+                link.id,
+                replace(o.segment, partial=True) if link.merged else o.segment,
+                o.signature,
+                patch,
+                link.confidence,
+            )
+            for link, o, patch in zip(links, observations, patches, strict=True)
+        )
+        self._gates = {id: self._gates.get(id) or ViewGate(self.settings.view_change) for id in self._linker.alive}
+        views = tuple(
+            View(track, detached(scene.crop(track.segment, VIEW_MARGIN)))
+            for track in tracks
+            if not track.segment.partial and self._gates[track.id].passes(track.patch, self._seconds)
+        )
+        self._update_target(scene.frame, tracks)
+        return Tracking(scene.frame.stamp, tracks, views)
+
+    def resend_views(self) -> None:
+        """Have every track send a view again, as for a listener that has just started."""
+        self._gates.clear()
+
+    def follow(self, box: Sequence[float] | None) -> None:
+        """Follow x, y, width, height from the latest frame on, in place of any earlier target. None stops.
+
+        A box that cannot be put right raises `InputError` and changes nothing.
+        """
+        if box is None:
+            self._follower = self._wanted = self.target = None
+        elif self._scene is None:
+            self._follower, self._wanted = None, repaired(box, None)
+        else:
+            self._follower = TargetTracker(self._scene.frame.colour, box, self.settings)
+
+    def follow_point(self, point: Sequence[float] | np.ndarray) -> None:
+        """Follow what is at a point, given in metres in the latest frame's `frame_id`."""
+        if self._scene is None:
+            raise InputError("no frame has arrived yet, so there is nothing at that point to follow")
+        self.follow(box_at(self._scene, np.asarray(point, float)))
+
+    def _advance(self, scene: Scene) -> None:
+        if self._scene is not None:
+            elapsed = (scene.frame.stamp - self._scene.frame.stamp) / 1e9
+            if elapsed < 0:
+                self.reset()
+            else:
+                self._seconds += elapsed or USUAL_PERIOD
+        self._scene = scene
+
+    def _update_target(self, frame: Frame, tracks: tuple[Track, ...]) -> None:
+        if self._wanted is not None:
+            box, self._wanted = self._wanted, None
+            try:
+                self.follow(box)
+            except InputError:  # it lies outside the image, which was not known when it was given
+                self.target = Target(None, 0.0)
+        elif self._follower is not None:
+            self._follower.update(frame.colour)
+        if self._follower is not None:
+            self.target = target_in(frame, self._follower.sighting, tracks)
+
+
+def warm_up(settings: TrackerSettings) -> None:
+    """Compile or load the kernels, so that neither the first frame nor the first target waits for them."""
+    colour = np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8)
+    frame = Frame(colour, np.ones((64, 64), np.float32), Camera(64.0, 64.0, 32.0, 32.0))
+    segment = Segment(1, (16, 16, 32, 32), np.array([0.0, 0.0, 1.0]), np.full(3, 0.1), np.eye(3))
+    tracker = Tracker(settings)
+    tracker.follow(segment.box)
+    for _ in range(2):
+        tracker.update(Scene(frame, np.ones((64, 64), np.uint16), (segment,)), [Observation(segment, np.zeros(1))])
