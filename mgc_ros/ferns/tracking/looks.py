@@ -70,7 +70,7 @@ class Eye:
     def evidence(self, looks: Looks, known: Sequence[Appearance], partial: np.ndarray) -> np.ndarray:
         """Log odds (segments, tracks) of the same object against another."""
         cues = self.cues(looks, known)
-        return 4 + 0.7 * np.minimum(cues[..., 0], 4) - 14 * cues[..., 1] - np.where(partial, 1, 3) * cues[..., 2]
+        return 4 + 0.7 * np.minimum(cues[..., 0], 4) - 14 * cues[..., 1] - np.where(partial, 1, 3)[:, None] * cues[..., 2]
 
 
 @njit(cache=True, nogil=True)
