@@ -35,3 +35,10 @@ def leaves_of(samples: np.ndarray, ferns: np.ndarray) -> np.ndarray:
     """uint16 (samples, ferns), from a stack of uint8 samples of any one shape."""
     size = int(np.prod(samples.shape[1:]))
     return leaves_at(np.require(samples, np.uint8, "CW").reshape(-1), np.arange(len(samples)) * size, ferns)
+
+
+def reads_within(ferns: np.ndarray, size: int) -> bool:
+    """Whether these are ferns at all, and read nothing outside a sample of `size` values. For ferns from a file."""
+    if ferns.ndim != 3 or ferns.shape[2] != 3 or not ferns.size or ferns.shape[1] > 16:
+        return False
+    return bool(ferns[..., :2].min() >= 0 and ferns[..., :2].max() < size)

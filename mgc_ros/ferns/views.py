@@ -1,25 +1,45 @@
-"""The view clusters of one class: pLSA on the leaves of its boosted ferns."""
+"""The view clusters of one class: pLSA on the leaves of its boosted ferns (§2.2 and §2.3 of the fern paper)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
+import cv2
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
+from mgc_ros.errors import InputError
 from mgc_ros.ferns import plsa
+from mgc_ros.ferns.arcs import carry_over, find_arcs
 from mgc_ros.ferns.boosting import boosted_ferns
-from mgc_ros.ferns.leaves import leaves_of
+from mgc_ros.ferns.leaves import leaves_of, reads_within
+from mgc_ros.ferns.looks import LookGraph
 from mgc_ros.ferns.patch import PATCH_SIZE
 from mgc_ros.ferns.pools import pixel_ferns
 
-FERNS = 100
-FEATURES = 5
+SIDE = PATCH_SIZE // 2
+PICTURE = (SIDE, SIDE, 3)
+FERNS = 128
+FEATURES = 6
+REACH = 6  # pixels: the side of one fern's square
+MARGIN = 3  # grey levels, so that noise on a plain surface does not flip features
+POOL = 512
+TRIES = 8  # ferns on offer in each round of boosting
+SETTLING_STEPS = 3  # of EM from the arcs; many more would carry the topics back to sides that only look alike
+MOST_PATCHES = 300  # the graph's cost grows with the cube
+MOST_NEGATIVES = 100
+PUBLISHED_CLUSTERS = 5  # the paper's default K
+HOLD = 0.6  # a held view is given up when another has this much more of the mixture
 
 
 @dataclass(frozen=True, eq=False)
 class ViewModel:
-    ferns: np.ndarray
-    topics: np.ndarray
-    ids: np.ndarray
+    """Says which side of one object a patch shows."""
+
+    ferns: np.ndarray  # (ferns, features, 3) int32
+    topics: np.ndarray  # (ferns, leaves, views) float32
+    ids: np.ndarray  # (views,) int64, rising
+    keys: np.ndarray  # (views, 16, 16, 3) uint8: the picture that each id has stood for since it was given out
+    next_id: int
 
     @classmethod
     def train(
@@ -32,26 +52,127 @@ class ViewModel:
         seed: int = 0,
         clusters: int = 0,
     ) -> "ViewModel":
-        rng = np.random.default_rng(seed)
-        patches = np.asarray(patches)
-        negatives = np.asarray(negatives, np.uint8).reshape(-1, *patches.shape[1:])
-        pool = pixel_ferns(patches.shape[1:], 4 * FERNS, FEATURES, 12, 0, rng)
-        ferns = boosted_ferns(patches, negatives, pool, FERNS, rng, tries=4).ferns
-        count = clusters or min(5, 1 + len(patches) // 10)
-        return cls(ferns, plsa.fit(leaves_of(patches, ferns), 2**FEATURES, count, rng), np.arange(count))
+        """Learn from the object's patches, in any order, and from patches of anything else, which may be none.
 
-    def assign(self, patches: np.ndarray, held: Sequence[int] | None = None) -> np.ndarray:
-        return self.ids[plsa.fold_in(leaves_of(np.asarray(patches), self.ferns), self.topics).argmax(1)]
+        `clusters` is K, or 0 to choose it. With the class's `previous` model, its ids stay on the same sides, and
+        an id that is dropped never returns.
+        """
+        if not len(patches):
+            raise InputError("view clusters need at least one patch")
+        rng = np.random.default_rng(seed)
+        patches = thinned(patches, MOST_PATCHES)
+        pictures, background = pictures_of(patches), pictures_of(thinned(negatives, MOST_NEGATIVES))
+        pool = pixel_ferns(PICTURE, POOL, FEATURES, REACH, MARGIN, rng)
+        learn = learn_as_published if method == "published" else learn_from_arcs
+        ferns, topics, inherited, centres = learn(patches, pictures, background, pool, previous, clusters, rng)
+
+        next_id = previous.next_id if previous else 0
+        ids = np.array(inherited, np.int64)
+        fresh = ids < 0
+        ids[fresh] = next_id + np.arange(fresh.sum())
+        keys = pictures[centres]
+        if previous:
+            keys[~fresh] = previous.keys[np.searchsorted(previous.ids, ids[~fresh])]
+        order = np.argsort(ids)
+        return cls(ferns, np.ascontiguousarray(topics[..., order]), ids[order], keys[order], next_id + int(fresh.sum()))
+
+    def mixtures(self, patches: np.ndarray) -> np.ndarray:
+        """(patches, views): the share of each view in each patch, folded in with the topics fixed."""
+        return plsa.fold_in(leaves_of(pictures_of(patches), self.ferns), self.topics)
+
+    def assign(self, patches: np.ndarray, held: Sequence[int] | np.ndarray | None = None) -> np.ndarray:
+        """Each patch's view id. `held` gives each one's last id, or -1: it stays until another is clearly better."""
+        mixtures = self.mixtures(patches)
+        if held is not None:
+            mixtures += HOLD * (np.asarray(held)[:, None] == self.ids)
+        return self.ids[mixtures.argmax(1)]
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return dict(vars(self))
+        return {item.name: np.asarray(getattr(self, item.name)) for item in fields(self)}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "ViewModel":
-        return cls(**{name: np.array(array) for name, array in arrays.items()})
+        """The inverse of `to_arrays`. Arrays that do not fit together are refused, as the kernels trust them."""
+        try:
+            ferns, topics = np.array(arrays["ferns"], np.int32), np.array(arrays["topics"], np.float32, order="C")
+            ids, keys = np.array(arrays["ids"], np.int64), np.array(arrays["keys"], np.uint8)
+            next_id = int(arrays["next_id"].item())
+        except (KeyError, ValueError) as error:
+            raise InputError(f"the view model is damaged: {error}") from error
+        if not (
+            reads_within(ferns, SIDE * SIDE * 3)
+            and ids.shape == (ids.size,) != (0,)
+            and topics.shape == (len(ferns), 2 ** ferns.shape[1], ids.size)
+            and keys.shape == (ids.size, *PICTURE)
+        ):
+            raise InputError("the view model is damaged: its arrays do not fit together")
+        return cls(ferns, topics, ids, keys, next_id)
+
+
+Learned = tuple[np.ndarray, np.ndarray, list[int], list[int]]  # ferns, topics, each topic's old id or -1, its centre
+
+
+def learn_from_arcs(
+    patches: np.ndarray,
+    pictures: np.ndarray,
+    background: np.ndarray,
+    pool: np.ndarray,
+    previous: ViewModel | None,
+    clusters: int,
+    rng: np.random.Generator,
+) -> Learned:
+    """Find the sides first, boost ferns that tell each from the rest and the background, and start EM from them."""
+    graph = LookGraph(pictures)
+    earlier = carry_over(graph, previous.assign(patches), previous.ids, previous.keys) if previous else []
+    arcs = find_arcs(graph, earlier, clusters)
+    labels = np.empty(len(pictures), int)
+    for label, arc in enumerate(arcs):
+        labels[arc.members] = label
+    share, chosen = -(-FERNS // len(arcs)), []
+    for label in range(len(arcs)):
+        rest = np.concatenate([pictures[labels != label], background])
+        offered = pool[rng.choice(len(pool), min(share * TRIES, len(pool)), replace=False)]
+        chosen.append(boosted_ferns(pictures[labels == label], rest, offered, share, rng, TRIES).ferns)
+    ferns = np.concatenate(chosen)
+    topics, _ = plsa.refine(leaves_of(pictures, ferns), 2**FEATURES, plsa.leaning_to(labels, len(arcs)), SETTLING_STEPS)
+    return ferns, topics, [-1 if arc.id is None else arc.id for arc in arcs], [graph.centre(a.members) for a in arcs]
+
+
+def learn_as_published(
+    patches: np.ndarray,
+    pictures: np.ndarray,
+    background: np.ndarray,
+    pool: np.ndarray,
+    previous: ViewModel | None,
+    clusters: int,
+    rng: np.random.Generator,
+) -> Learned:
+    """Boost the object against the background, and run EM from random starts."""
+    ferns = boosted_ferns(pictures, background, pool, FERNS, rng, TRIES).ferns
+    leaves = leaves_of(pictures, ferns)
+    count = min(clusters or PUBLISHED_CLUSTERS, len(pictures))
+    topics = plsa.fit(leaves, 2**FEATURES, count, rng)
+    mixtures = plsa.fold_in(leaves, topics)
+    inherited = np.full(count, -1)
+    if previous:
+        new, old = linear_sum_assignment(mixtures.T @ previous.mixtures(patches), maximize=True)
+        inherited[new] = previous.ids[old]
+    return ferns, topics, inherited.tolist(), mixtures.argmax(0).tolist()
+
+
+def pictures_of(patches: np.ndarray) -> np.ndarray:
+    """Patches at half size, which is steadier and loses nothing that tells one side from another."""
+    if not len(patches):
+        return np.empty((0, *PICTURE), np.uint8)
+    column = np.asarray(patches, np.uint8).reshape(-1, PATCH_SIZE, 3)
+    return cv2.resize(column, (SIDE, len(column) // 2), interpolation=cv2.INTER_AREA).reshape(-1, *PICTURE)
+
+
+def thinned(patches: np.ndarray, most: int) -> np.ndarray:
+    return np.asarray(patches)[np.linspace(0, len(patches) - 1, min(len(patches), most)).astype(int)]
 
 
 def warm_up() -> None:
-    """Compile the kernels."""
+    """Compile the kernels, or load them from the cache."""
     patches = np.zeros((2, PATCH_SIZE, PATCH_SIZE, 3), np.uint8)
     ViewModel.train(patches, patches).assign(patches)
