@@ -6,10 +6,12 @@ import cv2
 import numpy as np
 
 from mgc_ros.errors import InputError
-from mgc_ros.features import published
+from mgc_ros.features import default, published
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.records.scene import Crop, Scene
 from mgc_ros.records.tracks import Observation
+
+REVISION = 1  # raise it with any change to a signature's values, so that old memories are refused
 
 
 class Describer:
@@ -17,16 +19,19 @@ class Describer:
 
     def __init__(self, settings: FeatureSettings | None = None) -> None:
         self.settings = settings or FeatureSettings()
-        sizes = published.SIZES
+        is_published = self.settings.method == "published"
+        self._describe = published.published_signature if is_published else default.default_signature
+        sizes = published.SIZES if is_published else default.SIZES
         ends = accumulate(sizes.values())
         self.blocks = {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
         self.size = sum(sizes.values())
-        self.identity = f"{self.settings.method} 0: " + ", ".join(f"{name} {size}" for name, size in sizes.items())
+        self.identity = f"{self.settings.method} {REVISION}: " + ", ".join(
+            f"{name} {size}" for name, size in sizes.items()
+        )
 
     def signature(self, crop: Crop) -> np.ndarray:
         """A float32 vector, which nothing outside the box of the crop's mask affects."""
-        signature = published.published_signature(trimmed(crop))
-        return signature if self.settings.method == "published" else np.sqrt(signature / 3)
+        return self._describe(trimmed(crop))
 
     def observe(self, scene: Scene) -> tuple[Observation, ...]:
         return tuple(Observation(segment, self.signature(scene.crop(segment))) for segment in scene.segments)
