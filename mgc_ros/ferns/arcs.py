@@ -10,38 +10,51 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components
 
-from mgc_ros.ferns.looks import LookGraph, looks_of
+from mgc_ros.ferns.looks import FEWEST_PICTURES, LookGraph, looks_of
+from mgc_ros.records.tracks import UNKNOWN
 
-LEAST_CONTRAST = 0.08  # a plain ball under a moving light reaches 0.03, a can with a little print 0.12
+LEAST_CONTRAST = 0.07  # a plain ball under a moving light reaches 0.03, a can with a little print 0.12
+PATIENCE = 20  # pictures: with this many the least contrast is doubled, lest the first few degrees fill with views
 VIEW_SHARE = 0.5  # of the whole object's spread, which one view may keep: about four views to a turn
-MERGE_SHARE = 0.5  # of the contrast that splits; lower, so that a borderline view does not come and go
-FEWEST_PICTURES = 3  # fewer may be a bad mask rather than a side
+MERGE_SHARE = 0.7  # of the contrast that splits; lower, so that a borderline view does not come and go
 MOST_VIEWS = 16
+
+
+@dataclass(frozen=True, eq=False)
+class EarlierViews:
+    """What the class's previous model knew."""
+
+    ids: np.ndarray
+    keys: np.ndarray  # each view's key picture
+    labels: np.ndarray  # the view id that it gives each of today's pictures
 
 
 @dataclass(frozen=True, eq=False)
 class Arc:
     members: np.ndarray  # indices of pictures
-    id: int | None = None  # of the view that it was in the previous model
-    key: int | None = None  # the picture nearest to that view's key picture: the id goes where it goes
+    id: int = UNKNOWN  # of the view that it was in the previous model
+    key: int = UNKNOWN  # the picture nearest to that view's key picture: the id goes where it goes
 
 
-def find_arcs(graph: LookGraph, earlier: list[Arc], count: int) -> list[Arc]:
+def find_arcs(graph: LookGraph, earlier: EarlierViews | None, count: int) -> list[Arc]:
     """`count` arcs, or as many as the object has sides if that is 0. The earlier arcs change only where they must."""
     everything = np.arange(len(graph.gaps))
-    limit = max(LEAST_CONTRAST, VIEW_SHARE * (graph.spread(everything) - graph.noise.mean()))
-    return split(graph, merge(graph, earlier or [Arc(everything)], count, MERGE_SHARE * limit), count, limit)
+    least = LEAST_CONTRAST * (1 + PATIENCE / len(everything))
+    limit = max(least, VIEW_SHARE * (graph.spread(everything) - graph.noise.mean()))
+    arcs = carry_over(graph, earlier) if earlier else [Arc(everything)]
+    return split(graph, merge(graph, arcs, count, MERGE_SHARE * limit), count, limit)
 
 
-def carry_over(graph: LookGraph, labels: np.ndarray, ids: np.ndarray, keys: np.ndarray) -> list[Arc]:
-    """The arcs of an earlier model, which has these ids and key pictures, and gave the pictures these labels.
+def carry_over(graph: LookGraph, earlier: EarlierViews) -> list[Arc]:
+    """The arcs of an earlier model.
 
     What it said of a side that it had never seen is a guess. So a view keeps only the pictures that hang together
     with its key, and the others join the nearest along the graph. A view with no picture left is dropped.
     """
+    labels = earlier.labels
     _, pieces = connected_components(csr_matrix(graph.links & (labels[:, None] == labels)), directed=False)
     kept = {}
-    for view, look in zip(ids.tolist(), looks_of(keys), strict=True):
+    for view, look in zip(earlier.ids.tolist(), looks_of(earlier.keys), strict=True):
         if len(own := np.flatnonzero(labels == view)):
             kept[view] = int(own[np.square(graph.looks[own] - look).sum(1).argmin()])
     owner = np.argmin([graph.paths[pieces == pieces[key]].min(0) for key in kept.values()], axis=0)
@@ -71,9 +84,10 @@ def split(graph: LookGraph, arcs: list[Arc], count: int, limit: float) -> list[A
         if len(arc.members) < (2 if count else 2 * FEWEST_PICTURES):
             return -1.0, []
         cost, *halves = graph.halve(arc.members)
-        if not count and (min(map(len, halves)) < FEWEST_PICTURES or graph.contrast(*halves) < limit):
+        sizeable = min(map(len, halves)) >= FEWEST_PICTURES
+        if not count and not (sizeable and graph.contrast(*halves) >= limit):
             return -1.0, []
-        return cost, [Arc(half, arc.id, arc.key) if arc.key in half else Arc(half) for half in halves]
+        return cost * sizeable, [Arc(half, arc.id, arc.key) if arc.key in half else Arc(half) for half in halves]
 
     proposals = {arc: proposal(arc) for arc in arcs}
     while len(proposals) < (count or MOST_VIEWS):

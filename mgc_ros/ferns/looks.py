@@ -1,7 +1,7 @@
 """How alike the pictures of one object are: the graph that joins them, and the contrast between sets of them."""
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage, to_tree
+from scipy.cluster.hierarchy import linkage
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import minimum_spanning_tree, shortest_path
 from scipy.spatial.distance import squareform
@@ -13,6 +13,9 @@ SHADING = 0.15  # the steepest relative step that light alone makes on a smooth 
 COMPONENTS = 30
 SHRINKAGE = 0.3  # of the noise's covariance, towards a sphere
 NEIGHBOURS = 3
+PATH_NEIGHBOURS = 8
+PATH_POWER = 4  # of an edge's length: many short steps along the turn then cost less than one jump across it
+FEWEST_PICTURES = 3  # in a view; fewer may be a bad mask rather than a side
 
 
 def edges_of(pictures: np.ndarray) -> np.ndarray:
@@ -52,17 +55,17 @@ def squared_distances(gram: np.ndarray) -> np.ndarray:
     return np.maximum(lengths[:, None] + lengths - gram - gram.T, 0)
 
 
-def nearest(distances: np.ndarray) -> np.ndarray:
+def nearest(distances: np.ndarray, count: int) -> np.ndarray:
     """(pictures, neighbours), nearest first. A lone picture is its own neighbour."""
     others = np.where(np.eye(len(distances), dtype=bool), np.inf, distances)
-    return np.argsort(others, axis=1)[:, : min(NEIGHBOURS, max(len(distances) - 1, 1))]
+    return np.argsort(others, axis=1)[:, : min(count, max(len(distances) - 1, 1))]
 
 
 def whitened(gram: np.ndarray) -> np.ndarray:
     """Principal components, shrunk along the directions in which even neighbouring pictures differ."""
     variances, axes = np.linalg.eigh(gram)
     points = axes[:, -COMPONENTS:] * np.sqrt(np.abs(variances[-COMPONENTS:]))
-    steps = (points[:, None] - points[nearest(squared_distances(gram))]).reshape(-1, points.shape[1])
+    steps = (points[:, None] - points[nearest(squared_distances(gram), NEIGHBOURS)]).reshape(-1, points.shape[1])
     noise = steps.T @ steps / len(steps)
     noise += (SHRINKAGE * noise.diagonal().mean() + 1e-6) * np.eye(len(noise))
     return points @ np.linalg.inv(np.linalg.cholesky(noise)).T
@@ -73,18 +76,17 @@ class LookGraph:
 
     def __init__(self, pictures: np.ndarray) -> None:
         self.looks = looks_of(pictures)
-        lengths = np.sqrt(squared_distances(gram_of(whitened(gram_of(self.looks))))) + 1e-6  # 0 would be no edge
-        rows = np.arange(len(pictures))
-        chosen = np.zeros(lengths.shape, bool)
-        chosen[rows[:, None], nearest(lengths)] = True
-        tree = minimum_spanning_tree(lengths).toarray() > 0
-        self.links = chosen | tree
-        # Paths keep to neighbours that chose each other: a one-sided choice is often a jump across the turn.
-        self.paths = shortest_path(csr_matrix(lengths * ((chosen & chosen.T) | tree)), "D", directed=False)
+        lengths = np.sqrt(squared_distances(gram_of(whitened(gram_of(self.looks))))) + 1e-3  # 0 would be no edge
+        rows, alike = np.arange(len(pictures))[:, None], nearest(lengths, PATH_NEIGHBOURS)
+        self.links = minimum_spanning_tree(lengths).toarray() > 0
+        self.links[rows, alike[:, :NEIGHBOURS]] = True
+        steps = self.links.copy()
+        steps[rows, alike] = True
+        self.paths = shortest_path(csr_matrix(steps * lengths**PATH_POWER), "D", directed=False)
 
         markings = markings_of(pictures)
-        self.gaps = squared_distances(gram_of(markings)) / (np.square(markings).sum(1).mean() + 1.0)
-        self.noise = self.gaps[rows, nearest(self.gaps)[:, 0]] / 2
+        self.gaps = squared_distances(gram_of(markings / np.sqrt(np.square(markings).sum(1, keepdims=True) + 1)))
+        self.noise = self.gaps[rows, nearest(self.gaps, 1)].ravel() / 2
 
     def spread(self, members: np.ndarray) -> float:
         """The variance of the markings, as a share of their energy."""
@@ -104,6 +106,18 @@ class LookGraph:
         return int(members[self.paths[members][:, members].sum(1).argmin()])
 
     def halve(self, members: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        """Ward's last merge, by distance along the graph: its cost and its two sides."""
-        root = to_tree(linkage(squareform(self.paths[members][:, members], checks=False), "ward"))
-        return root.dist, members[root.left.pre_order()], members[root.right.pre_order()]
+        """Ward's last merge of two sizeable sets, by distance along the graph: its cost and its two sides.
+
+        Stray pictures that Ward's method merged later join the nearer side.
+        """
+        paths = self.paths[members][:, members]
+        merges = linkage(squareform(paths, checks=False), "ward")
+        sets = [[index] for index in range(len(members))]
+        splits = []
+        for first, second, cost, _ in merges.tolist():
+            sides = sets[int(first)], sets[int(second)]
+            sets.append(sides[0] + sides[1])
+            splits.append((min(map(len, sides)) >= FEWEST_PICTURES, cost, *sides))
+        _, cost, first, second = max(splits)
+        left = paths[first].min(0) < paths[second].min(0)
+        return cost, members[left], members[~left]

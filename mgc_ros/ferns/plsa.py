@@ -10,7 +10,7 @@ from numba import njit
 
 PRIOR = 0.5  # samples' worth, spread over a fern's leaves, so that a leaf never seen is not impossible
 STEPS = 25
-FOLDING_STEPS = 8
+FOLDING_STEPS = 4
 STARTS = 4  # EM has local optima
 
 

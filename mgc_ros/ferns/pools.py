@@ -3,9 +3,7 @@
 import numpy as np
 
 
-def pixel_ferns(
-    shape: tuple[int, ...], count: int, features: int, reach: int, margin: int, rng: np.random.Generator
-) -> np.ndarray:
+def pixel_ferns(shape: tuple[int, ...], count: int, features: int, reach: int, rng: np.random.Generator) -> np.ndarray:
     """Ferns at random places in an image (height, width, channels).
 
     Each compares pairs of pixels, of one channel a pair, inside its own square of `reach` pixels.
@@ -17,4 +15,12 @@ def pixel_ferns(
         for side in (height, width)
     )
     offsets = (y * width + x) * channels + rng.integers(0, channels, (count, features, 1))
-    return np.dstack([offsets, np.full((count, features), margin)]).astype(np.int32)
+    return np.dstack([offsets, np.zeros((count, features), int)]).astype(np.int32)
+
+
+def cut_through(ferns: np.ndarray, samples: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The same ferns with each margin put between the values of two random samples, so that it divides the samples."""
+    values = samples.reshape(len(samples), -1)
+    drawn = rng.integers(0, len(samples), (2, *ferns.shape[:2]))
+    differences = values[drawn, ferns[..., 0]].astype(int) - values[drawn, ferns[..., 1]]
+    return np.dstack([ferns[..., :2], differences.sum(0) // 2]).astype(np.int32)

@@ -1,33 +1,23 @@
 """The view clusters of one class: pLSA on the leaves of its boosted ferns (§2.2 and §2.3 of the fern paper)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from mgc_ros.errors import InputError
 from mgc_ros.ferns import plsa
-from mgc_ros.ferns.arcs import carry_over, find_arcs
-from mgc_ros.ferns.boosting import boosted_ferns
+from mgc_ros.ferns.arcs import EarlierViews
 from mgc_ros.ferns.leaves import leaves_of, reads_within
-from mgc_ros.ferns.looks import LookGraph
 from mgc_ros.ferns.patch import PATCH_SIZE
-from mgc_ros.ferns.pools import pixel_ferns
+from mgc_ros.ferns.view_learning import learn_as_published, learn_from_arcs
+from mgc_ros.records.tracks import UNKNOWN
 
 SIDE = PATCH_SIZE // 2
 PICTURE = (SIDE, SIDE, 3)
-FERNS = 128
-FEATURES = 6
-REACH = 6  # pixels: the side of one fern's square
-MARGIN = 3  # grey levels, so that noise on a plain surface does not flip features
-POOL = 512
-TRIES = 8  # ferns on offer in each round of boosting
-SETTLING_STEPS = 3  # of EM from the arcs; many more would carry the topics back to sides that only look alike
 MOST_PATCHES = 300  # the graph's cost grows with the cube
 MOST_NEGATIVES = 100
-PUBLISHED_CLUSTERS = 5  # the paper's default K
 HOLD = 0.6  # a held view is given up when another has this much more of the mixture
 
 
@@ -59,22 +49,21 @@ class ViewModel:
         """
         if not len(patches):
             raise InputError("view clusters need at least one patch")
-        rng = np.random.default_rng(seed)
         patches = thinned(patches, MOST_PATCHES)
         pictures, background = pictures_of(patches), pictures_of(thinned(negatives, MOST_NEGATIVES))
-        pool = pixel_ferns(PICTURE, POOL, FEATURES, REACH, MARGIN, rng)
+        earlier = EarlierViews(previous.ids, previous.keys, previous.assign(patches)) if previous else None
         learn = learn_as_published if method == "published" else learn_from_arcs
-        ferns, topics, inherited, centres = learn(patches, pictures, background, pool, previous, clusters, rng)
+        sides = learn(pictures, background, earlier, clusters, np.random.default_rng(seed))
 
+        ids, keys, fresh = sides.ids.copy(), pictures[sides.centres], sides.ids == UNKNOWN
         next_id = previous.next_id if previous else 0
-        ids = np.array(inherited, np.int64)
-        fresh = ids < 0
         ids[fresh] = next_id + np.arange(fresh.sum())
-        keys = pictures[centres]
         if previous:
             keys[~fresh] = previous.keys[np.searchsorted(previous.ids, ids[~fresh])]
         order = np.argsort(ids)
-        return cls(ferns, np.ascontiguousarray(topics[..., order]), ids[order], keys[order], next_id + int(fresh.sum()))
+        # Rounded as they will be stored, so that a model answers the same after a restart.
+        topics = sides.topics[..., order].astype(np.float16).astype(np.float32, order="C")
+        return cls(sides.ferns, topics, ids[order], keys[order], next_id + int(fresh.sum()))
 
     def mixtures(self, patches: np.ndarray) -> np.ndarray:
         """(patches, views): the share of each view in each patch, folded in with the topics fixed."""
@@ -88,7 +77,7 @@ class ViewModel:
         return self.ids[mixtures.argmax(1)]
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return {item.name: np.asarray(getattr(self, item.name)) for item in fields(self)}
+        return {**vars(self), "topics": self.topics.astype(np.float16), "next_id": np.array(self.next_id)}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "ViewModel":
@@ -107,57 +96,6 @@ class ViewModel:
         ):
             raise InputError("the view model is damaged: its arrays do not fit together")
         return cls(ferns, topics, ids, keys, next_id)
-
-
-Learned = tuple[np.ndarray, np.ndarray, list[int], list[int]]  # ferns, topics, each topic's old id or -1, its centre
-
-
-def learn_from_arcs(
-    patches: np.ndarray,
-    pictures: np.ndarray,
-    background: np.ndarray,
-    pool: np.ndarray,
-    previous: ViewModel | None,
-    clusters: int,
-    rng: np.random.Generator,
-) -> Learned:
-    """Find the sides first, boost ferns that tell each from the rest and the background, and start EM from them."""
-    graph = LookGraph(pictures)
-    earlier = carry_over(graph, previous.assign(patches), previous.ids, previous.keys) if previous else []
-    arcs = find_arcs(graph, earlier, clusters)
-    labels = np.empty(len(pictures), int)
-    for label, arc in enumerate(arcs):
-        labels[arc.members] = label
-    share, chosen = -(-FERNS // len(arcs)), []
-    for label in range(len(arcs)):
-        rest = np.concatenate([pictures[labels != label], background])
-        offered = pool[rng.choice(len(pool), min(share * TRIES, len(pool)), replace=False)]
-        chosen.append(boosted_ferns(pictures[labels == label], rest, offered, share, rng, TRIES).ferns)
-    ferns = np.concatenate(chosen)
-    topics, _ = plsa.refine(leaves_of(pictures, ferns), 2**FEATURES, plsa.leaning_to(labels, len(arcs)), SETTLING_STEPS)
-    return ferns, topics, [-1 if arc.id is None else arc.id for arc in arcs], [graph.centre(a.members) for a in arcs]
-
-
-def learn_as_published(
-    patches: np.ndarray,
-    pictures: np.ndarray,
-    background: np.ndarray,
-    pool: np.ndarray,
-    previous: ViewModel | None,
-    clusters: int,
-    rng: np.random.Generator,
-) -> Learned:
-    """Boost the object against the background, and run EM from random starts."""
-    ferns = boosted_ferns(pictures, background, pool, FERNS, rng, TRIES).ferns
-    leaves = leaves_of(pictures, ferns)
-    count = min(clusters or PUBLISHED_CLUSTERS, len(pictures))
-    topics = plsa.fit(leaves, 2**FEATURES, count, rng)
-    mixtures = plsa.fold_in(leaves, topics)
-    inherited = np.full(count, -1)
-    if previous:
-        new, old = linear_sum_assignment(mixtures.T @ previous.mixtures(patches), maximize=True)
-        inherited[new] = previous.ids[old]
-    return ferns, topics, inherited.tolist(), mixtures.argmax(0).tolist()
 
 
 def pictures_of(patches: np.ndarray) -> np.ndarray:
