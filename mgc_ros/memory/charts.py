@@ -1,0 +1,83 @@
+"""What is trained for each class: its graph laid flat, and the ferns that tell its view clusters."""
+
+import io
+import zipfile
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mgc_ros.clustering.geodesic import embed
+from mgc_ros.errors import InputError
+from mgc_ros.ferns.patch import margin_patches
+from mgc_ros.ferns.views import ViewModel
+from mgc_ros.memory.pictures import Pictures, decode
+from mgc_ros.settings import StageSettings
+
+FIRST_VIEW = 0  # the view cluster of a class that is too young to have ferns
+MARGIN_PATCHES = 12  # negatives from each crop's margin
+
+
+@dataclass(frozen=True)
+class Chart:
+    """As the file holds it. It is unpacked on first use, since most classes are not on the table."""
+
+    packed_graph: bytes
+    packed_ferns: bytes
+
+    @cached_property
+    def graph(self) -> dict[str, np.ndarray]:
+        return _unpack(self.packed_graph)
+
+    @cached_property
+    def model(self) -> ViewModel:
+        return ViewModel.from_arrays(_unpack(self.packed_ferns))
+
+    def packed(self) -> "Chart":
+        return Chart(self.packed_graph, self.packed_ferns)
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """All that training one class takes, so that another process can do it."""
+
+    view_ids: np.ndarray
+    signatures: np.ndarray
+    patches: list[bytes]
+    margins: list[Pictures]  # some of its own views
+    others: list[bytes]  # patches of other classes
+    previous: Chart | None
+
+
+def train(lesson: Lesson, settings: StageSettings) -> Chart:
+    rng = np.random.default_rng(settings.seed)
+    patches = np.array([decode(patch) for patch in lesson.patches])
+    negatives = [patch for view in lesson.margins for patch in margin_patches(view.crop(), rng, MARGIN_PATCHES)]
+    model = ViewModel.train(
+        patches,
+        np.array(negatives + [decode(patch) for patch in lesson.others], np.uint8).reshape(-1, *patches.shape[1:]),
+        previous=lesson.previous.model if lesson.previous else None,
+        method=settings.method,
+        seed=settings.seed,
+    )
+    flat = embed(lesson.signatures)
+    graph = {
+        "views": lesson.view_ids[flat.order],
+        "clusters": model.assign(patches)[flat.order].astype(np.int32),
+        "layout": flat.layout[flat.order].astype(np.float32),
+        "edges": np.argsort(flat.order)[flat.edges].astype(np.int32),
+    }
+    return Chart(_pack(graph), _pack(model.to_arrays()))
+
+
+def _pack(arrays: dict[str, np.ndarray]) -> bytes:
+    buffer = io.BytesIO()
+    np.savez(buffer, **arrays)  # type: ignore[arg-type]
+    return buffer.getvalue()
+
+
+def _unpack(data: bytes) -> dict[str, np.ndarray]:
+    try:
+        return dict(np.load(io.BytesIO(data), allow_pickle=False))
+    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError("the memory is damaged: the ferns or graph of a class cannot be read") from error

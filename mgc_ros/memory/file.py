@@ -1,0 +1,194 @@
+"""The memory's SQLite file: opening it, transactions, and its faults as one-line messages.
+
+It uses SQLite's rollback journal and not its write-ahead log, so that between transactions the memory is one file,
+which can be copied, and read on a read-only disk. Nothing heavy is imported, as `mgc memory list` must answer at once.
+"""
+
+import fcntl
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from mgc_ros.errors import InputError
+
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"MGCm", "big")
+BUSY_SECONDS = 30  # another process holds the file for one transaction, which takes far less
+ANY_WRITE_BIT = 0o222
+FAULTS = {  # by SQLite's own words, since Python 3.10 gives no error codes
+    "disk is full": "cannot be written: the disk is full. It is left as it was",
+    "disk I/O": "cannot be read or written: the disk is full or failing. It is left as it was",
+    "readonly": "is read-only, or its folder is",
+    "locked": "is kept busy by another program",
+    "unable to open": "cannot be opened: check its permissions, and that its disk is not full",
+    "not a database": "is not a memory, or is damaged",
+}
+
+
+class MemoryFile:
+    """One connection, for one thread at a time. With no path, the same tables are held in RAM."""
+
+    def __init__(self, path: Path | None, *, create: bool = False) -> None:
+        self.path = path
+        self._claim = ExitStack()
+        if path is not None:
+            if path.is_dir():
+                raise InputError(f"{path} is a folder, not a memory file")
+            if create:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                self.claim()
+            elif not path.exists():
+                raise InputError(f"there is no memory at {path}")
+        with ExitStack() as undo, self.faults():
+            undo.callback(self._claim.close)
+            if create and path is not None and not (path.exists() and path.stat().st_size):
+                _create(path.resolve())
+            # Never `ro`: that could not roll back what a killed process left. SQLite falls back to reading by itself.
+            name = ":memory:" if path is None else f"{path.resolve().as_uri()}?mode=rw"
+            self._db = sqlite3.connect(name, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
+            undo.callback(self._db.close)
+            if path is None:
+                _lay_out(self._db)
+            self._check_format()
+            # A forgotten class must leave no pictures behind. Spilling the cache would lock readers out for longer.
+            self._db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA cache_spill = 20000")
+            undo.pop_all()
+
+    def _check_format(self) -> None:
+        if self.value("PRAGMA application_id") != APPLICATION_ID:
+            raise InputError(f"{self.path} is not a memory")
+        if (found := self.value("PRAGMA user_version")) > FORMAT:
+            raise InputError(f"{self.path} has format {found}, newer than this version's {FORMAT}: upgrade mgc_ros")
+
+    def check_pages(self) -> None:
+        """Read the whole file, so that damage is found before anything is written on top of it."""
+        with self.faults():
+            if self.value("PRAGMA quick_check(1)") != "ok":
+                raise self.damaged("its tables do not add up")
+
+    def damaged(self, cause: object) -> InputError:
+        return InputError(f"{self.path or 'the memory'} is damaged ({cause}): restore a copy, or start a new one")
+
+    def _check_writable(self) -> None:
+        if self.path is None:
+            return
+        path = self.path.resolve()
+        for place in (path, path.parent):  # the bits too, since root may write anything
+            if place.exists() and not (os.access(place, os.W_OK) and place.stat().st_mode & ANY_WRITE_BIT):
+                raise InputError(f"{place} is read-only, so the memory can be used only with learning off")
+
+    def claim(self) -> None:
+        """Become the file's one learner. The system drops the lock when this process ends, however it ends."""
+        if self.path is None:
+            return
+        self._check_writable()
+        # Not a lock on the memory itself: on NFS that would shut SQLite out as well.
+        lock_path = Path(f"{self.path.resolve()}.lock")
+        with ExitStack() as held:
+            lock = held.enter_context(lock_path.open("a"))
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                mine = os.path.samestat(os.fstat(lock.fileno()), lock_path.stat())
+            except (BlockingIOError, FileNotFoundError):
+                mine = False
+            if not mine:
+                raise InputError(f"another process is learning into {self.path}: stop it, or turn learning off here")
+            held.callback(lock_path.unlink, missing_ok=True)
+            self._claim = held.pop_all()
+
+    def release(self) -> None:
+        self._claim.close()
+
+    def close(self) -> None:
+        self._db.close()
+        self.release()
+
+    @contextmanager
+    def faults(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.ProgrammingError, sqlite3.InterfaceError):
+            raise
+        except sqlite3.Error as error:
+            for words, meaning in FAULTS.items():
+                if words in str(error):
+                    raise InputError(f"{self.path} {meaning}") from error
+            raise self.damaged(error) from error
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Queries inside see one state of the file."""
+        with self._transaction("DEFERRED"):
+            yield
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """All or nothing, and on the disk by the time that the block ends."""
+        self._check_writable()
+        with self._transaction("IMMEDIATE"):
+            self.run("UPDATE facts SET value = value + 1 WHERE key = 'revision'")
+            yield
+
+    @contextmanager
+    def _transaction(self, mode: str) -> Iterator[None]:
+        if self._db.in_transaction:
+            yield
+            return
+        with self.faults():
+            try:
+                self._db.execute(f"BEGIN {mode}")
+                yield
+                self._db.commit()
+            finally:
+                self._db.rollback()
+
+    def run(self, query: str, *values: object) -> sqlite3.Cursor:
+        return self._db.execute(query, values)
+
+    def run_each(self, query: str, rows: Sequence[Sequence[object]]) -> None:
+        self._db.executemany(query, rows)
+
+    def rows(self, query: str, *values: object) -> list[Any]:
+        with self.faults():
+            return self.run(query, *values).fetchall()
+
+    def value(self, query: str, *values: object) -> Any:
+        """The first cell of the answer, or None."""
+        rows = self.rows(query, *values)
+        return rows[0][0] if rows else None
+
+    def fact(self, key: str) -> Any:
+        return self.value("SELECT value FROM facts WHERE key = ?", key)
+
+    def set_fact(self, key: str, value: object) -> None:
+        self.run("UPDATE facts SET value = ? WHERE key = ?", value, key)
+
+    def touch(self, *class_ids: int) -> None:
+        """Mark classes as changed, so that every process that has the file open reads them again."""
+        revision = self.fact("revision")
+        self.run_each("UPDATE classes SET revision = ? WHERE id = ?", [(revision, item) for item in class_ids])
+
+
+def _lay_out(db: sqlite3.Connection) -> None:
+    schema = Path(__file__).with_name("schema.sql").read_text("utf-8")
+    db.executescript(
+        f"BEGIN; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; {schema} COMMIT"
+    )
+
+
+def _create(path: Path) -> None:
+    """Build it aside, so that a kill leaves either no file or a whole one."""
+    draft = Path(f"{path}.new")
+    draft.unlink(missing_ok=True)
+    db = sqlite3.connect(draft, isolation_level=None)
+    try:
+        db.execute("PRAGMA journal_mode = MEMORY")
+        _lay_out(db)
+        Path(f"{path}-journal").unlink(missing_ok=True)  # of a deleted memory; SQLite would play it into this one
+        draft.replace(path)
+    finally:
+        db.close()
+        draft.unlink(missing_ok=True)

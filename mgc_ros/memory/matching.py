@@ -1,0 +1,64 @@
+"""Which class a look belongs to, and how likely that is to be right."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mgc_ros.features.embedding import joined
+from mgc_ros.memory.roster import LOOSE, NONE
+from mgc_ros.memory.scale import SAME_CLASS
+from mgc_ros.memory.store import Store
+
+NEIGHBOURS = 32  # views looked at; a class with none among them is no rival
+FAR = 2.0  # beyond this, distance says no more
+ODDS = (3.0, -3.0, 8.0)  # log-odds of a right class: constant, for each unit of distance, for each unit of lead
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """The distance from one look to each class near it, nearest first."""
+
+    distances: dict[int, float]
+
+    @property
+    def nearest(self) -> int:
+        return next(iter(self.distances), NONE)
+
+    @property
+    def recognised(self) -> int:
+        return self.nearest if self.distance(self.nearest) <= SAME_CLASS else NONE
+
+    def distance(self, class_id: int) -> float:
+        return self.distances.get(class_id, math.inf)
+
+    def score(self, class_id: int, namesakes: list[int]) -> float:
+        """The chance that the look is of this class, or of one that shares its name."""
+        own = min(FAR, *map(self.distance, (class_id, *namesakes)))
+        rival = min([FAR, *(far for item, far in self.distances.items() if item not in namesakes)])
+        return 1 / (1 + math.exp(-(ODDS[0] + ODDS[1] * own + ODDS[2] * min(rival - own, 0.5))))
+
+
+def match(store: Store, signatures: np.ndarray) -> list[Match]:
+    hits = store.finder.search(signatures, NEIGHBOURS)
+    matches = []
+    for classes, distances in zip(hits.classes.tolist(), (hits.distances / store.scale.unit).tolist(), strict=True):
+        nearest: dict[int, float] = {}
+        for class_id, distance in zip(classes, distances, strict=True):
+            if class_id not in nearest and class_id != LOOSE and distance < math.inf:
+                nearest[class_id] = distance
+        matches.append(Match(nearest))
+    return matches
+
+
+def match_embedded(store: Store, signatures: np.ndarray, embeddings: np.ndarray) -> list[Match]:
+    """Rank the classes that the signatures find by signature and embedding together."""
+    manifolds, matches = store.catalogue.manifolds, match(store, signatures)
+    queries = joined(signatures, embeddings)
+    for class_id in {item for found in matches for item in found.distances}:
+        if class_id in manifolds and manifolds[class_id].embeddings is not None:
+            rows = [row for row, found in enumerate(matches) if class_id in found.distances]
+            distances = store.scale.table(queries[rows], manifolds[class_id].vectors(embedded=True)).min(axis=1)
+            for row, distance in zip(rows, distances.tolist(), strict=True):
+                matches[row].distances[class_id] = distance
+    return [Match(dict(sorted(found.distances.items(), key=lambda pair: pair[1]))) for found in matches]

@@ -1,0 +1,47 @@
+"""Compute a memory's signatures and embeddings again from its crops, for other settings or a later version."""
+
+import zlib
+from collections.abc import Iterator
+
+from mgc_ros.features.describer import Describer
+from mgc_ros.features.settings import FeatureSettings
+from mgc_ros.memory.embedding import BATCH, Embeddings
+from mgc_ros.memory.file import MemoryFile
+from mgc_ros.memory.manifold import blob
+from mgc_ros.memory.pictures import read_pictures
+from mgc_ros.memory.worker import Inline
+
+
+def rebuild(file: MemoryFile, settings: FeatureSettings) -> Iterator[int]:
+    """Yields each view's id as it is done. The file changes only at the end, in one transaction.
+
+    What the settings leave as it was is kept: a signature from the camera's own picture beats one from a stored crop.
+    """
+    file.claim()
+    describer = Describer(settings)
+    embeddings = Embeddings(settings.embedding, Inline()) if settings.embedding else None
+    describe = describer.identity != file.fact("signature")
+    same_model = embeddings is not None and embeddings.identity == file.fact("embedding")
+    lacking = "WHERE embedding IS NULL" if same_model and not describe else ""
+    views = [view for (view,) in file.rows(f"SELECT view FROM signatures {lacking}")] if describe or embeddings else []
+    signatures = []
+    vectors: list[tuple[bytes, int]] = []
+    for start in range(0, len(views), BATCH):
+        crops = {view: pictures.crop() for view, pictures in read_pictures(file, views[start : start + BATCH]).items()}
+        if describe:
+            made = {view: blob(describer.signature(crop)) for view, crop in crops.items()}
+            signatures += [(data, zlib.crc32(data), view) for view, data in made.items()]
+        if embeddings and crops:
+            vectors += zip(map(blob, embeddings.of(list(crops.values()))), crops, strict=True)
+        yield from crops
+    if not (describe or vectors or (embeddings and not same_model)):
+        return
+    with file.writing():
+        file.run_each("UPDATE signatures SET signature = ?, checksum = ? WHERE view = ?", signatures)
+        file.run_each("UPDATE signatures SET embedding = ? WHERE view = ?", vectors)
+        file.set_fact("signature", describer.identity)
+        if embeddings:
+            file.set_fact("embedding", embeddings.identity)
+        if describe:
+            file.run("UPDATE classes SET spacing = 0")
+        file.touch(*(item for (item,) in file.rows("SELECT id FROM classes")))

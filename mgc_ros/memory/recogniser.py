@@ -1,0 +1,266 @@
+"""The frame path: label each track, and decide which of its views are worth the keeper's time."""
+
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mgc_ros.memory import rest
+from mgc_ros.memory.charts import FIRST_VIEW
+from mgc_ros.memory.matching import Match, match
+from mgc_ros.memory.scale import JUMP, NEW_VIEW, SAME_CLASS
+from mgc_ros.memory.store import Catalogue, Store
+from mgc_ros.memory.strands import Followed, Strand
+from mgc_ros.records.scene import Crop
+from mgc_ros.records.tracks import UNKNOWN, Label, Track, Tracking, View
+
+SETTLE_FRAMES = 3  # that must agree before a track is bound to a known class
+FOUND_FRAMES = 5  # of a thing at rest before it gets a class of its own
+DOUBTED_FRAMES = 30  # the same after a track's look has jumped, which is most often a bad segment
+RESTLESS_FRAMES = 90  # the same for a thing that moves or floats: longer than a hand takes to pass
+VERDICT_FRAMES = 30  # the longest wait for an embedding
+DOUBTFUL_LINK = 0.5  # the tracker's confidence
+MOST_STRANDS = 4  # of one track
+MOST_HELD = 12  # views of one strand
+GONE_FRAMES = 2  # a track missed for so long gives up the views that it holds
+SCORE_PACE = 0.3  # the latest frame's share in a track's score
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """Work for the keeper: views to store if they are new."""
+
+    strand: Strand
+    views: list[View]
+    class_id: int  # -1 stores them loose
+    founding: bool = False  # the strand has earned a class
+
+
+class Recogniser:
+    """`submit` takes sightings; `ask` takes a strand's first view, to work out what needs more than a frame's time."""
+
+    def __init__(
+        self,
+        store: Store,
+        submit: Callable[[Sighting], None],
+        ask: Callable[[Strand, View], None],
+        embedded: bool,
+        history: int | None,
+    ) -> None:
+        self._store, self._submit, self._ask, self._embedded, self._history = store, submit, ask, embedded, history
+        self._present: dict[str, dict[int, Followed]] = defaultdict(dict)
+        self._known: OrderedDict[tuple[str, int], Followed] = OrderedDict()
+
+    def observe(self, tracking: Tracking, source: str) -> tuple[Label, ...]:
+        tracks, views = tracking.tracks, {view.track.id: view for view in tracking.views}
+        matches = match(self._store, np.array([track.signature for track in tracks])) if tracks else []
+        places = {track.id: track.segment.centre for track in tracks if not track.segment.partial}
+        labels = []
+        for track, found in zip(tracks, matches, strict=True):
+            followed = self._followed(source, track.id)
+            if track.id in places:
+                strand = self._strand(followed, track, found)
+                if (view := views.get(track.id)) is not None and np.array_equal(view.track.signature, track.signature):
+                    self._hold(strand, views.pop(track.id))
+                self._weigh(followed, track, found, places)
+            elif not followed.strands and (area := track.segment.box[2] * track.segment.box[3]) > followed.glimpse_area:
+                followed.glimpse, followed.glimpse_area = track.signature.copy(), area
+            labels.append(self._label(followed, track, found))
+        for view in tracking.views:
+            if view.track.id in views and not view.track.segment.partial:
+                self._take_stray(self._followed(source, view.track.id), view)
+        if tracks or not tracking.views:
+            self._count_absences(source, {track.id for track in tracks})
+        return tuple(labels)
+
+    def end_tracks(self, source: str) -> None:
+        for followed in self._present.pop(source, {}).values():
+            self._let_go(followed)
+
+    def sources(self) -> list[str]:
+        return list(self._present)
+
+    def final_label(self, track_id: int, source: str) -> Label:
+        """The class that most of the track's frames have ended up in."""
+        followed, catalogue = self._known.get((source, track_id)), self._store.catalogue
+        if followed is None:
+            return Label()
+        classes, votes, looks = catalogue.roster.classes, Counter[int](), {}
+        for strand in followed.strands:
+            homes = Counter(catalogue.class_of_view.get(view, UNKNOWN) for view in strand.stored)
+            del homes[UNKNOWN]
+            class_id = homes.most_common(1)[0][0] if homes else classes.resolve(strand.class_id)
+            if class_id == UNKNOWN:
+                class_id = (strand.verdict or match(self._store, strand.look[None])[0]).recognised
+            if (class_id := classes.resolve(class_id)) != UNKNOWN:
+                votes[class_id] += max(strand.frames, 1)
+                looks[class_id] = strand.look
+        if not followed.strands and followed.glimpse is not None:
+            class_id = match(self._store, followed.glimpse[None])[0].recognised
+            votes[class_id], looks[class_id] = 1, followed.glimpse
+        if not votes or (class_id := votes.most_common(1)[0][0]) == UNKNOWN:
+            return label_of(catalogue, UNKNOWN, kind=followed.strands[-1].kind if followed.strands else UNKNOWN)
+        score = score_of(catalogue, match(self._store, looks[class_id][None])[0], class_id)
+        return label_of(catalogue, class_id, followed.view if class_id == followed.class_id else UNKNOWN, score)
+
+    def _followed(self, source: str, track_id: int) -> Followed:
+        present = self._present[source]
+        if track_id not in present:
+            present[track_id] = self._known[source, track_id] = self._known.pop((source, track_id), Followed())
+            present[track_id].absent = 0
+            if self._history and len(self._known) > self._history:
+                self._known.popitem(last=False)
+        return present[track_id]
+
+    def _strand(self, followed: Followed, track: Track, found: Match) -> Strand:
+        """The strand that this look goes on from, or a new one; it becomes the current one."""
+        limit = JUMP if track.confidence >= DOUBTFUL_LINK else SAME_CLASS
+        gaps = [self._gap(strand, track, found) for strand in followed.strands]
+        fitting = [index for index, gap in enumerate(gaps) if gap <= limit]
+        if fitting:  # one with a class wins back the track as soon as it fits
+            index = min(fitting, key=lambda index: (followed.strands[index].class_id == UNKNOWN, gaps[index]))
+            strand = followed.strands.pop(index)
+            strand.look = track.signature.copy()
+        else:
+            strand = Strand(track.signature.copy())
+            if len(followed.strands) >= MOST_STRANDS:
+                followed.strands.remove(min(followed.strands, key=lambda strand: strand.frames))
+        followed.strands.append(strand)
+        return strand
+
+    def _gap(self, strand: Strand, track: Track, found: Match) -> float:
+        return min(self._store.scale.between(strand.look, track.signature), found.distance(strand.class_id))
+
+    def _hold(self, strand: Strand, view: View) -> None:
+        if not strand.asked:
+            strand.asked = True
+            self._ask(strand, view)
+        if strand.class_id != UNKNOWN:
+            self._submit(Sighting(strand, [view], strand.class_id))
+            return
+        if len(strand.held) >= MOST_HELD:
+            del strand.held[1::2]
+        strand.held.append(replace(view, crop=_own_copy(view.crop)))
+
+    def _take_stray(self, followed: Followed, view: View) -> None:
+        """A view that has come apart from its frame. It may be late, so it does not move the track's strands on."""
+        found = match(self._store, view.track.signature[None])[0]
+        gaps = [self._gap(strand, view.track, found) for strand in followed.strands]
+        if gaps and min(gaps) <= (JUMP if view.track.confidence >= DOUBTFUL_LINK else SAME_CLASS):
+            self._hold(followed.strands[gaps.index(min(gaps))], view)
+        else:
+            self._hold(self._strand(followed, view.track, found), view)
+
+    def _weigh(self, followed: Followed, track: Track, found: Match, places: dict[int, np.ndarray]) -> None:
+        """Add one whole frame to the evidence on the current strand's class."""
+        strand, classes = followed.strands[-1], self._store.catalogue.roster.classes
+        strand.frames += 1
+        if strand.class_id != UNKNOWN:
+            strand.class_id = classes.resolve(strand.class_id)
+        if strand.class_id != UNKNOWN:
+            self._weigh_rival(followed, found)
+        else:
+            guess = (strand.verdict or found).recognised
+            strand.streak = strand.streak + 1 if guess == strand.guess else 1
+            strand.guess = guess = classes.resolve(guess)
+            strand.unclaimed += 1
+            if self._embedded and strand.verdict is None and strand.frames < VERDICT_FRAMES:
+                strand.places = strand.places or places
+            elif guess != UNKNOWN and strand.streak >= SETTLE_FRAMES:
+                strand.class_id, strand.streak, strand.unclaimed, strand.verdict = guess, 0, 0, None
+            else:
+                self._weigh_founding(followed, track, places)
+        if strand.class_id != UNKNOWN and strand.held:
+            held, strand.held = strand.held, []
+            self._submit(Sighting(strand, held, strand.class_id))
+
+    def _weigh_rival(self, followed: Followed, found: Match) -> None:
+        """Leave a class only for one that is clearly nearer for several frames, as it is after a split."""
+        strand = followed.strands[-1]
+        rival = found.recognised
+        if rival == UNKNOWN or found.distance(rival) + NEW_VIEW > found.distance(strand.class_id):
+            strand.streak = 0
+            return
+        strand.streak, strand.rival = strand.streak + 1 if rival == strand.rival else 1, rival
+        if strand.streak >= SETTLE_FRAMES:
+            followed.strands[-1] = Strand(strand.look, rival, frames=strand.streak, asked=True)
+
+    def _weigh_founding(self, followed: Followed, track: Track, places: dict[int, np.ndarray]) -> None:
+        strand = followed.strands[-1]
+        strand.places = strand.places or places
+        if strand.unclaimed % FOUND_FRAMES or not strand.held:
+            return
+        strand.restless = rest.moves(track.id, strand.places, places) or rest.floats(strand.held[-1].crop)
+        strand.places = places
+        doubted = any(other.class_id != UNKNOWN for other in followed.strands)
+        if strand.unclaimed >= (RESTLESS_FRAMES if strand.restless else DOUBTED_FRAMES if doubted else FOUND_FRAMES):
+            held, strand.held, strand.unclaimed, strand.places, strand.verdict = strand.held, [], 0, {}, None
+            self._submit(Sighting(strand, held, UNKNOWN, founding=True))
+
+    def _label(self, followed: Followed, track: Track, found: Match) -> Label:
+        catalogue = self._store.catalogue
+        classes, strands = catalogue.roster.classes, followed.strands
+        settled = (item for strand in reversed(strands) if (item := classes.resolve(strand.class_id)) != UNKNOWN)
+        guess = classes.resolve(strands[-1].guess if strands else found.recognised)
+        class_id = next(settled, guess)
+        if (manifold := catalogue.manifolds.get(class_id)) is None or class_id == UNKNOWN:
+            followed.class_id = UNKNOWN
+            return label_of(catalogue, UNKNOWN, kind=strands[-1].kind if strands else UNKNOWN)
+        score = score_of(catalogue, found, class_id)
+        if class_id != followed.class_id:
+            followed.class_id, followed.view, followed.score = class_id, UNKNOWN, score
+        elif not (track.segment.partial and strands):  # a cut-off look says little against what the whole one said
+            followed.score += SCORE_PACE * (score - followed.score)
+        if manifold.chart is None:
+            followed.view = FIRST_VIEW
+        elif followed.view == UNKNOWN or not track.segment.partial:
+            followed.view = int(manifold.chart.model.assign(track.patch[None], held=[followed.view])[0])
+        return label_of(catalogue, class_id, followed.view, followed.score, strands[-1].kind if strands else UNKNOWN)
+
+    def _count_absences(self, source: str, seen: set[int]) -> None:
+        present = self._present[source]
+        for track_id, followed in list(present.items()):
+            followed.absent = 0 if track_id in seen else followed.absent + 1
+            if followed.absent >= GONE_FRAMES:
+                self._let_go(present.pop(track_id))
+
+    def _let_go(self, followed: Followed) -> None:
+        """The views of a thing seen too briefly are stored loose, where other sightings of it may find them."""
+        longest = max(followed.strands, key=lambda strand: strand.frames, default=None)
+        for strand in followed.strands:
+            held, strand.held, strand.places = strand.held, [], {}
+            passing = strand.class_id == UNKNOWN and (strand.restless or strand is not longest)
+            if held and not passing and not (strand.class_id == UNKNOWN and rest.floats(held[-1].crop)):
+                self._submit(Sighting(strand, held, strand.class_id))
+
+
+def _own_copy(crop: Crop) -> Crop:
+    """A crop is a window on its frame, and would keep all of that alive."""
+    return replace(crop, colour=crop.colour.copy(), depth=None if crop.depth is None else crop.depth.copy())
+
+
+def score_of(catalogue: Catalogue, found: Match, class_id: int) -> float:
+    classes = catalogue.roster.classes
+    return found.score(class_id, classes.members.get(classes.shown(class_id), []))
+
+
+def label_of(catalogue: Catalogue, class_id: int, view: int = UNKNOWN, score: float = 0, kind: int = UNKNOWN) -> Label:
+    """`kind` stands in while the class has none."""
+    roster = catalogue.roster
+    kind = roster.kinds.shown(kind) if (own := roster.kind_of(class_id)) == UNKNOWN else own
+    shown = roster.classes.shown(class_id)
+    return Label(
+        shown, view_of(catalogue, class_id, view), kind, score, roster.classes.name(shown), roster.kinds.name(kind)
+    )
+
+
+def view_of(catalogue: Catalogue, class_id: int, view: int) -> int:
+    """Classes that share a name number their view clusters one after another."""
+    classes = catalogue.roster.classes
+    for member in classes.members.get(classes.shown(class_id), ()) if view != UNKNOWN else ():
+        if member == class_id:
+            break
+        chart = catalogue.manifolds[member].chart
+        view += 1 + (int(chart.model.ids.max()) if chart else FIRST_VIEW)
+    return view

@@ -1,0 +1,60 @@
+"""Reclustering: grow the manifolds again over stored views, and work out what that means for the classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mgc_ros.clustering.settings import ClusteringSettings
+from mgc_ros.memory.lineage import Lineage, carry_ids
+from mgc_ros.memory.roster import LOOSE
+from mgc_ros.memory.scale import Scale
+
+FOUNDING_SIGHTINGS = 2  # separate glimpses of a thing that make a class
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A row for each view."""
+
+    vectors: np.ndarray
+    classes: np.ndarray
+    strands: np.ndarray
+    pinned: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """Where each piece goes. A piece is what one strand has put in one class, and moves as a whole."""
+
+    pieces: np.ndarray  # rows of class and strand
+    lineage: Lineage
+
+
+def grow(
+    vectors: np.ndarray, settings: ClusteringSettings, scale: Scale | None = None, tracks: np.ndarray | None = None
+) -> np.ndarray:
+    from mgc_ros.clustering.estimator import ManifoldGrowing  # scikit-learn takes a second to import
+
+    grower = ManifoldGrowing.from_settings(settings)
+    if scale:
+        grower.set_params(reach=scale.unit)
+    return grower.fit(vectors, tracks=tracks).labels_
+
+
+def plan(evidence: Evidence, settings: ClusteringSettings, scale: Scale) -> Plan:
+    pieces, piece_of, sizes = np.unique(
+        np.column_stack([evidence.classes, evidence.strands]), axis=0, return_inverse=True, return_counts=True
+    )
+    piece_of = piece_of.ravel()
+    groups = commonest(piece_of, grow(evidence.vectors, settings, scale, evidence.strands))
+    sightings = np.bincount(groups)
+    classed = np.bincount(groups, pieces[:, 0] != LOOSE) > 0
+    groups[(sightings < FOUNDING_SIGHTINGS)[groups] & ~classed[groups]] = -1
+    return Plan(pieces, carry_ids(pieces[:, 0], groups, sizes, np.bincount(piece_of, evidence.pinned) > 0))
+
+
+def commonest(owners: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """For each owner from 0 up, the value that it has most often."""
+    pairs, counts = np.unique(np.column_stack([owners, values]), axis=0, return_counts=True)
+    pairs = pairs[np.lexsort((-counts, pairs[:, 0]))]
+    return pairs[np.unique(pairs[:, 0], return_index=True)[1], 1]

@@ -1,0 +1,14 @@
+"""The settings of the memory."""
+
+from dataclasses import dataclass
+
+from mgc_ros.settings import StageSettings, setting
+
+
+@dataclass(frozen=True)
+class MemorySettings(StageSettings):
+    tolerance: float = setting(
+        1.0, "How unlike two views of one class may be: lower it to tell look-alikes apart", limits=(0.25, 4.0)
+    )
+    max_class_views: int = setting(200, "Most views kept of one class; redundant ones are thinned", limits=(1, 2000))
+    max_views: int = setting(50_000, "Most views kept in all; the largest classes are thinned", limits=(1, 1_000_000))

@@ -1,0 +1,156 @@
+"""The slow work on a memory: reclustering, training and kinds.
+
+Each job reads what it needs, runs on the worker with no lock held, and writes its result in one transaction.
+"""
+
+import json
+from collections.abc import Iterable
+
+import numpy as np
+
+from mgc_ros.clustering.settings import ClusteringSettings
+from mgc_ros.memory import charts, edits, regrouping
+from mgc_ros.memory.file import MemoryFile
+from mgc_ros.memory.kinds import Kinds
+from mgc_ros.memory.lineage import Lineage
+from mgc_ros.memory.manifold import Manifold
+from mgc_ros.memory.matching import match
+from mgc_ros.memory.pictures import read_pictures
+from mgc_ros.memory.roster import LOOSE, NONE
+from mgc_ros.memory.store import Store
+from mgc_ros.memory.worker import Inline
+
+WHOLE_BELOW = 1500  # views; in a larger memory, only what has changed is reclustered, with its neighbours
+PROBES = 8  # views of a changed class whose neighbours are looked up
+FIRST_TRAINING = 3  # views
+RETRAIN_CHANGE = 0.5  # of the views that the ferns were trained on
+MARGIN_CROPS = 3
+OTHER_PATCHES = 40
+CHARTS_AT_ONCE = 16  # in one transaction
+
+
+class Upkeep:
+    """For one thread at a time."""
+
+    def __init__(
+        self, store: Store, kinds: Kinds, settings: ClusteringSettings, worker: Inline, embedded: bool
+    ) -> None:
+        self._store, self._kinds, self._settings = store, kinds, settings
+        self.worker, self._embedded = worker, embedded
+
+    def run(self, changed: set[int] | None) -> None:
+        """Bring the classes that have changed up to date, or all with None."""
+        while (moved := self._recluster(changed)) is None:
+            pass  # a person's edit came between
+        self.train(None if changed is None else changed | moved)
+        self._kinds.regroup(self.worker)
+
+    def _recluster(self, changed: set[int] | None) -> set[int] | None:
+        store = self._store
+        with store.lock:
+            edits_before, manifolds = store.edits, store.catalogue.manifolds
+        chosen = {item: manifolds[item] for item in self._scope(manifolds, changed) if len(manifolds[item])}
+        if self._embedded:
+            chosen = {item: manifold for item, manifold in chosen.items() if manifold.embeddings is not None}
+        if sum(map(len, chosen.values())) < 2:
+            return set()
+        evidence = regrouping.Evidence(
+            np.concatenate([manifold.vectors(self._embedded) for manifold in chosen.values()]),
+            np.repeat(list(chosen), [len(manifold) for manifold in chosen.values()]),
+            np.concatenate([manifold.strands for manifold in chosen.values()]),
+            np.concatenate([manifold.pinned for manifold in chosen.values()]),
+        )
+        plan = self.worker.call(regrouping.plan, evidence, self._settings, store.scale)
+        moves = [
+            (piece[0], piece[1], to)
+            for piece, to in zip(plan.pieces.tolist(), plan.lineage.ids, strict=True)
+            if piece[0] != to
+        ]
+        if not moves:
+            return set()
+        with store.writing() as file:
+            if store.edits != edits_before or not chosen.keys() <= store.catalogue.manifolds.keys():
+                return None
+            ids = apply(file, plan.lineage, moves)
+        store.thin()
+        return {ids.get(item, item) for before, _, after in moves for item in (before, after)}
+
+    def _scope(self, manifolds: dict[int, Manifold], changed: set[int] | None) -> list[int]:
+        if changed is None or sum(map(len, manifolds.values())) < WHOLE_BELOW:
+            return sorted(manifolds)
+        scope = {LOOSE, *changed}
+        for item in changed & manifolds.keys():
+            latest = manifolds[item].signatures[-PROBES * (8 if item == LOOSE else 1) :]
+            scope.update(other for found in match(self._store, latest) for other in list(found.distances)[:3])
+        return sorted(scope & manifolds.keys())
+
+    def train(self, changed: Iterable[int] | None) -> None:
+        """Train those of these classes that have changed much; with None, every class that has changed at all."""
+        manifolds = self._store.catalogue.manifolds
+        due = [
+            item
+            for item in sorted(manifolds if changed is None else manifolds.keys() & changed)
+            if item != LOOSE and _is_due(manifolds[item], RETRAIN_CHANGE if changed is not None else 0)
+        ]
+        for start in range(0, len(due), CHARTS_AT_ONCE):
+            trained = {
+                item: self.worker.call(charts.train, lesson, self._settings)
+                for item in due[start : start + CHARTS_AT_ONCE]
+                if (lesson := self._lesson(item))
+            }
+            with self._store.writing() as file:
+                for item in trained.keys() & self._store.catalogue.manifolds.keys():
+                    chart = trained[item]
+                    file.run("REPLACE INTO charts VALUES (?, ?, ?)", item, chart.packed_graph, chart.packed_ferns)
+                    file.touch(item)
+
+    def _lesson(self, class_id: int) -> charts.Lesson | None:
+        store = self._store
+        with store.lock:
+            store.flush()
+            manifolds = store.catalogue.manifolds
+            if (manifold := manifolds.get(class_id)) is None:
+                return None
+            rng = np.random.default_rng([self._settings.seed, class_id])
+            others = rng.permutation([item for item in manifolds if item not in (class_id, LOOSE)])[:OTHER_PATCHES]
+            each = OTHER_PATCHES // max(len(others), 1)
+            foreign = [view for item in others for view in rng.permutation(manifolds[item].ids)[:each].tolist()]
+            patches = _patches(store.file, manifold.ids.tolist())
+            if len(patches) != len(manifold):
+                return None  # a person has just forgotten it
+            margins = read_pictures(store.file, rng.permutation(manifold.ids)[:MARGIN_CROPS].tolist())
+            return charts.Lesson(
+                manifold.ids,
+                manifold.signatures,
+                patches,
+                list(margins.values()),
+                _patches(store.file, foreign),
+                manifold.chart and manifold.chart.packed(),
+            )
+
+
+def _patches(file: MemoryFile, view_ids: list[int]) -> list[bytes]:
+    query = "SELECT patch FROM pictures WHERE view IN (SELECT value FROM json_each(?)) ORDER BY view"
+    return [patch for (patch,) in file.rows(query, json.dumps(view_ids))]
+
+
+def _is_due(manifold: Manifold, share: float) -> bool:
+    if manifold.chart is None:
+        return len(manifold) >= FIRST_TRAINING
+    trained = manifold.chart.graph["views"]
+    return len(np.setxor1d(trained, manifold.ids, assume_unique=True)) > share * len(trained)
+
+
+def apply(file: MemoryFile, lineage: Lineage, moves: list[tuple[int, int, int]]) -> dict[int, int]:
+    """Move pieces, given as class, strand and new class. Gives the ids that the new classes have got."""
+    ids = {item: edits.new_id(file) for item in lineage.born}
+    rows = [(ids.get(after, after), before, strand) for before, strand, after in moves]
+    file.run_each("UPDATE views SET class = ? WHERE class = ? AND strand = ?", rows)
+    file.touch(*{item for row in rows for item in row[:2]}, *ids.values())
+    for item, parent in lineage.born.items():
+        if parent != NONE:
+            file.run("INSERT INTO charts SELECT ?, graph, ferns FROM charts WHERE class = ?", ids[item], parent)
+            edits.announce(file, "split", parent, ids[item], edits.LEARNING)
+    for item, successor in lineage.merged.items():
+        edits.retire(file, item, ids.get(successor, successor), edits.LEARNING)
+    return ids
