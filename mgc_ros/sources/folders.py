@@ -2,67 +2,109 @@
 
 import re
 from bisect import bisect_left
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
 
 from mgc_ros.errors import InputError
-from mgc_ros.records.frame import Frame
+from mgc_ros.records.frame import Camera, Frame
 from mgc_ros.sources.calibration import CURE, Calibration
-from mgc_ros.sources.pictures import COLOUR, decode_picture, metres
+from mgc_ros.sources.cameras import NO_TOPIC
+from mgc_ros.sources.jobs import Job
+from mgc_ros.sources.limits import check_depth_plausible
+from mgc_ros.sources.pictures import COLOUR, grey, metres, read_picture
+from mgc_ros.sources.rectification import pinhole, rectify_colour, rectify_depth
 from mgc_ros.sources.settings import InputSettings
+from mgc_ros.sources.stamps import FRAME_PERIOD, SECOND
+from mgc_ros.sources.transforms import TransformTree, anchored
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".ppm", ".pgm", ".webp")
-FRAME_PERIOD = 33_333_333  # nanoseconds; frames with no stamps are taken at 30 Hz
 TUM_DEPTH_UNIT = 1 / 5000
-TUM_PAIRING = 20_000_000  # nanoseconds, as the data set's own association tool allows
+TUM_SKEW = 0.02  # seconds, as the data set's own association tool allows
+TUM_CALIBRATION = Calibration(Camera(525.0, 525.0, 319.5, 239.5), (640, 480))  # what its authors advise
 
 
 def files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
     """The visible files with these suffixes, in natural order: 2 comes before 10."""
     files = [path for path in folder.iterdir() if path.suffix.lower() in suffixes and not path.name.startswith(".")]
-    return sorted(files, key=lambda path: (re.sub(r"\d+", lambda run: run[0].zfill(24), path.stem), path.name))
+    return sorted(files, key=lambda path: (_natural(path.stem), path.name))
 
 
-def frames_folder(folder: Path, settings: InputSettings) -> list:
-    calibration = Calibration.from_settings(settings) or _own_calibration(folder)
+def _natural(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(24), name)
+
+
+@dataclass(frozen=True)
+class PairReader:
+    """Makes a frame of two picture files that are registered to each other."""
+
+    settings: InputSettings
+    calibration: Calibration
+    unit: float
+    poses: TransformTree
+
+    def read(self, colour_path: Path | None, depth_path: Path | None, stamp: int) -> Frame:
+        if depth_path is None:
+            raise InputError("no depth image goes with its colour image")
+        if colour_path is None and self.settings.colour_topic != NO_TOPIC:
+            raise InputError(f"no colour image goes with its depth image; --colour-topic {NO_TOPIC} does without")
+        depth = metres(read_picture(depth_path), self.unit)
+        check_depth_plausible(depth)
+        colour = read_picture(colour_path, COLOUR) if colour_path else grey(depth.shape)
+        calibration = self.calibration.rectified() if self.settings.rectified == "yes" else self.calibration
+        lens = calibration.sized(*colour.shape[1::-1])
+        depth = rectify_depth(depth, lens.sized(*depth.shape[::-1]), pinhole(lens))
+        frame = Frame(rectify_colour(colour, lens), depth, lens.camera, stamp)
+        return anchored(frame, self.settings.fixed_frame, self.poses.lookup)
+
+
+def frames_folder(folder: Path, settings: InputSettings) -> list[Job]:
+    reader = PairReader(settings, _calibration(folder, settings), settings.depth_unit, TransformTree())
+    coloured = (folder / "rgb").is_dir() and settings.colour_topic != NO_TOPIC
+    colours = {path.stem: path for path in files_in(folder / "rgb", PICTURE_SUFFIXES)} if coloured else {}
     depths = {path.stem: path for path in files_in(folder / "depth", PICTURE_SUFFIXES)}
     return [
-        (path.stem, partial(_read, path, depths.get(path.stem), index * FRAME_PERIOD, calibration, settings.depth_unit))
-        for index, path in enumerate(files_in(folder / "rgb", PICTURE_SUFFIXES))
+        Job(name, partial(reader.read, colours.get(name), depths.get(name), index * FRAME_PERIOD))
+        for index, name in enumerate(sorted(colours | depths, key=_natural))
     ]
 
 
-def tum_folder(folder: Path, settings: InputSettings) -> list:
-    calibration = Calibration.from_settings(settings) or _own_calibration(folder)
-    depths = _listing(folder / "depth.txt")
-    unit = settings.depth_unit or TUM_DEPTH_UNIT
-    return [
-        (path.stem, partial(_read, path, _nearest(depths, stamp), stamp, calibration, unit))
-        for stamp, path in _listing(folder / "rgb.txt")
-    ]
+def tum_folder(folder: Path, settings: InputSettings) -> list[Job]:
+    """`fixed_frame`, whatever its name, is the frame of groundtruth.txt."""
+    poses = TransformTree()
+    if settings.fixed_frame and (folder / "groundtruth.txt").is_file():
+        for stamp, pose in _listing(folder / "groundtruth.txt", r"(\s+[-+]?\d*\.?\d+(e[-+]?\d+)?){7}"):
+            poses.link(settings.fixed_frame.lstrip("/"), Frame.frame_id, tuple(map(float, pose.split())), stamp)
+    original = b"rgbd_dataset_freiburg" in (folder / "rgb.txt").read_bytes()
+    calibration = _calibration(folder, settings, TUM_CALIBRATION if original else None)
+    reader = PairReader(settings, calibration, settings.depth_unit or TUM_DEPTH_UNIT, poses)
+    depths, skew = _listing(folder / "depth.txt"), (settings.max_skew or TUM_SKEW) * SECOND
+    jobs = []
+    for stamp, name in _listing(folder / "rgb.txt"):
+        after = bisect_left(depths, (stamp,))
+        near = [(abs(other - stamp), folder / partner) for other, partner in depths[max(after - 1, 0) : after + 1]]
+        depth = min(near)[1] if near and min(near)[0] <= skew else None
+        jobs.append(Job(Path(name).stem, partial(reader.read, folder / name, depth, stamp)))
+    return jobs
 
 
-def _own_calibration(folder: Path) -> Calibration:
-    if not (folder / "camera.yaml").is_file():
-        raise InputError(f"{folder} has no camera.yaml, so its calibration is unknown; {CURE}")
-    return Calibration.from_file(folder / "camera.yaml")
+def _calibration(folder: Path, settings: InputSettings, otherwise: Calibration | None = None) -> Calibration:
+    own = folder / "camera.yaml"
+    calibration = Calibration.from_settings(settings) or (Calibration.from_file(own) if own.is_file() else otherwise)
+    if calibration is None:
+        raise InputError(f"{folder} has no camera.yaml; {CURE}")
+    return calibration
 
 
-def _listing(path: Path) -> list[tuple[int, Path]]:
-    rows = [line.split(maxsplit=1) for line in path.read_text().splitlines() if line.strip() and line[0] != "#"]
-    return sorted((int(Decimal(stamp) * 10**9), path.parent / name.strip()) for stamp, name in rows)
-
-
-def _nearest(listing: list[tuple[int, Path]], stamp: int) -> Path | None:
-    after = bisect_left(listing, stamp, key=lambda row: row[0])
-    near = [(abs(other - stamp), path) for other, path in listing[max(after - 1, 0) : after + 1]]
-    return min(near)[1] if near and min(near)[0] <= TUM_PAIRING else None
-
-
-def _read(colour_path: Path, depth_path: Path | None, stamp: int, calibration: Calibration, unit: float) -> Frame:
-    if depth_path is None:
-        raise InputError(f"{colour_path.name} has no depth image to go with it")
-    colour = decode_picture(colour_path.read_bytes(), COLOUR)
-    depth = metres(decode_picture(depth_path.read_bytes()), unit)
-    return Frame(colour, depth, calibration.sized(*colour.shape[1::-1]).camera, stamp, colour_path.stem)
+def _listing(path: Path, rest: str = r"\s+\S.*") -> list[tuple[int, str]]:
+    """The rows of a TUM text file in order of time: each one's stamp, and the rest of it."""
+    rows = []
+    for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):
+        if row := re.fullmatch(rf"(\d{{1,10}}(?:\.\d*)?)({rest})", line.strip()):
+            rows.append((int(Decimal(row[1]) * SECOND), row[2].strip()))
+        elif line.strip() and not line.lstrip().startswith("#"):
+            raise InputError(
+                f"{path}, line {number}: not a row of the TUM format, which starts with seconds: {line[:60]!r}"
+            )
+    return sorted(rows)

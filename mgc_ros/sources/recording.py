@@ -1,46 +1,96 @@
 """Open whatever a user gives as INPUT, and read its frames."""
 
 import logging
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Frame
-from mgc_ros.sources.folders import frames_folder, tum_folder
+from mgc_ros.sources.cloud_files import CLOUD_SUFFIXES, cloud_jobs
+from mgc_ros.sources.folders import files_in, frames_folder, tum_folder
+from mgc_ros.sources.jobs import Jobs
 from mgc_ros.sources.settings import InputSettings
 
+Item = TypeVar("Item")
+BAG_SUFFIXES = (".mcap", ".db3", ".bag", ".active", ".zstd")  # a ROS 1 recorder that is killed leaves NAME.bag.active
+AHEAD = 3  # frames
+REPORTED = 10  # bad frames that are named one by one
 log = logging.getLogger(__name__)
 
 
 class Recording:
-    """Frames, decoded ahead on a thread. A bad frame is logged, counted in `skipped` and left out."""
+    """Frames, decoded ahead on a thread. A bad frame is logged, counted in `skipped` and left out.
 
-    def __init__(self, jobs: list) -> None:
+    If no frame at all can be read, iterating raises `InputError` with the first one's cause.
+    """
+
+    def __init__(self, jobs: Jobs) -> None:
         self._jobs = jobs
-        self.count: int | None = len(jobs)
+        self.count: int | None = len(jobs)  # for a bag, an upper bound
         self.skipped = 0
 
     def __iter__(self) -> Iterator[Frame]:
-        with ThreadPoolExecutor(1) as pool:
-            ahead = [pool.submit(job) for _, job in self._jobs[:3]]
-            for index, (name, _) in enumerate(self._jobs):
-                ahead += [pool.submit(job) for _, job in self._jobs[index + 3 : index + 4]]
-                try:
-                    frame = ahead.pop(0).result()
-                except (InputError, OSError) as error:
-                    self.skipped += 1
-                    log.warning("skipped frame %s: %s", name, error)
-                else:
-                    yield frame
+        self.skipped, readable = 0, False
+        unreported: list[str] = []  # held back until a good frame shows that the input as a whole is not at fault
+        for outcome in _ahead(self._outcomes()):
+            if isinstance(outcome, str):
+                self.skipped += 1
+                unreported += [outcome] if self.skipped <= REPORTED else []
+            else:
+                readable = True
+            while readable and unreported:
+                log.warning("skipped %s", unreported.pop(0))
+            if isinstance(outcome, Frame):
+                yield outcome
+        if not readable:
+            raise InputError(unreported[0] if unreported else "the input has no frames")
+        if self.skipped > REPORTED:
+            log.warning("skipped %d more bad frames", self.skipped - REPORTED)
+
+    def _outcomes(self) -> Iterator[Frame | str]:
+        for name, run in self._jobs:
+            try:
+                yield replace(run(), name=name)
+            except (InputError, OSError) as error:
+                yield f"frame {name}: {error}"
+
+
+def _ahead(items: Iterator[Item]) -> Iterator[Item]:
+    pool = ThreadPoolExecutor(1, "mgc-read")
+    try:
+        coming = deque(pool.submit(next, items, None) for _ in range(AHEAD))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, items, None))
+            yield item
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def open_recording(path: Path | str, settings: InputSettings | None = None) -> Recording:
+    """A frames folder, a TUM folder, a bag or one of its files, or a PCD or PLY file or a folder of them."""
     path, settings = Path(path), settings or InputSettings()
     if not path.exists():
         raise InputError(f"{path} does not exist")
+    if path.name == "metadata.yaml":
+        path = path.parent
     if (path / "rgb.txt").is_file():
         return Recording(tum_folder(path, settings))
-    if (path / "rgb").is_dir():
+    if (path / "depth").is_dir():
         return Recording(frames_folder(path, settings))
-    raise InputError(f"{path} is not a bag, a frames folder, a TUM folder or a cloud")
+    if clouds := _files(path, CLOUD_SUFFIXES):
+        return Recording(cloud_jobs(clouds, settings))
+    if bags := _files(path, BAG_SUFFIXES):
+        from mgc_ros.sources.bags.frames import BagFrames  # rosbags is slow to import
+
+        return Recording(BagFrames(bags, settings))
+    raise InputError(
+        f"{path} is not a bag, a PCD or PLY file, or a folder with those, with rgb/ and depth/, or with rgb.txt"
+    )
+
+
+def _files(path: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    return files_in(path, suffixes) if path.is_dir() else [path] if path.suffix.lower() in suffixes else []

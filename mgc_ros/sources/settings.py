@@ -3,14 +3,39 @@
 from dataclasses import dataclass
 
 from mgc_ros.settings import Settings, setting
+from mgc_ros.sources.cameras import PRESETS
 
-FROM_INPUT = (0.0, 0.0, 0.0, 0.0)
+AUTO_YES_NO = ("auto", "yes", "no")
 
 
 @dataclass(frozen=True)
 class InputSettings(Settings):
-    calibration: str = setting("", "A camera.yaml for the colour camera, used instead of the input's own")
+    """Numbers that are all 0, and empty texts, leave the matter to the input."""
+
+    camera: str = setting("auto", "The driver whose topics are taken", choices=("auto", *PRESETS))
+    colour_topic: str = setting("", "The colour images; `none` works from depth alone")
+    depth_topic: str = setting("", "The depth images")
+    info_topic: str = setting("", "The colour camera's CameraInfo, if it is not beside the images")
+    depth_info_topic: str = setting("", "The depth camera's CameraInfo, if it is not beside the images")
+    points_topic: str = setting("", "A PointCloud2 to take instead of images")
+    calibration: str = setting("", "A camera.yaml to use instead of the input's own calibration")
     intrinsics: tuple[float, ...] = setting(
-        FROM_INPUT, "fx, fy, cx, cy of the colour camera, used instead of the input's own", "pixels", (0, 1e5)
+        (0.0,) * 4, "fx, fy, cx, cy to use instead of the input's own calibration", "pixels", (0, 1e5)
     )
-    depth_unit: float = setting(0.0, "One step of 16-bit depth; 0 means 1 mm, or 0.2 mm in a TUM folder", "m", (0, 1))
+    depth_unit: float = setting(
+        0.0, "The length of one unit of depth; 0 means floats in m, integers in mm (TUM folders: 0.2 mm)", "m", (0, 1)
+    )
+    rectified: str = setting(
+        "auto", "Lens distortion is already removed; `auto` looks for `rect` in the topic", choices=AUTO_YES_NO
+    )
+    registered: bool = setting(False, "Depth is already registered to colour, whatever the frame ids say")
+    depth_to_colour: tuple[float, ...] = setting(
+        (0.0,) * 6,
+        "x, y, z, roll, pitch, yaw of the depth camera in the colour optical frame, instead of TF",
+        "m, rad",
+        (-7, 7),
+    )
+    max_skew: float = setting(
+        0.0, "The most that paired colour and depth stamps may differ; 0 means under one frame", "s", (0, 10)
+    )
+    fixed_frame: str = setting("", "A TF frame that is fixed in the world, with z up; results are given in it")

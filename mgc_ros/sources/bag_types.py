@@ -1,0 +1,57 @@
+"""rosbags' message classes, made to behave like rclpy's: found by bare name, with defaults for what is left out."""
+
+from typing import Any
+
+import numpy as np
+from rosbags.interfaces import Nodetype
+from rosbags.typesys import Stores, get_typestore
+
+PACKAGES = ("builtin_interfaces", "std_msgs", "geometry_msgs", "sensor_msgs", "visualization_msgs", "tf2_msgs")
+NUMPY_NAMES = {"byte": "uint8", "char": "uint8"}
+
+
+class Maker:
+    """Stands for one message class: call it with keywords, or read its constants."""
+
+    def __init__(self, types: "MessageTypes", name: str) -> None:
+        self._types, self._class = types, types.store.types[name]
+        self._defaults = {"w": 1.0} if name.endswith("/Quaternion") else {}
+        constants, self._fields = types.store.fielddefs[name]
+        vars(self).update({constant: value for constant, _, value in constants})
+
+    def __call__(self, **values: Any) -> Any:
+        values = self._defaults | values
+        for name, (node, detail) in self._fields:
+            if node in (Nodetype.ARRAY, Nodetype.SEQUENCE):
+                (inner, kind), length = detail
+                if inner == Nodetype.BASE and kind[0] != "string":
+                    given = values.get(name, [0] * length if node == Nodetype.ARRAY else ())
+                    values[name] = np.asarray(given, NUMPY_NAMES.get(kind[0], kind[0]))
+                else:
+                    values.setdefault(name, [])
+            elif name not in values:
+                values[name] = (
+                    self._types.maker(detail)() if node == Nodetype.NAME else "" if detail[0] == "string" else 0
+                )
+        return self._class(**values)
+
+
+class MessageTypes:
+    def __init__(self, store: Stores) -> None:
+        self.store = get_typestore(store)
+        self._makers: dict[str, Maker] = {}
+
+    def maker(self, name: str) -> Maker:
+        if name not in self._makers:
+            self._makers[name] = Maker(self, name)
+        return self._makers[name]
+
+    def __getattr__(self, bare: str) -> Any:
+        for package in PACKAGES:
+            if (name := f"{package}/msg/{bare}") in self.store.types:
+                setattr(self, bare, self.maker(name))
+                return self.maker(name)
+        raise AttributeError(bare)
+
+
+TYPES = MessageTypes(Stores.ROS2_HUMBLE)  # later distributions lay these messages out in the same way

@@ -1,0 +1,144 @@
+"""Which of a bag's topics make up its camera."""
+
+import re
+from dataclasses import replace
+from os.path import commonprefix
+from typing import Any
+
+from mgc_ros.errors import InputError
+from mgc_ros.sources.bags.storage import Bag
+from mgc_ros.sources.calibration import CURE
+from mgc_ros.sources.cameras import (
+    NO_TOPIC,
+    PRESETS,
+    TRANSPORTS,
+    info_beside,
+    is_rectified,
+    topics_of,
+    without_transport,
+)
+from mgc_ros.sources.images import DEPTH_ENCODINGS, encoding_of
+from mgc_ros.sources.settings import InputSettings
+from mgc_ros.sources.stamps import frame_id_of
+
+IMAGES = ("Image", "CompressedImage")
+# Images that share depth's encodings without being depth, and this package's own outputs.
+NOT_CAMERA = re.compile(r"(\b|_)(ir|confidence|disparity|thermal|annotated)(\b|_)|/frame/(image|depth|labels)$", re.I)
+GREY = ("mono8", "mono16", "8UC1")
+
+
+def find_topics(bag: Bag, settings: InputSettings) -> InputSettings:
+    """The settings with every topic filled in: either `points_topic`, or the images' and their calibrations'."""
+    if settings.points_topic:
+        return replace(settings, points_topic=_named(bag, settings.points_topic, "PointCloud2"))
+    first = bag.first_messages(bag.topics(*IMAGES, "CameraInfo"))
+    images = {topic: first[topic] for topic in bag.topics(*IMAGES) if topic in first and len(first[topic].data)}
+    infos = {topic: first[topic] for topic in bag.topics("CameraInfo") if topic in first}
+    wanted = topics_of(settings)
+    if wanted.unaligned and not any(without_transport(topic) == wanted.depth for topic in images):
+        wanted = wanted.unaligned
+    depths, colours = _by_kind(images)
+    if wanted.depth:
+        depths = [_named(bag, wanted.depth, *IMAGES)]
+    if wanted.colour:
+        colours = [] if wanted.colour == NO_TOPIC else [_named(bag, wanted.colour, *IMAGES)]
+    if unreadable := [topic for topic in depths + colours if topic not in images]:
+        raise InputError(f"the images on {unreadable[0]} are empty or damaged")
+    calibrated = bool(infos or settings.calibration or any(settings.intrinsics))
+    if not (wanted.depth or wanted.colour or (depths and colours and calibrated)) and bag.topics("PointCloud2"):
+        return replace(settings, points_topic=_only(bag.topics("PointCloud2"), "--points-topic"))
+    if not depths:
+        raise InputError(f"the bag has no depth image and no point cloud; its topics are {_listed(list(bag.types))}")
+    colour, depth = _best_pair(colours, depths, images)
+    if not calibrated:
+        apart = colour != NO_TOPIC and frame_id_of(images[colour]) != frame_id_of(images[depth])
+        alone = f", with --colour-topic {NO_TOPIC}, since {colour} is from another camera" if apart else ""
+        raise InputError(f"the bag has no camera_info for {depth}; {CURE}{alone}")
+    info, depth_info = (
+        _named(bag, given, "CameraInfo") if given else _info_for(topic, images, infos, only_one)
+        for given, topic, only_one in [
+            (settings.info_topic, colour, True),
+            (settings.depth_info_topic, depth, colour == NO_TOPIC),
+        ]
+    )
+    return replace(settings, colour_topic=colour, depth_topic=depth, info_topic=info, depth_info_topic=depth_info)
+
+
+def _listed(topics: list[str]) -> str:
+    return ", ".join(topics[:30]) + (", …" if len(topics) > 30 else "") if topics else "none"
+
+
+def _only(candidates: list[str], option: str) -> str:
+    if len(candidates) > 1:
+        raise InputError(f"the bag has more than one camera; choose with {option} from {_listed(candidates)}")
+    return candidates[0]
+
+
+def _named(bag: Bag, name: str, *kinds: str) -> str:
+    """The topic of this name, with or without its leading slash, or its compressed form."""
+    present = {topic.lstrip("/"): topic for topic in bag.topics(*kinds)}
+    for ending in "", *reversed(TRANSPORTS):
+        if topic := present.get(name.lstrip("/") + ending):
+            return topic
+    raise InputError(f"the bag has no {kinds[0]} on {name}; topics of that type: {_listed(bag.topics(*kinds))}")
+
+
+def _by_kind(images: dict[str, Any]) -> tuple[list[str], list[str]]:
+    """The depth topics and the colour topics."""
+    depths, colours = [], []
+    for topic, message in images.items():
+        encoding, named_depth = encoding_of(message), "depth" in without_transport(topic).lower()
+        if NOT_CAMERA.search(topic):
+            continue
+        if (encoding in ("mono16", "png", "tiff") and named_depth) or encoding in DEPTH_ENCODINGS.keys() - GREY:
+            if "jpeg" not in getattr(message, "format", ""):  # JPEG cuts depth to eight bits
+                depths.append(topic)
+        else:
+            colours.append(topic)
+    return depths, colours
+
+
+def _namespace(*topics: str) -> tuple[str, ...]:
+    return tuple(commonprefix([without_transport(topic).split("/")[:-1] for topic in topics]))  # type: ignore[arg-type]
+
+
+def _best_pair(colours: list[str], depths: list[str], images: dict[str, Any]) -> tuple[str, str]:
+    """Each depth topic's best colour topic; then, if these are all of one camera, the best of the pairs."""
+
+    def is_preset(colour: str, depth: str) -> bool:
+        return any(
+            (without_transport(colour), without_transport(depth)) == (p.colour, p.depth) for p in PRESETS.values()
+        )
+
+    def merit(pair: tuple[str, str]) -> tuple[Any, ...]:
+        colour, depth = pair
+        picture = images.get(colour, images[depth])
+        return (
+            encoding_of(picture) not in GREY,
+            len(_namespace(*pair)),
+            frame_id_of(picture) == frame_id_of(images[depth]),
+            is_preset(*pair),
+            is_rectified(colour) == is_rectified(depth),
+            sum(topic == without_transport(topic) for topic in pair),
+        )
+
+    pairs = [max(((colour, depth) for colour in colours or [NO_TOPIC]), key=merit) for depth in depths]
+    cameras = {_namespace(*pair) if colours else frame_id_of(images[pair[1]]): pair[1] for pair in pairs}
+    if len(cameras) > 1:
+        # One driver may give several sizes, each in a namespace of its own.
+        pairs = [pair for pair in pairs if is_preset(*pair) and len({_namespace(depth)[:2] for depth in depths}) == 1]
+        if not pairs:
+            _only(depths, "--depth-topic")
+    return max(pairs, key=merit)
+
+
+def _info_for(topic: str, images: dict[str, Any], infos: dict[str, Any], only_one: bool) -> str:
+    """The calibration beside the images, else the nearest in their frame, else, if `only_one`, the bag's only one."""
+    if topic == NO_TOPIC:
+        return ""
+    for beside in info_beside(topic), topic.replace("/image/data", "/info/camera_info"):  # the second: RealSense SDK
+        if beside in infos:
+            return beside
+    same = [name for name, info in infos.items() if frame_id_of(info) == frame_id_of(images[topic])]
+    candidates = same or (list(infos) if only_one and len(infos) == 1 else [])
+    return max(candidates, key=lambda name: len(_namespace(name, topic)), default="")

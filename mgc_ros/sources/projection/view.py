@@ -1,0 +1,58 @@
+"""A cloud, and a camera that looks at it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mgc_ros.records.frame import Camera
+
+# The optical frame's axes, as columns, for each way that a cloud's frame commonly points.
+AXES = [
+    np.array(columns, float).T
+    for columns in (
+        [(1, 0, 0), (0, 1, 0), (0, 0, 1)],  # an optical frame already
+        [(0, -1, 0), (0, 0, -1), (1, 0, 0)],  # x forward and z up: ROS links, Gazebo, ZED
+        [(1, 0, 0), (0, 0, -1), (0, 1, 0)],  # y forward and z up: the Washington data
+        [(1, 0, 0), (0, -1, 0), (0, 0, -1)],  # z backward and y up: OpenGL, RealSense PLY files
+        [(0, 1, 0), (0, 0, -1), (-1, 0, 0)],
+        [(-1, 0, 0), (0, 0, -1), (0, -1, 0)],
+    )
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Cloud:
+    """Every array is (height, width); an unorganised cloud is one row. Invalid points are not finite, or all zero."""
+
+    x: np.ndarray  # float32
+    y: np.ndarray
+    z: np.ndarray
+    colour: np.ndarray | None = None  # uint32: blue in the lowest byte, then green and red
+    sensor: np.ndarray = field(default_factory=lambda: np.eye(4))  # where a file says that it was taken from
+
+    def sample(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """At most `count` valid points (n, 3), spread over the cloud, and their flat indices."""
+        size = self.x.size
+        indices = np.arange(size) if size <= count else np.random.default_rng(0).integers(size, size=count)
+        points = np.column_stack([axis.ravel()[indices] for axis in (self.x, self.y, self.z)])
+        valid = np.isfinite(points).all(axis=1) & points.any(axis=1)
+        return points[valid].astype(float), indices[valid]
+
+
+@dataclass(frozen=True, eq=False)
+class Viewpoint:
+    """A pinhole camera, placed in the cloud's frame."""
+
+    camera: Camera
+    size: tuple[int, int]  # width, height
+    pose: np.ndarray  # optical frame → the cloud's frame
+    exact: bool  # each point lies on the centre of a pixel: this is the camera that took the cloud
+
+    def pixels(self, points: np.ndarray) -> np.ndarray:
+        """Where points (n, 3) appear; NaN for those behind the camera."""
+        seen = optical(points, self.pose)
+        return self.camera.project(np.where(seen[:, 2:] > 0, seen, np.nan))
+
+
+def optical(points: np.ndarray, pose: np.ndarray) -> np.ndarray:
+    return (points - pose[:3, 3]) @ pose[:3, :3]

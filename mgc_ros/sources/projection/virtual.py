@@ -1,0 +1,121 @@
+"""Place a camera for a cloud that has lost its pixel grid: thinned, fused, or moved into another frame."""
+
+import numpy as np
+from scipy.ndimage import binary_closing
+from scipy.spatial import cKDTree
+
+from mgc_ros.records.frame import Camera
+from mgc_ros.sources.projection.view import AXES, Viewpoint, optical
+from mgc_ros.sources.transforms import rigid
+
+SAMPLE = 20_000  # points on which the candidates are compared
+WIDEST = 2.0  # the tangent of half the view
+LONGEST_SIDE = 2048  # pixels
+MARGIN = 4  # pixels, so that the outermost object is not taken for one that the border cuts
+NEIGHBOURS = 4  # on a grid, the fourth nearest point is one pitch away
+PLANE_TRIES = 100
+PLANE_THICKNESS = 0.01  # metres
+TALLEST = 0.4  # metres; what is farther from the table, such as the floor, says nothing about which side is up
+HIDDEN_BY = 0.04  # of a point's depth
+SENSOR_HIDES = 0.05  # the share of points that seem hidden from the true viewpoint, at the edges of things
+ELEVATIONS = np.radians([35, 55, 75])
+AZIMUTHS = np.radians(np.arange(0, 360, 30))
+
+
+def virtual_viewpoint(points: np.ndarray, sensor: np.ndarray) -> Viewpoint:
+    """From the sensor if it could have seen these points; otherwise from where least is hidden."""
+    rng = np.random.default_rng(0)
+    sample = points[rng.permutation(len(points))[:SAMPLE]]
+    centre = np.median(sample, axis=0)
+    normal, on_plane = _upper_side(sample, sensor[:3, 3], rng)
+    pose = _aimed(sensor[:3, 3], sample, sensor[:3, :3])
+    if (sensor[:3, 3] - on_plane) @ normal < PLANE_THICKNESS or _hidden(sample, pose) > SENSOR_HIDES:
+        # Most of the points then fit in a Kinect's view.
+        distance = 2 * np.quantile(np.linalg.norm(sample - centre, axis=1), 0.9) + PLANE_THICKNESS
+        east, north = np.linalg.svd(normal[None])[2][1:]
+        candidates = [
+            _looking(eye, centre - eye, -normal)
+            for up in ELEVATIONS
+            for turn in AZIMUTHS
+            for eye in [
+                centre + distance * (np.cos(up) * (np.cos(turn) * east + np.sin(turn) * north) + np.sin(up) * normal)
+            ]
+        ]
+        pose = min(candidates, key=lambda candidate: _hidden(sample, candidate))
+    return _fitted(points, pose, rng)
+
+
+def _looking(eye: np.ndarray, forward: np.ndarray, down: np.ndarray) -> np.ndarray:
+    right = np.cross(down, forward)
+    axes = np.column_stack([right, np.cross(forward, right), forward])
+    return rigid(axes / np.linalg.norm(axes, axis=0), eye)
+
+
+def _aimed(eye: np.ndarray, points: np.ndarray, turned: np.ndarray) -> np.ndarray:
+    """Towards the middle of the points, and as upright as the nearest convention of axes."""
+    forward = np.median(points - eye, axis=0)
+    axes = max((turned @ axes for axes in AXES), key=lambda axes: axes[:, 2] @ forward)
+    return _looking(eye, forward, axes[:, 1]) if forward.any() else rigid(axes, eye)
+
+
+def _in_view(points: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The tangents (n, 2) and depths of the points that the widest camera sees."""
+    seen = optical(points, pose)
+    seen = seen[np.abs(seen[:, :2]).max(axis=1) < WIDEST * seen[:, 2]]
+    return seen[:, :2] / seen[:, 2:], seen[:, 2]
+
+
+def _hidden(points: np.ndarray, pose: np.ndarray) -> float:
+    """The share of the points that are out of view or behind others."""
+    tangents, depths = _in_view(points, pose)
+    if len(depths) < 2:
+        return 1.0
+    pitch = max(np.sqrt(np.prod(np.ptp(tangents, axis=0)) / len(depths)), 1e-6)
+    cells = np.floor((tangents + WIDEST) / pitch).astype(np.int64)
+    cell = np.unique(cells[:, 0] << 32 | cells[:, 1], return_inverse=True)[1]
+    nearest = np.full(cell.max() + 1, np.inf)
+    np.minimum.at(nearest, cell, depths)
+    return 1 - np.count_nonzero(depths < nearest[cell] * (1 + HIDDEN_BY)) / len(points)
+
+
+def _upper_side(points: np.ndarray, eye: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The largest plane, as a point on it and the normal towards what stands on it, or else towards the eye."""
+    corners = points[rng.integers(len(points), size=(3, PLANE_TRIES))]
+    normals = np.cross(corners[1] - corners[0], corners[2] - corners[0]) + (0, 0, 1e-12)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    heights = points[:2000] @ normals.T - (corners[0] * normals).sum(axis=1)
+    best = (np.abs(heights) < PLANE_THICKNESS).sum(axis=0).argmax()
+    normal, on_plane = normals[best], corners[0, best]
+    height = (points - on_plane) @ normal
+    flat = (points - on_plane) @ np.linalg.svd(normal[None])[2][1:].T
+    # The plane's extent on a coarse grid, with the shadows of the things on it closed.
+    side, closing = 32, 4
+    low, high = np.quantile(flat[np.abs(height) <= PLANE_THICKNESS], [0, 1], axis=0)
+    cells = np.clip(
+        (flat - low) / np.maximum(high - low, PLANE_THICKNESS) * side + closing + 1, 0, side + 2 * closing + 2
+    ).astype(int)
+    extent = np.zeros((side + 2 * closing + 3,) * 2, bool)
+    extent[tuple(cells[np.abs(height) <= PLANE_THICKNESS].T)] = True
+    over = height[binary_closing(extent, iterations=closing)[tuple(cells.T)]]
+    votes = np.sign(over[(np.abs(over) > 2 * PLANE_THICKNESS) & (np.abs(over) < TALLEST)]).sum()
+    if abs(votes) < 0.005 * len(points):
+        votes = (eye - on_plane) @ normal
+    return normal if votes >= 0 else -normal, on_plane
+
+
+def _fitted(points: np.ndarray, pose: np.ndarray, rng: np.random.Generator) -> Viewpoint:
+    """Intrinsics that leave about one point to a pixel where the cloud is sparse, and take all of it in."""
+    tangents, _ = _in_view(points, pose)
+    tangents = tangents if len(tangents) else np.zeros((1, 2))
+    low, high = tangents.min(axis=0), tangents.max(axis=0)
+    probes = tangents[rng.integers(len(tangents), size=2000)]
+    tree = cKDTree(tangents, balanced_tree=False, compact_nodes=False)
+    pitches = np.sort(np.minimum(tree.query(probes, [NEIGHBOURS + 1])[0][:, 0], 1))
+    # By area, not by count: far surfaces crowd many points into few pixels. Strays are left out.
+    areas = np.cumsum(np.where(pitches < 4 * np.median(pitches), pitches**2, 0))
+    pitch = max(pitches[np.searchsorted(areas, 0.7 * areas[-1])], (high - low).max() / LONGEST_SIDE, 1e-4)
+    width, height = np.ceil((high - low) / pitch).astype(int) + 2 * MARGIN + 1
+    cx, cy = MARGIN - low / pitch
+    return Viewpoint(
+        Camera(1 / float(pitch), 1 / float(pitch), float(cx), float(cy)), (int(width), int(height)), pose, False
+    )

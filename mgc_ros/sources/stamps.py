@@ -1,0 +1,16 @@
+"""Message headers."""
+
+from typing import Any
+
+SECOND = 1_000_000_000  # nanoseconds
+FRAME_PERIOD = SECOND // 30  # frames with no stamps are taken at 30 Hz
+
+
+def stamp_of(message: Any) -> int:
+    """Nanoseconds."""
+    return int(message.header.stamp.sec) * SECOND + int(message.header.stamp.nanosec)
+
+
+def frame_id_of(message: Any) -> str:
+    """Without the leading slash of ROS 1, which tf2 refuses."""
+    return str(message.header.frame_id).lstrip("/")
