@@ -47,6 +47,7 @@ class Lesson:
     margins: list[Pictures]  # some of its own views
     others: list[bytes]  # patches of other classes
     previous: Chart | None
+    unstored: np.ndarray | None = None  # patches of a batch's crops that were not new enough to keep
 
 
 def train(lesson: Lesson, settings: StageSettings) -> Chart:
@@ -54,7 +55,7 @@ def train(lesson: Lesson, settings: StageSettings) -> Chart:
     patches = np.array([decode(patch) for patch in lesson.patches])
     negatives = [patch for view in lesson.margins for patch in margin_patches(view.crop(), rng, MARGIN_PATCHES)]
     model = ViewModel.train(
-        patches,
+        patches if lesson.unstored is None else np.concatenate([patches, lesson.unstored]),
         np.array(negatives + [decode(patch) for patch in lesson.others], np.uint8).reshape(-1, *patches.shape[1:]),
         previous=lesson.previous.model if lesson.previous else None,
         method=settings.method,

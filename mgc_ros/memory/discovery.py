@@ -1,5 +1,6 @@
 """Sort a batch of pictures of single objects, with no tracks to help."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
@@ -17,7 +18,7 @@ from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.pictures import Pictures
 from mgc_ros.memory.recogniser import label_of, score_of
 from mgc_ros.memory.regrouping import grow
-from mgc_ros.memory.scale import NEW_VIEW, SAME_CLASS
+from mgc_ros.memory.scale import NEW_VIEW, SAME_MANIFOLD
 from mgc_ros.memory.store import NewView, insert
 from mgc_ros.records.scene import Crop
 from mgc_ros.records.tracks import UNKNOWN, Label
@@ -66,8 +67,8 @@ def discover(memory: Memory, batch: Batch) -> list[Label]:
     matches = _matches(memory, batch)
     classes = [_known_class([matches[row] for row in rows]) for rows in groups]
     if memory.learning:
-        classes = _learn(memory, batch, groups, classes)
-        memory.upkeep.train(None)
+        classes, unstored = _learn(memory, batch, groups, classes)
+        memory.upkeep.train(None, unstored)
         memory.kinds.regroup(memory.upkeep.worker)
         matches = _matches(memory, batch)
     catalogue, labels = store.catalogue, {}
@@ -93,12 +94,18 @@ def _known_class(matches: list[Match]) -> int:
     """The class that most of a manifold's views are nearest to, if it is near enough."""
     candidates, votes = np.unique([found.nearest for found in matches], return_counts=True)
     class_id = int(candidates[votes.argmax()])
-    return class_id if np.median([found.distance(class_id) for found in matches]) <= SAME_CLASS else UNKNOWN
+    return class_id if np.median([found.distance(class_id) for found in matches]) <= SAME_MANIFOLD else UNKNOWN
 
 
-def _learn(memory: Memory, batch: Batch, groups: list[np.ndarray], classes: list[int]) -> list[int]:
-    """Store each manifold's new views as one strand, so that reclustering keeps them together."""
+def _learn(
+    memory: Memory, batch: Batch, groups: list[np.ndarray], classes: list[int]
+) -> tuple[list[int], dict[int, np.ndarray]]:
+    """Store each manifold's new views as one strand, so that reclustering keeps them together.
+
+    Gives each manifold's class, and for each class the patches of the other views.
+    """
     store, learned = memory.store, []
+    unstored: dict[int, list[int]] = defaultdict(list)
     gaps = store.finder.search(batch.signatures, 1).distances[:, 0] / store.scale.unit
     with store.writing() as file:
         for rows, known in zip(groups, classes, strict=True):
@@ -119,5 +126,6 @@ def _learn(memory: Memory, batch: Batch, groups: list[np.ndarray], classes: list
                 )
             file.run("UPDATE classes SET spacing = max(spacing, ?) WHERE id = ?", spacing, class_id)
             file.touch(class_id)
+            unstored[class_id] += np.delete(rows, kept).tolist()
     store.thin()
-    return learned
+    return learned, {item: batch.patches[rows] for item, rows in unstored.items()}

@@ -8,6 +8,7 @@ UNITS = {"default": 1.0, "published": 0.3}  # in each method's signatures
 
 NEW_VIEW = 0.3  # a view nearer than this to a stored one adds nothing; sensor noise stays below it
 SAME_CLASS = 0.85  # a look is recognised within this of a class
+SAME_MANIFOLD = 1.1  # the same for the median of a whole manifold's views, which no single odd view can sway
 JUMP = 1.2  # one thing's look does not change by more from one frame to the next
 
 

@@ -4,7 +4,8 @@ Each job reads what it needs, runs on the worker with no lock held, and writes i
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -84,17 +85,18 @@ class Upkeep:
             scope.update(other for found in match(self._store, latest) for other in list(found.distances)[:3])
         return sorted(scope & manifolds.keys())
 
-    def train(self, changed: Iterable[int] | None) -> None:
+    def train(self, changed: Iterable[int] | None, unstored: Mapping[int, np.ndarray] | None = None) -> None:
         """Train those of these classes that have changed much; with None, every class that has changed at all."""
-        manifolds = self._store.catalogue.manifolds
+        manifolds, unstored = self._store.catalogue.manifolds, unstored or {}
         due = [
             item
             for item in sorted(manifolds if changed is None else manifolds.keys() & changed)
-            if item != LOOSE and _is_due(manifolds[item], RETRAIN_CHANGE if changed is not None else 0)
+            if item != LOOSE
+            and _is_due(manifolds[item], 0 if changed is None else RETRAIN_CHANGE, len(unstored.get(item, ())))
         ]
         for start in range(0, len(due), CHARTS_AT_ONCE):
             trained = {
-                item: self.worker.call(charts.train, lesson, self._settings)
+                item: self.worker.call(charts.train, replace(lesson, unstored=unstored.get(item)), self._settings)
                 for item in due[start : start + CHARTS_AT_ONCE]
                 if (lesson := self._lesson(item))
             }
@@ -134,9 +136,9 @@ def _patches(file: MemoryFile, view_ids: list[int]) -> list[bytes]:
     return [patch for (patch,) in file.rows(query, json.dumps(view_ids))]
 
 
-def _is_due(manifold: Manifold, share: float) -> bool:
+def _is_due(manifold: Manifold, share: float, unstored: int) -> bool:
     if manifold.chart is None:
-        return len(manifold) >= FIRST_TRAINING
+        return len(manifold) + unstored >= FIRST_TRAINING
     trained = manifold.chart.graph["views"]
     return len(np.setxor1d(trained, manifold.ids, assume_unique=True)) > share * len(trained)
 
