@@ -25,6 +25,7 @@ setup(
         "numba>=0.59",
         "numpy>=1.26",
         "opencv-python-headless>=4.6",
+        "pillow",
         "pyyaml",
         "rosbags>=0.10",
         "scikit-learn>=1.4",
@@ -36,7 +37,7 @@ setup(
         "published": ["open3d"],
         "kilted": [f"ros-{name}" for name in ROS_WHEELS],
         "jazzy": [f"ros-jazzy-{name}" for name in ROS_WHEELS],
-        "test": ["hypothesis", "mypy", "pot", "pytest", "ruff", "types-PyYAML", "types-tqdm"],
+        "test": ["hypothesis", "mypy", "pot", "pytest", "ruff", "selenium", "types-PyYAML", "types-tqdm"],
     },
     entry_points={
         "console_scripts": ["mgc = mgc_ros.cli.main:main", *(f"{node} = mgc_ros.nodes.{node}:main" for node in NODES)]

@@ -1,0 +1,73 @@
+"""The four stages in a row, with no ROS."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mgc_ros.clustering.settings import ClusteringSettings
+from mgc_ros.errors import InputError
+from mgc_ros.features.describer import Describer
+from mgc_ros.features.settings import FeatureSettings
+from mgc_ros.ferns.tracking.settings import TrackerSettings
+from mgc_ros.ferns.tracking.tracker import Tracker
+from mgc_ros.memory.memory import Memory
+from mgc_ros.memory.settings import MemorySettings
+from mgc_ros.records.frame import Frame
+from mgc_ros.records.scene import Scene
+from mgc_ros.records.tracks import Label, Track
+from mgc_ros.segmentation.segmenter import Segmenter
+from mgc_ros.segmentation.settings import SegmentationSettings
+
+SETTINGS = (SegmentationSettings, FeatureSettings, TrackerSettings, ClusteringSettings, MemorySettings)
+SETTING_NAMES = frozenset(name for group in SETTINGS for name in group.declarations())
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """What a robot is told of one frame: a label for each track."""
+
+    scene: Scene
+    tracks: tuple[Track, ...]
+    labels: tuple[Label, ...]
+
+
+class Pipeline:
+    """Frames in, labelled objects out. Use it in a `with` block, which closes the memory.
+
+    `memory` is a file to learn into, or None to keep nothing. With `learning` off, the file is only read. The other
+    keywords are the settings of any stage.
+    """
+
+    def __init__(self, memory: Path | str | None = None, *, learning: bool = True, **settings: Any) -> None:
+        if unknown := settings.keys() - SETTING_NAMES:
+            raise InputError(f"there is no setting named {', '.join(sorted(unknown))}")
+        features = FeatureSettings.pick(settings)
+        self.segmenter = Segmenter(SegmentationSettings.pick(settings))
+        self.describer = Describer(features)
+        self.tracker = Tracker(TrackerSettings.pick(settings))
+        self.memory = Memory(
+            None if memory is None else Path(memory),
+            MemorySettings.pick(settings),
+            ClusteringSettings.pick(settings),
+            features,
+            learning=learning,
+        )
+
+    def process(self, frame: Frame) -> Result:
+        scene = self.segmenter.segment(frame)
+        observations = self.describer.observe(scene)
+        tracking = self.tracker.update(scene, observations)
+        labels = self.memory.observe(tracking)
+        return Result(scene, tracking.tracks, labels)
+
+    def finish(self) -> None:
+        """End the recording: settle the classes, so that `memory.final_label` answers with hindsight."""
+        self.memory.end_tracks("")
+        if self.memory.learning:
+            self.memory.recluster()
+
+    def __enter__(self) -> "Pipeline":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.memory.close()
