@@ -16,6 +16,7 @@ class Maker:
     def __init__(self, types: "MessageTypes", name: str) -> None:
         self._types, self._class = types, types.store.types[name]
         self._defaults = {"w": 1.0} if name.endswith("/Quaternion") else {}
+        self._fields: Any
         constants, self._fields = types.store.fielddefs[name]
         vars(self).update({constant: value for constant, _, value in constants})
 

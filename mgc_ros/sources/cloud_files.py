@@ -24,7 +24,7 @@ CLOUD_SUFFIXES = (".pcd", ".ply")
 LONGEST_HEADER = 1000  # lines
 PLY_TYPES = {
     **dict(zip(("char", "uchar", "short", "ushort", "int", "uint", "float", "double"), "bBhHiIfd", strict=True)),
-    **{name: name for name in ("int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "float64")},
+    **dict(zip(("int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "float64"), "bBhHiIfd", strict=True)),
 }
 PLY_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 Field = tuple[str, np.dtype, int]  # name, type, count
@@ -94,7 +94,7 @@ def _ply(file: io.BytesIO) -> Cloud:
             elements[-1][2].append(words[1:])
     for name, count, properties in elements:
         check_cloud_size(count)
-        fields = [(words[1], np.dtype(PLY_TYPES[words[0]]).newbyteorder(PLY_ORDERS[form]), 1) for words in properties]
+        fields = [(words[1], np.dtype(PLY_ORDERS[form] + PLY_TYPES[words[0]]), 1) for words in properties]
         columns = (_text if form == "ascii" else _rows)(file, fields, count)
         if name == "vertex":
             return cloud_from_columns({name: column[None] for name, column in columns.items()})

@@ -111,6 +111,6 @@ def _compressed_depth(message: Any) -> np.ndarray:
         steps = decode_picture(data[DEPTH_HEADER.size :])
     if encoding_of(message) != "32FC1" or steps.dtype != np.uint16:
         return steps
-    _, a, b = DEPTH_HEADER.unpack_from(data)
+    _, a, b = DEPTH_HEADER.unpack_from(message.data)
     with np.errstate(all="ignore"):
         return np.where(steps > 0, np.float32(a) / (steps - np.float32(b)), np.float32(0))

@@ -20,7 +20,7 @@ def decompress(data: np.ndarray, size: int) -> np.ndarray:
 def _expand(data: np.ndarray, plain: np.ndarray) -> bool:
     read = written = 0
     while read + 1 < len(data):
-        control = np.int64(data[read])
+        control = int(data[read])
         read += 1
         if control < 32:
             length = control + 1
@@ -32,11 +32,11 @@ def _expand(data: np.ndarray, plain: np.ndarray) -> bool:
         else:
             length = (control >> 5) + 2
             if length == 9:
-                length += np.int64(data[read])
+                length += int(data[read])
                 read += 1
             if read == len(data):
                 return False
-            start = written - ((control & 31) << 8) - np.int64(data[read]) - 1
+            start = written - ((control & 31) << 8) - int(data[read]) - 1
             read += 1
             if start < 0 or written + length > len(plain):
                 return False

@@ -47,7 +47,7 @@ def read_picture(path: Path, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
 
 
 def metres(depth: np.ndarray, unit: float = 0.0) -> np.ndarray:
-    """Depth in steps of `unit` → float32 metres, 0 where unknown. By default floats are metres, integers millimetres."""
+    """Depth in steps of `unit` → float32 metres, 0 where unknown. By default floats are in m, integers in mm."""
     if depth.ndim == 2 and depth.dtype == np.uint16:
         depth = depth.astype(np.float32)
         # 65,535 is how several cameras say that they are saturated.

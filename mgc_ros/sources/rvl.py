@@ -16,7 +16,7 @@ def decode_rvl(data: np.ndarray) -> np.ndarray:
     """Width, height and the code, as `compressed_depth_image_transport` packs them → uint16."""
     if len(data) < SIZE.size:
         raise InputError("the RVL depth image is cut off")
-    width, height = SIZE.unpack_from(data)
+    width, height = SIZE.unpack_from(data.data)
     check_image_size(width, height)
     words = np.frombuffer(data, "<u4", (len(data) - SIZE.size) // 4, SIZE.size).copy()
     pixels = np.zeros(width * height, np.uint16)
@@ -30,7 +30,7 @@ def _unpack(words: np.ndarray, pixels: np.ndarray) -> bool:
     at = number = shift = depth = remaining = 0
     zeros_next = True
     for position in range(8 * len(words)):
-        nibble = np.int64(words[position >> 3]) >> (28 - 4 * (position & 7))
+        nibble = int(words[position >> 3]) >> (28 - 4 * (position & 7))
         number |= (nibble & 7) << shift
         if nibble & 8:
             shift += 3

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 from mgc_ros.errors import InputError
@@ -99,7 +99,8 @@ def _by_kind(images: dict[str, Any]) -> tuple[list[str], list[str]]:
 
 
 def _namespace(*topics: str) -> tuple[str, ...]:
-    return tuple(commonprefix([without_transport(topic).split("/")[:-1] for topic in topics]))  # type: ignore[arg-type]
+    levels = zip(*(without_transport(topic).split("/")[:-1] for topic in topics), strict=False)
+    return tuple(names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels))
 
 
 def _best_pair(colours: list[str], depths: list[str], images: dict[str, Any]) -> tuple[str, str]:

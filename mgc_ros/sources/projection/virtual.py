@@ -81,7 +81,7 @@ def _hidden(points: np.ndarray, pose: np.ndarray) -> float:
 def _upper_side(points: np.ndarray, eye: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The largest plane, as a point on it and the normal towards what stands on it, or else towards the eye."""
     corners = points[rng.integers(len(points), size=(3, PLANE_TRIES))]
-    normals = np.cross(corners[1] - corners[0], corners[2] - corners[0]) + (0, 0, 1e-12)
+    normals = np.cross(corners[1] - corners[0], corners[2] - corners[0]) + np.array([0, 0, 1e-12])  # never of length 0
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     heights = points[:2000] @ normals.T - (corners[0] * normals).sum(axis=1)
     best = (np.abs(heights) < PLANE_THICKNESS).sum(axis=0).argmax()
