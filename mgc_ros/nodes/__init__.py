@@ -1,1 +1,1 @@
-"""The four nodes and message conversion: the only code that imports ROS."""
+"""The four nodes, and all else that needs ROS."""

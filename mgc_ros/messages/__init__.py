@@ -1,0 +1,4 @@
+"""The layout of every message that the nodes publish, with no ROS import.
+
+Builders take `types`, an object whose attributes are the message classes, so that they serve rclpy and bag files alike.
+"""

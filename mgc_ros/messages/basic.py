@@ -1,0 +1,125 @@
+"""Headers, poses, images and clouds, from and to arrays."""
+
+from array import array
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from mgc_ros.errors import InputError
+from mgc_ros.records.frame import Camera
+from mgc_ros.sources.stamps import SECOND
+
+FIELD_TYPES = ("", "i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8")  # indexed by PointField.datatype
+PIXEL_TYPES = {"bgr8": np.dtype(("u1", 3)), "32FC1": np.dtype("<f4"), "mono16": np.dtype("<u2")}
+
+
+def header(types: Any, stamp: int, frame_id: str) -> Any:
+    seconds, nanoseconds = divmod(int(stamp), SECOND)
+    return types.Header(stamp=types.Time(sec=seconds, nanosec=nanoseconds), frame_id=frame_id)
+
+
+def point(types: Any, xyz: Any) -> Any:
+    # Here and throughout: a NumPy scalar in a float field can abort rclpy.
+    return types.Point(x=float(xyz[0]), y=float(xyz[1]), z=float(xyz[2]))
+
+
+def vector(types: Any, xyz: Any) -> Any:
+    return types.Vector3(x=float(xyz[0]), y=float(xyz[1]), z=float(xyz[2]))
+
+
+def quaternion(types: Any, xyzw: Any) -> Any:
+    return types.Quaternion(x=float(xyzw[0]), y=float(xyzw[1]), z=float(xyzw[2]), w=float(xyzw[3]))
+
+
+def pose(types: Any, xyz: Any, xyzw: Any = (0, 0, 0, 1)) -> Any:
+    return types.Pose(position=point(types, xyz), orientation=quaternion(types, xyzw))
+
+
+def transform(types: Any, head: Any, child: str, xyz: Any, xyzw: Any) -> Any:
+    motion = types.Transform(translation=vector(types, xyz), rotation=quaternion(types, xyzw))
+    return types.TransformStamped(header=head, child_frame_id=child, transform=motion)
+
+
+def data_of(values: np.ndarray) -> array:
+    """A `uint8[]` field. Humble checks any other sequence byte by byte."""
+    data = array("B")
+    data.frombytes(np.ascontiguousarray(values).reshape(-1).view(np.uint8).data)
+    return data
+
+
+def image(types: Any, head: Any, pixels: np.ndarray, encoding: str) -> Any:
+    height, width = pixels.shape[:2]
+    kind = PIXEL_TYPES[encoding]
+    data = data_of(pixels.astype(kind.base, copy=False))
+    return types.Image(
+        header=head, height=height, width=width, encoding=encoding, step=width * kind.itemsize, data=data
+    )
+
+
+def pixels_of(message: Any) -> np.ndarray:
+    """The inverse of `image`, with no copy. What a driver sends goes through `sources.images` instead."""
+    kind = PIXEL_TYPES.get(message.encoding)
+    if kind is None or len(message.data) != message.height * message.width * kind.itemsize:
+        raise InputError(f"a {message.encoding} image on a frame/ topic was not made by the segmentation node")
+    return np.frombuffer(message.data, kind.base).reshape(message.height, message.width, *kind.shape)
+
+
+def camera_info(types: Any, head: Any, camera: Camera, shape: tuple[int, ...]) -> Any:
+    matrix = np.array([[camera.fx, 0, camera.cx, 0], [0, camera.fy, camera.cy, 0], [0, 0, 1, 0]], float)
+    return types.CameraInfo(
+        header=head,
+        height=shape[0],
+        width=shape[1],
+        distortion_model="plumb_bob",
+        d=[0.0] * 5,
+        k=matrix[:, :3].ravel().tolist(),
+        r=np.eye(3).ravel().tolist(),
+        p=matrix.ravel().tolist(),
+    )
+
+
+def cloud(types: Any, head: Any, rows: np.ndarray) -> Any:
+    """A structured array as a PointCloud2: a point for each row, a named field for each column."""
+    return types.PointCloud2(
+        header=head,
+        height=1,
+        width=len(rows),
+        fields=[
+            types.PointField(name=name, offset=offset, datatype=datatype, count=count)
+            for name, offset, datatype, count in _fields(rows.dtype)
+        ],
+        point_step=rows.itemsize,
+        row_step=rows.nbytes,
+        data=data_of(rows),
+        is_dense="x" not in (rows.dtype.names or ()) or not np.isnan(rows["x"]).any(),
+    )
+
+
+def rows_of(message: Any) -> np.ndarray:
+    """The inverse of `cloud`, with no copy."""
+    fields = tuple((field.name, field.offset, field.datatype, field.count) for field in message.fields)
+    try:
+        return np.frombuffer(message.data, _row_type(fields, message.point_step))
+    except (IndexError, TypeError, ValueError) as error:
+        raise InputError(f"a cloud's fields disagree with its data: {error}") from error
+
+
+@lru_cache(maxsize=32)
+def _fields(row_type: Any) -> list[tuple[str, int, int, int]]:
+    return [
+        (name, offset, FIELD_TYPES.index(kind.base.str[1:]), kind.itemsize // kind.base.itemsize)
+        for name, (kind, offset) in row_type.fields.items()
+    ]
+
+
+@lru_cache(maxsize=32)
+def _row_type(fields: tuple[tuple[str, int, int, int], ...], size: int) -> np.dtype:
+    return np.dtype(
+        {
+            "names": [name for name, *_ in fields],
+            "offsets": [offset for _, offset, *_ in fields],
+            "formats": [("<" + FIELD_TYPES[datatype], (count,) if count > 1 else ()) for *_, datatype, count in fields],
+            "itemsize": size,
+        }
+    )

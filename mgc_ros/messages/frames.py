@@ -1,0 +1,93 @@
+"""A frame and its scene, as they pass from the segmentation node to the next two."""
+
+from collections.abc import Mapping
+from dataclasses import astuple
+from typing import Any
+
+import numpy as np
+
+from mgc_ros.messages.basic import camera_info, cloud, header, image, pixels_of, rows_of
+from mgc_ros.messages.rows import segment_rows, segments_of
+from mgc_ros.records.frame import Camera, Frame
+from mgc_ros.records.scene import Scene
+from mgc_ros.sources.stamps import stamp_of
+
+# The one point of `frame/geometry`. A plane of zeros means that there is none.
+GEOMETRY = np.dtype([("intrinsics", "<f8", 4), ("plane", "<f8", 4), ("pose", "<f8", 16), ("anchored", "<i4")])
+POINT = np.dtype([("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("rgb", "<f4"), ("label", "<u4")])
+# Each topic of a scene, with the name of its message class.
+SCENE_TOPICS = {
+    "frame/image": "Image",
+    "frame/depth": "Image",
+    "frame/labels": "Image",
+    "frame/geometry": "PointCloud2",
+    "frame/objects": "PointCloud2",
+}
+
+
+def optical_frame(frame: Frame) -> str:
+    """The name of the frame that the images are in, which is made up where `frame_id` is some other frame."""
+    return frame.frame_id if np.array_equal(frame.pose, np.eye(4)) else f"{frame.frame_id}_mgc_optical"
+
+
+def camera_messages(types: Any, frame: Frame) -> tuple[Any, Any, Any]:
+    """Colour, depth and camera info, as a driver publishes them."""
+    head = header(types, frame.stamp, optical_frame(frame))
+    return (
+        image(types, head, frame.colour, "bgr8"),
+        image(types, head, frame.depth, "32FC1"),
+        camera_info(types, head, frame.camera, frame.depth.shape),
+    )
+
+
+def scene_messages(types: Any, scene: Scene, images_frame: str) -> dict[str, Any]:
+    """A message for each of `SCENE_TOPICS`. The images are in `images_frame`, the rest in the frame's `frame_id`."""
+    frame = scene.frame
+    optical, head = header(types, frame.stamp, images_frame), header(types, frame.stamp, frame.frame_id)
+    geometry = np.array([(astuple(frame.camera), plane_column(scene.plane), frame.pose.flat, frame.anchored)], GEOMETRY)
+    return {
+        "frame/image": image(types, optical, frame.colour, "bgr8"),
+        "frame/depth": image(types, optical, frame.depth, "32FC1"),
+        "frame/labels": image(types, optical, scene.labels, "mono16"),
+        "frame/geometry": cloud(types, head, geometry),
+        "frame/objects": cloud(types, head, segment_rows(scene.segments, frame.pose)),
+    }
+
+
+def scene_of(messages: Mapping[str, Any], objects: str = "frame/objects") -> Scene:
+    """The inverse of `scene_messages`, but for the table's outline. `objects` is the topic that has the rows."""
+    geometry = rows_of(messages["frame/geometry"])[0]
+    frame = Frame(
+        pixels_of(messages["frame/image"]),
+        pixels_of(messages["frame/depth"]),
+        Camera(*geometry["intrinsics"].tolist()),
+        stamp_of(messages[objects]),
+        frame_id=messages[objects].header.frame_id,
+        pose=geometry["pose"].reshape(4, 4).copy(),
+        anchored=bool(geometry["anchored"]),
+    )
+    segments = tuple(segments_of(rows_of(messages[objects])))
+    return Scene(frame, pixels_of(messages["frame/labels"]), segments, plane_of(geometry["plane"]))
+
+
+def plane_column(plane: np.ndarray | None) -> np.ndarray:
+    return np.zeros(4) if plane is None else np.asarray(plane, float)
+
+
+def plane_of(column: np.ndarray) -> np.ndarray | None:
+    return column.copy() if column.any() else None
+
+
+def segment_points(scene: Scene) -> np.ndarray:
+    """The points of all objects in the frame's `frame_id`, each with its colour and its object's label."""
+    frame = scene.frame
+    pixels = np.flatnonzero(scene.labels.ravel() != 0)
+    pixels = pixels[frame.depth.ravel()[pixels] > 0]
+    v, u = np.divmod(pixels, frame.depth.shape[1])
+    xyz = frame.camera.lift(u, v, frame.depth[v, u]) @ frame.pose[:3, :3].T + frame.pose[:3, 3]
+    bgra = np.zeros((len(pixels), 4), np.uint8)
+    bgra[:, :3] = frame.colour[v, u]
+    points = np.empty(len(pixels), POINT)
+    points["x"], points["y"], points["z"] = xyz.T
+    points["rgb"], points["label"] = bgra.view("<f4")[:, 0], scene.labels[v, u]
+    return points

@@ -1,0 +1,130 @@
+"""Per-object results as structured arrays, one row an object. Each stage adds columns to those of the last."""
+
+import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from mgc_ros.records.scene import Segment
+from mgc_ros.records.tracks import Label, Observation, Track
+
+POSITION = ["x", "y", "z"]  # the 3-D box's centre in the header's frame, metres
+ORIENTATION = ["qx", "qy", "qz", "qw"]
+SIZE = ["size_x", "size_y", "size_z"]  # along the box's own axes, z being the table's normal
+BOX = ["box_x", "box_y", "box_width", "box_height"]  # pixels
+GEOMETRY = [
+    *((name, "<f4") for name in POSITION + ORIENTATION + SIZE),
+    *((name, "<i4") for name in [*BOX, "label", "partial"]),
+]
+# The centre, size and rotation as the stages use them, unrounded, so that nodes and offline runs see the same numbers.
+SEGMENT = np.dtype([*GEOMETRY, ("optical", "<f8", 15)])
+LABEL = [("track", "<i4"), ("class", "<i4"), ("view", "<i4"), ("kind", "<i4"), ("score", "<f4")]
+OBJECT = np.dtype(GEOMETRY + LABEL)
+TARGET = np.dtype(
+    [*((name, "<f4") for name in [*POSITION, "confidence"]), *((name, "<i4") for name in [*BOX, "track"])]
+)
+PATCH_SHAPE = (32, 32, 3)
+
+
+def segment_rows(segments: Sequence[Segment], pose: np.ndarray) -> np.ndarray:
+    """`pose` carries the optical frame into the frame in which the rows are published."""
+    if not segments:
+        return np.empty(0, SEGMENT)
+    centres = np.array([segment.centre for segment in segments]) @ pose[:3, :3].T + pose[:3, 3]
+    turns = Rotation.from_matrix(pose[:3, :3] @ np.array([segment.rotation for segment in segments])).as_quat()
+    rows = [
+        (*centre, *turn, *one.size, *one.box, one.label, one.partial, [*one.centre, *one.size, *one.rotation.flat])
+        for one, centre, turn in zip(segments, centres.tolist(), turns.tolist(), strict=True)
+    ]
+    return np.array(rows, SEGMENT)
+
+
+def segments_of(rows: np.ndarray) -> list[Segment]:
+    return [
+        Segment(label, box, optical[:3], optical[3:6], optical[6:].reshape(3, 3).copy(), bool(partial))
+        for (label, partial), box, optical in zip(
+            rows[["label", "partial"]].tolist(), rows[BOX].tolist(), rows["optical"].copy(), strict=True
+        )
+    ]
+
+
+def camera_pose_of(row: Any) -> np.ndarray:
+    """The pose that `segment_rows` was given, worked out from one of its rows."""
+    pose = np.eye(4)
+    pose[:3, :3] = Rotation.from_quat(row[ORIENTATION].tolist()).as_matrix() @ row["optical"][6:].reshape(3, 3).T
+    pose[:3, 3] = row[POSITION].tolist() - pose[:3, :3] @ row["optical"][:3]
+    return pose
+
+
+def extended(rows: np.ndarray, **columns: np.ndarray) -> np.ndarray:
+    """`rows` with more columns. Each is an array with one entry, scalar or vector, for each row."""
+    added = tuple((name, values.dtype.str, values.shape[1:]) for name, values in columns.items())
+    wider = np.empty(len(rows), _wider_type(rows.dtype, added))
+    wider[list(rows.dtype.names or ())] = rows
+    for name, values in columns.items():
+        wider[name] = values
+    return wider
+
+
+def tagged(rows: np.ndarray, **tags: int) -> np.ndarray:
+    """`rows` with columns that say the same in each: a PointCloud2 has no other place for them."""
+    return extended(rows, **{name: np.full(len(rows), tag, np.uint32) for name, tag in tags.items()})
+
+
+def fingerprint(identity: str) -> int:
+    """A describer's identity, for the column `signature_type`."""
+    return zlib.crc32(identity.encode())
+
+
+def signature_rows(observations: Sequence[Observation | Track], pose: np.ndarray) -> np.ndarray:
+    rows = segment_rows([one.segment for one in observations], pose)
+    return extended(rows, signature=_vectors([one.signature for one in observations], np.float32))
+
+
+def observations_of(rows: np.ndarray) -> tuple[Observation, ...]:
+    return tuple(map(Observation, segments_of(rows), rows["signature"].copy()))
+
+
+def track_rows(tracks: Sequence[Track], pose: np.ndarray) -> np.ndarray:
+    return extended(
+        signature_rows(tracks, pose),
+        track=np.array([track.id for track in tracks], np.int32),
+        confidence=np.array([track.confidence for track in tracks], np.float32),
+        patch=_vectors([track.patch.ravel() for track in tracks], np.uint8),
+    )
+
+
+def tracks_of(rows: np.ndarray) -> tuple[Track, ...]:
+    patches = rows["patch"].copy().reshape(len(rows), *PATCH_SHAPE)
+    columns = rows["track"].tolist(), segments_of(rows), rows["signature"].copy(), patches, rows["confidence"].tolist()
+    return tuple(map(Track, *columns))
+
+
+def object_rows(tracks: np.ndarray, labels: Sequence[Label]) -> np.ndarray:
+    """What users read: the rows of `track_rows` with their labels, in scalar columns only."""
+    rows = np.empty(len(tracks), OBJECT)
+    kept = [*(name for name, _ in GEOMETRY), "track"]
+    rows[kept] = tracks[kept]
+    rows[["class", "view", "kind", "score"]] = [(one.class_id, one.view, one.kind, one.score) for one in labels]
+    return rows
+
+
+def target_rows(target: Any, pose: np.ndarray) -> np.ndarray:
+    """One row for the tracker's `Target`, or none while there is none or it is lost. With no depth, x y z are NaN."""
+    if target is None or target.box is None:
+        return np.empty(0, TARGET)
+    centre = np.full(3, np.nan) if target.centre is None else pose[:3, :3] @ target.centre + pose[:3, 3]
+    return np.array([(*centre, target.confidence, *target.box, target.track_id)], TARGET)
+
+
+def _vectors(vectors: Sequence[np.ndarray], kind: type) -> np.ndarray:
+    """With no rows, the column keeps a length of one: readers trip over a field of count 0."""
+    return np.array(vectors, kind) if vectors else np.empty((0, 1), kind)
+
+
+@lru_cache(maxsize=32)
+def _wider_type(row_type: np.dtype, added: tuple[tuple[str, str, tuple[int, ...]], ...]) -> np.dtype:
+    return np.dtype([*row_type.descr, *added])

@@ -1,0 +1,61 @@
+"""The annotated image. The tracker node makes it, being the last that has whole frames."""
+
+from collections import deque
+from functools import partial
+from typing import Any
+
+from mgc_ros.messages.annotation import annotate
+from mgc_ros.messages.basic import image, rows_of
+from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.stage import StageNode
+from mgc_ros.nodes.topics import Inlet
+from mgc_ros.records.scene import Scene
+from mgc_ros.sources.stamps import stamp_of
+
+KEPT = 15  # frames that wait for their labels
+
+
+class Annotator:
+    """Keeps frames and subscribes to their labels only while someone listens."""
+
+    def __init__(self, node: StageNode) -> None:
+        self._node = node
+        self._annotated = node.give("annotated", TYPES.Image)
+        self._inlets: list[Inlet] = []
+        self._frames: deque[dict[str, Any]] = deque(maxlen=KEPT)
+
+    def tick(self) -> None:
+        if self._annotated.wanted == bool(self._inlets):
+            return
+        if self._inlets:
+            while self._inlets:
+                self._inlets.pop().close()
+            self._frames.clear()
+        else:
+            self._inlets = [
+                Inlet(self._node, "objects", [TYPES.PointCloud2], self._on_objects),
+                Inlet(self._node, "markers", [TYPES.MarkerArray], self._on_markers),
+            ]
+
+    def keep(self, head: Any, scene: Scene, target: Any) -> None:
+        if self._inlets:
+            self._frames.append({"head": head, "scene": scene, "target": target and target.box})
+
+    def _on_objects(self, message: Any) -> None:
+        self._add(stamp_of(message), rows=rows_of(message))
+
+    def _on_markers(self, message: Any) -> None:
+        captions = [marker.text for marker in message.markers if marker.ns == "labels"]
+        self._add(stamp_of(message.markers[0]), captions=captions)
+
+    def _add(self, stamp: int, **part: Any) -> None:
+        for parts in reversed(list(self._frames)):
+            if parts["scene"].frame.stamp == stamp:
+                parts.update(part)
+                if parts.keys() >= {"rows", "captions"}:
+                    draw = partial(self._node.attempt, partial(self._draw, **parts), report=self._node.health.complain)
+                    self._node.worker.offer(draw, lane=self)
+                return
+
+    def _draw(self, head: Any, **parts: Any) -> None:
+        self._annotated.publish(image(TYPES, head, annotate(**parts), "bgr8"))

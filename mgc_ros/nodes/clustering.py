@@ -1,0 +1,127 @@
+"""The clustering node: tracks and views from one or more trackers → classes, kept in the memory."""
+
+import json
+import re
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from rclpy.parameter import Parameter
+from std_srvs.srv import SetBool
+
+from mgc_ros.clustering.settings import ClusteringSettings
+from mgc_ros.errors import InputError
+from mgc_ros.features.settings import FeatureSettings
+from mgc_ros.memory.settings import MemorySettings
+from mgc_ros.messages.rows import fingerprint
+from mgc_ros.nodes.herald import Herald
+from mgc_ros.nodes.process import main_of
+from mgc_ros.nodes.services import serve
+from mgc_ros.nodes.settings import ClusteringNodeSettings, LearningSettings
+from mgc_ros.nodes.source import Source
+from mgc_ros.nodes.stage import StageNode
+from mgc_ros.nodes.transforms import broadcaster
+from mgc_ros.nodes.vision import vision_types
+
+NAMING = re.compile(r"(name|kind_name)\.(\d{1,18})")
+
+
+class ClusteringNode(StageNode):
+    def __init__(self, defaults: Mapping[str, Any], namespace: str | None = None) -> None:
+        super().__init__("clustering", namespace, allow_undeclared_parameters=True)  # for name.<id>
+        self.parameters = self.declare(defaults, {LearningSettings: self._set_learning}, self._set_name)
+        self._settings = self.parameters.get(ClusteringNodeSettings)
+        self._path = self._settings.path(self.get_parameter("use_sim_time").value)
+        self._opened = threading.Event()
+        self.vision = vision_types()
+        self.broadcast = broadcaster(self, "object_frames") if self._settings.object_frames else None
+        self.sources = [Source(self, namespace) for namespace in self._settings.namespaces()]
+        self._herald = Herald(self)
+        self._serve("~/recluster", self._recluster)
+        self._serve("~/list_classes", lambda: json.dumps(self.memory.listing(), ensure_ascii=False))
+        self._serve("~/write_report", self._write_report)
+        self.create_service(SetBool, "~/set_learning", self._on_set_learning)
+
+    def prepare(self) -> None:
+        from mgc_ros.memory.memory import Memory
+
+        get = self.parameters.get
+        groups = get(MemorySettings), get(ClusteringSettings), get(FeatureSettings)
+        self.memory = Memory(self._path, *groups, learning=get(LearningSettings).learning, background=True)
+        self.signature_type = fingerprint(self.memory.describer.identity)
+        self._opened.set()
+        self.memory.warm_up()
+        kept = f"classes are kept in {self._path}" if self._path else "classes are kept only while this node runs"
+        self.get_logger().info(f"{kept}; {len(self.memory.listing())} known")
+        if not self.vision:
+            self.get_logger().info("vision_msgs is not installed, so there is no `detections` topic")
+        self._herald.start()
+
+    def tick(self) -> None:
+        self._herald.tick()
+
+    def why_silent(self) -> Iterator[str]:
+        for source in self.sources:
+            yield from self.missing(source.tracks, "tracker")
+
+    def extras(self) -> dict[str, Any]:
+        by_default = bool(self._path and not self._settings.memory)
+        return {"learning": self.ready and self.memory.learning, "default_memory": by_default}
+
+    def finish(self, patience: float) -> bool:
+        ended = super().finish(patience) & self._herald.stop(patience)
+        if self._opened.is_set():
+            self.memory.close()
+        return ended
+
+    def _serve(self, name: str, job: Callable[[], str]) -> None:
+        serve(self, name, lambda: job() if self._opened.wait() else "")
+
+    def _recluster(self) -> str:
+        self.memory.recluster()
+        return f"{len(self.memory.listing())} classes"
+
+    def _write_report(self) -> str:
+        from mgc_ros.report.page import write_report
+
+        if self._settings.report:
+            path = Path(self._settings.report).expanduser()
+        else:
+            path = (
+                self._path.with_suffix(".html") if self._path else Path(tempfile.mkdtemp(prefix="mgc_"), "report.html")
+            )
+        write_report(path, self.memory.summaries())
+        return str(path.resolve())
+
+    def _on_set_learning(self, request: Any, response: Any) -> Any:
+        (result,) = self.set_parameters([Parameter("learning", value=request.data)])
+        response.success = result.successful
+        response.message = result.reason or f"learning is {'on' if request.data else 'off'}"
+        return response
+
+    def _set_learning(self, settings: LearningSettings) -> None:
+        self._open_memory().learning = settings.learning
+
+    def _set_name(self, parameter: str, text: Any) -> None:
+        naming = NAMING.fullmatch(parameter)
+        if not naming:
+            raise InputError(f"there is no parameter {parameter}; a class is named by name.<class id>")
+        if not isinstance(text, str | None):
+            raise InputError(f"a name must be text, not {text!r}; put it in quotes")
+        memory = self._open_memory()
+        (memory.name if naming[1] == "name" else memory.name_kind)(int(naming[2]), text or "")
+
+    def _open_memory(self) -> Any:
+        if not self._opened.wait(timeout=5):
+            raise InputError("the memory is still opening; try again")
+        return self.memory
+
+
+def main() -> None:
+    main_of(ClusteringNode)
+
+
+if __name__ == "__main__":
+    main()

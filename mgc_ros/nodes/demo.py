@@ -1,0 +1,91 @@
+"""The simulated table through four node processes, each frame waiting for the labels of the one before."""
+
+import os
+import random
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from std_srvs.srv import Trigger
+
+from mgc_ros.errors import InputError
+from mgc_ros.messages.basic import rows_of
+from mgc_ros.nodes.crew import Crew
+from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.player import Player, playing
+from mgc_ros.nodes.settings import NAMESPACE, NO_FILE, PARAMETERS, PlaybackSettings
+from mgc_ros.nodes.topics import Inlet
+from mgc_ros.nodes.transport import confinement
+from mgc_ros.records.frame import Frame
+from mgc_ros.sources.stamps import SECOND, stamp_of
+
+PRIVATE_DOMAINS = range(60, 100)  # above those that people tend to pick, and below the system's ephemeral ports
+PATIENCE = 900.0  # seconds; only a node that hangs takes longer, even compiling on a busy machine
+RESEND = 2.0  # seconds; a frame is lost if it is sent before all the nodes have found each other
+
+
+class Demo:
+    """Frames go one at a time, so that a slow machine takes longer but drops none."""
+
+    def __init__(self, player: Player, crew: Crew) -> None:
+        self._player, self._crew = player, crew
+        self._answers: dict[int, np.ndarray] = {}
+        Inlet(player, "objects", [TYPES.PointCloud2], self._on_objects)
+
+    def wait_until_ready(self) -> None:
+        self._wait(lambda: self._player.ready(PARAMETERS), "the nodes did not start")
+
+    def label(self, frame: Frame) -> np.ndarray:
+        """The frame's rows from the `objects` topic."""
+        frame, sent = replace(frame, stamp=frame.stamp + SECOND), -RESEND  # a stamp of zero would mean none
+
+        def answered() -> bool:
+            nonlocal sent
+            if frame.stamp not in self._answers and time.monotonic() - sent > RESEND:
+                self._player.publish(frame)
+                sent = time.monotonic()
+            return frame.stamp in self._answers
+
+        self._wait(answered, "no labels came")
+        return self._answers.pop(frame.stamp)
+
+    def call(self, service: str) -> str:
+        client: Any = self._player.create_client(Trigger, f"clustering/{service}")
+        self._wait(client.service_is_ready, f"there is no service {service}")
+        reply = client.call_async(Trigger.Request())
+        self._wait(reply.done, f"the service {service} did not answer")
+        result: Any = reply.result()
+        if not result.success:
+            raise InputError(result.message)
+        return result.message
+
+    def _on_objects(self, message: Any) -> None:
+        self._answers[stamp_of(message)] = rows_of(message)
+
+    def _wait(self, condition: Any, failure: str) -> None:
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            if self._player.stop.wait(0.002):
+                raise KeyboardInterrupt
+            self._crew.check()
+            if time.monotonic() > deadline:
+                raise InputError(f"{failure} within {PATIENCE:.0f} s")
+
+
+@contextmanager
+def demonstration(parameters: Mapping[str, object]) -> Iterator[Demo]:
+    """Four nodes that no other hears: they keep to this machine, with a domain and a namespace of their own."""
+    domain = random.choice([one for one in PRIVATE_DOMAINS if str(one) != os.environ.get("ROS_DOMAIN_ID")])
+    namespace = f"{NAMESPACE}_demo_{os.getpid()}"
+    with tempfile.TemporaryDirectory(prefix="mgc_demo_") as folder:
+        os.environ.update(confinement(domain), ROS_LOG_DIR=folder)
+        with (
+            Crew(Path(folder), {"memory": NO_FILE, **parameters}, namespace) as crew,
+            playing([], PlaybackSettings(), namespace) as player,
+        ):
+            yield Demo(player, crew)

@@ -1,0 +1,45 @@
+"""The features node: a frame's objects → their signatures."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from mgc_ros.features.settings import FeatureSettings
+from mgc_ros.messages.basic import cloud
+from mgc_ros.messages.frames import SCENE_TOPICS, scene_of
+from mgc_ros.messages.rows import fingerprint, signature_rows, tagged
+from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.process import main_of
+from mgc_ros.nodes.rehearsal import small_scene
+from mgc_ros.nodes.stage import StageNode
+
+
+class FeaturesNode(StageNode):
+    def __init__(self, defaults: Mapping[str, Any], namespace: str | None = None) -> None:
+        super().__init__("features", namespace)
+        self._settings = self.declare(defaults).get(FeatureSettings)
+        self._signatures = self.give("signatures", TYPES.PointCloud2)
+        self.join(SCENE_TOPICS, self._describe)
+
+    def prepare(self) -> None:
+        from mgc_ros.features.describer import Describer
+
+        self._describer = Describer(self._settings)
+        self._describer.observe(small_scene())
+
+    def why_silent(self) -> Iterator[str]:
+        return self.missing(self.inlets[0], "segmentation")
+
+    def _describe(self, parts: dict[str, Any]) -> int:
+        scene = scene_of(parts)
+        rows = signature_rows(self._describer.observe(scene), scene.frame.pose)
+        rows = tagged(rows, signature_type=fingerprint(self._describer.identity))
+        self._signatures.publish(cloud(TYPES, parts["frame/objects"].header, rows))
+        return scene.frame.stamp
+
+
+def main() -> None:
+    main_of(FeaturesNode)
+
+
+if __name__ == "__main__":
+    main()

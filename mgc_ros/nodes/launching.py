@@ -1,0 +1,163 @@
+"""What the launch files are made of. This is the one place that uses launch and launch_ros."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ament_index_python.packages import get_package_prefix, get_package_share_directory
+from launch.actions import (
+    DeclareLaunchArgument,
+    ExecuteProcess,
+    LogInfo,
+    OpaqueFunction,
+    SetEnvironmentVariable,
+    Shutdown,
+)
+from launch.launch_description import LaunchDescription
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from mgc_ros.cli.main import BAD_INPUT
+from mgc_ros.errors import InputError
+from mgc_ros.nodes.settings import GROUPS, NAMESPACE, PARAMETERS
+from mgc_ros.nodes.transport import confinement
+from mgc_ros.settings import Declaration, Settings
+
+PACKAGE = "mgc_ros"
+DECLARED = {name: item for group in GROUPS for name, item in group.declarations().items()}
+COMMON = {
+    "namespace": (NAMESPACE, "Where the nodes and their topics go"),
+    "params_file": ("", "A parameter file, such as a copy of config/mgc.yaml; launch arguments override it"),
+    "rviz": ("false", "Also start RViz"),
+}
+
+
+class Arguments:
+    """The launch arguments. Each setting of a node is one, and is passed on only if it was given."""
+
+    def __init__(self, given: Mapping[str, str]) -> None:
+        self.text = given
+        self.settings = {name: parsed(name, item, given[name]) for name, item in DECLARED.items() if given.get(name)}
+        for group in GROUPS:
+            group.pick(self.settings)
+        self.namespace = "/" + given["namespace"].strip("/")
+
+    def flag(self, name: str) -> bool:
+        return parsed(name, Declaration(False, ""), self.text[name])
+
+    def options(self, group: type[Settings]) -> list[str]:
+        """The given settings of one group, as options of the `mgc` command."""
+        words = []
+        for name in group.declarations().keys() & self.settings.keys():
+            option, value = name.replace("_", "-"), self.settings[name]
+            if isinstance(value, bool):
+                words.append(f"--{option}" if value else f"--no-{option}")
+            else:
+                words.append(f"--{option}={','.join(map(str, value)) if isinstance(value, list) else value}")
+        return words
+
+
+def parsed(name: str, declared: Declaration, text: str) -> Any:
+    kind = type(declared.default)
+    try:
+        if kind is bool:
+            return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
+        if kind is tuple:
+            return [float(word) for word in text.strip("[]").split(",")]
+        return text.strip("[]") if name == "sources" else kind(text)
+    except (KeyError, ValueError) as error:
+        raise InputError(f"{name}:={text} is not a value like {declared.default!r}") from error
+
+
+def description(
+    actions: Callable[[Arguments], list[Any]],
+    own: Mapping[str, tuple[str | None, str]],
+    names: Iterable[str] = PARAMETERS,
+) -> LaunchDescription:
+    """`own` has the file's own arguments, each with its default and help; `names` the nodes whose settings it takes."""
+    settings = {
+        name: ("", f"{item.help}. Unless given: {item.default!r}")
+        for node in names
+        for group in PARAMETERS[node]
+        for name, item in group.declarations().items()
+    }
+    declared = {**own, **{name: item for name, item in (COMMON | settings).items() if name not in own}}
+    return LaunchDescription(
+        [
+            *(
+                DeclareLaunchArgument(name, default_value=value, description=text)
+                for name, (value, text) in declared.items()
+            ),
+            OpaqueFunction(
+                function=lambda context: actions(
+                    Arguments({name: context.launch_configurations[name] for name in declared})
+                )
+            ),
+        ]
+    )
+
+
+def nodes(arguments: Arguments, names: Iterable[str] = PARAMETERS, simulated_time: bool = False) -> list[Any]:
+    """The named nodes, each in its own process, and RViz if it was asked for."""
+    table_frame = arguments.settings.get("table_frame") or f"{arguments.namespace}/table"[1:].replace("/", "_").lstrip(
+        "_"
+    )
+    settings = {"table_frame": table_frame} | arguments.settings
+    files = [Path(arguments.text["params_file"]).expanduser()] if arguments.text["params_file"] else []
+    if files and not files[0].is_file():
+        raise InputError(f"params_file {files[0]} does not exist")
+    actions = []
+    for name in names:
+        own = {key: value for key, value in settings.items() if any(key in g.declarations() for g in PARAMETERS[name])}
+        # Left to itself, launch would read text such as `no` or `7` as YAML.
+        typed = {
+            key: ParameterValue(value, value_type=str) if isinstance(value, str) else value
+            for key, value in own.items()
+        }
+        parameters = [*files, typed | {"use_sim_time": simulated_time}]
+        actions.append(
+            Node(
+                package=PACKAGE,
+                executable=name,
+                name=name,
+                namespace=arguments.namespace,
+                parameters=parameters,
+                output="screen",
+                on_exit=_on_exit,
+            )
+        )
+    if arguments.flag("rviz"):
+        actions.append(_rviz(arguments, table_frame, simulated_time))
+    return actions
+
+
+def command(arguments: Arguments, *words: str) -> Any:
+    """An `mgc` command that plays into the nodes. If it fails, the launch ends."""
+    program = Path(get_package_prefix(PACKAGE), "lib", PACKAGE, "mgc")
+    words = (*words, "--ros-args", "-r", f"__ns:={arguments.namespace}")
+    return ExecuteProcess(cmd=[str(program), *words], name="player", output="screen", on_exit=_on_exit)
+
+
+def confined(domain: int) -> list[Any]:
+    """Keep what follows on this machine, and on `domain` unless the user has chosen one."""
+    variables = confinement(os.environ.get("ROS_DOMAIN_ID") or domain)
+    note = LogInfo(msg=f"ROS traffic stays on this machine, with ROS_DOMAIN_ID={variables['ROS_DOMAIN_ID']}")
+    return [*(SetEnvironmentVariable(name, value) for name, value in variables.items()), note]
+
+
+def _on_exit(event: Any, _context: Any) -> Any:
+    """A node that refuses its settings ends the launch. One that is killed does not, so that it can be restarted."""
+    return Shutdown(reason="bad input") if event.returncode == BAD_INPUT else None
+
+
+def _rviz(arguments: Arguments, table_frame: str, simulated_time: bool) -> Any:
+    config = Path(get_package_share_directory(PACKAGE), "config", "mgc.rviz")
+    shown = ("markers", "manifolds", "segments", "annotated", "table/outline", "target/markers")
+    return Node(
+        package="rviz2",
+        executable="rviz2",
+        arguments=["-d", str(config), "-f", arguments.settings.get("fixed_frame") or table_frame],
+        remappings=[(f"{NAMESPACE}/{topic}", f"{arguments.namespace.rstrip('/')}/{topic}") for topic in shown],
+        parameters=[{"use_sim_time": simulated_time}],
+    )

@@ -1,0 +1,18 @@
+"""rclpy's message classes by their bare names, for the builders in `mgc_ros.messages`."""
+
+from types import ModuleType, SimpleNamespace
+
+import builtin_interfaces.msg
+import geometry_msgs.msg
+import sensor_msgs.msg
+import std_msgs.msg
+import visualization_msgs.msg
+
+
+def classes_in(*packages: ModuleType) -> dict[str, type]:
+    return {name: item for package in packages for name, item in vars(package).items() if isinstance(item, type)}
+
+
+TYPES = SimpleNamespace(
+    **classes_in(builtin_interfaces.msg, geometry_msgs.msg, sensor_msgs.msg, std_msgs.msg, visualization_msgs.msg)
+)

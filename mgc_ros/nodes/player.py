@@ -1,0 +1,146 @@
+"""Publishes frames on the input topics, as a driver would."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rosgraph_msgs.msg import Clock
+from scipy.spatial.transform import Rotation
+
+from mgc_ros.errors import InputError
+from mgc_ros.messages.basic import header, transform
+from mgc_ros.messages.frames import camera_messages, optical_frame
+from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.parameters import Parameters
+from mgc_ros.nodes.process import ros
+from mgc_ros.nodes.settings import NAMESPACE, PARAMETERS, PlaybackSettings
+from mgc_ros.nodes.topics import Inlet, Outlet
+from mgc_ros.nodes.transforms import broadcaster
+from mgc_ros.nodes.transport import FOR_IMAGES
+from mgc_ros.records.frame import Frame
+from mgc_ros.sources.stamps import FRAME_PERIOD, SECOND
+
+POLL = 0.05  # seconds
+DISCOVERY = 5.0  # seconds within which a node that runs is seen
+CONNECTING = 0.2  # seconds from seeing a listener until it has seen us too
+COMPILING = 300.0  # seconds; far longer than the first start of a node takes
+LINGER = 1.0  # seconds after the last frame, for a slow listener to take it
+
+
+class Player(Node):
+    def __init__(self, stop: threading.Event, playback: PlaybackSettings, namespace: str = NAMESPACE) -> None:
+        super().__init__("player", namespace=namespace)
+        self.stop = stop
+        self.parameters = Parameters(self, [PlaybackSettings], vars(playback), {PlaybackSettings: lambda _: None})
+        self._colour = Outlet(self, "rgb/image", TYPES.Image)
+        self._depth = Outlet(self, "depth/image", TYPES.Image)
+        self._info = Outlet(self, "camera_info", TYPES.CameraInfo)
+        self._clock_outlet: Outlet | None = None
+        self._reports: dict[str, dict[str, str]] = {}  # the diagnostics of each node in this namespace
+        self._robot_listens = False
+        Inlet(self, "/diagnostics", [DiagnosticArray], self._on_diagnostics, depth=20)
+        self._broadcast: Callable[[list[Any]], None] | None = None
+        with suppress(InputError):  # without tf2, the frames are still good in their own optical frame
+            self._broadcast = broadcaster(self, "publishing the camera's pose")
+
+    def keep_time(self) -> None:
+        """From now on, keep the frames' own stamps, and publish each on /clock. Otherwise they are stamped anew."""
+        self._clock_outlet = Outlet(self, "/clock", Clock)
+
+    def publish(self, frame: Frame) -> None:
+        head = header(TYPES, frame.stamp, frame.frame_id)
+        if self._clock_outlet:
+            self._clock_outlet.publish(Clock(clock=head.stamp))
+        if self._broadcast and optical_frame(frame) != frame.frame_id:
+            turn = Rotation.from_matrix(frame.pose[:3, :3]).as_quat()
+            self._broadcast([transform(TYPES, head, optical_frame(frame), frame.pose[:3, 3], turn)])
+        colour, depth, info = camera_messages(TYPES, frame)
+        self._info.publish(info)
+        self._colour.publish(colour)
+        self._depth.publish(depth)
+
+    def play(self, frames: Iterable[Frame], rate: float | None = None, guarded: bool = False) -> int:
+        """Publish `rate` frames a second, or at the pace of their stamps. Returns how many were published.
+
+        It begins when those of our nodes that run are ready. With `guarded` it waits for all four, and does not play
+        to one that learns into the robot's own memory.
+        """
+        if guarded or self.wait_for(self._heard, DISCOVERY):
+            self.wait_for(
+                lambda: self.ready(PARAMETERS if guarded else self._running()), np.inf if guarded else COMPILING
+            )
+            self.stop.wait(CONNECTING)
+        else:
+            self.get_logger().warning(f"nothing listens to {self._colour.topic} yet; `mgc live` starts the nodes")
+        count, due, last = 0, time.monotonic(), None
+        for frame in frames:
+            if last is not None:
+                gap = 1 / rate if rate else (frame.stamp - last if frame.stamp > last else FRAME_PERIOD) / SECOND
+                # After a delay it does not catch up: a burst would only be dropped.
+                due = max(due + gap / self.parameters.get(PlaybackSettings).speed, time.monotonic() - POLL)
+            self.stop.wait(due - time.monotonic())
+            while self.parameters.get(PlaybackSettings).paused and not self.stop.wait(POLL):
+                due = time.monotonic()
+            if self.stop.is_set():
+                break
+            if guarded and self._robot_listens:
+                raise InputError(
+                    f"nodes under {self.get_namespace()} are learning into the robot's own memory; "
+                    "stop them, or use another ROS_DOMAIN_ID"
+                )
+            # A stamp of zero means none, so a recording that starts there is played a nanosecond late.
+            self.publish(replace(frame, stamp=frame.stamp or 1 if self._clock_outlet else time.time_ns()))
+            count, last = count + 1, frame.stamp
+        self.stop.wait(LINGER)
+        return count
+
+    def wait_for(self, condition: Callable[[], Any], patience: float = np.inf) -> bool:
+        deadline = time.monotonic() + patience
+        while not condition():
+            if self.stop.wait(POLL) or time.monotonic() > deadline:
+                return False
+        return True
+
+    def ready(self, nodes: Iterable[str]) -> bool:
+        return all(self._reports.get(name, {}).get("ready") == "True" for name in nodes)
+
+    def _heard(self) -> bool:
+        return self._colour.wanted or self._depth.wanted
+
+    def _running(self) -> set[str]:
+        here = {name for name, space in self.get_node_names_and_namespaces() if space == self.get_namespace()}
+        return here & PARAMETERS.keys()
+
+    def _on_diagnostics(self, message: Any) -> None:
+        for status in message.status:
+            namespace, _, name = status.name.rpartition("/")
+            if (namespace or "/") == self.get_namespace():
+                self._reports[name] = {pair.key: pair.value for pair in status.values}
+                self._robot_listens |= self._reports[name].get("default_memory") == "True"
+
+
+@contextmanager
+def playing(arguments: Sequence[str], playback: PlaybackSettings, namespace: str = NAMESPACE) -> Iterator[Player]:
+    """A player whose callbacks run on a thread."""
+    with ros(arguments, FOR_IMAGES) as stop:
+        player, executor, done = Player(stop, playback, namespace), SingleThreadedExecutor(), threading.Event()
+        executor.add_node(player)
+
+        def spin() -> None:
+            while not done.is_set():
+                executor.spin_once(0.2)
+
+        thread = threading.Thread(target=spin, daemon=True)
+        thread.start()
+        try:
+            yield player
+        finally:
+            done.set()
+            thread.join()

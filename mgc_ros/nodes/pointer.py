@@ -1,0 +1,66 @@
+"""The target that a user points out to the tracker, by a region of the image or a click in RViz."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mgc_ros.errors import InputError
+from mgc_ros.messages.basic import cloud
+from mgc_ros.messages.markers import target_markers
+from mgc_ros.messages.rows import target_rows
+from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.stage import StageNode
+from mgc_ros.nodes.transforms import LATEST, Transforms
+from mgc_ros.records.frame import Frame
+
+TF_PATIENCE = 3.0  # seconds; tf2 is only started by the first click that needs it
+
+
+class Pointer:
+    def __init__(self, node: StageNode, tracker: Callable[[], Any]) -> None:
+        self._node, self._tracker = node, tracker
+        self._rows = node.give("target", TYPES.PointCloud2)
+        self._markers = node.give("target/markers", TYPES.MarkerArray)
+        node.take("track_region", [TYPES.RegionOfInterest], lambda region: node.later(self._follow_region, region))
+        node.take("/clicked_point", [TYPES.PointStamped], self._on_click)
+        self._frame_id: str | None = None
+        self._transforms: Transforms | None = None
+        self._click: tuple[Any, float] | None = None  # one that waits for its transform, and when to give up
+
+    def publish(self, head: Any, frame: Frame) -> None:
+        self._frame_id = frame.frame_id
+        if self._rows.wanted or self._markers.wanted:
+            rows = target_rows(self._tracker().target, frame.pose)
+            self._rows.publish(cloud(TYPES, head, rows))
+            self._markers.publish(target_markers(TYPES, head, rows))
+
+    def tick(self) -> None:
+        if self._click is None:
+            return
+        (click, deadline), self._click = self._click, None
+        point = np.array([click.point.x, click.point.y, click.point.z, 1.0])
+        if self._frame_id is not None and click.header.frame_id not in ("", self._frame_id):
+            self._transforms = self._transforms or Transforms(self._node, "a click in another frame than the objects'")
+            try:
+                point = self._transforms.lookup(self._frame_id, click.header.frame_id, LATEST) @ point
+            except InputError:
+                if time.monotonic() > deadline:
+                    raise
+                self._click = click, deadline
+                return
+        self._node.later(self._follow_point, point[:3])
+
+    def _on_click(self, click: Any) -> None:
+        self._click = click, time.monotonic() + TF_PATIENCE
+        self._node.attempt(self.tick, report=self._node.health.complain)
+
+    def _follow_point(self, point: np.ndarray) -> None:
+        self._tracker().follow_point(point)
+        self._node.get_logger().info("following what was clicked")
+
+    def _follow_region(self, region: Any) -> None:
+        box = (region.x_offset, region.y_offset, region.width, region.height)
+        self._tracker().follow(box if any(box) else None)
+        self._node.get_logger().info(f"following the region {box}" if any(box) else "following no target")

@@ -1,0 +1,20 @@
+"""A small made-up frame to run through a stage, so that its kernels are compiled before the first real one."""
+
+import numpy as np
+
+from mgc_ros.records.frame import Camera, Frame
+from mgc_ros.records.scene import Scene, Segment
+
+
+def small_scene() -> Scene:
+    """A speckled block on a table one metre below the camera."""
+    colour, depth = np.full((240, 320, 3), 120, np.uint8), np.ones((240, 320), np.float32)
+    labels, block = np.zeros((240, 320), np.uint16), np.s_[100:140, 140:180]
+    colour[block] = np.random.default_rng(0).integers(256, size=(40, 40, 3))
+    depth[block], labels[block] = 0.9, 1
+    segment = Segment(
+        1, (140, 100, 40, 40), np.array([0, 0, 0.95]), np.array([0.14, 0.14, 0.1]), np.diag([1.0, -1, -1])
+    )
+    return Scene(
+        Frame(colour, depth, Camera(260.0, 260.0, 159.5, 119.5)), labels, (segment,), np.array([0, 0, -1.0, 1])
+    )

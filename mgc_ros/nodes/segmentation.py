@@ -1,0 +1,94 @@
+"""The segmentation node: a driver's messages → a clean frame, its table and its objects."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+from mgc_ros.messages import table
+from mgc_ros.messages.basic import camera_info, cloud
+from mgc_ros.messages.frames import SCENE_TOPICS, scene_messages, segment_points
+from mgc_ros.nodes.camera import CameraInput, Decode
+from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.process import main_of
+from mgc_ros.nodes.rehearsal import small_scene
+from mgc_ros.nodes.settings import TableSettings
+from mgc_ros.nodes.stage import StageNode
+from mgc_ros.nodes.transforms import broadcaster
+from mgc_ros.nodes.transport import FOR_IMAGES
+from mgc_ros.records.scene import Scene
+from mgc_ros.segmentation.settings import SegmentationSettings
+from mgc_ros.sources.assembly import warm_up
+from mgc_ros.sources.settings import InputSettings
+
+
+class SegmentationNode(StageNode):
+    segment_size = FOR_IMAGES
+
+    def __init__(self, defaults: Mapping[str, Any], namespace: str | None = None) -> None:
+        super().__init__("segmentation", namespace)
+        self.parameters = self.declare(defaults, {SegmentationSettings: lambda new: self.later(self._restart, new)})
+        self._parts = {topic: self.give(topic, getattr(TYPES, kind)) for topic, kind in SCENE_TOPICS.items()}
+        self._info = self.give("frame/camera_info", TYPES.CameraInfo)
+        self._segments = self.give("segments", TYPES.PointCloud2)
+        self._plane = self.give("table/plane", TYPES.PoseStamped)
+        self._outline = self.give("table/outline", TYPES.PolygonStamped)
+        self._table_frame = self.parameters.get(TableSettings).table_frame
+        self._broadcast = broadcaster(self, "table_frame") if self._table_frame else None
+        self._camera = CameraInput(
+            self, self.parameters.get(InputSettings), lambda decode: self.offer(partial(self._segment, decode))
+        )
+        self._stamp = self._objects = 0
+
+    def prepare(self) -> None:
+        warm_up()
+        self._restart(self.parameters.get(SegmentationSettings))
+
+    def tick(self) -> None:
+        self._camera.tick()
+
+    def why_silent(self) -> Iterator[str]:
+        return self._camera.why_silent()
+
+    def extras(self) -> dict[str, Any]:
+        return {"unpaired": self._camera.unpaired, "objects": self._objects}
+
+    def _restart(self, settings: SegmentationSettings) -> None:
+        from mgc_ros.segmentation.segmenter import Segmenter
+
+        rehearsal = Segmenter(settings)
+        for _ in range(2):  # a second frame builds on the first
+            rehearsal.segment(small_scene().frame)
+        self._segmenter = Segmenter(settings)
+
+    def _segment(self, decode: Decode) -> int:
+        frame, images_frame = decode()
+        if frame.stamp < self._stamp:
+            self._segmenter.reset()
+        self._stamp = frame.stamp
+        scene = self._segmenter.segment(frame)
+        self._objects = len(scene.segments)
+        if scene.problem:
+            self.health.complain(f"no objects: {scene.problem}")
+        self._publish(scene, images_frame)
+        return frame.stamp
+
+    def _publish(self, scene: Scene, images_frame: str) -> None:
+        if self._broadcast and scene.plane is not None:  # first, since RViz's markers do not wait for TF
+            self._broadcast([table.transform(TYPES, scene, self._table_frame)])
+        messages = scene_messages(TYPES, scene, images_frame)
+        for topic, message in messages.items():
+            self._parts[topic].publish(message)
+        optical, head = messages["frame/image"].header, messages["frame/objects"].header
+        self._info.offer(camera_info, TYPES, optical, scene.frame.camera, scene.labels.shape)
+        self._segments.offer(lambda: cloud(TYPES, head, segment_points(scene)))
+        self._outline.offer(table.outline, TYPES, scene)
+        if scene.plane is not None:
+            self._plane.offer(table.plane, TYPES, scene)
+
+
+def main() -> None:
+    main_of(SegmentationNode)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,61 @@
+"""Settings that only nodes have, and which groups of settings each node takes as parameters."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from mgc_ros.clustering.settings import ClusteringSettings
+from mgc_ros.features.settings import FeatureSettings
+from mgc_ros.ferns.tracking.settings import TrackerSettings
+from mgc_ros.memory.settings import MemorySettings
+from mgc_ros.segmentation.settings import SegmentationSettings
+from mgc_ros.settings import Settings, setting
+from mgc_ros.sources.settings import InputSettings
+
+NAMESPACE = "/mgc"
+NO_FILE = "none"
+
+
+@dataclass(frozen=True)
+class TableSettings(Settings):
+    table_frame: str = setting("", "Publish the table as a TF frame of this name, with z up; the launch files set it")
+
+
+@dataclass(frozen=True)
+class LearningSettings(Settings):
+    learning: bool = setting(True, "Learn from new views; when off, recognise only and leave the file as it is")
+
+
+@dataclass(frozen=True)
+class ClusteringNodeSettings(Settings):
+    memory: str = setting(
+        "", "The memory's file, or `none`; if empty, mgc_ros/memory.db in the ROS home, but none under simulated time"
+    )
+    sources: str = setting("", "Namespaces of the trackers to serve, as a list or with commas; if empty, its own")
+    report: str = setting("", "The file that `~/write_report` writes; if empty, one beside the memory")
+    object_frames: bool = setting(False, "Publish a TF frame for each object")
+
+    def path(self, simulated_time: bool) -> Path | None:
+        """What a bag or a simulator shows must not reach the robot's own memory unless the user asks for that."""
+        if self.memory.lower() == NO_FILE or (simulated_time and not self.memory):
+            return None
+        home = Path(os.environ.get("ROS_HOME") or "~/.ros")
+        return Path(self.memory or home / "mgc_ros" / "memory.db").expanduser()
+
+    def namespaces(self) -> list[str]:
+        return [name.strip() for name in self.sources.split(",") if name.strip()] or [""]
+
+
+@dataclass(frozen=True)
+class PlaybackSettings(Settings):
+    speed: float = setting(1.0, "Play this many times as fast", limits=(0.001, 1000.0))
+    paused: bool = setting(False, "Hold playback, until the parameter `paused` of the player is set to false")
+
+
+PARAMETERS: dict[str, tuple[type[Settings], ...]] = {
+    "segmentation": (InputSettings, SegmentationSettings, TableSettings),
+    "features": (FeatureSettings,),
+    "tracker": (TrackerSettings,),
+    "clustering": (ClusteringNodeSettings, LearningSettings, FeatureSettings, ClusteringSettings, MemorySettings),
+}
+GROUPS = tuple(dict.fromkeys(group for groups in PARAMETERS.values() for group in groups))

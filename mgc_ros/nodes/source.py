@@ -1,0 +1,95 @@
+"""One tracker as the clustering node sees it: tracks and views come from its namespace, and labels go back there."""
+
+from collections import deque
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mgc_ros.errors import InputError
+from mgc_ros.messages import detections
+from mgc_ros.messages.basic import cloud, rows_of, transform
+from mgc_ros.messages.markers import manifold_markers, object_markers
+from mgc_ros.messages.rows import ORIENTATION, POSITION, camera_pose_of, object_rows, tracks_of
+from mgc_ros.messages.views import view_of
+from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.records.summary import ClassSummary
+from mgc_ros.records.tracks import UNKNOWN, Tracking, View
+from mgc_ros.sources.stamps import stamp_of
+
+if TYPE_CHECKING:
+    from mgc_ros.nodes.clustering import ClusteringNode
+
+WAITING_VIEWS = 256  # far more than come while the worker is held up
+VIEWS_A_FRAME = 16  # a backlog is spread over frames, so that it does not hold up their labels
+
+
+class Source:
+    def __init__(self, node: "ClusteringNode", namespace: str) -> None:
+        self._node = node
+        prefix = namespace and namespace.rstrip("/") + "/"
+        self.tracks = node.take(prefix + "tracks", [TYPES.PointCloud2], self._on_tracks)
+        self.namespace = self.tracks.topic.rpartition("/")[0]
+        self._views: deque[Any] = deque(maxlen=WAITING_VIEWS)
+        node.take(prefix + "views", [TYPES.PointCloud2], self._views.append, depth=WAITING_VIEWS)
+        self._objects = node.give(prefix + "objects", TYPES.PointCloud2)
+        self._markers = node.give(prefix + "markers", TYPES.MarkerArray)
+        self.manifolds = node.give(prefix + "manifolds", TYPES.MarkerArray, depth=1)
+        if vision := node.vision:
+            self._detections = node.give(prefix + "detections", vision.Detection3DArray)
+            self._detections_2d = node.give(prefix + "detections_2d", vision.Detection2DArray)
+            self._label_info = node.give(prefix + "label_info", vision.LabelInfo, depth=1, latched=True)
+        self._run = self._stamp = 0
+        self._latest: tuple[Any, np.ndarray] | None = None  # the header and a row of the last frame with objects
+        self.in_view: set[int] = set()
+
+    def publish_manifolds(self, summaries: Sequence[ClassSummary]) -> None:
+        if self._latest and self.manifolds.wanted:
+            head, row = self._latest
+            self.manifolds.publish(manifold_markers(TYPES, head, summaries, camera_pose_of(row)))
+
+    def publish_classes(self, head: Any, listing: list[dict[str, Any]]) -> None:
+        self._label_info.publish(detections.label_info(self._node.vision, head, listing))
+
+    @property
+    def _name(self) -> str:
+        """What the memory knows this run of this tracker by."""
+        return f"{self.namespace}#{self._run}"
+
+    def _on_tracks(self, message: Any) -> None:
+        self._node.offer(partial(self._label, message), lane=self)
+
+    def _label(self, message: Any) -> int:
+        memory, stamp, rows = self._node.memory, stamp_of(message), rows_of(message)
+        run = int(rows["run"][0]) if len(rows) else self._run
+        if run != self._run or stamp < self._stamp:
+            memory.end_tracks(self._name)
+        self._run, self._stamp = run, stamp
+        if (rows["signature_type"] != self._node.signature_type).any():
+            raise InputError(
+                f"the signatures on {self.tracks.topic} are of another type than the memory's: "
+                "give the features and clustering nodes the same parameters"
+            )
+        labels = memory.observe(Tracking(stamp, tracks_of(rows), self._take_views()), self._name)
+        head, objects = message.header, object_rows(rows, labels)
+        if self._node.broadcast:
+            self._node.broadcast([self._frame_of(head, row) for row in objects])
+        self._objects.publish(cloud(TYPES, head, objects))
+        self._markers.offer(object_markers, TYPES, head, objects, labels)
+        if self._node.vision:
+            self._detections.offer(detections.detections_3d, self._node.vision, head, objects)
+            self._detections_2d.offer(detections.detections_2d, self._node.vision, head, objects)
+        self.in_view = {label.class_id for label in labels} - {UNKNOWN}
+        if len(rows):
+            self._latest = head, rows[0]
+        return stamp
+
+    def _take_views(self) -> tuple[View, ...]:
+        """Those of this run. Any other is of a tracker that has ended, or comes again when its tracks have begun."""
+        waiting = [rows_of(self._views.popleft()) for _ in range(min(len(self._views), VIEWS_A_FRAME))]
+        return tuple(view_of(rows) for rows in waiting if rows["run"][0] == self._run)
+
+    def _frame_of(self, head: Any, row: Any) -> Any:
+        name = f"{self.namespace}/object_{row['track']}".lstrip("/").replace("/", "_")
+        return transform(TYPES, head, name, row[POSITION], row[ORIENTATION])

@@ -1,0 +1,75 @@
+"""How far ROS traffic goes, and the Fast DDS profile that lets images through."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
+from xml.etree import ElementTree
+
+PROFILE = Path(__file__).with_name("fastdds.xml")
+SCHEMA = "http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles"
+PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")  # after Jazzy, and up to it
+PROFILE_FILES = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")  # read from the working folder
+KILTED = 9  # its major version of rclpy
+SHARED_MEMORY = Path("/dev/shm")
+FOR_IMAGES, FOR_ROWS = 64 * 2**20, 8 * 2**20  # bytes of shared memory, by what a process sends
+
+
+def confinement(domain: int | str) -> dict[str, str]:
+    """Environment variables that keep nodes to this machine, and to one domain."""
+    # Humble knows only the first, which later releases warn about.
+    if os.environ.get("ROS_DISTRO") == "humble":
+        reach = {"ROS_LOCALHOST_ONLY": "1"}
+    else:
+        reach = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
+    return reach | {"ROS_DOMAIN_ID": str(domain), "ROS_STATIC_PEERS": "", "ROS_DISCOVERY_SERVER": ""}
+
+
+def confined() -> bool:
+    reach = os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE")
+    return reach in ("LOCALHOST", "OFF") or os.environ.get("ROS_LOCALHOST_ONLY") == "1"
+
+
+def user_has_profile() -> bool:
+    variables = (*PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS")
+    return any(map(os.environ.get, variables)) or any(map(os.path.exists, PROFILE_FILES))
+
+
+def fitted_profile(segment_size: int) -> bytes:
+    """The shipped profile with a segment of this size or, as in a container, of what there is room for."""
+    ElementTree.register_namespace("", SCHEMA)
+    root = ElementTree.parse(PROFILE).getroot()
+    room = shutil.disk_usage(SHARED_MEMORY).free // 3 if SHARED_MEMORY.is_dir() else segment_size
+    for size in root.iter(f"{{{SCHEMA}}}segment_size"):
+        size.text = str(max(min(segment_size, room), 2**19))
+    if confined():  # ROS then adds a UDP transport of its own, and ours would reach past it
+        for used in root.iter(f"{{{SCHEMA}}}userTransports"):
+            used[:] = [transport for transport in used if transport.text != "udp"]
+    return ElementTree.tostring(root)
+
+
+@contextmanager
+def large_messages(segment_size: int) -> Iterator[None]:
+    """Nodes made in this block get our profile, unless the user has one."""
+    if user_has_profile():
+        yield
+        return
+    with tempfile.NamedTemporaryFile(prefix="mgc_fastdds_", suffix=".xml") as file:
+        file.write(fitted_profile(segment_size))
+        file.flush()
+        variables = _variables_read()
+        os.environ.update(dict.fromkeys(variables, file.name))
+        try:
+            yield
+        finally:
+            for variable in variables:
+                del os.environ[variable]
+
+
+def _variables_read() -> tuple[str, ...]:
+    """Both, unless this is a release that warns about the older one."""
+    majors = [int(found.version.split(".")[0]) for found in metadata.distributions(name="rclpy")]
+    return PROFILE_VARIABLES[:1] if majors and majors[0] >= KILTED else PROFILE_VARIABLES
