@@ -47,11 +47,12 @@ PARTS = {
     "lean": Part("view", 3, 0.3, 0.4, 1.0, 0.8, 0),
     "facing": Part("view", 2, 0.3, 0, 0, 0.8, 0),
 }
+OUTLINE_ALONE = 2.4  # with no depth, the outline has to tell kinds apart by itself
 SIZES = {
     block: sum(part.size for part in PARTS.values() if part.block == block)
     for block in dict.fromkeys(part.block for part in PARTS.values())
 }
-_BLOCK = np.repeat(list(SIZES), list(SIZES.values()))
+_BLOCK_OF = {block: np.repeat(list(SIZES), list(SIZES.values())) == block for block in SIZES}
 _FULL, _PICTURE, _GREY, _SURFACE, _FORM = np.repeat(
     [part[2:] for part in PARTS.values()], [part.size for part in PARTS.values()], axis=0
 ).T
@@ -75,10 +76,11 @@ def default_signature(crop: Crop) -> np.ndarray:
 
 def form(signatures: np.ndarray) -> np.ndarray:
     """The size and shape in default signatures (n, D), weighted for telling kinds apart."""
-    has_depth, has_texture = (signatures[:, _BLOCK == block].any(1, keepdims=True) for block in ("size", "texture"))
+    has_depth, has_texture = (signatures[:, _BLOCK_OF[block]].any(1, keepdims=True) for block in ("size", "texture"))
     has_hue = signatures[:, : PARTS["tint"].size].any(1, keepdims=True)
     weights = np.where(has_depth, np.where(has_texture, _FULL, _SURFACE), np.where(has_hue, _PICTURE, _GREY))
-    return (signatures * _FORM / np.where(weights > 0, weights, 1))[:, _FORM > 0].astype(np.float32)
+    wanted = _FORM * np.where(has_depth, 1, OUTLINE_ALONE)
+    return (signatures * wanted / np.where(weights > 0, weights, 1))[:, _FORM > 0].astype(np.float32)
 
 
 def _is_grey(colour: np.ndarray) -> bool:

@@ -6,7 +6,7 @@ perhaps the support plane's `a,b,c,d`).
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import astuple
 from pathlib import Path
 
@@ -17,11 +17,11 @@ from mgc_ros.errors import InputError
 from mgc_ros.features.foreground import foreground
 from mgc_ros.records.frame import Camera
 from mgc_ros.records.scene import Crop
+from mgc_ros.sources.folders import PICTURE_SUFFIXES
+from mgc_ros.sources.pictures import MILLIMETRE, decode_picture, metres
 
 KINECT = Camera(570.3, 570.3, 319.5, 239.5)  # the camera of the Washington set, which its files do not state
-IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 COMPANIONS = ("_depthcrop", "_maskcrop")
-MILLIMETRES = 1000
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def crop_paths(folder: Path | str) -> list[Path]:
     paths = [
         path
         for path in folder.rglob("*")
-        if path.suffix.lower() in IMAGE_SUFFIXES
+        if path.suffix.lower() in PICTURE_SUFFIXES
         and not path.stem.endswith(COMPANIONS)
         and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     ]
@@ -43,10 +43,13 @@ def crop_paths(folder: Path | str) -> list[Path]:
     return sorted(paths)
 
 
-def read_crops(folder: Path | str) -> Iterator[tuple[str, Crop]]:
-    """Each picture's path below the folder, and its crop. One that cannot be read is logged by name and skipped."""
+def read_crops(folder: Path | str, paths: Iterable[Path] | None = None) -> Iterator[tuple[str, Crop]]:
+    """Each picture's path below the folder, and its crop. One that cannot be read is logged by name and skipped.
+
+    `paths` picks some of `crop_paths(folder)`.
+    """
     found = False
-    for path in crop_paths(folder):
+    for path in crop_paths(folder) if paths is None else paths:
         try:
             crop = read_crop(path)
         except (InputError, OSError) as error:
@@ -67,9 +70,7 @@ def read_crop(path: Path) -> Crop:
         if (stored := _companion(Path(f"{stem}_maskcrop.png"), colour)) is not None and stored.any():
             mask = stored > 0
         if (stored := _companion(Path(f"{stem}_depthcrop.png"), colour)) is not None and stored.any():
-            if stored.dtype != np.uint16:
-                raise InputError("its depth is not in 16-bit millimetres")
-            depth = stored.astype(np.float32) / MILLIMETRES
+            depth = metres(stored)
             camera, plane = _geometry(stem, colour)
     return Crop(colour, foreground(colour, depth, camera) if mask is None else mask, depth, camera, plane)
 
@@ -79,7 +80,7 @@ def write_crop(stem: Path | str, crop: Crop) -> None:
     Path(stem).parent.mkdir(parents=True, exist_ok=True)
     images = {"crop": crop.colour, "maskcrop": crop.mask.astype(np.uint8) * 255}
     if crop.depth is not None and crop.camera is not None:
-        images["depthcrop"] = np.rint(crop.depth * MILLIMETRES).clip(0, 2**16 - 1).astype(np.uint16)
+        images["depthcrop"] = np.rint(crop.depth / MILLIMETRE).clip(0, 2**16 - 1).astype(np.uint16)
         numbers = [*astuple(crop.camera), *(() if crop.plane is None else crop.plane)]
         Path(f"{stem}_camera.txt").write_text(",".join(str(float(number)) for number in numbers) + "\n")
     for name, image in images.items():
@@ -87,11 +88,10 @@ def write_crop(stem: Path | str, crop: Crop) -> None:
 
 
 def _decode(path: Path, flags: int) -> np.ndarray:
-    data = np.fromfile(path, np.uint8)
-    image = cv2.imdecode(data, flags) if data.size else None
-    if image is None:
-        raise InputError(f"{path.name} is not a readable image")
-    return image
+    try:
+        return decode_picture(path.read_bytes(), flags)
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from error
 
 
 def _colour_and_opacity(path: Path) -> tuple[np.ndarray, np.ndarray | None]:

@@ -1,0 +1,1 @@
+"""Chapter 4 of the thesis, rerun on any labelled set of crops."""

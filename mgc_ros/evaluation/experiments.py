@@ -1,0 +1,177 @@
+"""The experiments of the thesis's chapter 4. One that the set is too small for gives NaN."""
+
+import math
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import confusion_matrix, pairwise_distances_argmin
+
+from mgc_ros.clustering.estimator import ManifoldGrowing
+from mgc_ros.clustering.settings import ClusteringSettings
+from mgc_ros.evaluation import measures
+from mgc_ros.evaluation.dataset import LabelledSet
+from mgc_ros.evaluation.measures import Fold, agreement, neighbours, one_label_each, vote
+from mgc_ros.features.settings import FeatureSettings
+
+STATIC_BRANCHES = 2  # as in table 4.3
+SCORES = ("Clusters", "Purity", "NMI", "ARI")
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    columns: tuple[str, ...]
+    rows: dict[str, list[Any]]
+
+    def as_dict(self) -> dict[str, dict[str, Any]]:
+        """Row → column → value, with None for what could not be measured."""
+        return {
+            name: {column: None if math.isnan(cell) else cell for column, cell in zip(self.columns, row, strict=True)}
+            for name, row in self.rows.items()
+        }
+
+    def __str__(self) -> str:
+        first = max(map(len, self.rows))
+        lines = [self.title, " " * first + "".join(f"  {column:>6}" for column in self.columns)]
+        for name, row in self.as_dict().items():
+            cells = {k: "n/a" if v is None else f"{v:.3f}" if isinstance(v, float) else str(v) for k, v in row.items()}
+            lines.append(name.ljust(first) + "".join(f"  {text:>{max(len(k), 6)}}" for k, text in cells.items()))
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    tables: dict[str, Table]
+    objects: list[str]
+    confusion: np.ndarray  # views, by true object and by the object that their class is named after
+
+
+def evaluate(
+    crops: LabelledSet | Path | str,
+    features: FeatureSettings | None = None,
+    clustering: ClusteringSettings | None = None,
+    progress: Callable[[list[str]], Iterable[str]] = iter,
+) -> Evaluation:
+    """Run every experiment on a folder in the Washington layout, or on a set that has been read."""
+    data = crops if isinstance(crops, LabelledSet) else LabelledSet.read(crops, features)
+    settings = clustering or ClusteringSettings(method="published" if "vfh" in data.blocks else "default")
+    classes = grow(data.vectors, settings)
+    jobs: dict[str, Callable[[], Table]] = {
+        "blocks": lambda: block_accuracy(data, settings),
+        "discovery": lambda: discovery(data, classes, settings),
+        "branching": lambda: distance_and_branching(data, settings),
+        "unseen_viewpoint": lambda: unseen_viewpoint(data, settings),
+        "unseen_instance": lambda: unseen_instance(data, settings),
+    }
+    tables = {name: jobs[name]() for name in progress(list(jobs))}
+    confusion = confusion_matrix(data.identities, one_label_each(classes, data.identities))
+    return Evaluation(tables, np.unique(data.identities).tolist(), confusion)
+
+
+def grow(vectors: np.ndarray, settings: ClusteringSettings) -> np.ndarray:
+    """Each row's class, numbered from 0 with no gaps."""
+    return np.unique(ManifoldGrowing.from_settings(settings).fit_predict(vectors), return_inverse=True)[1]
+
+
+def block_accuracy(data: LabelledSet, settings: ClusteringSettings) -> Table:
+    """Table 4.1: what a supervised classifier makes of each block."""
+    blocks = dict(data.blocks)
+    if data.embeddings is not None:
+        blocks["embedding"] = slice(data.signatures.shape[1], None)
+    blocks["all"] = slice(None)
+    rows: dict[str, list[Any]] = {name: [] for name in blocks}
+    for folds, truth in ((measures.unseen_objects, "categories"), (measures.unseen_heights, "identities")):
+        hits = defaultdict(list)
+        for known, shown in folds(data):
+            for name, block in blocks.items():
+                near = neighbours(known.vectors[:, block], shown.vectors[:, block], _metric(settings))
+                hits[name].append(vote(getattr(known, truth)[near]) == getattr(shown, truth))
+        for name in blocks:
+            rows[name].append(_share(hits[name]))
+    return Table("k-NN accuracy of each block", ("Category of an unseen object", "Object from an unseen height"), rows)
+
+
+def discovery(data: LabelledSet, classes: np.ndarray, settings: ClusteringSettings) -> Table:
+    """Table 4.2, on every object."""
+    rows = {"Manifold growing": agreement(data.identities, classes)}
+    counts = {"as many clusters": classes.max() + 1, "told the true count": len(np.unique(data.identities))}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # identical views: the table shows the clusters found
+        for name, count in counts.items():
+            found = KMeans(count, n_init=3, random_state=settings.seed).fit_predict(data.vectors)
+            rows[f"k-means, {name}"] = agreement(data.identities, found)
+    rows["Kinds, against categories"] = agreement(data.categories, measures.kinds_of(data, classes))
+    return Table("Discovery, against the objects", SCORES, rows)
+
+
+def distance_and_branching(data: LabelledSet, settings: ClusteringSettings) -> Table:
+    """Tables 4.3 and 4.4: the thesis's signature and growth, on one turn of each object."""
+    turns = data[measures.ranks(data.identities, data.heights)[0] == 0]
+    rows = {}
+    for distance in ("euclidean", "l1", "cemd"):
+        for branching, k_min in (("static", STATIC_BRANCHES), ("dynamic", 1)):
+            variant = replace(settings, method="published", distance=distance, branching=branching, k_min=k_min)
+            rows[f"{distance}, {branching}"] = agreement(turns.identities, grow(turns.histograms, variant))
+    return Table("Distance and branching in the published method, one turn of each object", SCORES, rows)
+
+
+def unseen_viewpoint(data: LabelledSet, settings: ClusteringSettings) -> Table:
+    """§4.4.2.2, for the object as well as the thesis's category."""
+    hits = defaultdict(list)
+    for fold in measures.unseen_heights(data):
+        classes = grow(fold[0].vectors, settings)
+        for truth in ("categories", "identities"):
+            for name, right in _by_neighbours(fold, classes, truth, settings).items():
+                hits[name, truth].append(right)
+    rows = {
+        name: [_share(hits[name, truth]) for truth in ("categories", "identities")]
+        for name in ("Supervised k-NN", "One label per class")
+    }
+    return Table("Accuracy from an unseen height", ("Category", "Object"), rows)
+
+
+def unseen_instance(data: LabelledSet, settings: ClusteringSettings) -> Table:
+    """§4.4.2.2, and the same with a label for each kind, which a single view gets from the class most like it."""
+    hits, labels = defaultdict(list), defaultdict(list)
+    for known, shown in measures.unseen_objects(data):
+        classes = grow(known.vectors, settings)
+        kinds = measures.kinds_of(known, classes)
+        named = np.empty(classes.max() + 1, known.categories.dtype)
+        named[classes] = one_label_each(kinds, known.categories)
+        views = measures.profiles(shown, np.arange(len(shown)))
+        like = pairwise_distances_argmin(views, measures.profiles(known, classes))
+        results = _by_neighbours((known, shown), classes, "categories", settings)
+        results["One label per kind"] = named[like] == shown.categories
+        for (name, right), count in zip(results.items(), (len(known), classes.max() + 1, kinds.max() + 1), strict=True):
+            hits[name].append(right)
+            labels[name].append(count)
+    rows = {
+        name: [round(np.mean(labels[name])) if labels else math.nan, _share(hits[name])]
+        for name in ("Supervised k-NN", "One label per class", "One label per kind")
+    }
+    return Table("Category of an unseen object", ("Labels given", "Accuracy"), rows)
+
+
+def _by_neighbours(fold: Fold, classes: np.ndarray, truth: str, settings: ClusteringSettings) -> dict[str, np.ndarray]:
+    known, shown = fold
+    near = neighbours(known.vectors, shown.vectors, _metric(settings))
+    labels, wanted = getattr(known, truth), getattr(shown, truth)
+    return {
+        "Supervised k-NN": vote(labels[near]) == wanted,
+        "One label per class": vote(one_label_each(classes, labels)[near]) == wanted,
+    }
+
+
+def _metric(settings: ClusteringSettings) -> str:
+    return "l1" if settings.method == "published" else "euclidean"
+
+
+def _share(hits: list[np.ndarray]) -> float:
+    return float(np.concatenate(hits).mean()) if hits else math.nan

@@ -1,0 +1,96 @@
+"""A pretrained image model's view of a crop. It needs the `learned` extra, which is imported only when it is used."""
+
+import hashlib
+import inspect
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from mgc_ros.errors import InputError
+from mgc_ros.features.describer import trimmed
+from mgc_ros.records.scene import Crop
+
+SIDE = 112  # pixels: about the size of a crop, at a quarter of the cost of the usual 224
+BORDER = 4
+MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's, as RGB
+BATCH = 16
+# The signature tells objects apart better than the model does, so it leads. The pair keeps the signature's scale.
+SIGNATURE_WEIGHT, EMBEDDING_WEIGHT = 0.97, 0.3
+
+
+class Embedder:
+    """`model` is a name on the Hugging Face hub or a folder. `identity` depends on its weights alone."""
+
+    def __init__(self, model: str) -> None:
+        self._model = _load(model)
+        takes = inspect.signature(self._model.forward).parameters
+        self._options = {"interpolate_pos_encoding": True} if "interpolate_pos_encoding" in takes else {}
+        try:
+            self.size = self._run(np.zeros((1, 3, SIDE, SIDE), np.float32)).shape[1]
+        except (AttributeError, RuntimeError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{model} is not an image model that can embed a crop; try facebook/dinov2-small"
+            ) from error
+        digest = hashlib.sha256()
+        for weights in sorted(part.detach().numpy().flat[:16].tobytes() for part in self._used_weights()):
+            digest.update(weights)
+        self.identity = f"{self._model.config.model_type}-{self.size}-{digest.hexdigest()[:12]}"
+
+    def embed(self, crops: Sequence[Crop]) -> np.ndarray:
+        """Unit rows, (crops, size) float32. Like a signature, each depends only on what is in the mask's box."""
+        vectors = np.empty((len(crops), self.size), np.float32)
+        for start in range(0, len(crops), BATCH):
+            vectors[start : start + BATCH] = self._run(np.array([_picture(c) for c in crops[start : start + BATCH]]))
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    def _run(self, pictures: np.ndarray) -> np.ndarray:
+        import torch
+
+        with torch.inference_mode():
+            states = self._model(pixel_values=torch.from_numpy(pictures), **self._options).last_hidden_state.numpy()
+        return states[:, 0] if states.ndim == 3 else states.mean((2, 3))  # a transformer's class token, or a map
+
+    def _used_weights(self) -> list[Any]:
+        """A pooler that the file lacks is filled at random, and is never read."""
+        return [weights for name, weights in self._model.named_parameters() if not name.startswith("pooler")]
+
+
+def joined(signatures: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
+    """Signatures with their embeddings as one more block, weighted so that distances keep their meaning."""
+    return np.concatenate([signatures * SIGNATURE_WEIGHT, embeddings * EMBEDDING_WEIGHT], axis=-1, dtype=np.float32)
+
+
+def _load(model: str) -> Any:
+    try:
+        import torch
+        import transformers
+    except ImportError as error:
+        raise InputError(
+            "an embedding needs the `learned` extra: in the project's folder, run pip install '.[learned]'"
+        ) from error
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        # Neither pickles nor a repository's own code: a model's name must not be able to run anything.
+        loaded = transformers.AutoModel.from_pretrained(model, use_safetensors=True, trust_remote_code=False)
+    except Exception as error:  # the hub, the file reader and the configuration each have exceptions of their own
+        raise InputError(
+            f"cannot load the model {model}: {str(error).strip().partition(chr(10))[0]} Give a name on the hub, such "
+            "as facebook/dinov2-small, or a folder with config.json and model.safetensors, which "
+            "`hf download facebook/dinov2-small --local-dir FOLDER` makes"
+        ) from error
+    return loaded.to(torch.float32).eval()
+
+
+def _picture(crop: Crop) -> np.ndarray:
+    """The object's box in the middle of a grey square, (3, SIDE, SIDE). Not masked: a ragged edge misleads the model."""
+    colour = trimmed(crop).colour
+    scale = (SIDE - 2 * BORDER) / max(colour.shape[:2])
+    height, width = (max(round(side * scale), 1) for side in colour.shape[:2])
+    colour = cv2.resize(colour, (width, height), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
+    square = np.zeros((SIDE, SIDE, 3), np.float32)
+    top, left = (SIDE - height) // 2, (SIDE - width) // 2
+    square[top : top + height, left : left + width] = (colour[..., ::-1] / 255 - MEAN) / DEVIATION
+    return square.transpose(2, 0, 1)
