@@ -26,12 +26,16 @@ class Grid:
     down: np.ndarray  # (rows,) float32: y / z of each row
 
 
-def shrink(frame: Frame) -> Grid:
+def shrink(frame: Frame, keep_size: bool = False) -> Grid:
     depth = cv2.threshold(np.asarray(frame.depth, np.float32), FARTHEST, 0, cv2.THRESH_TOZERO_INV)[1]
     cv2.patchNaNs(depth, 0)
     cv2.threshold(depth, NEAREST, 0, cv2.THRESH_TOZERO, depth)
     colour, step = np.ascontiguousarray(frame.colour), 1
-    while min(depth.shape) >= 2 * MIN_SIDE and (frame.camera.fx / step > MAX_FOCAL or depth.size > MAX_PIXELS):
+    while (
+        not keep_size
+        and min(depth.shape) >= 2 * MIN_SIDE
+        and (frame.camera.fx / step > MAX_FOCAL or depth.size > MAX_PIXELS)
+    ):
         depth, step = halve(depth), 2 * step
         rows, columns = depth.shape
         colour = cv2.resize(colour[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
@@ -57,14 +61,14 @@ def halve(depth: np.ndarray) -> np.ndarray:
     return half
 
 
-def enlarge(labels: np.ndarray, grid: Grid, frame: Frame) -> np.ndarray:
-    """Labels of the grid → labels of the frame."""
-    if grid.step == 1:
-        return labels
-    depth = np.ascontiguousarray(frame.depth, np.float32)
-    full = np.zeros(depth.shape, np.uint16)
-    fill_blocks(labels, grid.depth, grid.colour, grid.step, depth, np.ascontiguousarray(frame.colour), full)
-    return full
+def enlarge(labels: np.ndarray, numbers: np.ndarray, grid: Grid, frame: Frame) -> tuple[np.ndarray, list[list[int]]]:
+    """Labels of the grid → `numbers[label]` for each pixel of the frame, and the pixel box of each number."""
+    depth, colour = np.ascontiguousarray(frame.depth, np.float32), np.ascontiguousarray(frame.colour)
+    full, bounds = np.zeros(depth.shape, np.uint16), np.full((len(numbers), 4), max(depth.shape))
+    bounds[:, 2:] = 0
+    fill_blocks(numbers.take(labels), grid.depth, grid.colour, grid.step, depth, colour, full, bounds)
+    bounds[:, 2:] += 1 - bounds[:, :2]
+    return full, bounds.tolist()
 
 
 @kernel
@@ -76,6 +80,7 @@ def fill_blocks(
     depth: np.ndarray,
     colour: np.ndarray,
     full: np.ndarray,
+    bounds: np.ndarray,
 ) -> None:
     """A pixel between four grid points that disagree follows the one most like it in depth and colour."""
     rows, columns = labels.shape
@@ -90,12 +95,14 @@ def fill_blocks(
                 continue
             left = max(u * step + step // 2, 0)
             right = full.shape[1] if u == columns - 1 else (u + 1) * step + step // 2
-            agreed = a == b and a == c and a == d
+            if a == b and a == c and a == d:
+                for y in range(top, bottom):
+                    for x in range(left, right):
+                        full[y, x] = a
+                widen(bounds, a, left, top, right - 1, bottom - 1)
+                continue
             for y in range(top, bottom):
                 for x in range(left, right):
-                    if agreed:
-                        full[y, x] = a
-                        continue
                     z, least = depth[y, x], 1e9
                     for corner in range(4):
                         gv, gu = v1 if corner & 2 else v0, u1 if corner & 1 else u0
@@ -106,3 +113,10 @@ def fill_blocks(
                             cost += DEPTH_AS_COLOUR * min(abs(grid_depth[gv, gu] - z) / z, SAME_SURFACE)
                         if cost < least:
                             least, full[y, x] = cost, labels[gv, gu]
+                    widen(bounds, full[y, x], x, y, x, y)
+
+
+@kernel
+def widen(bounds: np.ndarray, label: int, left: int, top: int, right: int, bottom: int) -> None:
+    bounds[label, 0], bounds[label, 1] = min(bounds[label, 0], left), min(bounds[label, 1], top)
+    bounds[label, 2], bounds[label, 3] = max(bounds[label, 2], right), max(bounds[label, 3], bottom)

@@ -2,11 +2,15 @@
 
 from types import ModuleType
 
+import cv2
 import numpy as np
+from mgc_ros.segmentation.findings import Findings
 from scipy.spatial import cKDTree
 
 from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Frame
+from mgc_ros.segmentation.boxes import plane_axes
+from mgc_ros.segmentation.grid import shrink
 from mgc_ros.segmentation.settings import SegmentationSettings
 
 # The thesis gives no numbers. These, in metres, are the usual ones for a Kinect.
@@ -18,6 +22,7 @@ RANSAC_TRIALS = 200
 OUTLIER_NEIGHBOURS = 20
 OUTLIER_DEVIATIONS = 2.0
 MIN_VOXELS = 30
+BORDER = 3  # pixels
 
 
 def load_open3d() -> ModuleType:
@@ -30,11 +35,12 @@ def load_open3d() -> ModuleType:
     return open3d
 
 
-def grow_regions(frame: Frame, settings: SegmentationSettings) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-    """The label image, the plane and the points that lie in it; or None if there are too few points for a plane."""
+def grow_regions(frame: Frame, settings: SegmentationSettings) -> Findings | None:
+    """None if there are too few points for a plane."""
     open3d = load_open3d()
-    v, u = np.nonzero((frame.depth > 0) & (frame.depth < settings.range_cut))
-    points = frame.camera.lift(u, v, frame.depth[v, u].astype(float))
+    grid = shrink(frame, keep_size=True)
+    v, u = np.nonzero((grid.depth > 0) & (grid.depth < settings.range_cut))
+    points = frame.camera.lift(u, v, grid.depth[v, u].astype(float))
     cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points)).voxel_down_sample(VOXEL)
     voxels = np.asarray(cloud.points)
     if len(voxels) < MIN_VOXELS:
@@ -56,4 +62,11 @@ def grow_regions(frame: Frame, settings: SegmentationSettings) -> tuple[np.ndarr
         raised = points @ plane[:3] + plane[3] > ABOVE_PLANE
         nearest = cKDTree(np.asarray(above.points)).query(points[raised], distance_upper_bound=2 * VOXEL)[1]
         labels[v[raised], u[raised]] = numbers[nearest]
-    return labels, plane, voxels[inliers]
+    axes = plane_axes(plane)
+    hull = cv2.convexHull((voxels[inliers] @ axes[:2].T).astype(np.float32))[:, 0]
+    owners = labels[v, u].astype(np.int64) - 1
+    placed = (points[owners >= 0] @ axes.T + (0, 0, plane[3])).astype(np.float32)
+    partial = np.zeros(labels.max(), bool)
+    at_border = (u < u.min() + BORDER) | (u > u.max() - BORDER) | (v < v.min() + BORDER) | (v > v.max() - BORDER)
+    partial[owners[at_border & (owners >= 0)]] = True
+    return Findings(labels, grid, plane, hull @ axes[:2] - plane[3] * axes[2], partial, owners[owners >= 0], placed)

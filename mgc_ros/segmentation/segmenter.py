@@ -1,61 +1,65 @@
 """Frame → the table and the objects on it."""
 
-import cv2
 import numpy as np
+from mgc_ros.segmentation.findings import Findings
+from mgc_ros.segmentation.objects import find_objects
+from mgc_ros.segmentation.relief import measure_relief
 
 from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Scene, Segment
-from mgc_ros.segmentation.boxes import plane_axes, standing_boxes
+from mgc_ros.segmentation.boxes import standing_boxes
 from mgc_ros.segmentation.grid import enlarge, shrink
 from mgc_ros.segmentation.planes import find_planes
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.segmentation.table import find_table, within
 
+MIN_DEPTH_PIXELS = 100
+NO_DEPTH = "the frame has no depth: the lens may be covered, or everything too near or too far"
+NO_TABLE = "no table or floor in view"
+
 
 class Segmenter:
+    """Frames of one camera, in order. The last frame only steadies the choice of table and the boxes' yaw."""
+
     def __init__(self, settings: SegmentationSettings | None = None) -> None:
         self.settings = settings or SegmentationSettings()
         self.reset()
 
     def reset(self) -> None:
-        self._last: Scene | None = None
+        self._plane: np.ndarray | None = None
+        self._segments: tuple[Segment, ...] = ()
 
     def segment(self, frame: Frame) -> Scene:
-        nothing = Scene(frame, np.zeros(frame.depth.shape, np.uint16), problem="no table in view")
-        if self.settings.method == "published":
-            from mgc_ros.segmentation.published import grow_regions
+        found = self._published(frame) if self.settings.method == "published" else self._default(frame)
+        if found is None:
+            blind = np.count_nonzero(np.isfinite(frame.depth) & (frame.depth > 0)) < MIN_DEPTH_PIXELS
+            return Scene(frame, np.zeros(frame.depth.shape, np.uint16), problem=NO_DEPTH if blind else NO_TABLE)
+        count = len(found.partial)
+        centres, sizes, rotations = standing_boxes(found.owners, found.points, count, found.plane, self._segments)
+        longest = sizes.max(axis=1)
+        wanted = (longest >= self.settings.min_size) & (longest <= self.settings.max_size)
+        wanted &= within(centres, frame, self.settings.workspace)
+        numbers = np.append(0, np.cumsum(wanted) * wanted).astype(np.uint16)
+        labels, boxes = enlarge(found.labels, numbers, found.grid, frame)
+        self._plane = found.plane
+        self._segments = tuple(
+            Segment(
+                label, tuple(boxes[label]), centres[index], sizes[index], rotations[index], bool(found.partial[index])
+            )
+            for label, index in enumerate(np.flatnonzero(wanted).tolist(), 1)
+        )
+        return Scene(frame, labels, self._segments, found.plane, found.outline)
 
-            found = grow_regions(frame, self.settings)
-            if found is None:
-                return nothing
-            labels, plane, flat = found
-        else:
-            grid = shrink(frame)
-            planes = find_planes(grid)
-            table = find_table(planes, grid, frame, self.settings, self._last.plane if self._last else None)
-            if table is None:
-                return nothing
-            plane, flat = table.plane, planes.points[table.tiles.ravel()]
-            cloud = grid.depth[..., None] * np.dstack(np.broadcast_arrays(grid.across, grid.down[:, None], 1))
-            raised = (cloud @ plane[:3] + plane[3] > 0.01) & (grid.depth > 0)
-            for wall in table.walls:
-                raised &= cloud @ wall[:3] + wall[3] > 0.03
-            raised &= cv2.morphologyEx(grid.depth, cv2.MORPH_GRADIENT, np.ones((2, 2))) < 0.03
-            labels = enlarge(cv2.connectedComponents(raised.view(np.uint8), None, 4, cv2.CV_16U)[1], grid, frame)
-        axes = plane_axes(plane)
-        hull = cv2.convexHull((flat @ axes[:2].T).astype(np.float32))[:, 0]
-        v, u = np.nonzero(labels * (frame.depth > 0))
-        points = frame.camera.lift(u, v, frame.depth[v, u]) @ axes.T + (0, 0, plane[3])
-        owners, count = labels[v, u].astype(int) - 1, int(labels.max())
-        before = self._last.segments if self._last else ()
-        centres, sizes, rotations = standing_boxes(owners, points.astype(np.float32), count, plane, before)
-        keep = within(centres, frame, self.settings.workspace) & (np.bincount(owners, minlength=count) > 200)
-        keep &= (sizes.max(1) > self.settings.min_size) & (sizes.max(1) < self.settings.max_size)
-        labels = np.append(0, np.cumsum(keep) * keep).astype(np.uint16)[labels]
-        segments = []
-        for label, index in enumerate(np.flatnonzero(keep), 1):
-            x, y, w, h = cv2.boundingRect((labels == label).view(np.uint8))
-            cut = min(x, y, labels.shape[1] - x - w, labels.shape[0] - y - h) < 10
-            segments.append(Segment(label, (x, y, w, h), centres[index], sizes[index], rotations[index], cut))
-        self._last = Scene(frame, labels, tuple(segments), plane, hull @ axes[:2] - plane[3] * axes[2])
-        return self._last
+    def _default(self, frame: Frame) -> Findings | None:
+        grid = shrink(frame)
+        table = find_table(find_planes(grid), grid, frame, self.settings, self._plane)
+        if table is None:
+            return None
+        relief = measure_relief(grid, table, self.settings.max_size)
+        labels, partial, owners, points = find_objects(grid, table, relief, self.settings.flat_objects)
+        return Findings(labels, grid, table.plane, relief.outline, partial, owners, points)
+
+    def _published(self, frame: Frame) -> Findings | None:
+        from mgc_ros.segmentation.published import grow_regions
+
+        return grow_regions(frame, self.settings)

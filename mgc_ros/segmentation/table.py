@@ -15,7 +15,7 @@ from mgc_ros.segmentation.settings import SegmentationSettings
 LEVEL = 0.94  # cosine: within 20° of level, or of parallel
 MIN_AREA = 0.01  # m²
 MIN_TILES = 10
-UPRIGHT_ODDS = 6.0  # with no gravity, how much more often a camera is upright than not
+UPRIGHT_ODDS = 10.0  # with no gravity, how much more often a camera is upright than not
 SAME_TABLE_ODDS = 2.0
 STANDING = (0.015, 0.3)  # metres above a plane at which a tile counts as something standing on it
 TABLE_HEIGHT = 0.35  # metres: a plane this far above another is furniture, not a box
@@ -53,7 +53,7 @@ def find_table(
         possible &= equations[:, :3] @ frame.up > LEVEL
     if not possible.any():
         return None
-    odds = possible * np.sqrt(tiles * area**0.5) * (load + 5)
+    odds = possible * np.sqrt(tiles * area**0.5) * np.sqrt(load + 5)
     if frame.up is None:
         odds *= UPRIGHT_ODDS ** np.clip(-1.5 * equations[:, 1], -0.3, 1)
     if last is not None:
@@ -61,15 +61,17 @@ def find_table(
     best = int(odds.argmax())
     # However large the floor and whatever stands on it, a table above it is what the camera is there for.
     rise = equations[best, 3] - equations[:, 3]
-    furniture = (rise > TABLE_HEIGHT) | ((rise > 0.1) & (reach > settings.max_size))
+    furniture = (rise > TABLE_HEIGHT) | ((rise > 0.1) & (reach > settings.max_size) & (area > 4 * TABLE_AREA))
     higher = possible & furniture & (equations[:, :3] @ equations[best, :3] > LEVEL) & (area > TABLE_AREA)
     higher &= tiles > 0.1 * tiles[best]
     if higher.any():
         best = int((odds * higher).argmax())
     own = main_piece(planes, planes.owner == best, wanted)
     surface, noise = fit_surface(planes.points[own], planes.scatter[own])
-    walls = (reach > settings.max_size) & (area > TABLE_AREA) & (equations[:, :3] @ equations[best, :3] < 0.5)
     plane = equations[best]
+    # A wall has no table behind it, which tells it from a large flat object.
+    behind = (planes.points[own] @ equations[:, :3].T + equations[:, 3] < -0.03).mean(axis=0)
+    walls = (reach > settings.max_size) & (abs(equations[:, :3] @ plane[:3]) < 0.5) & (behind < 0.02)
     return Table(plane, plane_axes(plane), own.reshape(planes.shape), surface, noise, equations[walls])
 
 

@@ -1,0 +1,123 @@
+"""Measure each face. A part is a face or a group of them; its measures are sums and maxima, so joining two is cheap."""
+
+import numpy as np
+from mgc_ros.segmentation.faces import SHARP
+from mgc_ros.segmentation.relief import HOLE, LEVEL, Relief
+
+from mgc_ros.segmentation.grid import Grid
+from mgc_ros.segmentation.kernel import kernel
+
+SUMS = [
+    "pixels",
+    "measured",  # pixels with depth
+    "flat",  # of those, as low as the table
+    "strange",  # of those, not of the table's colour
+    "samples",  # the measured pixels that the following are taken from
+    "area",  # m², square on to the camera
+    "inside",  # well within the table's outline
+    "smooth",  # with a normal n at the point p, of which these are the sums:
+    *("px", "py", "pz", "nx", "ny", "nz", "np", "pp"),
+    "edge",  # length of the outline in pixel sides
+    "shore",  # of that, against the table
+    "foot",  # of that, rising from it
+    "contrast",  # tones, summed along the shore
+    "cut",  # length against the image's border
+]
+# In metres over the table. The three that are least values are kept negated.
+MAXIMA = ["top", "minus_bottom", "right", "minus_left", "back", "minus_front", "inmost"]
+HISTOGRAM = 64  # four levels each of brightness, redness and blueness
+PART = np.dtype([(name, np.float32) for name in MAXIMA + SUMS] + [("colours", np.float32, HISTOGRAM)])
+FIRST_SUM = len(MAXIMA)
+HUE_BIN = 20  # tones
+SAMPLING = 3
+WELL_INSIDE = 0.015  # metres
+
+
+def measure_parts(
+    faces: np.ndarray,
+    count: int,
+    grid: Grid,
+    relief: Relief,
+    bend: np.ndarray,
+    tones: np.ndarray,
+    strange: np.ndarray,
+    axes: np.ndarray,
+) -> np.ndarray:
+    rows = np.zeros((count, PART.itemsize // 4), np.float32)
+    rows[:, :FIRST_SUM] = -1e3
+    parts = rows.view(PART)[:, 0]
+    sum_faces(
+        parts,
+        faces,
+        relief.kind,
+        relief.nearness,
+        relief.height,
+        bend,
+        tones,
+        strange,
+        grid.across,
+        grid.down,
+        axes,
+        relief.fences,
+    )
+    return parts
+
+
+@kernel
+def sum_faces(
+    parts: np.ndarray,
+    faces: np.ndarray,
+    kind: np.ndarray,
+    nearness: np.ndarray,
+    height: np.ndarray,
+    bend: np.ndarray,
+    tones: np.ndarray,
+    strange: np.ndarray,
+    across: np.ndarray,
+    down: np.ndarray,
+    axes: np.ndarray,
+    fences: np.ndarray,
+) -> None:
+    pitch = across[1] - across[0]
+    for v in range(1, faces.shape[0] - 1):
+        for u in range(1, faces.shape[1] - 1):
+            if faces[v, u] == 0:
+                continue
+            part, what = parts[faces[v, u]], kind[v, u]
+            part.pixels += 1
+            part.measured += what != HOLE
+            part.flat += what == LEVEL
+            part.strange += strange[v, u] & (what != HOLE)
+            if (u + v) % SAMPLING and part.samples:
+                continue
+            green = np.int32(tones[v, u, 1])
+            red = min(max((np.int32(tones[v, u, 2]) - green + 2 * HUE_BIN) // HUE_BIN, 0), 3)
+            blue = min(max((np.int32(tones[v, u, 0]) - green + 2 * HUE_BIN) // HUE_BIN, 0), 3)
+            part.colours[green // 64 * 16 + red * 4 + blue] += 1
+            if what == HOLE:
+                continue
+            z = 1 / nearness[v, u]
+            x, y = across[u] * z, down[v] * z
+            part.samples += 1
+            part.area += SAMPLING * (z * pitch) ** 2
+            if bend[v, u] < 1.5 * SHARP and kind[v, u - 1] and kind[v, u + 1] and kind[v - 1, u] and kind[v + 1, u]:
+                a = (nearness[v, u - 1] - nearness[v, u + 1]) / (2 * pitch)
+                b = (nearness[v - 1, u] - nearness[v + 1, u]) / (2 * pitch)
+                c = -nearness[v, u] - a * across[u] - b * down[v]
+                scale = 1 / np.sqrt(a * a + b * b + c * c)
+                part.smooth += 1
+                part.px, part.py, part.pz = part.px + x, part.py + y, part.pz + z
+                part.nx, part.ny, part.nz = part.nx + a * scale, part.ny + b * scale, part.nz + c * scale
+                part.np, part.pp = part.np - scale, part.pp + x * x + y * y + z * z
+            inside = 1e3
+            for i in range(len(fences)):
+                inside = min(inside, fences[i, 0] * x + fences[i, 1] * y + fences[i, 2] * z + fences[i, 3])
+            part.inside += inside > WELL_INSIDE
+            part.inmost = max(part.inmost, inside)
+            side, ahead = (
+                axes[0, 0] * x + axes[0, 1] * y + axes[0, 2] * z,
+                axes[1, 0] * x + axes[1, 1] * y + axes[1, 2] * z,
+            )
+            part.top, part.minus_bottom = max(part.top, height[v, u]), max(part.minus_bottom, -height[v, u])
+            part.right, part.minus_left = max(part.right, side), max(part.minus_left, -side)
+            part.back, part.minus_front = max(part.back, ahead), max(part.minus_front, -ahead)
