@@ -22,12 +22,14 @@ setup(
         ("share/mgc_ros/config", glob("config/*.*")),
     ],
     install_requires=[
+        'backports.zstd; python_version < "3.14"',
+        "lz4",
         "numba>=0.59",
         "numpy>=1.26",
         "opencv-python-headless>=4.6",
         "pillow",
         "pyyaml",
-        "rosbags>=0.10",
+        "rosbags>=0.11",
         "scikit-learn>=1.4",
         "scipy>=1.11",
         "threadpoolctl",
@@ -37,7 +39,7 @@ setup(
         "published": ["open3d"],
         "kilted": [f"ros-{name}" for name in ROS_WHEELS],
         "jazzy": [f"ros-jazzy-{name}" for name in ROS_WHEELS],
-        "test": ["hypothesis", "mypy", "pot", "pytest", "ruff", "selenium", "types-PyYAML", "types-tqdm"],
+        "test": ["hypothesis", "mypy", "pot", "psutil", "pytest", "ruff", "selenium", "types-PyYAML", "types-tqdm"],
     },
     entry_points={
         "console_scripts": ["mgc = mgc_ros.cli.main:main", *(f"{node} = mgc_ros.nodes.{node}:main" for node in NODES)]

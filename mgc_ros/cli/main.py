@@ -1,6 +1,7 @@
 """Choose the subcommand, and turn bad input into one line and exit status 2."""
 
 import argparse
+import logging
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -47,6 +48,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    logging.basicConfig(format="mgc: %(message)s")
     try:
         args = parse(sys.argv[1:] if words is None else words)
         args.run(args)

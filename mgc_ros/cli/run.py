@@ -3,7 +3,9 @@
 import argparse
 import tempfile
 from collections import Counter
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mgc_ros.cli.detections import Detections
 from mgc_ros.cli.memory_options import add_memory_options, memory_path
@@ -14,12 +16,24 @@ from mgc_ros.report.page import write_report
 from mgc_ros.sources.recording import open_recording
 from mgc_ros.sources.settings import InputSettings
 
+if TYPE_CHECKING:
+    from mgc_ros.sources.results_bag import ResultsBag
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, metavar="INPUT", help="a bag, a frames or TUM folder, or PCD or PLY files")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets detections.csv and report.html")
+    parser.add_argument("--bag", action="store_true", help="also write DIR/results, a bag for RViz and Foxglove")
     add_memory_options(parser)
     add_settings(parser, *SETTINGS, InputSettings)
+
+
+def results_bag(args: argparse.Namespace) -> AbstractContextManager["ResultsBag | None"]:
+    if not args.bag:
+        return nullcontext()
+    from mgc_ros.sources.results_bag import ResultsBag  # slow to import
+
+    return ResultsBag(args.out / "results")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -31,19 +45,21 @@ def run(args: argparse.Namespace) -> None:
         memory_path(args) as path,
         Pipeline(path, learning=not args.freeze, **settings) as pipeline,
         tempfile.TemporaryFile(dir=args.out) as spool,
+        results_bag(args) as bag,
     ):
         detections = Detections(spool)
         for frame in progress(recording, "frames", recording.count):
             result = pipeline.process(frame)
             detections.add(result)
+            if bag:
+                bag.add(result)
             problems[result.scene.problem] += 1
         pipeline.finish()
         detections.write(args.out / "detections.csv", pipeline.memory)
         classes = pipeline.memory.summaries()
         write_report(args.out / "report.html", classes, f"Classes after {args.input.resolve().name}")
-    print(
-        f"frames: {problems.total()}, skipped: {recording.skipped}, objects: {detections.count}, classes: {len(classes)}"
-    )
+    counts = {"frames": problems.total(), "skipped": recording.skipped, "objects": detections.count}
+    print(*(f"{what}: {count}" for what, count in counts.items()), f"classes: {len(classes)}", sep=", ")
     for problem, frames in problems.most_common():
         if problem:
             print(f"no objects in {frames} of the frames: {problem}")

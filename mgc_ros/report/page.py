@@ -93,7 +93,7 @@ def strip(summary: ClassSummary, cluster: int, share: float) -> str:
     pictures = "".join(picture(summary.thumbnails[index], f"Stored view {index}") for index in shown)
     return (
         f'<div class="view" style="--colour:{view_colour(cluster)}">'
-        f"<h3>{heading} <small>{count}</small></h3><div>{pictures}</div></div>"
+        f"<h3>{heading} <small>({count})</small></h3><div>{pictures}</div></div>"
     )
 
 
