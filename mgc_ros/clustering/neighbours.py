@@ -15,6 +15,10 @@ class Neighbours:
     rows: np.ndarray  # (points, k) int32
     distances: np.ndarray  # (points, k) float32
 
+    def smoothed(self, values: np.ndarray, k: int) -> np.ndarray:
+        """Each point's value averaged with those of its `k` nearest."""
+        return (values + values[self.rows[:, :k]].sum(axis=1)) / (1 + min(k, self.rows.shape[1]))
+
     def local_dimension(self, k: int) -> np.ndarray:
         """How many dimensions the data has around each point, from how fast its `k` nearest distances grow.
 
@@ -24,7 +28,7 @@ class Neighbours:
             return np.ones(len(self.rows))
         logs = np.log(self.distances[:, :k].clip(np.finfo(np.float32).tiny))
         inverse = (logs[:, -1:] - logs[:, :-1]).mean(axis=1)
-        return 1 / inverse[self.rows[:, :k]].mean(axis=1).clip(1 / k, 1)
+        return 1 / self.smoothed(inverse, k).clip(1 / k, 1)
 
 
 class Space:
