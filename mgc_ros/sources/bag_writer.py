@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from rosbags.rosbag2 import StoragePlugin, Writer
 
@@ -12,7 +12,7 @@ from mgc_ros.records.frame import Frame
 from mgc_ros.sources.bag_types import TYPES
 from mgc_ros.sources.stamps import FRAME_PERIOD
 
-VERSION = 8  # of the metadata: the last that Humble can read
+VERSION: Final = 8  # of the metadata: the last that Humble can read
 CAMERA_TOPICS = ("rgb/image", "depth/image", "camera_info")
 
 
