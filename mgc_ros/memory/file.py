@@ -28,6 +28,10 @@ FAULTS = {  # by SQLite's own words, since Python 3.10 gives no error codes
 }
 
 
+class FileFault(InputError):
+    """The file cannot be trusted or written, so learning must stop."""
+
+
 class MemoryFile:
     """One connection, for one thread at a time. With no path, the same tables are held in RAM."""
 
@@ -69,8 +73,8 @@ class MemoryFile:
             if self.value("PRAGMA quick_check(1)") != "ok":
                 raise self.damaged("its tables do not add up")
 
-    def damaged(self, cause: object) -> InputError:
-        return InputError(f"{self.path or 'the memory'} is damaged ({cause}): restore a copy, or start a new one")
+    def damaged(self, cause: object) -> FileFault:
+        return FileFault(f"{self.path or 'the memory'} is damaged ({cause}): restore a copy, or start a new one")
 
     def _check_writable(self) -> None:
         if self.path is None:
@@ -78,7 +82,7 @@ class MemoryFile:
         path = self.path.resolve()
         for place in (path, path.parent):  # the bits too, since root may write anything
             if place.exists() and not (os.access(place, os.W_OK) and place.stat().st_mode & ANY_WRITE_BIT):
-                raise InputError(f"{place} is read-only, so the memory can be used only with learning off")
+                raise FileFault(f"{place} is read-only: the memory can recognise, with learning off, but not change")
 
     def claim(self) -> None:
         """Become the file's one learner. The system drops the lock when this process ends, however it ends."""
@@ -115,7 +119,7 @@ class MemoryFile:
         except sqlite3.Error as error:
             for words, meaning in FAULTS.items():
                 if words in str(error):
-                    raise InputError(f"{self.path} {meaning}") from error
+                    raise FileFault(f"{self.path} {meaning}") from error
             raise self.damaged(error) from error
 
     @contextmanager

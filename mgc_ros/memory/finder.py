@@ -8,6 +8,7 @@ import numpy as np
 
 from mgc_ros.clustering.index import NeighbourIndex, with_room
 from mgc_ros.memory.manifold import Manifold
+from mgc_ros.memory.roster import NONE
 
 FIRST_REBUILD = 512  # rows
 
@@ -38,6 +39,11 @@ class Finder:
             owners = self._owners[rows]
         return Hits(owners[..., 0], owners[..., 1], distances)
 
+    def class_of(self, view_id: int) -> int:
+        """-1 if the view is loose, or is no longer stored."""
+        with self._lock:
+            return int(self._owners[self._rows[view_id], 1]) if view_id in self._rows else NONE
+
     def update(self, before: Mapping[int, Manifold], after: Mapping[int, Manifold], changed: list[int]) -> None:
         old = {view for item in changed if item in before for view in before[item].ids.tolist()}
         manifolds = {item: after[item] for item in changed if item in after}
@@ -60,10 +66,10 @@ class Finder:
         index, owners = NeighbourIndex(self._size), _owners(manifolds)
         if len(owners):
             index.add(np.concatenate([manifold.signatures for manifold in manifolds.values()]), copy=False)
-        self._rows = {view: row for row, view in enumerate(owners[:, 0].tolist())}
+        rows = {view: row for row, view in enumerate(owners[:, 0].tolist())}
         self._rebuild_at = max(2 * len(owners), FIRST_REBUILD)
         with self._lock:
-            self._index = index
+            self._index, self._rows = index, rows
             self._owners = with_room(owners, 1)
 
 

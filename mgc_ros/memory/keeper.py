@@ -50,7 +50,7 @@ def _found(store: Store, sighting: Sighting) -> set[int]:
         rows = [(class_id, _number(store, strand), view) for view in own]
         file.run_each("UPDATE views SET class = ?, strand = ? WHERE id = ?", rows)
         file.touch(class_id, LOOSE)
-    strand.class_id = class_id
+    strand.stored, strand.class_id = own, class_id
     store.thin()
     return {class_id}
 

@@ -18,7 +18,7 @@ from mgc_ros.ferns import views as view_ferns
 from mgc_ros.memory import edits
 from mgc_ros.memory.charts import FIRST_VIEW
 from mgc_ros.memory.embedding import Embeddings
-from mgc_ros.memory.file import MemoryFile
+from mgc_ros.memory.file import FileFault, MemoryFile
 from mgc_ros.memory.keeper import keep
 from mgc_ros.memory.kinds import Kinds
 from mgc_ros.memory.lanes import Lane, ThreadLane
@@ -26,7 +26,7 @@ from mgc_ros.memory.matching import match, match_embedded
 from mgc_ros.memory.recogniser import Recogniser, Sighting, view_of
 from mgc_ros.memory.scale import Scale
 from mgc_ros.memory.settings import MemorySettings
-from mgc_ros.memory.store import Store
+from mgc_ros.memory.store import LearningOff, Store
 from mgc_ros.memory.strands import Strand
 from mgc_ros.memory.summaries import summaries
 from mgc_ros.memory.upkeep import Upkeep
@@ -65,6 +65,7 @@ class Memory:
         self._changed: set[int] = set()  # classes, since the last upkeep
         self._frames = 0  # likewise
         self._problem: Exception | None = None
+        self._last_problem = ""
         self._closing = False
         with ExitStack() as opened:
             self._workers = [Worker(), Worker()] if background else [Inline(), Inline()]
@@ -94,13 +95,12 @@ class Memory:
         for track in (*tracking.tracks, *(view.track for view in tracking.views)):
             if track.signature.shape != (self.store.size,) or not np.isfinite(track.signature.sum()):
                 raise InputError(f"the memory takes signatures of {self.store.size} finite numbers: check `method`")
-        with self._frame_lock:
+        with self._frame_lock, self._guarded():
             labels = self._recogniser.observe(tracking, source)
             self._frames += bool(tracking.tracks or not tracking.views)
             if not self._background:
-                with self._guarded():
-                    self._tend()
-                    self.store.tick()
+                self._tend()
+                self.store.tick()
         return labels
 
     def final_label(self, track_id: int, source: str = "") -> Label:
@@ -122,7 +122,7 @@ class Memory:
 
     def end_tracks(self, source: str = "") -> None:
         """The source has stopped, or its tracker has started again."""
-        with self._frame_lock:
+        with self._frame_lock, self._guarded():
             self._recogniser.end_tracks(source)
 
     def recluster(self) -> None:
@@ -262,17 +262,22 @@ class Memory:
 
     def _fail(self, error: Exception) -> None:
         """Labels go on from what is known, but a memory that cannot be written stops learning."""
-        if self._learning and not self._closing:
+        if self._closing or isinstance(error, LearningOff):
+            return
+        if isinstance(error, FileFault) and self._learning:
             self._stop_learning()
             self._problem = InputError(f"{error}. Learning is now off")
+        elif str(error) != self._last_problem:
+            self._problem = InputError(str(error))
             if not isinstance(error, InputError):
-                log.error("the memory failed", exc_info=error)
+                log.error("a job of the memory failed", exc_info=error)
+        self._last_problem = str(error)
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:
         try:
             yield
-        except InputError:
+        except FileFault:
             self._stop_learning()
             raise
 

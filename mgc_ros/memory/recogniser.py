@@ -88,7 +88,7 @@ class Recogniser:
             return Label()
         classes, votes, looks = catalogue.roster.classes, Counter[int](), {}
         for strand in followed.strands:
-            homes = Counter(catalogue.class_of_view.get(view, UNKNOWN) for view in strand.stored)
+            homes = Counter(map(self._store.finder.class_of, strand.stored))
             del homes[UNKNOWN]
             class_id = homes.most_common(1)[0][0] if homes else classes.resolve(strand.class_id)
             if class_id == UNKNOWN:
@@ -156,8 +156,9 @@ class Recogniser:
         """Add one whole frame to the evidence on the current strand's class."""
         strand, classes = followed.strands[-1], self._store.catalogue.roster.classes
         strand.frames += 1
-        if strand.class_id != UNKNOWN:
-            strand.class_id = classes.resolve(strand.class_id)
+        if strand.class_id != UNKNOWN:  # it goes where a split has taken its views
+            home = self._store.finder.class_of(strand.stored[-1]) if strand.stored else UNKNOWN
+            strand.class_id = classes.resolve(strand.class_id if home == UNKNOWN else home)
         if strand.class_id != UNKNOWN:
             self._weigh_rival(followed, found)
         else:

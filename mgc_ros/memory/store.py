@@ -11,7 +11,6 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -31,16 +30,16 @@ FLUSH_SECONDS = 0.4  # with the keeper's tick and the commit, well inside the se
 KEPT_EVENTS = 10_000
 
 
+class LearningOff(InputError):
+    """A job has ended after learning was turned off, and its result is dropped."""
+
+
 @dataclass(frozen=True, eq=False)
 class Catalogue:
     """The memory at one moment. It is never changed, so the frame path reads it with no lock."""
 
     roster: Roster = field(default_factory=Roster)
     manifolds: dict[int, Manifold] = field(default_factory=dict)  # of the living classes, and of `LOOSE`
-
-    @cached_property
-    def class_of_view(self) -> dict[int, int]:
-        return {view: item for item, manifold in self.manifolds.items() for view in manifold.ids.tolist()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +59,7 @@ class Store:
         self.file, self.settings, self.scale = file, settings, scale
         self.size, self.identity = describer.size, describer.identity
         self.lock = threading.RLock()
-        self.open = False  # to learning; a job that ends after learning was turned off must not write
+        self.open = False  # to learning
         self.catalogue = Catalogue()
         self.finder = Finder(self.size)
         self.events: deque[Event] = deque(maxlen=KEPT_EVENTS)
@@ -114,7 +113,7 @@ class Store:
         """One transaction, which starts and ends with the mirror up to date."""
         with self.lock:
             if not self.open:
-                raise InputError("learning was turned off")
+                raise LearningOff("learning is off, so the memory does not change")
             unsaved = {view.class_id for view in self._pending}
             try:
                 with self.file.writing():
