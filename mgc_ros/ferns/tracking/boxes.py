@@ -8,6 +8,7 @@ import numpy as np
 from mgc_ros.errors import InputError
 
 SMALLEST_SIDE = 4  # pixels; a narrower box has too few to compare
+LARGEST = 1.5  # times the image's side
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,13 @@ def clipped(box: np.ndarray, shape: tuple[int, ...]) -> tuple[float, float, floa
 def share_inside(box: np.ndarray, shape: tuple[int, ...]) -> float:
     _, _, width, height = clipped(box, shape)
     return width * height / float(box[2] * box[3])
+
+
+def within_limits(box: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The box, resized if it has become too small to follow or much larger than the image."""
+    _, _, width, height = box.tolist()
+    factor = max(min(1.0, LARGEST * shape[1] / width, LARGEST * shape[0] / height), SMALLEST_SIDE / min(width, height))
+    return box * (1, 1, factor, factor)
 
 
 def overlap(first: np.ndarray, second: np.ndarray) -> np.ndarray:

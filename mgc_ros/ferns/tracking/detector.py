@@ -14,6 +14,7 @@ GREY = ((0, 0),)
 GREY_AND_COLOUR = ((0, 0), (0, 0), (0, 0), (0, 0), (1, 1), (2, 2))
 JITTER = np.array([0.03, 0.03, 0.05, 0.05, 0.08])  # of a training sample: x, y, width, height as shares; radians
 BACKGROUND_OVERLAP = 0.25  # a window that overlaps the target less than this is a negative
+NOISE = 2  # grey levels
 RANDOM_NEGATIVES = 60
 
 
@@ -47,7 +48,9 @@ class FernDetector:
         self, box: np.ndarray, count: int, rng: np.random.Generator, colour: bool = False, memory: float = np.inf
     ) -> None:
         self._rng = rng
-        self._ferns = Ferns(rng, count, grid_for(box, WINDOW_AREA, 6), GREY_AND_COLOUR if colour else GREY)
+        self._ferns = Ferns(
+            rng, count, grid_for(box, WINDOW_AREA, 6), *((GREY_AND_COLOUR, NOISE) if colour else (GREY, 0))
+        )
         self._target, self._background = LeafCounts(count, memory), LeafCounts(count, 10 * memory)
         self._weights = log_ratio(self._target.shares, self._background.shares)
 
@@ -56,7 +59,7 @@ class FernDetector:
         return self._ferns.window
 
     def score(self, image: Pyramid, box: np.ndarray) -> float:
-        leaves = self._ferns.leaves_of_stack(_planes(self._sample(image, box, self.window)))
+        leaves = self._ferns.leaves_of_stack(_planes(_smooth(image, box, self.window)))
         return float(at_leaves(self._weights, leaves).sum())
 
     def scan(self, image: Pyramid, size: np.ndarray, region: np.ndarray) -> Scan:
@@ -64,7 +67,7 @@ class FernDetector:
         step = size / self.window
         places = np.ceil(region[2:] / step)
         width, height = (places + self.window - 1).astype(int).tolist()
-        planes = _planes(self._sample(image, np.array([*region[:2], *(step * (width, height))]), (width, height)))
+        planes = _planes(_smooth(image, np.array([*region[:2], *(step * (width, height))]), (width, height)))
         first = np.array([*(region[:2] - (places - 1) / 2 * step), *size])
         return Scan(planes, self._ferns.scan(planes, self._weights), first, step)
 
@@ -72,7 +75,7 @@ class FernDetector:
         """Count the box, slightly shifted, stretched and turned, as the target."""
         noise = self._rng.normal(size=(samples, 5)) * JITTER
         boxes = box + noise[:, :4] * np.tile(box[2:], 2)
-        stack = np.vstack([self._sample(image, b, self.window, a) for b, a in zip(boxes, noise[:, 4], strict=True)])
+        stack = np.vstack([_smooth(image, b, self.window, a) for b, a in zip(boxes, noise[:, 4], strict=True)])
         self._target.add(self._ferns.leaves_of_stack(_planes(stack)))
         self._weights = log_ratio(self._target.shares, self._background.shares)
 
@@ -85,9 +88,10 @@ class FernDetector:
         self._background.add(self._ferns.leaves(scan.planes, corners))
         self._weights = log_ratio(self._target.shares, self._background.shares)
 
-    def _sample(self, image: Pyramid, box: np.ndarray, size: tuple[int, int], angle: float = 0.0) -> np.ndarray:
-        # Sampled at twice the size and averaged: a comparison of two single pixels is otherwise mostly noise.
-        return cv2.resize(image.sample(box, (2 * size[0], 2 * size[1]), angle), size, interpolation=cv2.INTER_AREA)
+
+def _smooth(image: Pyramid, box: np.ndarray, size: tuple[int, int], angle: float = 0.0) -> np.ndarray:
+    """Sampled at twice the size and averaged: a comparison of two single pixels is otherwise mostly noise."""
+    return cv2.resize(image.sample(box, (2 * size[0], 2 * size[1]), angle), size, interpolation=cv2.INTER_AREA)
 
 
 def _planes(colour: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from mgc_ros.ferns.leaves import leaves_at
 
 DEPTH = 8  # comparisons in a fern, so that a leaf is one byte and a row of windows is one vector operation
 LEAVES = 2**DEPTH
-SMOOTHING = np.float32(0.25 / LEAVES)  # the ε of equation 2
+SMOOTHING = np.float32(1 / LEAVES)  # the ε of equation 2
 CHUNK = 4096  # windows scanned at a time, to stay in the first-level cache
 
 

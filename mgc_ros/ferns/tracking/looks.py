@@ -7,11 +7,12 @@ import numpy as np
 from numba import njit
 
 from mgc_ros.ferns.patch import BACKDROP, PATCH_SIZE
-from mgc_ros.ferns.tracking.ferns import SMOOTHING, Ferns, LeafCounts
+from mgc_ros.ferns.tracking.ferns import LEAVES, Ferns, LeafCounts
 
 # Pairs within one of blue, green and red see shape and texture; pairs across them see hue.
 CHANNEL_PAIRS = ((0, 0), (1, 1), (2, 2), (0, 1), (1, 2), (2, 0))
 NOISE = 8  # grey levels
+UNSEEN = 0.25 / LEAVES  # the share given to a leaf that a track has never shown
 MEMORY = 60  # samples in a track's fern counts
 KEPT_COLOURS = 8  # histograms of the different sides of one object
 NEW_COLOURS = 0.2  # the distance at which a histogram counts as another side
@@ -62,7 +63,7 @@ class Eye:
         """(segments, tracks, 3): fern score, colour distance and size distance."""
         ferns = np.arange(self._ferns.count)
         shares = np.array([a.counts.shares[ferns, looks.leaves] for a in known])
-        votes = np.log(shares / SMOOTHING + 1).mean(axis=2).T
+        votes = np.log(shares / UNSEEN + 1).mean(axis=2).T
         alike = (np.array([a.colours for a in known]) @ looks.colours.T).max(axis=1).T
         sizes = np.abs(looks.sizes[:, None] - np.array([a.size for a in known])).sum(axis=2)
         return np.stack([votes, np.sqrt(np.maximum(1 - alike, 0)), sizes], axis=2)
@@ -70,7 +71,9 @@ class Eye:
     def evidence(self, looks: Looks, known: Sequence[Appearance], partial: np.ndarray) -> np.ndarray:
         """Log odds (segments, tracks) of the same object against another."""
         cues = self.cues(looks, known)
-        return 4 + 0.7 * np.minimum(cues[..., 0], 4) - 14 * cues[..., 1] - np.where(partial, 1, 3)[:, None] * cues[..., 2]
+        return (
+            4 + 0.7 * np.minimum(cues[..., 0], 4) - 14 * cues[..., 1] - np.where(partial, 1, 3)[:, None] * cues[..., 2]
+        )
 
 
 @njit(cache=True, nogil=True)

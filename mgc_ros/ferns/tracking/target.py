@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from mgc_ros.ferns.tracking.boxes import Sighting, centred, clipped, repaired
+from mgc_ros.ferns.tracking.follower import Follower
 from mgc_ros.ferns.tracking.published import PublishedFollower
 from mgc_ros.ferns.tracking.pyramid import Pyramid
 from mgc_ros.ferns.tracking.settings import TargetSettings
@@ -18,7 +19,8 @@ class TargetTracker:
         settings = settings or TargetSettings()
         self._shape = image.shape[:2]
         start = repaired(box, self._shape)
-        self._follower = PublishedFollower(Pyramid(image), centred(start), settings)
+        kind = PublishedFollower if settings.method == "published" else Follower
+        self._follower = kind(Pyramid(image), centred(start), settings)
         self.sighting = Sighting(start, 1.0)
 
     def update(self, image: np.ndarray) -> Sighting:
