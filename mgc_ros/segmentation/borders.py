@@ -1,10 +1,10 @@
 """Measure how each two faces meet."""
 
 import numpy as np
-from mgc_ros.segmentation.faces import SHARP, STEP
-from mgc_ros.segmentation.relief import HOLE, LEVEL, RAISED
 
+from mgc_ros.segmentation.faces import SHARP, STEP
 from mgc_ros.segmentation.kernel import kernel
+from mgc_ros.segmentation.relief import HOLE, LEVEL, RAISED
 
 # Each counts pairs of neighbouring pixels, one of the first face and one of the second.
 BORDER = np.dtype(
@@ -16,6 +16,7 @@ BORDER = np.dtype(
             "length",
             "flush",  # one smooth or convex surface
             "groove",  # the same but for a fine furrow
+            "unclear",  # concave, between faces too narrow to measure further
             "bridged",  # at like depths, with a hole between
             "unseen",  # with a hole between
             "low",  # one is flat, the other barely raised
@@ -28,7 +29,7 @@ BORDER = np.dtype(
     ]
 )
 BORDERS_PER_FACE = 12  # a map has under 3; holes and occlusions add some
-MAX_BRIDGE = 10  # grid pixels
+MAX_BRIDGE = 14  # grid pixels
 BLIND_MARGIN = 0.07  # share of the image's width along its borders in which a Kinect gives no depth
 BRIDGE_DEPTH = 0.03  # metres
 ATTACHED = 0.04  # metres
@@ -87,7 +88,9 @@ def walk_outlines(
                 continue
             part.edge += 1
             if b == 0 and kind[q] != LEVEL:
-                part.cut += q < columns or q >= len(faces) - columns or (q + 1) % columns < 2
+                at_border = q < columns or q >= len(faces) - columns or (q + 1) % columns < 2
+                part.cut += at_border
+                part.rooted += not at_border and abs(nearness[q] - nearness[p]) < STEP * nearness[p]
                 continue
             contrast = 0
             for channel in range(3):
@@ -120,7 +123,14 @@ def walk_outlines(
             if kind[s] == LEVEL or kind[t] == LEVEL:
                 border.low += max(height[s], height[t]) < LOW
                 border.hug += max(height[s], height[t]) >= LOW
-            elif abs(apart) > (BRIDGE_DEPTH if unseen else STEP / nearness[s]):
+            elif abs(apart) > (
+                min(
+                    BRIDGE_DEPTH,
+                    (STEP + (abs(s // columns - t // columns) + abs(s % columns - t % columns)) / focal) / nearness[s],
+                )
+                if unseen
+                else STEP / nearness[s]
+            ):
                 border.first_nearer += apart > 0
                 border.second_nearer += apart < 0
             elif unseen:
@@ -131,6 +141,7 @@ def walk_outlines(
                 # The lip of a lid is concave up close, but from further off it is a convex edge.
                 sharpest, total = bend_between(faces, kind, nearness, p, q, offset, 7, focal)
                 border.flush += sharpest < STRAIGHT and total < -2 * STRAIGHT
+                border.unclear += sharpest == np.pi
                 border.groove += sharpest < STRAIGHT and total >= -2 * STRAIGHT
     return links[: latest[0] + 1, :2].copy()
 

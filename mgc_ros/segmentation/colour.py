@@ -2,11 +2,11 @@
 
 import cv2
 import numpy as np
-from mgc_ros.segmentation.relief import HOLE, LEVEL, Relief
 
 from mgc_ros.segmentation.grid import Grid
 from mgc_ros.segmentation.kernel import kernel
 from mgc_ros.segmentation.planes import TILE
+from mgc_ros.segmentation.relief import HOLE, LEVEL, Relief
 from mgc_ros.segmentation.table import Table
 
 # Tones are logarithms, so that shade shifts all channels alike. The offset keeps the noise of dark pixels down.
@@ -19,7 +19,8 @@ SOFT = 14  # tones across two pixels: the edge of a shadow or a reflection is no
 ALIKE = 16  # tones
 HUE = 8
 GRAD = 10
-OFF_TABLE_REACH = 40  # grid pixels
+BLACK = 70
+OFF_TABLE_REACH = 110  # grid pixels
 PLAIN, OPEN, STRANGE = 0, 1, 2  # what colour says of a pixel
 LEVELS = 32
 
@@ -36,7 +37,12 @@ def find_strange(grid: Grid, table: Table, relief: Relief) -> tuple[np.ndarray, 
     # A patterned cloth is odd all over, and so raises the bar.
     sample = odd[::4, ::4][relief.kind[::4, ::4] == LEVEL]
     usual = np.partition(sample, len(sample) * 3 // 4)[len(sample) * 3 // 4] if len(sample) else 0
-    return tones, (odd > max(ODD, int(ODD_SPREADS * usual))).view(np.uint8)
+    strange = (odd > max(ODD, int(ODD_SPREADS * usual))).view(np.uint8)
+    # A picture made from a cloud has no colour where it has no depth.
+    in_holes = grid.colour[::4, ::4][relief.kind[::4, ::4] == HOLE]
+    if np.count_nonzero(in_holes) < len(in_holes) / 2:
+        strange[cv2.dilate((relief.kind == HOLE).view(np.uint8), None) > 0] = 0
+    return tones, strange
 
 
 @kernel
@@ -203,7 +209,7 @@ def fill_holes(
             source[p], owner[p], pixels[used], following[used], heads[0] = p, faces[p], p, heads[0], used
             tails[0] = used if tails[0] < 0 else tails[0]
             used += 1
-    level = 0
+    level, spilled = 0, False
     while level < LEVELS:
         if heads[level] < 0:
             level += 1
@@ -221,9 +227,12 @@ def fill_holes(
                 if (
                     over_table[q]
                     or height[start] < 0.03
+                    or tones[start].max() > BLACK
                     or contrast(tones, start, q) > ALIKE
-                    or distance > (60 if tones[start].max() < 70 else 6)
                 ):
+                    continue
+                spilled |= distance > OFF_TABLE_REACH
+                if spilled:
                     continue
             at = max(level, min(contrast(tones, p, q) // 4, LEVELS - 1))
             if at < best[q]:
@@ -234,4 +243,8 @@ def fill_holes(
                     following[tails[at]] = used
                 tails[at] = used
                 used += 1
+    if spilled:  # the black was the background's
+        for p in range(len(kind)):
+            if kind[p] == HOLE and not claimed[p]:
+                faces[p] = 0
     return source

@@ -2,9 +2,9 @@
 
 import cv2
 import numpy as np
-from mgc_ros.segmentation.relief import RAISED, Relief
 
 from mgc_ros.segmentation.kernel import kernel
+from mgc_ros.segmentation.relief import RAISED, Relief
 
 ARM = 2  # grid pixels to each side over which a bend is measured
 CREASE = 0.3  # sine of the least bend that is an edge

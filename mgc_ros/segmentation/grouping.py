@@ -1,13 +1,13 @@
 """Join faces into objects, the surest pair first."""
 
 import numpy as np
+
+from mgc_ros.segmentation.kernel import kernel
 from mgc_ros.segmentation.parts import FIRST_SUM
 from mgc_ros.segmentation.rules import APART, affinity, is_object
 
-from mgc_ros.segmentation.kernel import kernel
-
 COVERED = 0.25  # share of an outline behind other things, from which an object counts as largely covered
-CUT = 3  # grid pixels of outline at the image's border
+CUT = 0.04  # share of an outline at the image's border, from which more than a corner is missing
 
 
 def group(
@@ -79,10 +79,11 @@ def join(
 def select(
     parts: np.ndarray, roots: np.ndarray, pairs: np.ndarray, borders: np.ndarray, flat_objects: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    touching, covered = np.zeros(len(parts)), np.zeros(len(parts))
+    touching, covered, attached = np.zeros(len(parts)), np.zeros(len(parts)), np.zeros(len(parts))
     for row in range(len(pairs)):
         a, b, border = pairs[row, 0], pairs[row, 1], borders[row]
         touching[a], touching[b] = touching[a] + border.length, touching[b] + border.length
+        attached[a], attached[b] = attached[a] + border.near, attached[b] + border.near
         covered[a], covered[b] = covered[a] + border.second_nearer, covered[b] + border.first_nearer
     objects, count = np.zeros(len(parts), np.uint16), 0
     kept, partial = np.empty(len(parts), np.int64), np.empty(len(parts), np.bool_)
@@ -90,8 +91,8 @@ def select(
         part = parts[face]
         if roots[face] != face:
             objects[face] = objects[roots[face]]
-        elif is_object(part, touching[face], flat_objects):
-            kept[count], partial[count] = face, part.cut >= CUT or covered[face] > COVERED * part.edge
+        elif is_object(part, touching[face], max(attached[face] + covered[face] - 0.2 * part.edge, 0), flat_objects):
+            kept[count], partial[count] = face, part.cut > CUT * part.edge or covered[face] > COVERED * part.edge
             count += 1
             objects[face] = count
     return objects, kept[:count], partial[:count]

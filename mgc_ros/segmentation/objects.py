@@ -1,16 +1,16 @@
 """The default method: from a frame's relief to a label image."""
 
 import numpy as np
+
 from mgc_ros.segmentation.borders import measure_borders
 from mgc_ros.segmentation.colour import find_strange, grow_by_colour
 from mgc_ros.segmentation.faces import find_faces
+from mgc_ros.segmentation.grid import Grid
 from mgc_ros.segmentation.grouping import group
+from mgc_ros.segmentation.kernel import kernel
 from mgc_ros.segmentation.parts import measure_parts
 from mgc_ros.segmentation.relief import HOLE, LEVEL, RAISED, Relief
 from mgc_ros.segmentation.rules import LOW
-
-from mgc_ros.segmentation.grid import Grid
-from mgc_ros.segmentation.kernel import kernel
 from mgc_ros.segmentation.table import Table
 
 MAX_GAP = 16  # grid pixels
@@ -28,6 +28,7 @@ def find_objects(
     pairs, borders = measure_borders(faces, parts, relief, hollow, tones, source, grid.camera.fx)
     objects, parts, partial = group(parts, pairs, borders, flat_objects)
     labels = paint(faces, objects, relief.kind)
+
     low = parts["top"] < LOW
     owners, points = outer_points(
         labels, low, relief.kind, relief.nearness, relief.height, grid.across, grid.down, table.axes, table.plane[3]

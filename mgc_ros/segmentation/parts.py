@@ -1,11 +1,11 @@
 """Measure each face. A part is a face or a group of them; its measures are sums and maxima, so joining two is cheap."""
 
 import numpy as np
-from mgc_ros.segmentation.faces import SHARP
-from mgc_ros.segmentation.relief import HOLE, LEVEL, Relief
 
+from mgc_ros.segmentation.faces import SHARP
 from mgc_ros.segmentation.grid import Grid
 from mgc_ros.segmentation.kernel import kernel
+from mgc_ros.segmentation.relief import HOLE, LEVEL, RAISED, Relief
 
 SUMS = [
     "pixels",
@@ -15,12 +15,14 @@ SUMS = [
     "samples",  # the measured pixels that the following are taken from
     "area",  # m², square on to the camera
     "inside",  # well within the table's outline
+    "hidden",  # over a spot of the table's plane that something else hides
     "smooth",  # with a normal n at the point p, of which these are the sums:
     *("px", "py", "pz", "nx", "ny", "nz", "np", "pp"),
     "edge",  # length of the outline in pixel sides
     "shore",  # of that, against the table
     "foot",  # of that, rising from it
     "contrast",  # tones, summed along the shore
+    "rooted",  # length that runs on without a step into a wall, or below the table
     "cut",  # length against the image's border
 ]
 # In metres over the table. The three that are least values are kept negated.
@@ -114,6 +116,14 @@ def sum_faces(
                 inside = min(inside, fences[i, 0] * x + fences[i, 1] * y + fences[i, 2] * z + fences[i, 3])
             part.inside += inside > WELL_INSIDE
             part.inmost = max(part.inmost, inside)
+            if inside <= WELL_INSIDE:
+                foot_z = max(z - height[v, u] * axes[2, 2], 1e-3)
+                foot_u = round(((x - height[v, u] * axes[2, 0]) / foot_z - across[0]) / pitch)
+                foot_v = round(((y - height[v, u] * axes[2, 1]) / foot_z - down[0]) / (down[1] - down[0]))
+                if 0 <= foot_u < len(across) and 0 <= foot_v < len(down):
+                    part.hidden += (
+                        kind[foot_v, foot_u] == RAISED and 1 / nearness[foot_v, foot_u] < foot_z - WELL_INSIDE
+                    )
             side, ahead = (
                 axes[0, 0] * x + axes[0, 1] * y + axes[0, 2] * z,
                 axes[1, 0] * x + axes[1, 1] * y + axes[1, 2] * z,

@@ -4,13 +4,13 @@ from types import ModuleType
 
 import cv2
 import numpy as np
-from mgc_ros.segmentation.findings import Findings
 from scipy.spatial import cKDTree
 
 from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Frame
 from mgc_ros.segmentation.boxes import plane_axes
-from mgc_ros.segmentation.grid import shrink
+from mgc_ros.segmentation.findings import Findings
+from mgc_ros.segmentation.grid import grid_of
 from mgc_ros.segmentation.settings import SegmentationSettings
 
 # The thesis gives no numbers. These, in metres, are the usual ones for a Kinect.
@@ -38,7 +38,7 @@ def load_open3d() -> ModuleType:
 def grow_regions(frame: Frame, settings: SegmentationSettings) -> Findings | None:
     """None if there are too few points for a plane."""
     open3d = load_open3d()
-    grid = shrink(frame, keep_size=True)
+    grid = grid_of(frame, keep_size=True)
     v, u = np.nonzero((grid.depth > 0) & (grid.depth < settings.range_cut))
     points = frame.camera.lift(u, v, grid.depth[v, u].astype(float))
     cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points)).voxel_down_sample(VOXEL)

@@ -15,7 +15,8 @@ MIN_HEIGHT = 0.005  # metres
 HEIGHT_NOISES = 3.5
 SMOOTHED_NOISES = 8.0  # a greater kink between three pixels is shape, and is left alone
 WALL_SKIN = 0.015  # metres at a depth of 1 m
-REACH = 0.3  # metres past the table's seen edge in which objects are looked for
+LYING_FLAT = 0.003  # metres across two pixels
+REACH = 0.4  # metres past the table's seen edge in which objects are looked for
 OUTLINE_TOLERANCE = 1.5  # grid pixels
 
 
@@ -33,7 +34,7 @@ def measure_relief(grid: Grid, table: Table, max_height: float) -> Relief:
     nearness = smooth(grid.depth, SMOOTHED_NOISES * table.noise)
     height, kind = heights(nearness, grid.across, grid.down, table.surface, table.plane[3], table.noise)
     around = cv2.dilate(table.tiles.view(np.uint8), np.ones((3, 3), np.uint8))
-    corners = cv2.convexHull(row_ends(kind, table.tiles, around))
+    corners = cv2.convexHull(row_ends(kind, height, table.tiles, around))
     simple = cv2.approxPolyDP(corners, OUTLINE_TOLERANCE, True)
     corners = (simple if len(simple) > 2 else corners)[:, 0]
     outline, fences = fence(corners, grid.across, grid.down, table.plane)
@@ -83,15 +84,22 @@ def heights(
 
 
 @kernel
-def row_ends(kind: np.ndarray, tiles: np.ndarray, around: np.ndarray) -> np.ndarray:
-    """The first and last table pixel of each row: all that its convex hull needs."""
-    ends, count = np.empty((2 * (kind.shape[0] + tiles.size), 2), np.int32), 0
+def row_ends(kind: np.ndarray, height: np.ndarray, tiles: np.ndarray, around: np.ndarray) -> np.ndarray:
+    """The first and last table pixel of each row: all that its convex hull needs.
+
+    Next to the table's tiles, a pixel must also lie flat, since a wall crosses the table's plane too.
+    """
+    ends, count = np.empty((2 * kind.shape[0], 2), np.int32), 0
     width = tiles.shape[1] * TILE
-    for v in range(tiles.shape[0] * TILE):
-        for start, stop, step in ((0, width, 1), (width - 1, -1, -1)):
-            for u in range(start, stop, step):
-                row, column = v // TILE, u // TILE
-                if around[row, column] and (kind[v, u] == LEVEL or (tiles[row, column] and kind[v, u] != HOLE)):
+    for v in range(1, tiles.shape[0] * TILE - 1):
+        for backwards in range(2):
+            for step in range(1, width - 1):
+                u = width - 1 - step if backwards else step
+                if not around[v // TILE, u // TILE]:
+                    continue
+                rise = abs(height[v + 1, u] - height[v - 1, u]) + abs(height[v, u + 1] - height[v, u - 1])
+                central = tiles[v // TILE, u // TILE] and u % TILE == v % TILE == TILE // 2
+                if central or (kind[v, u] == LEVEL and rise < LYING_FLAT):
                     ends[count, 0], ends[count, 1] = u, v
                     count += 1
                     break

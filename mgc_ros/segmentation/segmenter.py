@@ -1,15 +1,15 @@
 """Frame → the table and the objects on it."""
 
 import numpy as np
-from mgc_ros.segmentation.findings import Findings
-from mgc_ros.segmentation.objects import find_objects
-from mgc_ros.segmentation.relief import measure_relief
 
 from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Scene, Segment
 from mgc_ros.segmentation.boxes import standing_boxes
-from mgc_ros.segmentation.grid import enlarge, shrink
+from mgc_ros.segmentation.findings import Findings
+from mgc_ros.segmentation.grid import enlarge, grid_of
+from mgc_ros.segmentation.objects import find_objects
 from mgc_ros.segmentation.planes import find_planes
+from mgc_ros.segmentation.relief import measure_relief
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.segmentation.table import find_table, within
 
@@ -51,7 +51,7 @@ class Segmenter:
         return Scene(frame, labels, self._segments, found.plane, found.outline)
 
     def _default(self, frame: Frame) -> Findings | None:
-        grid = shrink(frame)
+        grid = grid_of(frame)
         table = find_table(find_planes(grid), grid, frame, self.settings, self._plane)
         if table is None:
             return None

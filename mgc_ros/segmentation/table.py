@@ -17,11 +17,11 @@ MIN_AREA = 0.01  # m²
 MIN_TILES = 10
 UPRIGHT_ODDS = 10.0  # with no gravity, how much more often a camera is upright than not
 SAME_TABLE_ODDS = 2.0
-STANDING = (0.015, 0.3)  # metres above a plane at which a tile counts as something standing on it
+STANDING = (0.015, 0.1)  # metres above a plane at which a tile counts as something standing on it
 TABLE_HEIGHT = 0.35  # metres: a plane this far above another is furniture, not a box
 TABLE_AREA = 0.06  # m²
 WORKSPACE_MARGIN = 0.1  # metres: a workspace may start just above the table
-GAP = 0.35  # metres of unseen table between two pieces of one table
+WALL_LENGTH = 0.7  # metres
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +46,15 @@ def find_table(
     """`last` is the last frame's plane, which wins a close contest."""
     equations = planes.equations
     wanted = within(planes.points, frame, settings.workspace, WORKSPACE_MARGIN)
+    large = max(settings.max_size, WALL_LENGTH)
     tile_angle = TILE * TILE / (grid.camera.fx * grid.camera.fy)
-    tiles, area, reach, load = survey(planes.points, planes.owner, wanted, equations, tile_angle, settings.max_size)
+    tiles, area, reach, load = survey(planes.points, planes.owner, wanted, equations, tile_angle, large)
     possible = (tiles >= MIN_TILES) & (area >= MIN_AREA)
     if frame.up is not None:
         possible &= equations[:, :3] @ frame.up > LEVEL
     if not possible.any():
         return None
-    odds = possible * np.sqrt(tiles * area**0.5) * np.sqrt(load + 5)
+    odds = possible * np.sqrt(tiles * area**0.5) * (load + 3) ** 0.75
     if frame.up is None:
         odds *= UPRIGHT_ODDS ** np.clip(-1.5 * equations[:, 1], -0.3, 1)
     if last is not None:
@@ -61,7 +62,7 @@ def find_table(
     best = int(odds.argmax())
     # However large the floor and whatever stands on it, a table above it is what the camera is there for.
     rise = equations[best, 3] - equations[:, 3]
-    furniture = (rise > TABLE_HEIGHT) | ((rise > 0.1) & (reach > settings.max_size) & (area > 4 * TABLE_AREA))
+    furniture = (rise > TABLE_HEIGHT) | ((rise > 0.1) & (reach > large) & (area > 4 * TABLE_AREA))
     higher = possible & furniture & (equations[:, :3] @ equations[best, :3] > LEVEL) & (area > TABLE_AREA)
     higher &= tiles > 0.1 * tiles[best]
     if higher.any():
@@ -71,7 +72,7 @@ def find_table(
     plane = equations[best]
     # A wall has no table behind it, which tells it from a large flat object.
     behind = (planes.points[own] @ equations[:, :3].T + equations[:, 3] < -0.03).mean(axis=0)
-    walls = (reach > settings.max_size) & (abs(equations[:, :3] @ plane[:3]) < 0.5) & (behind < 0.02)
+    walls = (reach > large) & (abs(equations[:, :3] @ plane[:3]) < 0.5) & (behind < 0.02)
     return Table(plane, plane_axes(plane), own.reshape(planes.shape), surface, noise, equations[walls])
 
 
