@@ -38,9 +38,8 @@ def enforce(
             edits.retire(file, class_id, NONE, edits.LEARNING)
             continue
         else:
-            kept, spacing = spread(manifold.signatures, quota, scale, first=int(manifold.pinned.argmax()))
+            kept, spacing = spread(scale.sided(manifold.signatures), quota, first=int(manifold.pinned.argmax()))
             dropped = np.delete(manifold.ids, kept)
-            # Or else each thinned view would be taken for new the next time that it is seen.
             file.run("UPDATE classes SET spacing = max(spacing, ?) WHERE id = ?", spacing, class_id)
         file.run_each("DELETE FROM views WHERE id = ?", [(view,) for view in dropped.tolist()])
         file.touch(class_id)
@@ -65,18 +64,18 @@ def _quotas(roster: Roster, manifolds: Mapping[int, Manifold], settings: MemoryS
 
 
 def spread(
-    signatures: np.ndarray, most: int, scale: Scale, first: int = 0, gaps: np.ndarray | None = None, least: float = 0
+    points: np.ndarray, most: int, first: int = 0, gaps: np.ndarray | None = None, least: float = 0
 ) -> tuple[list[int], float]:
     """Rows that cover the others best, each the farthest from those before; and how far the worst covered one is.
 
     `gaps` gives each row's distance from views that are kept anyway. Rows within `least` of a kept one are left out.
     """
     kept: list[int] = []
-    if gaps is None or np.isinf(gaps).all():
-        kept, gaps = [first], scale.table(signatures, signatures[first, None])[:, 0]
+    if gaps is None:
+        kept, gaps = [first], np.linalg.norm(points - points[first], axis=1)
         gaps[first] = -1
     while len(kept) < most and gaps.max() >= least:
         kept.append(row := int(gaps.argmax()))
-        gaps = np.minimum(gaps, np.linalg.norm(signatures - signatures[row], axis=1) / scale.unit)
+        gaps = np.minimum(gaps, np.linalg.norm(points - points[row], axis=1))
         gaps[row] = -1
     return kept, max(float(gaps.max()), 0)

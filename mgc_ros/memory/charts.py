@@ -1,7 +1,7 @@
 """What is trained for each class: its graph laid flat, and the ferns that tell its view clusters."""
 
-import io
-import zipfile
+import json
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from mgc_ros.clustering.geodesic import embed
 from mgc_ros.errors import InputError
 from mgc_ros.ferns.patch import margin_patches
 from mgc_ros.ferns.views import ViewModel
-from mgc_ros.memory.pictures import Pictures, decode
+from mgc_ros.memory.pictures import Pictures
 from mgc_ros.settings import StageSettings
 
 FIRST_VIEW = 0  # the view cluster of a class that is too young to have ferns
@@ -42,26 +42,26 @@ class Lesson:
     """All that training one class takes, so that another process can do it."""
 
     view_ids: np.ndarray
-    signatures: np.ndarray
-    patches: list[bytes]
+    points: np.ndarray  # sided signatures
+    patches: np.ndarray
     margins: list[Pictures]  # some of its own views
-    others: list[bytes]  # patches of other classes
+    others: np.ndarray  # patches of other classes
     previous: Chart | None
     unstored: np.ndarray | None = None  # patches of a batch's crops that were not new enough to keep
 
 
 def train(lesson: Lesson, settings: StageSettings) -> Chart:
     rng = np.random.default_rng(settings.seed)
-    patches = np.array([decode(patch) for patch in lesson.patches])
-    negatives = [patch for view in lesson.margins for patch in margin_patches(view.crop(), rng, MARGIN_PATCHES)]
+    patches = lesson.patches
+    margins = [margin_patches(view.picture(), rng, MARGIN_PATCHES) for view in lesson.margins]
     model = ViewModel.train(
         patches if lesson.unstored is None else np.concatenate([patches, lesson.unstored]),
-        np.array(negatives + [decode(patch) for patch in lesson.others], np.uint8).reshape(-1, *patches.shape[1:]),
+        np.concatenate([*margins, lesson.others]),
         previous=lesson.previous.model if lesson.previous else None,
         method=settings.method,
         seed=settings.seed,
     )
-    flat = embed(lesson.signatures)
+    flat = embed(lesson.points)
     graph = {
         "views": lesson.view_ids[flat.order],
         "clusters": model.assign(patches)[flat.order].astype(np.int32),
@@ -72,13 +72,18 @@ def train(lesson: Lesson, settings: StageSettings) -> Chart:
 
 
 def _pack(arrays: dict[str, np.ndarray]) -> bytes:
-    buffer = io.BytesIO()
-    np.savez(buffer, **arrays)  # type: ignore[arg-type]
-    return buffer.getvalue()
+    """NumPy's own archives take a millisecond or two to open, which the frame path cannot spare."""
+    head = json.dumps({name: (array.dtype.str, array.shape) for name, array in arrays.items()})
+    return b"".join([head.encode(), b"\n", *(array.tobytes() for array in arrays.values())])
 
 
 def _unpack(data: bytes) -> dict[str, np.ndarray]:
+    head, _, body = data.partition(b"\n")
+    arrays, start = {}, 0
     try:
-        return dict(np.load(io.BytesIO(data), allow_pickle=False))
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+        for name, (kind, shape) in json.loads(head).items():
+            arrays[name] = np.frombuffer(body, kind, math.prod(shape), start).reshape(shape)
+            start += arrays[name].nbytes
+    except (ValueError, TypeError) as error:
         raise InputError("the memory is damaged: the ferns or graph of a class cannot be read") from error
+    return arrays

@@ -18,10 +18,13 @@ from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.pictures import Pictures
 from mgc_ros.memory.recogniser import label_of, score_of
 from mgc_ros.memory.regrouping import grow
-from mgc_ros.memory.scale import NEW_VIEW, SAME_MANIFOLD
+from mgc_ros.memory.scale import SAME_MANIFOLD, SURE, least_novelty, table
 from mgc_ros.memory.store import NewView, insert
 from mgc_ros.records.scene import Crop
 from mgc_ros.records.tracks import UNKNOWN, Label
+
+SURE_SHARE = 0.2  # of a manifold's views, which carry the rest into their class
+NEARER = 0.7  # times the distance to the manifold's class, for a view to go to another
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +57,7 @@ class Batch:
 
 
 def discover(memory: Memory, batch: Batch) -> list[Label]:
-    """Grow the batch's manifolds. Each joins the known class that it lies on, or with learning on becomes a new one."""
+    """Grow the batch's manifolds. Each joins the known class that it lies on, or else is new, or unknown if frozen."""
     if not len(batch.signatures):
         return []
     store = memory.store
@@ -62,10 +65,15 @@ def discover(memory: Memory, batch: Batch) -> list[Label]:
         memory.embed_stored()
     vectors = batch.signatures if batch.embeddings is None else joined(batch.signatures, batch.embeddings)
     order = np.lexsort(batch.signatures.T)  # so that nothing depends on the files' names or order
-    found = grow(vectors[order], memory.clustering)
-    groups = [order[found == group] for group in np.unique(found)]
+    found = grow(vectors[order], memory.clustering, store.scale)
     matches = _matches(memory, batch)
-    classes = [_known_class([matches[row] for row in rows]) for rows in groups]
+    groups, classes = [], []
+    for group in np.unique(found):
+        rows = order[found == group]
+        known = _known_classes([matches[row] for row in rows])
+        for class_id in np.unique(known).tolist():
+            groups.append(rows[known == class_id])
+            classes.append(class_id)
     if memory.learning:
         classes, unstored = _learn(memory, batch, groups, classes)
         memory.upkeep.train(None, unstored)
@@ -79,8 +87,9 @@ def discover(memory: Memory, batch: Batch) -> list[Label]:
             continue
         chart = catalogue.manifolds[class_id].chart
         views = chart.model.assign(batch.patches[rows]).tolist() if chart else [FIRST_VIEW] * len(rows)
+        score = score_of(catalogue, Match.median([matches[row] for row in rows]), class_id)
         for row, view in zip(rows.tolist(), views, strict=True):
-            labels[row] = label_of(catalogue, class_id, view, score_of(catalogue, matches[row], class_id))
+            labels[row] = label_of(catalogue, class_id, view, score)
     return [labels[row] for row in range(len(labels))]
 
 
@@ -90,11 +99,18 @@ def _matches(memory: Memory, batch: Batch) -> list[Match]:
     return match_embedded(memory.store, batch.signatures, batch.embeddings)
 
 
-def _known_class(matches: list[Match]) -> int:
-    """The class that most of a manifold's views are nearest to, if it is near enough."""
-    candidates, votes = np.unique([found.nearest for found in matches], return_counts=True)
-    class_id = int(candidates[votes.argmax()])
-    return class_id if np.median([found.distance(class_id) for found in matches]) <= SAME_MANIFOLD else UNKNOWN
+def _known_classes(matches: list[Match]) -> np.ndarray:
+    """The class of each view of one manifold: that of the whole, but for views that plainly lie on another.
+
+    So a manifold may grow out of a known class, and one that a person has split stays split.
+    """
+    whole = Match.median(matches)
+    sure = np.array([found.nearest if found.distance(found.nearest) <= SURE else UNKNOWN for found in matches])
+    class_id = whole.nearest if whole.distance(whole.nearest) <= SAME_MANIFOLD else UNKNOWN
+    if class_id == UNKNOWN and np.mean(sure != UNKNOWN) >= SURE_SHARE:
+        class_id = int(np.bincount(sure[sure != UNKNOWN]).argmax())
+    nearer = np.array([found.distance(found.nearest) < NEARER * found.distance(class_id) for found in matches])
+    return np.where((sure != UNKNOWN) & nearer, sure, class_id)
 
 
 def _learn(
@@ -106,15 +122,16 @@ def _learn(
     """
     store, learned = memory.store, []
     unstored: dict[int, list[int]] = defaultdict(list)
-    gaps = store.finder.search(batch.signatures, 1).distances[:, 0] / store.scale.unit
     with store.writing() as file:
         for rows, known in zip(groups, classes, strict=True):
             roster = store.catalogue.roster.classes
             class_id = roster.resolve(known)
-            least = max(NEW_VIEW, roster.entries[class_id].spacing * 1.001)
+            least = least_novelty(roster.entries[class_id].spacing)
             most = store.settings.max_class_views
-            covered = None if class_id == UNKNOWN else gaps[rows]
-            kept, spacing = bounds.spread(batch.signatures[rows], most, store.scale, gaps=covered, least=least)
+            points, gaps = store.scale.sided(batch.signatures[rows]), None
+            if class_id != UNKNOWN:
+                gaps = table(points, store.scale.sided(store.catalogue.manifolds[class_id].signatures)).min(axis=1)
+            kept, spacing = bounds.spread(points, most, gaps=gaps, least=least)
             learned.append(class_id := edits.new_id(file) if class_id == UNKNOWN else class_id)
             strand = store.take_id("next_strand")
             for row in rows[kept].tolist():

@@ -56,4 +56,4 @@ def _identity(model: str) -> str:
 
 
 def _embed(model: str, crops: list[Crop] | list[Pictures]) -> np.ndarray:
-    return _embedder(model).embed([crop.crop() if isinstance(crop, Pictures) else crop for crop in crops])
+    return _embedder(model).embed([crop.picture() if isinstance(crop, Pictures) else crop for crop in crops])

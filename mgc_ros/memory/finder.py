@@ -36,7 +36,7 @@ class Finder:
     def search(self, signatures: np.ndarray, k: int) -> Hits:
         with self._lock:
             rows, distances = self._index.search(signatures, k)
-            owners = self._owners[rows]
+            owners = np.where(rows[..., None] < 0, NONE, self._owners[rows])
         return Hits(owners[..., 0], owners[..., 1], distances)
 
     def class_of(self, view_id: int) -> int:

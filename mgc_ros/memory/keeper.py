@@ -1,5 +1,7 @@
 """Store the views that are new, and found classes."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from mgc_ros.memory import edits
@@ -7,7 +9,7 @@ from mgc_ros.memory.matching import match
 from mgc_ros.memory.pictures import Pictures
 from mgc_ros.memory.recogniser import Sighting
 from mgc_ros.memory.roster import LOOSE, NONE
-from mgc_ros.memory.scale import NEW_VIEW
+from mgc_ros.memory.scale import least_novelty
 from mgc_ros.memory.store import Store
 from mgc_ros.memory.strands import Strand
 from mgc_ros.records.tracks import View
@@ -59,20 +61,34 @@ def _has_room(store: Store) -> bool:
     """Not if people have decided on so many classes that one view each fills the memory."""
     manifolds = store.catalogue.manifolds
     most = store.settings.max_views
-    return len(manifolds) <= most or sum(manifold.pinned.any() for manifold in manifolds.values()) < most
+    return len(manifolds) <= most or sum(bool(manifold.pinned.any()) for manifold in manifolds.values()) < most
 
 
 def _add(store: Store, strand: Strand, view: View, class_id: int) -> bool:
     signature = view.track.signature
-    hits = store.finder.search(signature[None], 1)
-    nearest, owner, distance = int(hits.views[0, 0]), int(hits.classes[0, 0]), hits.distances[0, 0] / store.scale.unit
-    entries = store.catalogue.roster.classes.entries
-    new = bool(np.isinf(distance) or distance > max(NEW_VIEW, entries[owner].spacing * 1.001))
-    if new:
-        nearest = store.add(class_id, _number(store, strand), signature, Pictures.of(view.crop, view.track.patch))
-    if nearest not in strand.stored and (new or class_id in (owner, LOOSE)):
-        strand.stored = [*strand.stored[1 - REMEMBERED_VIEWS :], nearest]
+    owner, view_id = _duplicate(store, signature, class_id)
+    if new := view_id == NONE:
+        view_id = store.add(class_id, _number(store, strand), signature, Pictures.of(view.crop, view.track.patch))
+    if view_id not in strand.stored and class_id in (owner, LOOSE):
+        strand.stored = [*strand.stored[1 - REMEMBERED_VIEWS :], view_id]
     return new
+
+
+def _duplicate(store: Store, signature: np.ndarray, class_id: int) -> tuple[int, int]:
+    """The class and id of a stored view that shows the same, in this class or the nearest; else this class and -1."""
+    catalogue, scale = store.catalogue, store.scale
+
+    def owners() -> Iterator[int]:
+        yield class_id
+        if (nearest := int(store.finder.search(signature[None], 1).classes[0, 0])) != class_id:
+            yield nearest
+
+    for owner in owners():
+        if len(manifold := catalogue.manifolds[owner]):
+            gaps = np.square(scale.sided(manifold.signatures - signature)).sum(axis=1)
+            if gaps.min() <= least_novelty(catalogue.roster.classes.entries[owner].spacing) ** 2:
+                return owner, int(manifold.ids[gaps.argmin()])
+    return class_id, NONE
 
 
 def _number(store: Store, strand: Strand) -> int:

@@ -1,13 +1,15 @@
 """Which class a look belongs to, and how likely that is to be right."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 
 from mgc_ros.features.embedding import joined
 from mgc_ros.memory.roster import LOOSE, NONE
-from mgc_ros.memory.scale import SAME_CLASS
+from mgc_ros.memory.scale import SAME_CLASS, table
 from mgc_ros.memory.store import Store
 
 NEIGHBOURS = 32  # views looked at; a class with none among them is no rival
@@ -20,6 +22,17 @@ class Match:
     """The distance from one look to each class near it, nearest first."""
 
     distances: dict[int, float]
+
+    @classmethod
+    def of(cls, distances: dict[int, float]) -> "Match":
+        return cls(dict(sorted(distances.items(), key=lambda pair: pair[1])))
+
+    @classmethod
+    def median(cls, matches: list["Match"]) -> "Match":
+        """Of a whole manifold's looks."""
+        near = Counter(item for found in matches for item in found.distances)
+        common = [item for item, count in near.items() if 2 * count > len(matches)]
+        return cls.of({item: median(found.distance(item) for found in matches) for item in common})
 
     @property
     def nearest(self) -> int:
@@ -58,7 +71,7 @@ def match_embedded(store: Store, signatures: np.ndarray, embeddings: np.ndarray)
     for class_id in {item for found in matches for item in found.distances}:
         if class_id in manifolds and manifolds[class_id].embeddings is not None:
             rows = [row for row, found in enumerate(matches) if class_id in found.distances]
-            distances = store.scale.table(queries[rows], manifolds[class_id].vectors(embedded=True)).min(axis=1)
+            distances = table(queries[rows], manifolds[class_id].vectors(embedded=True)).min(axis=1) / store.scale.unit
             for row, distance in zip(rows, distances.tolist(), strict=True):
                 matches[row].distances[class_id] = distance
-    return [Match(dict(sorted(found.distances.items(), key=lambda pair: pair[1]))) for found in matches]
+    return [Match.of(found.distances) for found in matches]

@@ -35,6 +35,7 @@ from mgc_ros.records.summary import ClassSummary
 from mgc_ros.records.tracks import UNKNOWN, Label, Tracking, View
 
 UPKEEP_FRAMES = 30  # the shortest pause between rounds of upkeep
+LONGEST_PAUSE = 120  # with no background the frames wait for each round, so the pause doubles up to this
 LIVE_HISTORY = 2000  # tracks that `final_label` can answer for in the background; otherwise all
 
 log = logging.getLogger(__name__)
@@ -64,6 +65,7 @@ class Memory:
         self._frame_lock, self._upkeep_lock = threading.RLock(), threading.RLock()
         self._changed: set[int] = set()  # classes, since the last upkeep
         self._frames = 0  # likewise
+        self._pause = UPKEEP_FRAMES
         self._problem: Exception | None = None
         self._last_problem = ""
         self._closing = False
@@ -76,7 +78,7 @@ class Memory:
             opened.callback(file.close)
             file.check_pages()
             self._check_facts(file)
-            self.store = Store(file, self.describer, settings, Scale.of(features.method, settings.tolerance))
+            self.store = Store(file, self.describer, settings, Scale.of(self.describer, settings.tolerance))
             if learning:
                 self._start_learning()
             self._opened = opened.pop_all()
@@ -319,7 +321,7 @@ class Memory:
         self._embedder.wait()
 
     def _tend(self) -> None:
-        if self._learning and self._changed and self._frames >= UPKEEP_FRAMES:
+        if self._learning and self._changed and self._frames >= self._pause:
             with self._upkeep_lock:
                 if not self._background:
                     self.embed_stored()
@@ -328,3 +330,5 @@ class Memory:
                     self.store.flush()
                 self.upkeep.run(changed)
                 self._frames = 0
+                if not self._background:
+                    self._pause = min(2 * self._pause, LONGEST_PAUSE)

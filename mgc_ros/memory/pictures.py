@@ -1,13 +1,14 @@
 """A view's pictures, as the file holds them."""
 
 import json
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from mgc_ros.errors import InputError
+from mgc_ros.ferns.patch import PATCH_SIZE
 from mgc_ros.memory.file import MemoryFile
 from mgc_ros.records.frame import Camera
 from mgc_ros.records.scene import Crop
@@ -38,7 +39,7 @@ class Pictures(NamedTuple):
             "plane": None if crop.plane is None else crop.plane.tolist(),
         }
         return cls(
-            _png(patch),
+            patch.tobytes(),
             _jpeg(_fitted(crop.colour[y : y + height, x : x + width], THUMBNAIL_SIDE), THUMBNAIL_QUALITY),
             _jpeg(crop.colour, COLOUR_QUALITY),
             _png(mask * 255),
@@ -46,14 +47,17 @@ class Pictures(NamedTuple):
             json.dumps(geometry),
         )
 
+    def picture(self) -> Crop:
+        """The crop with no depth."""
+        return Crop(_decode(self.colour), _decode(self.mask) > 0)
+
     def crop(self) -> Crop:
         geometry = json.loads(self.geometry)
-        return Crop(
-            decode(self.colour),
-            decode(self.mask) > 0,
-            None if self.depth is None else decode(self.depth).astype(np.float32) / MILLIMETRES,
-            geometry["camera"] and Camera(*geometry["camera"]),
-            geometry["plane"] and np.array(geometry["plane"]),
+        return replace(
+            self.picture(),
+            depth=None if self.depth is None else _decode(self.depth).astype(np.float32) / MILLIMETRES,
+            camera=geometry["camera"] and Camera(*geometry["camera"]),
+            plane=geometry["plane"] and np.array(geometry["plane"]),
         )
 
 
@@ -63,7 +67,14 @@ def read_pictures(file: MemoryFile, view_ids: list[int]) -> dict[int, Pictures]:
     return {view: Pictures(*rest) for view, *rest in file.rows(query, json.dumps(view_ids))}
 
 
-def decode(data: bytes) -> np.ndarray:
+def read_patches(file: MemoryFile, view_ids: list[int]) -> np.ndarray:
+    """In the order of their ids."""
+    query = "SELECT patch FROM pictures WHERE view IN (SELECT value FROM json_each(?)) ORDER BY view"
+    data = b"".join(patch for (patch,) in file.rows(query, json.dumps(view_ids)))
+    return np.frombuffer(data, np.uint8).reshape(-1, PATCH_SIZE, PATCH_SIZE, 3)
+
+
+def _decode(data: bytes) -> np.ndarray:
     image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     if image is None:
         raise InputError("the memory is damaged: one of its pictures cannot be read")

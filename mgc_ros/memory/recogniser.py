@@ -2,17 +2,16 @@
 
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from mgc_ros.memory import rest
 from mgc_ros.memory.charts import FIRST_VIEW
 from mgc_ros.memory.matching import Match, match
-from mgc_ros.memory.scale import JUMP, NEW_VIEW, SAME_CLASS
+from mgc_ros.memory.scale import CLEAR_LEAD, JUMP, SAME_CLASS
 from mgc_ros.memory.store import Catalogue, Store
 from mgc_ros.memory.strands import Followed, Strand
-from mgc_ros.records.scene import Crop
 from mgc_ros.records.tracks import UNKNOWN, Label, Track, Tracking, View
 
 SETTLE_FRAMES = 3  # that must agree before a track is bound to a known class
@@ -23,7 +22,8 @@ VERDICT_FRAMES = 30  # the longest wait for an embedding
 DOUBTFUL_LINK = 0.5  # the tracker's confidence
 MOST_STRANDS = 4  # of one track
 MOST_HELD = 12  # views of one strand
-GONE_FRAMES = 2  # a track missed for so long gives up the views that it holds
+GONE_FRAMES = 15  # a track missed for so long gives up the views that it holds
+CUT_SHARE = 0.34  # if no more of the tracks than this go on into the next frame, the scene has changed
 SCORE_PACE = 0.3  # the latest frame's share in a track's score
 
 
@@ -76,7 +76,7 @@ class Recogniser:
 
     def end_tracks(self, source: str) -> None:
         for followed in self._present.pop(source, {}).values():
-            self._let_go(followed)
+            self._let_go(followed, cut=True)
 
     def sources(self) -> list[str]:
         return list(self._present)
@@ -108,7 +108,7 @@ class Recogniser:
         present = self._present[source]
         if track_id not in present:
             present[track_id] = self._known[source, track_id] = self._known.pop((source, track_id), Followed())
-            present[track_id].absent = 0
+            present[track_id].absent = -1
             if self._history and len(self._known) > self._history:
                 self._known.popitem(last=False)
         return present[track_id]
@@ -141,7 +141,7 @@ class Recogniser:
             return
         if len(strand.held) >= MOST_HELD:
             del strand.held[1::2]
-        strand.held.append(replace(view, crop=_own_copy(view.crop)))
+        strand.held.append(view)
 
     def _take_stray(self, followed: Followed, view: View) -> None:
         """A view that has come apart from its frame. It may be late, so it does not move the track's strands on."""
@@ -180,7 +180,7 @@ class Recogniser:
         """Leave a class only for one that is clearly nearer for several frames, as it is after a split."""
         strand = followed.strands[-1]
         rival = found.recognised
-        if rival == UNKNOWN or found.distance(rival) + NEW_VIEW > found.distance(strand.class_id):
+        if rival == UNKNOWN or found.distance(rival) + CLEAR_LEAD > found.distance(strand.class_id):
             strand.streak = 0
             return
         strand.streak, strand.rival = strand.streak + 1 if rival == strand.rival else 1, rival
@@ -221,24 +221,26 @@ class Recogniser:
 
     def _count_absences(self, source: str, seen: set[int]) -> None:
         present = self._present[source]
+        before = [track_id in seen for track_id, followed in present.items() if followed.absent == 0]
+        cut = sum(before) <= CUT_SHARE * len(before)
         for track_id, followed in list(present.items()):
-            followed.absent = 0 if track_id in seen else followed.absent + 1
-            if followed.absent >= GONE_FRAMES:
-                self._let_go(present.pop(track_id))
+            followed.absent = 0 if track_id in seen else max(followed.absent, 0) + 1
+            if followed.absent >= (1 if cut else GONE_FRAMES):
+                self._let_go(present.pop(track_id), cut and followed.absent == 1)
 
-    def _let_go(self, followed: Followed) -> None:
-        """The views of a thing seen too briefly are stored loose, where other sightings of it may find them."""
+    def _let_go(self, followed: Followed, cut: bool) -> None:
+        """A thing seen too briefly for a class is stored loose, where other glimpses of it may find it.
+
+        That is only if the scene was `cut`: what flickers away while the rest stays is a bad segment.
+        """
         longest = max(followed.strands, key=lambda strand: strand.frames, default=None)
         for strand in followed.strands:
             held, strand.held, strand.places = strand.held, [], {}
-            passing = strand.class_id == UNKNOWN and (strand.restless or strand is not longest)
-            if held and not passing and not (strand.class_id == UNKNOWN and rest.floats(held[-1].crop)):
+            if held and (
+                strand.class_id != UNKNOWN
+                or (cut and strand is longest and not strand.restless and not rest.floats(held[-1].crop))
+            ):
                 self._submit(Sighting(strand, held, strand.class_id))
-
-
-def _own_copy(crop: Crop) -> Crop:
-    """A crop is a window on its frame, and would keep all of that alive."""
-    return replace(crop, colour=crop.colour.copy(), depth=None if crop.depth is None else crop.depth.copy())
 
 
 def score_of(catalogue: Catalogue, found: Match, class_id: int) -> float:

@@ -7,7 +7,7 @@ from mgc_ros.records.scene import Crop
 STILL = 0.025  # metres between two checks; the centres of resting objects wander less
 FLOATING = 0.06  # metres from the table to an object's lowest points
 LOWEST_SHARE = 0.02  # of its points, so that a few stray ones do not ground it
-SAMPLE_STEP = 3  # pixels
+SAMPLES = 32  # along the crop's longer side
 
 
 def moves(track_id: int, before: dict[int, np.ndarray], now: dict[int, np.ndarray]) -> bool:
@@ -24,9 +24,10 @@ def moves(track_id: int, before: dict[int, np.ndarray], now: dict[int, np.ndarra
 def floats(crop: Crop) -> bool:
     if crop.depth is None or crop.camera is None or crop.plane is None:
         return False
-    sample = np.s_[::SAMPLE_STEP, ::SAMPLE_STEP]
+    step = 1 + max(crop.mask.shape) // SAMPLES
+    sample = np.s_[::step, ::step]
     v, u = np.nonzero(crop.mask[sample] & (crop.depth[sample] > 0))
     if not len(u):
         return False
-    heights = crop.camera.lift(u * SAMPLE_STEP, v * SAMPLE_STEP, crop.depth[sample][v, u]) @ crop.plane[:3]
-    return bool(np.mean(heights + crop.plane[3] < FLOATING) < LOWEST_SHARE)
+    heights = crop.camera.lift(u * step, v * step, crop.depth[sample][v, u]) @ crop.plane[:3]
+    return bool(np.count_nonzero(heights < FLOATING - crop.plane[3]) < LOWEST_SHARE * len(u))

@@ -4,27 +4,45 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mgc_ros.features.describer import Describer
+
 UNITS = {"default": 1.0, "published": 0.3}  # in each method's signatures
 
-NEW_VIEW = 0.3  # a view nearer than this to a stored one adds nothing; sensor noise stays below it
+SIDE_WEIGHT = 8  # the signature plays down its `view` block, which is what tells one side of a thing from another
+NEW_VIEW = 0.4  # with that weight, a view nearer than this to a stored one adds nothing; sensor noise stays below it
+SURE = 0.5  # two objects hardly ever look this alike
 SAME_CLASS = 0.85  # a look is recognised within this of a class
 SAME_MANIFOLD = 1.1  # the same for the median of a whole manifold's views, which no single odd view can sway
+CLEAR_LEAD = 0.3  # by which another class must be nearer before a track leaves its own
 JUMP = 1.2  # one thing's look does not change by more from one frame to the next
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scale:
     unit: float
+    side: slice  # the signature's `view` block
 
     @classmethod
-    def of(cls, method: str, tolerance: float) -> "Scale":
-        return cls(UNITS[method] * tolerance)
+    def of(cls, describer: Describer, tolerance: float = 1) -> "Scale":
+        return cls(UNITS[describer.settings.method] * tolerance, describer.blocks.get("view", slice(0)))
+
+    def sided(self, signatures: np.ndarray) -> np.ndarray:
+        """Signatures weighted for telling the sides of one thing apart, in units."""
+        weighted = signatures / np.float32(self.unit)
+        weighted[..., self.side] *= SIDE_WEIGHT
+        return weighted
 
     def between(self, one: np.ndarray, other: np.ndarray) -> float:
         gap = one - other
         return float(gap @ gap) ** 0.5 / self.unit
 
-    def table(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Distances from each of `rows` to each of `columns`."""
-        squares = np.einsum("ij,ij->i", rows, rows)[:, None] + np.einsum("ij,ij->i", columns, columns)
-        return np.sqrt(np.maximum(squares - 2 * rows @ columns.T, 0)) / self.unit
+
+def table(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Distances from each of `rows` to each of `columns`."""
+    squares = np.einsum("ij,ij->i", rows, rows)[:, None] + np.einsum("ij,ij->i", columns, columns)
+    return np.sqrt(np.maximum(squares - 2 * rows @ columns.T, 0))
+
+
+def least_novelty(spacing: float) -> float:
+    """How far a view must be from a class's stored ones. Past its thinning, or else the same would come and go."""
+    return max(NEW_VIEW, spacing * 1.001)

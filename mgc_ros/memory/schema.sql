@@ -39,7 +39,7 @@ CREATE TABLE signatures (
 -- What signatures, embeddings and ferns are made from, so that they can be made again.
 CREATE TABLE pictures (
     view INTEGER PRIMARY KEY REFERENCES views ON DELETE CASCADE,
-    patch BLOB NOT NULL,                -- PNG: what the view ferns read
+    patch BLOB NOT NULL,                -- 32 x 32 x 3 bytes: what the view ferns read
     thumbnail BLOB NOT NULL,            -- JPEG
     colour BLOB NOT NULL,               -- JPEG, with a margin
     mask BLOB NOT NULL,                 -- PNG
@@ -47,7 +47,7 @@ CREATE TABLE pictures (
     geometry TEXT NOT NULL              -- JSON: `camera` (fx, fy, cx, cy) and `plane` (a, b, c, d), or nulls
 );
 
--- Both blobs are NumPy .npz archives of plain arrays.
+-- Each blob is a line of JSON, which gives the type and shape of some arrays by name, and then the arrays' bytes.
 CREATE TABLE charts (
     class INTEGER PRIMARY KEY REFERENCES classes,
     graph BLOB NOT NULL,                -- `views` in turning order, their `clusters` and `layout`, and `edges`

@@ -41,6 +41,6 @@ class Followed:
     class_id: int = UNKNOWN  # as last told
     view: int = UNKNOWN
     score: float = 0.0
-    absent: int = 0  # frames since it was seen
+    absent: int = 0  # frames since it was seen; -1 in the frame that it comes
     glimpse: np.ndarray | None = None  # its largest cut-off look, while it has never been whole
     glimpse_area: int = 0

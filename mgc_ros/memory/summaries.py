@@ -8,7 +8,7 @@ import numpy as np
 from mgc_ros.memory.charts import FIRST_VIEW
 from mgc_ros.memory.manifold import Manifold
 from mgc_ros.memory.recogniser import view_of
-from mgc_ros.memory.scale import Scale
+from mgc_ros.memory.scale import table
 from mgc_ros.memory.store import Catalogue, Store
 from mgc_ros.records.summary import ClassSummary
 
@@ -17,8 +17,8 @@ NO_EDGES = np.empty((0, 2), int)
 THUMBNAILS = "SELECT view, thumbnail FROM pictures WHERE view IN (SELECT value FROM json_each(?))"
 
 
-def graph_of(manifold: Manifold, scale: Scale) -> dict[str, np.ndarray]:
-    """The class's chart as of now: without the views that have gone, and with each new one hung on its nearest."""
+def graph_of(manifold: Manifold, points: np.ndarray) -> dict[str, np.ndarray]:
+    """The class's chart as of now: less the views that have gone, and with each new one hung on the nearest."""
     trained = manifold.chart.graph if manifold.chart else None
     if trained is None or not (alive := np.isin(trained["views"], manifold.ids)).any():
         views, clusters, layout, edges = manifold.ids[:1], np.array([FIRST_VIEW]), np.zeros((1, 2)), NO_EDGES
@@ -28,11 +28,11 @@ def graph_of(manifold: Manifold, scale: Scale) -> dict[str, np.ndarray]:
     charted, views = len(views), np.r_[views, np.setdiff1d(manifold.ids, views)]
     spare = len(views) - charted
     clusters, layout, order = np.pad(clusters, (0, spare)), np.pad(layout, ((0, spare), (0, 0))), np.arange(len(views))
-    signatures = manifold.signatures[np.searchsorted(manifold.ids, views)]
+    points = points[np.searchsorted(manifold.ids, views)]
     parents = []
-    for row, distances in enumerate(scale.table(signatures[charted:], signatures), charted):
+    for row, distances in enumerate(table(points[charted:], points), charted):
         parents.append(parent := int(distances[:row].argmin()))
-        step = distances[parent] * scale.unit * np.array([np.cos(row * GOLDEN_ANGLE), np.sin(row * GOLDEN_ANGLE)])
+        step = distances[parent] * np.array([np.cos(row * GOLDEN_ANGLE), np.sin(row * GOLDEN_ANGLE)])
         clusters[row], layout[row], order[row] = clusters[parent], layout[parent] + step, order[parent]
     edges = np.r_[edges, np.column_stack([np.array(parents, int), np.arange(charted, len(views))])]
     order = np.argsort(order, kind="stable")
@@ -64,10 +64,10 @@ def _summary(
     views: list[int] = []
     clusters, layouts, edges, right = [], [], [], 0.0
     for member in members:
-        graph = graph_of(catalogue.manifolds[member], store.scale)
+        graph = graph_of(manifold := catalogue.manifolds[member], store.scale.sided(manifold.signatures))
         clusters.append(graph["clusters"] + view_of(catalogue, member, 0))
         layouts.append(graph["layout"] + (right - graph["layout"][:, 0].min() if views else 0, 0))
-        right = layouts[-1][:, 0].max() + store.scale.unit
+        right = layouts[-1][:, 0].max() + 1
         edges.append(graph["edges"] + len(views))
         views += graph["views"].tolist()
     pictures = {}

@@ -3,7 +3,6 @@
 Each job reads what it needs, runs on the worker with no lock held, and writes its result in one transaction.
 """
 
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -16,16 +15,17 @@ from mgc_ros.memory.kinds import Kinds
 from mgc_ros.memory.lineage import Lineage
 from mgc_ros.memory.manifold import Manifold
 from mgc_ros.memory.matching import match
-from mgc_ros.memory.pictures import read_pictures
+from mgc_ros.memory.pictures import read_patches, read_pictures
 from mgc_ros.memory.roster import LOOSE, NONE
 from mgc_ros.memory.store import Store
 from mgc_ros.memory.worker import Inline
 
 WHOLE_BELOW = 1500  # views; in a larger memory, only what has changed is reclustered, with its neighbours
 PROBES = 8  # views of a changed class whose neighbours are looked up
-FIRST_TRAINING = 3  # views
-RETRAIN_CHANGE = 0.5  # of the views that the ferns were trained on
-MARGIN_CROPS = 3
+FIRST_TRAINING = 3  # views; fewer have no sides to tell apart
+RETRAIN_VIEWS = 8  # that must have come or gone before a class is trained unasked, and this share of its views:
+RETRAIN_SHARE = 0.5
+MARGIN_CROPS = 2
 OTHER_PATCHES = 40
 CHARTS_AT_ONCE = 16  # in one transaction
 
@@ -91,8 +91,7 @@ class Upkeep:
         due = [
             item
             for item in sorted(manifolds if changed is None else manifolds.keys() & changed)
-            if item != LOOSE
-            and _is_due(manifolds[item], 0 if changed is None else RETRAIN_CHANGE, len(unstored.get(item, ())))
+            if item != LOOSE and _is_due(manifolds[item], changed is None, len(unstored.get(item, ())))
         ]
         for start in range(0, len(due), CHARTS_AT_ONCE):
             trained = {
@@ -117,30 +116,26 @@ class Upkeep:
             others = rng.permutation([item for item in manifolds if item not in (class_id, LOOSE)])[:OTHER_PATCHES]
             each = OTHER_PATCHES // max(len(others), 1)
             foreign = [view for item in others for view in rng.permutation(manifolds[item].ids)[:each].tolist()]
-            patches = _patches(store.file, manifold.ids.tolist())
+            patches = read_patches(store.file, manifold.ids.tolist())
             if len(patches) != len(manifold):
                 return None  # a person has just forgotten it
             margins = read_pictures(store.file, rng.permutation(manifold.ids)[:MARGIN_CROPS].tolist())
             return charts.Lesson(
                 manifold.ids,
-                manifold.signatures,
+                store.scale.sided(manifold.signatures),
                 patches,
                 list(margins.values()),
-                _patches(store.file, foreign),
+                read_patches(store.file, foreign),
                 manifold.chart and manifold.chart.packed(),
             )
 
 
-def _patches(file: MemoryFile, view_ids: list[int]) -> list[bytes]:
-    query = "SELECT patch FROM pictures WHERE view IN (SELECT value FROM json_each(?)) ORDER BY view"
-    return [patch for (patch,) in file.rows(query, json.dumps(view_ids))]
-
-
-def _is_due(manifold: Manifold, share: float, unstored: int) -> bool:
+def _is_due(manifold: Manifold, asked: bool, unstored: int) -> bool:
     if manifold.chart is None:
-        return len(manifold) + unstored >= FIRST_TRAINING
+        return len(manifold) + unstored >= (FIRST_TRAINING if asked else RETRAIN_VIEWS)
     trained = manifold.chart.graph["views"]
-    return len(np.setxor1d(trained, manifold.ids, assume_unique=True)) > share * len(trained)
+    changes = len(set(trained.tolist()).symmetric_difference(manifold.ids.tolist()))
+    return changes >= (1 if asked else max(RETRAIN_VIEWS, RETRAIN_SHARE * len(trained)))
 
 
 def apply(file: MemoryFile, lineage: Lineage, moves: list[tuple[int, int, int]]) -> dict[int, int]:
