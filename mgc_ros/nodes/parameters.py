@@ -92,6 +92,8 @@ def _converted(name: str, declared: Declaration, value: Any) -> Any:
             return tuple(map(float, value))
         if kind is str and all(isinstance(item, str) for item in value):
             return ",".join(value)
+    elif isinstance(value, bool) and "yes" in declared.choices:  # which is how YAML reads a bare yes or no
+        return "yes" if value else "no"
     elif type(value) is kind or (kind is float and type(value) is int):
         return kind(value)
     raise InputError(f"{name} must be {KINDS[kind]}, not {value!r}")

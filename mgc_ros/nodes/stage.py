@@ -151,11 +151,11 @@ class StageNode(Node):
         for inlet in self.inlets:
             inlet.review()
         for problem in self.why_silent():
-            self.health.complain(problem)
+            self.health.complain(in_ros_terms(problem))
         if self.ready:
             self.attempt(self.tick, report=self.health.complain)
         elif self._ticks == round(PATIENCE / TICK) + 2:
-            self.get_logger().info("compiling, which takes up to a minute on the first run only")
+            self.get_logger().info("still starting; on the first run it compiles, for up to a minute")
         if self._ticks % 2 == 0:
             self._report()
 

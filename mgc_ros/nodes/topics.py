@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from typing import Any
 
 from rclpy.node import Node
@@ -101,9 +102,9 @@ class Outlet:
 
     def __init__(self, node: Node, topic: str, kind: type, depth: int = DEPTH, latched: bool = False) -> None:
         self.topic = node.resolve_topic_name(topic)
-        self._node, self._qos = node, _qos(depth, True, latched)
+        self._node, qos = node, _qos(depth, True, latched)
         events = PublisherEventCallbacks(use_default_callbacks=False)
-        self._publisher: Any = node.create_publisher(kind, topic, self._qos, event_callbacks=events)
+        self._publisher: Any = node.create_publisher(kind, topic, qos, event_callbacks=events)
         self.publish = self._publisher.publish
 
     @property
@@ -119,8 +120,11 @@ class Outlet:
         return self._node.get_subscriptions_info_by_topic(self.topic)
 
     def mismatches(self) -> Iterator[str]:
-        for listener in self.listeners():
-            verdict, reason = qos_check_compatible(self._qos, listener.qos_profile)
+        listeners = self.listeners()
+        # Our QoS as the graph reports it, since that spells "no deadline" differently from a QoSProfile.
+        offers = self._node.get_publishers_info_by_topic(self.topic)[:1] if listeners else []
+        for offer, listener in product(offers, listeners):
+            verdict, reason = qos_check_compatible(offer.qos_profile, listener.qos_profile)
             if verdict == QoSCompatibility.ERROR:
                 yield (
                     f"QoS mismatch: {listener.node_name} cannot hear {self.topic} ({reason.strip(';')}). "

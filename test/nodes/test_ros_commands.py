@@ -1,0 +1,98 @@
+"""mgc live, play and demo, and the nodes' executables, as a user runs them."""
+
+import re
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("rclpy")
+
+from ros_rig import PATIENCE, labelled, until
+
+from mgc_ros.cli.main import main
+from mgc_ros.messages.basic import rows_of
+from mgc_ros.nodes.message_types import TYPES
+
+MGC = [sys.executable, "-m", "mgc_ros"]
+CONFIG = Path(__file__).parents[2] / "config" / "mgc.yaml"
+
+
+@contextmanager
+def live(probe, *words):
+    """Ends it with Ctrl-C, which must be clean."""
+    command = [*MGC, "live", *words, "--ros-args", "-r", f"__ns:={probe.namespace}"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield
+        finally:
+            process.send_signal(signal.SIGINT)
+            log = process.communicate(timeout=PATIENCE)[1]
+    assert process.returncode == 0 and "Traceback" not in log, log
+
+
+def play(probe, *words):
+    return [*MGC, "play", *words, "--ros-args", "-r", f"__ns:={probe.namespace}"]
+
+
+def test_live_learns_into_the_ros_home_which_a_replay_leaves_alone(probe, tmp_path, monkeypatch):
+    monkeypatch.setenv("ROS_HOME", str(tmp_path))
+    with live(probe, "--ros-args", "--params-file", CONFIG):
+        rows = probe.show_until(labelled)
+        replay = [*MGC, "demo", "--camera-only", "--ros-args", "-r", f"__ns:={probe.namespace}"]
+        refusal = subprocess.run(replay, capture_output=True, text=True, timeout=PATIENCE)
+        assert refusal.returncode == 2 and "robot's own memory" in refusal.stderr
+    listing = subprocess.run(
+        [*MGC, "memory", "list", tmp_path / "mgc_ros/memory.db", "--json"], capture_output=True, text=True
+    )
+    assert all(f'"id": {class_id}' in listing.stdout for class_id in rows["class"])
+
+
+def test_a_real_desk_gets_labelled_markers(probe, data):
+    markers = probe.listen("markers", TYPES.MarkerArray)
+    objects = probe.listen("objects")
+
+    def most_labels():
+        return max(
+            (sum(bool(re.match(r"class \d+\nview \d+", m.text)) for m in one.markers) for one in markers[:]), default=0
+        )
+
+    with (
+        live(probe, "--memory", "none"),
+        subprocess.Popen(play(probe, data / "table_1", "--loop", "--guarded")) as player,
+    ):
+        try:
+            until(lambda: most_labels() >= 4, period=0.5)
+        finally:
+            player.send_signal(signal.SIGINT)
+    assert player.returncode == 0 and all(rows_of(one)["z"].min(initial=1) > 0.3 for one in objects)
+
+
+def test_demo(ros, tmp_path, monkeypatch):
+    monkeypatch.setenv("ROS_HOME", str(tmp_path / "home"))
+    done = subprocess.run([*MGC, "demo", "--frames", "40"], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert len(set(re.findall(r"class (\d+) in", done.stdout))) >= 6, done.stdout
+    assert "<img" in (tmp_path / "out/demo/report.html").read_text() and not (tmp_path / "home/mgc_ros").exists()
+
+
+@pytest.mark.parametrize(
+    ("node", "argument", "cause"),
+    [
+        ("segmentation", "camera:=webcam", "camera must be one of"),
+        ("tracker", "forget_after:=-1.0", "forget_after"),
+        ("clustering", f"memory:={CONFIG}", "mgc.yaml"),
+    ],
+)
+def test_a_node_refuses_a_bad_parameter_in_one_line(ros, node, argument, cause):
+    command = [sys.executable, "-m", f"mgc_ros.nodes.{node}", "--ros-args", "--log-level", "error", "-p", argument]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    assert done.returncode == 2 and cause in done.stderr and len(done.stderr.splitlines()) == 1, done.stderr
+
+
+@pytest.mark.parametrize("words", ["play nowhere", "play . --rate 0", "demo --frames 0", "live --min-size -1"])
+def test_a_command_refuses_bad_input_before_it_starts_ros(words, capsys):
+    assert main(words.split()) == 2
+    assert len(capsys.readouterr().err.splitlines()) == 1
