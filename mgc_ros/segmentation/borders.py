@@ -1,10 +1,14 @@
 """Measure how each two faces meet."""
 
-import numpy as np
+from typing import Any
 
-from mgc_ros.segmentation.faces import SHARP, STEP
+import numpy as np
+from mgc_ros.segmentation.tones import contrast
+
+from mgc_ros.segmentation.faces import SHARP
+from mgc_ros.segmentation.grid import STEP
 from mgc_ros.segmentation.kernel import kernel
-from mgc_ros.segmentation.relief import HOLE, LEVEL, RAISED
+from mgc_ros.segmentation.relief import HOLE, LEVEL, RAISED, Relief
 
 # Each counts pairs of neighbouring pixels, one of the first face and one of the second.
 BORDER = np.dtype(
@@ -28,6 +32,7 @@ BORDER = np.dtype(
         )
     ]
 )
+Border = Any  # one record of that type
 BORDERS_PER_FACE = 12  # a map has under 3; holes and occlusions add some
 MAX_BRIDGE = 14  # grid pixels
 BLIND_MARGIN = 0.07  # share of the image's width along its borders in which a Kinect gives no depth
@@ -37,6 +42,7 @@ LOW = 0.025  # metres
 FOOT = 0.015  # metres
 SEAM = 20  # tones
 ROUNDED = 2  # grid pixels on each side of an edge that the sensor rounds off
+LIP_ARM, LINE_ARM = 7, 10  # grid pixels over which a slope is measured
 STRAIGHT = 0.2  # radians
 IN_LINE = 0.14  # radians at a depth of 1 m
 MAX_HIDDEN = 0.3  # metres
@@ -45,7 +51,7 @@ MAX_HIDDEN = 0.3  # metres
 def measure_borders(
     faces: np.ndarray,
     parts: np.ndarray,
-    relief,
+    relief: Relief,
     hollow: np.ndarray,
     tones: np.ndarray,
     source: np.ndarray,
@@ -92,14 +98,10 @@ def walk_outlines(
                 part.cut += at_border
                 part.rooted += not at_border and abs(nearness[q] - nearness[p]) < STEP * nearness[p]
                 continue
-            contrast = 0
-            for channel in range(3):
-                contrast = max(
-                    contrast, abs(np.int32(tones[p - offset, channel]) - np.int32(tones[q + offset, channel]))
-                )
+            sharpness = contrast(tones, p - offset, q + offset)
             if b == 0:
                 part.shore += 1
-                part.contrast += contrast
+                part.contrast += sharpness
                 part.foot += gap == 0 and kind[p] == RAISED and height[p] < FOOT
                 continue
             if offset > 0 and kind[p] == RAISED:
@@ -112,25 +114,19 @@ def walk_outlines(
                 continue
             border = borders[find(links, latest, a, b)]
             border.length += 1
-            border.seam += contrast > SEAM
+            border.seam += sharpness > SEAM
             unseen = gap > 0 or kind[p] == HOLE or kind[q] == HOLE
             border.unseen += unseen
             if part.measured == 0 or parts[b].measured == 0:
                 continue
             s, t = source[p] if kind[p] == HOLE else p, source[q] if kind[q] == HOLE else q
             apart = 1 / nearness[t] - 1 / nearness[s]
+            pixels_apart = abs(s // columns - t // columns) + abs(s % columns - t % columns) if unseen else 0
             border.near += abs(apart) < ATTACHED
             if kind[s] == LEVEL or kind[t] == LEVEL:
                 border.low += max(height[s], height[t]) < LOW
                 border.hug += max(height[s], height[t]) >= LOW
-            elif abs(apart) > (
-                min(
-                    BRIDGE_DEPTH,
-                    (STEP + (abs(s // columns - t // columns) + abs(s % columns - t % columns)) / focal) / nearness[s],
-                )
-                if unseen
-                else STEP / nearness[s]
-            ):
+            elif abs(apart) > min((STEP + pixels_apart / focal) / nearness[s], BRIDGE_DEPTH if unseen else 1):
                 border.first_nearer += apart > 0
                 border.second_nearer += apart < 0
             elif unseen:
@@ -139,7 +135,7 @@ def walk_outlines(
                 border.flush += 1
             else:
                 # The lip of a lid is concave up close, but from further off it is a convex edge.
-                sharpest, total = bend_between(faces, kind, nearness, p, q, offset, 7, focal)
+                sharpest, total = bend_between(faces, kind, nearness, p, q, offset, LIP_ARM, focal)
                 border.flush += sharpest < STRAIGHT and total < -2 * STRAIGHT
                 border.unclear += sharpest == np.pi
                 border.groove += sharpest < STRAIGHT and total >= -2 * STRAIGHT
@@ -192,7 +188,7 @@ def look_behind(
     faces: np.ndarray, kind: np.ndarray, nearness: np.ndarray, p: int, offset: int, focal: float
 ) -> tuple[int, bool]:
     """Follow p's surface behind whatever covers it. Gives the face that comes out, and whether it is in line."""
-    rise = -slope(faces, kind, nearness, p, -offset, 10)
+    rise = -slope(faces, kind, nearness, p, -offset, LINE_ARM)
     if rise == -1:
         return 0, False
     q, expected, steps, hidden = p + offset, nearness[p - ROUNDED * offset] + (ROUNDED + 1) * rise, 1, 0
@@ -203,7 +199,7 @@ def look_behind(
             return 0, False
     if kind[q] != RAISED or hidden <= 3:
         return 0, False
-    sharpest, total = bend_between(faces, kind, nearness, p, q, offset, 10, focal)
+    sharpest, total = bend_between(faces, kind, nearness, p, q, offset, LINE_ARM, focal)
     if sharpest == np.pi:
         return 0, False
     return faces[q], max(sharpest, sharpest - total) < IN_LINE * max(1 / nearness[p], 0.9)

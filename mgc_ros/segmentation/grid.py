@@ -12,7 +12,8 @@ MAX_FOCAL = 370.0  # pixels. A Kinect's depth holds no detail finer than half it
 MIN_SIDE = 48  # pixels: a small cut-out is not shrunk to nothing
 MAX_PIXELS = 200_000
 NEAREST, FARTHEST = 0.02, 50.0  # metres; other depths are faults
-SAME_SURFACE = 0.02  # depths within this share of each other are averaged
+STEP = 0.02  # the share of depth between neighbours that parts two surfaces
+DISTANCE_AS_COLOUR = 4.0  # levels of colour for each grid pixel, to settle ties
 DEPTH_AS_COLOUR = 6000.0  # at an outline, 1% of depth counts as much as 60 levels of colour
 
 
@@ -48,7 +49,7 @@ def double(depth: np.ndarray) -> np.ndarray:
     smooth, blocky = (
         cv2.resize(depth, None, fx=2, fy=2, interpolation=way) for way in (cv2.INTER_LINEAR, cv2.INTER_NEAREST)
     )
-    return np.where(abs(smooth - blocky) < SAME_SURFACE * blocky, smooth, blocky)
+    return np.where(abs(smooth - blocky) < STEP * blocky, smooth, blocky)
 
 
 @strict_kernel
@@ -62,7 +63,7 @@ def halve(depth: np.ndarray) -> np.ndarray:
             a, b, c, d = upper[2 * u], upper[2 * u + 1], lower[2 * u], lower[2 * u + 1]
             a, b = a if a < far else zero, b if b < far else zero  # NaN fails the test too
             c, d = c if c < far else zero, d if d < far else zero
-            least = max(max(max(a, b), max(c, d)) * np.float32(1 - SAME_SURFACE), np.float32(NEAREST))
+            least = max(max(max(a, b), max(c, d)) * np.float32(1 - STEP), np.float32(NEAREST))
             ka, kb = one if a > least else zero, one if b > least else zero
             kc, kd = one if c > least else zero, one if d > least else zero
             total = (a if ka else zero) + (b if kb else zero) + (c if kc else zero) + (d if kd else zero)
@@ -96,36 +97,56 @@ def fill_blocks(
 ) -> None:
     """A pixel between four grid points that disagree follows the one most like it in depth and colour."""
     rows, columns = labels.shape
+    half, pull = step // 2, np.float32(DISTANCE_AS_COLOUR / step)
+    corners = np.empty((4, 4), np.float32)  # depth, blue, green and red of each
     for v in range(-1, rows):
         v0, v1 = max(v, 0), min(v + 1, rows - 1)
-        top = max(v * step + step // 2, 0)
-        bottom = full.shape[0] if v == rows - 1 else (v + 1) * step + step // 2
-        for u in range(-1, columns):
-            u0, u1 = max(u, 0), min(u + 1, columns - 1)
-            a, b, c, d = labels[v0, u0], labels[v0, u1], labels[v1, u0], labels[v1, u1]
-            if not a | b | c | d:
+        top, bottom = max(v * step + half, 0), full.shape[0] if v == rows - 1 else (v + 1) * step + half
+        upper, lower, u = labels[v0], labels[v1], -1
+        while u < columns:
+            first, u0, u1 = u, max(u, 0), min(u + 1, columns - 1)
+            label = upper[u0]
+            agreed = label == upper[u1] and label == lower[u0] and label == lower[u1]
+            u += 1
+            while agreed and u < columns - 1 and upper[u + 1] == label and lower[u + 1] == label:
+                u += 1
+            left, right = max(first * step + half, 0), full.shape[1] if u == columns else u * step + half
+            if agreed:
+                if label and left < right and top < bottom:
+                    full[top:bottom, left:right] = label
+                    widen(bounds, label, left, top, right - 1, bottom - 1)
                 continue
-            left = max(u * step + step // 2, 0)
-            right = full.shape[1] if u == columns - 1 else (u + 1) * step + step // 2
-            if a == b and a == c and a == d:
-                for y in range(top, bottom):
-                    for x in range(left, right):
-                        full[y, x] = a
-                widen(bounds, a, left, top, right - 1, bottom - 1)
-                continue
+            for corner in range(4):
+                gv, gu = v1 if corner & 2 else v0, u1 if corner & 1 else u0
+                corners[0, corner] = grid_depth[gv, gu]
+                for channel in range(3):
+                    corners[1 + channel, corner] = grid_colour[gv, gu, channel]
             for y in range(top, bottom):
                 for x in range(left, right):
-                    z, least = depth[y, x], 1e9
+                    z = depth[y, x] if NEAREST < depth[y, x] < FARTHEST else np.float32(0)
+                    weight, most = np.float32(DEPTH_AS_COLOUR) / max(z, np.float32(NEAREST)), np.float32(STEP) * z
+                    blue, green, red = (
+                        np.float32(colour[y, x, 0]),
+                        np.float32(colour[y, x, 1]),
+                        np.float32(colour[y, x, 2]),
+                    )
+                    # How much further the right-hand and the lower grid points are than the others.
+                    east, south = (
+                        pull * np.float32(2 * (u * step - x) - 1),
+                        pull * np.float32(2 * ((v + 1) * step - y) - 1),
+                    )
+                    least, best = np.float32(1e9), 0
                     for corner in range(4):
-                        gv, gu = v1 if corner & 2 else v0, u1 if corner & 1 else u0
-                        cost = 4.0 * (abs(y + 0.5 - (gv + 0.5) * step) + abs(x + 0.5 - (gu + 0.5) * step)) / step
-                        for channel in range(3):
-                            cost += abs(np.int32(colour[y, x, channel]) - np.int32(grid_colour[gv, gu, channel]))
-                        if NEAREST < z < FARTHEST:
-                            cost += DEPTH_AS_COLOUR * min(abs(grid_depth[gv, gu] - z) / z, SAME_SURFACE)
-                        if cost < least:
-                            least, full[y, x] = cost, labels[gv, gu]
-                    widen(bounds, full[y, x], x, y, x, y)
+                        cost = (
+                            abs(corners[1, corner] - blue)
+                            + abs(corners[2, corner] - green)
+                            + abs(corners[3, corner] - red)
+                        )
+                        cost += weight * min(abs(corners[0, corner] - z), most)
+                        cost += east * np.float32(corner & 1) + south * np.float32(corner >> 1)
+                        best, least = corner if cost < least else best, min(cost, least)
+                    full[y, x] = label = labels[v1 if best & 2 else v0, u1 if best & 1 else u0]
+                    widen(bounds, label, x, y, x, y)
 
 
 @kernel

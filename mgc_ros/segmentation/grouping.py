@@ -4,20 +4,13 @@ import numpy as np
 
 from mgc_ros.segmentation.kernel import kernel
 from mgc_ros.segmentation.parts import FIRST_SUM
-from mgc_ros.segmentation.rules import APART, affinity, is_object
-
-COVERED = 0.25  # share of an outline behind other things, from which an object counts as largely covered
-CUT = 0.04  # share of an outline at the image's border, from which more than a corner is missing
+from mgc_ros.segmentation.rules import APART, affinity
 
 
-def group(
-    parts: np.ndarray, pairs: np.ndarray, borders: np.ndarray, flat_objects: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each face's object from 1, or 0; and for each object, its part and whether it is partial."""
+def group(parts: np.ndarray, pairs: np.ndarray, borders: np.ndarray) -> np.ndarray:
+    """Join parts and their borders in place, and give the part that each face ends up in."""
     part_rows, border_rows = (records.view(np.float32).reshape(len(records), -1) for records in (parts, borders))
-    roots = join(parts, part_rows, pairs, borders, border_rows)
-    objects, kept, partial = select(parts, roots, pairs, borders, flat_objects)
-    return objects, parts[kept], partial
+    return join(parts, part_rows, pairs, borders, border_rows)
 
 
 @kernel
@@ -33,7 +26,7 @@ def rate(parts: np.ndarray, pairs: np.ndarray, borders: np.ndarray, row: int) ->
 def join(
     parts: np.ndarray, part_rows: np.ndarray, pairs: np.ndarray, borders: np.ndarray, border_rows: np.ndarray
 ) -> np.ndarray:
-    """Join in place, and give the part that each face ends up in. The rows are the records, seen as numbers.
+    """The rows are the records, seen as plain numbers.
 
     A border that is used up, or added to another, is left between parts 0 and 0.
     """
@@ -73,26 +66,3 @@ def join(
     for face in range(len(roots)):
         roots[face] = roots[roots[face]]
     return roots
-
-
-@kernel
-def select(
-    parts: np.ndarray, roots: np.ndarray, pairs: np.ndarray, borders: np.ndarray, flat_objects: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    touching, covered, attached = np.zeros(len(parts)), np.zeros(len(parts)), np.zeros(len(parts))
-    for row in range(len(pairs)):
-        a, b, border = pairs[row, 0], pairs[row, 1], borders[row]
-        touching[a], touching[b] = touching[a] + border.length, touching[b] + border.length
-        attached[a], attached[b] = attached[a] + border.near, attached[b] + border.near
-        covered[a], covered[b] = covered[a] + border.second_nearer, covered[b] + border.first_nearer
-    objects, count = np.zeros(len(parts), np.uint16), 0
-    kept, partial = np.empty(len(parts), np.int64), np.empty(len(parts), np.bool_)
-    for face in range(1, len(parts)):
-        part = parts[face]
-        if roots[face] != face:
-            objects[face] = objects[roots[face]]
-        elif is_object(part, touching[face], max(attached[face] + covered[face] - 0.2 * part.edge, 0), flat_objects):
-            kept[count], partial[count] = face, part.cut > CUT * part.edge or covered[face] > COVERED * part.edge
-            count += 1
-            objects[face] = count
-    return objects, kept[:count], partial[:count]

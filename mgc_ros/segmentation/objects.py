@@ -1,11 +1,13 @@
 """The default method: from a frame's relief to a label image."""
 
 import numpy as np
+from mgc_ros.segmentation.growth import grow_by_colour
+from mgc_ros.segmentation.selection import select
+from mgc_ros.segmentation.tones import find_strange
 
-from mgc_ros.segmentation.borders import measure_borders
-from mgc_ros.segmentation.colour import find_strange, grow_by_colour
+from mgc_ros.segmentation.borders import FOOT, measure_borders
 from mgc_ros.segmentation.faces import find_faces
-from mgc_ros.segmentation.grid import Grid
+from mgc_ros.segmentation.grid import STEP, Grid
 from mgc_ros.segmentation.grouping import group
 from mgc_ros.segmentation.kernel import kernel
 from mgc_ros.segmentation.parts import measure_parts
@@ -13,8 +15,7 @@ from mgc_ros.segmentation.relief import HOLE, LEVEL, RAISED, Relief
 from mgc_ros.segmentation.rules import LOW
 from mgc_ros.segmentation.table import Table
 
-MAX_GAP = 16  # grid pixels
-SAME_SURFACE = 0.02  # share of depth
+MAX_GAP, MAX_FLOOR = 16, 80  # grid pixels
 
 
 def find_objects(
@@ -22,14 +23,15 @@ def find_objects(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The grid's labels; whether each object is partial; and points for the boxes, each with its object's index."""
     faces, count, hollow, bend = find_faces(relief, grid.camera.fx, table.noise)
-    tones, strange = find_strange(grid, table, relief)
+    tones, strange = find_strange(grid, table.tiles, relief)
     count, source = grow_by_colour(faces, count, relief, tones, strange)
     parts = measure_parts(faces, count, grid, relief, bend, tones, strange, table.axes)
     pairs, borders = measure_borders(faces, parts, relief, hollow, tones, source, grid.camera.fx)
-    objects, parts, partial = group(parts, pairs, borders, flat_objects)
-    labels = paint(faces, objects, relief.kind)
+    roots = group(parts, pairs, borders)
+    objects, kept, partial = select(parts, roots, pairs, borders, flat_objects)
+    labels = paint(faces, objects, relief.kind, relief.height)
 
-    low = parts["top"] < LOW
+    low = parts["top"][kept] < LOW
     owners, points = outer_points(
         labels, low, relief.kind, relief.nearness, relief.height, grid.across, grid.down, table.axes, table.plane[3]
     )
@@ -37,22 +39,37 @@ def find_objects(
 
 
 @kernel
-def paint(faces: np.ndarray, objects: np.ndarray, kind: np.ndarray) -> np.ndarray:
-    """Label the faces, and the holes that lie between two pixels of one object."""
+def reach_across(labels: np.ndarray, kind: np.ndarray, p: int, offset: int, over: int, most: int) -> int:
+    """The first pixel after p that is labelled or not of the kind `over`, or that is `most` pixels away."""
+    q = p + offset
+    while labels[q] == 0 and kind[q] == over and abs(q - p) <= most * abs(offset):
+        q += offset
+    return q
+
+
+@kernel
+def paint(faces: np.ndarray, objects: np.ndarray, kind: np.ndarray, height: np.ndarray) -> np.ndarray:
+    """Label the faces, the holes between two pixels of one object, and the floors of bowls."""
     rows, columns = faces.shape
-    labels, face, what = np.zeros(faces.size, np.uint16), faces.ravel(), kind.ravel()
+    labels, face, what, above = np.zeros(faces.size, np.uint16), faces.ravel(), kind.ravel(), height.ravel()
     for p in range(len(face)):
         if face[p]:
             labels[p] = objects[face[p]]
     for p in range(len(face)):
-        if labels[p]:
-            for offset in (1, columns):
-                q = p + offset
-                while labels[q] == 0 and what[q] == HOLE and q - p <= MAX_GAP * offset:
-                    q += offset
-                if labels[q] == labels[p]:
-                    for between in range(p + offset, q, offset):
-                        labels[between] = labels[p]
+        label = labels[p]
+        if label == 0 or (labels[p + 1] and labels[p + columns]):
+            continue
+        for offset in (1, columns):
+            # A floor starts from the foot of the far wall, as the table seen through a handle does not.
+            floor = offset == columns and what[p + offset] == LEVEL and what[p] == RAISED and above[p] < FOOT
+            over, most = (LEVEL, MAX_FLOOR) if floor else (HOLE, MAX_GAP)
+            q = reach_across(labels, what, p, offset, over, most)
+            if labels[q] != label or (floor and what[q] != RAISED):
+                continue
+            for between in range(p + offset, q, offset):
+                left = labels[reach_across(labels, what, between, -1, over, most)] if floor else label
+                if left == label and (not floor or labels[reach_across(labels, what, between, 1, over, most)] == label):
+                    labels[between] = label
     image = labels.reshape(rows, columns)
     for v in range(rows):
         image[v, 0], image[v, columns - 1] = image[v, 1], image[v, columns - 2]
@@ -86,7 +103,7 @@ def outer_points(
             if kind[v, u] == RAISED:
                 # A pixel unlike both its neighbours hangs between two surfaces.
                 sideways = min(abs(nearness[v, u - 1] - w), abs(nearness[v, u + 1] - w))
-                if max(sideways, min(abs(nearness[v - 1, u] - w), abs(nearness[v + 1, u] - w))) > SAME_SURFACE * w:
+                if max(sideways, min(abs(nearness[v - 1, u] - w), abs(nearness[v + 1, u] - w))) > STEP * w:
                     continue
             elif not low[label - 1]:
                 continue

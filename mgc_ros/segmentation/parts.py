@@ -1,5 +1,7 @@
 """Measure each face. A part is a face or a group of them; its measures are sums and maxima, so joining two is cheap."""
 
+from typing import Any
+
 import numpy as np
 
 from mgc_ros.segmentation.faces import SHARP
@@ -14,6 +16,7 @@ SUMS = [
     "strange",  # of those, not of the table's colour
     "samples",  # the measured pixels that the following are taken from
     "area",  # m², square on to the camera
+    "height",  # metres
     "inside",  # well within the table's outline
     "hidden",  # over a spot of the table's plane that something else hides
     "smooth",  # with a normal n at the point p, of which these are the sums:
@@ -25,10 +28,11 @@ SUMS = [
     "rooted",  # length that runs on without a step into a wall, or below the table
     "cut",  # length against the image's border
 ]
-# In metres over the table. The three that are least values are kept negated.
-MAXIMA = ["top", "minus_bottom", "right", "minus_left", "back", "minus_front", "inmost"]
+# In metres: the bounds over the table, the least ones negated; how far inside its outline; and how far from the camera.
+MAXIMA = ["top", "minus_bottom", "right", "minus_left", "back", "minus_front", "inmost", "depth"]
 HISTOGRAM = 64  # four levels each of brightness, redness and blueness
 PART = np.dtype([(name, np.float32) for name in MAXIMA + SUMS] + [("colours", np.float32, HISTOGRAM)])
+Part = Any  # one record of that type
 FIRST_SUM = len(MAXIMA)
 HUE_BIN = 20  # tones
 SAMPLING = 3
@@ -101,6 +105,7 @@ def sum_faces(
             z = 1 / nearness[v, u]
             x, y = across[u] * z, down[v] * z
             part.samples += 1
+            part.height, part.depth = part.height + height[v, u], max(part.depth, z)
             part.area += SAMPLING * (z * pitch) ** 2
             if bend[v, u] < 1.5 * SHARP and kind[v, u - 1] and kind[v, u + 1] and kind[v - 1, u] and kind[v + 1, u]:
                 a = (nearness[v, u - 1] - nearness[v, u + 1]) / (2 * pitch)

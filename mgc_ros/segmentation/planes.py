@@ -13,8 +13,8 @@ from mgc_ros.segmentation.kernel import kernel
 
 TILE = 8  # grid pixels
 MIN_FILL = 0.3  # a dark table is full of holes
-MIN_TILES = 6
-MAX_PLANES = 12
+MIN_TILES = 2
+MAX_PLANES = 32  # the scraps of a covered table come after the boxes on it
 FLAT = 0.003  # 1/m: the scatter of a flat tile from a Kinect is about a third of this
 NEAR_PLANE = 0.005  # metres at a depth of 1 m
 SAME_DIRECTION = 0.9  # cosine; a tile's own normal is rough
@@ -151,7 +151,7 @@ def join_regions(
             if off < 1.5 * near * max(z, z * z, 0.8) and a * pa + b * pb + c * pc > 0.97:
                 break
             plane += 1
-        if plane == count and (count == MAX_PLANES or n < MIN_TILES * TILE * TILE * MIN_FILL):
+        if plane == count and (count == MAX_PLANES or n < MIN_TILES * TILE * TILE * 0.9):
             continue
         plane_of[region], count = plane, max(count, plane + 1)
         for term in range(10):

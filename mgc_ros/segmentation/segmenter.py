@@ -13,6 +13,7 @@ from mgc_ros.segmentation.relief import measure_relief
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.segmentation.table import find_table, within
 
+HEAP_HINT = 30 * 2**20  # bytes
 MIN_DEPTH_PIXELS = 100
 NO_DEPTH = "the frame has no depth: the lens may be covered, or everything too near or too far"
 NO_TABLE = "no table or floor in view"
@@ -24,6 +25,9 @@ class Segmenter:
     def __init__(self, settings: SegmentationSettings | None = None) -> None:
         self.settings = settings or SegmentationSettings()
         self.reset()
+        # Once it has freed a block this large, glibc keeps freed memory instead of handing it back after each frame
+        # and faulting it in again, which would take a third of the time. The block itself is never touched.
+        np.empty(HEAP_HINT, np.uint8)
 
     def reset(self) -> None:
         self._plane: np.ndarray | None = None

@@ -10,7 +10,7 @@ from mgc_ros.segmentation.boxes import plane_axes
 from mgc_ros.segmentation.grid import Grid
 from mgc_ros.segmentation.kernel import kernel
 from mgc_ros.segmentation.planes import TILE, Planes
-from mgc_ros.segmentation.settings import SegmentationSettings
+from mgc_ros.segmentation.settings import EVERYWHERE, SegmentationSettings
 
 LEVEL = 0.94  # cosine: within 20° of level, or of parallel
 MIN_AREA = 0.01  # m²
@@ -21,6 +21,8 @@ STANDING = (0.015, 0.1)  # metres above a plane at which a tile counts as someth
 TABLE_HEIGHT = 0.35  # metres: a plane this far above another is furniture, not a box
 TABLE_AREA = 0.06  # m²
 WORKSPACE_MARGIN = 0.1  # metres: a workspace may start just above the table
+MIN_NOISE = 1e-4  # 1/m
+STIFFNESS = np.diag([1e-9] * 3 + [1e-3] * 3)  # a small table may bend little, as its few tiles would fit anything
 WALL_LENGTH = 0.7  # metres
 
 
@@ -36,6 +38,8 @@ class Table:
 
 def within(points: np.ndarray, frame: Frame, workspace: tuple[float, ...], margin: float = 0.0) -> np.ndarray:
     """Which points of the optical frame lie in the workspace."""
+    if workspace == EVERYWHERE:
+        return np.ones(len(points), bool)
     placed, box = points @ frame.pose[:3, :3].T + frame.pose[:3, 3], np.array(workspace)
     return ((placed >= box[::2] - margin) & (placed <= box[1::2] + margin)).all(axis=1)
 
@@ -68,12 +72,15 @@ def find_table(
     if higher.any():
         best = int((odds * higher).argmax())
     own = main_piece(planes, planes.owner == best, wanted)
-    surface, noise = fit_surface(planes.points[own], planes.scatter[own])
+    points = planes.points.compress(own, axis=0)
+    surface, noise = fit_surface(points, planes.scatter[own])
     plane = equations[best]
     # A wall has no table behind it, which tells it from a large flat object.
-    behind = (planes.points[own] @ equations[:, :3].T + equations[:, 3] < -0.03).mean(axis=0)
-    walls = (reach > large) & (abs(equations[:, :3] @ plane[:3]) < 0.5) & (behind < 0.02)
-    return Table(plane, plane_axes(plane), own.reshape(planes.shape), surface, noise, equations[walls])
+    walls = equations[(reach > large) & (abs(equations[:, :3] @ plane[:3]) < 0.5)]
+    behind = (walls[:, :3] @ points.T + walls[:, 3:] < -0.03).sum(axis=1)
+    return Table(
+        plane, plane_axes(plane), own.reshape(planes.shape), surface, noise, walls[behind < 0.02 * len(points)]
+    )
 
 
 @kernel
@@ -97,6 +104,8 @@ def survey(
         if points[tile, 2] == 0 or not wanted[tile] or (owner[tile] >= 0 and reach[owner[tile]] > large):
             continue
         for plane in range(count):
+            if tiles[plane] < MIN_TILES:
+                continue
             height = equations[plane, 3]
             for axis in range(3):
                 height += equations[plane, axis] * points[tile, axis]
@@ -119,14 +128,12 @@ def main_piece(planes: Planes, own: np.ndarray, wanted: np.ndarray) -> np.ndarra
 
 
 def fit_surface(points: np.ndarray, scatter: np.ndarray) -> tuple[np.ndarray, float]:
+    """The table's bent surface, fitted so that flat things on it count for little, and the sensor's noise."""
+    noise = max(float(np.partition(scatter, len(scatter) // 2)[len(scatter) // 2]), MIN_NOISE)
     w = 1 / points[:, 2]
     x, y = points[:, 0] * w, points[:, 1] * w
-    terms = np.array([np.ones_like(x), x, y, x * x, x * y, y * y])
-    noise = max(float(np.partition(scatter, len(scatter) // 2)[len(scatter) // 2]), 1e-4)
-    # Little bending is allowed to a small table, whose few tiles would fit anything.
-    stiffness = np.diag([1e-9, 1e-9, 1e-9, 1e-3, 1e-3, 1e-3])
-    weighted = terms
+    weighted = terms = np.array([np.ones_like(x), x, y, x * x, x * y, y * y])
     for _ in range(3):
-        surface = np.linalg.solve(weighted @ terms.T + stiffness, weighted @ w)
-        weighted = terms / (1 + ((w - surface @ terms) / (2 * noise)) ** 4)
+        surface = np.linalg.solve(weighted @ terms.T + STIFFNESS, weighted @ w)
+        weighted = terms * (1 / (1 + np.square(np.square((w - surface @ terms) / (2 * noise)))))
     return surface, noise
