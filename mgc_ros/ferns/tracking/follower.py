@@ -14,21 +14,24 @@ from mgc_ros.ferns.tracking.sweep import Sweep
 
 # A quality is a mix of the filter's and the ferns' scores, each as a share of what is usual for this target.
 LOST, FOUND, SURE = 0.33, 0.55, 0.65
+FAMILIAR = 0.33  # the least lasting quality of a sure frame
+CAUTION = 0.3  # the weight of a lower lasting quality; the filter alone would soon be content with an occluder
 FERN_WEIGHT = 0.25
 BEST_SHARE = 1.2
 USUAL_RATES = np.array([0.03, 0.01, 0.01])  # of the filter's peak, the lasting filter's, and the ferns' score
-LEAST_USUAL = np.array([0.15, 0.15, 0.4])  # or mere background would come to look usual
+LEAST_USUAL = np.array([0.15, 0.15, 0.7])  # or mere background would come to look usual
 FIRST_SHARE = 0.8  # of the scores on the picture that was learned from, which no later one reaches
 
 IN_VIEW, WHOLLY_IN_VIEW = 0.4, 0.85  # shares of the box
 ELSEWHERE, SAME_PLACE = 0.1, 0.7  # overlaps of a detection with the followed box
 BETTER, BETTER_ELSEWHERE = 1.3, 1.5  # how far a detection must outdo a box that is not lost
+RESIZE_COST, MOVE_COST = 0.2, 0.03  # more quality asked of a detection: per log of its change of size; if elsewhere
 PROMISING = 0.33  # the share of a usual peak from which a detection is worth fitting to size
 
 FIRST_SAMPLES, FIRST_SCANS = 40, 3
 SAMPLES, HARD_NEGATIVES = 3, 12
 MEMORY = 1000  # samples in the ferns' counts
-SCAN_PERIOD = 4  # frames between scans, while it is sure
+SCAN_PERIOD = 3  # frames between scans, while it is sure
 DETECTIONS = 2  # examined in each scan
 
 
@@ -38,7 +41,7 @@ class Candidate:
 
     match: Match
     scores: np.ndarray  # the filter's peak, the lasting filter's, and the ferns' score
-    quality: float  # by the filter and the ferns
+    quality: float  # by the filter and the ferns, mainly
     lasting_quality: float  # by the lasting filter and the ferns
 
 
@@ -77,6 +80,7 @@ class Follower:
         scores = self._scores(image, match)
         shares = np.clip(scores / self._usual, 0, BEST_SHARE) * (share_inside(match.box, image.shape) > IN_VIEW)
         quality, lasting_quality = (1 - FERN_WEIGHT) * shares[:2] + FERN_WEIGHT * shares[2]
+        quality += CAUTION * min(lasting_quality - quality, 0)
         return Candidate(match, scores, quality, lasting_quality)
 
     def _detect(self, image: Pyramid, scan: Scan, followed: Candidate) -> Candidate | None:
@@ -94,8 +98,9 @@ class Follower:
             fitted = within_limits(self._scale.resized(image, match.box), image.shape)
             rival = self._judge(image, self._filter.find(image, fitted, lasting=True))
             margin = BETTER if shared > ELSEWHERE else BETTER_ELSEWHERE
-            outdoes = rival.lasting_quality > FOUND and rival.match.lasting_peak > margin * followed.match.lasting_peak
-            if outdoes or (self._lost and max(rival.quality, rival.lasting_quality) > FOUND):
+            needed = FOUND + RESIZE_COST * abs(np.log(fitted[2] / self.box[2])) + MOVE_COST * (shared < ELSEWHERE)
+            outdoes = rival.lasting_quality > needed and rival.match.lasting_peak > margin * followed.match.lasting_peak
+            if outdoes or (self._lost and max(rival.quality, rival.lasting_quality) > needed):
                 return rival
         return None
 
@@ -107,7 +112,7 @@ class Follower:
         self.box = within_limits(self._scale.resized(image, best.match.box, trust, learn=whole), image.shape)
         if whole or quality > SURE:
             self._filter.learn(best.match)
-        sure = whole and quality > SURE
+        sure = whole and quality > SURE and best.lasting_quality > FAMILIAR
         rates = np.maximum(USUAL_RATES, 1 / (self._frames + 4)) * (1, sure, sure)
         self._usual += rates * (np.maximum(best.scores, LEAST_USUAL) - self._usual)
         if sure:

@@ -22,7 +22,8 @@ DRIFT = 0.05  # metres in the first second; it grows with the square root of the
 COAST = 0.7  # seconds in which an unseen object's speed dies away
 RELUCTANCE, ANCHORED_RELUCTANCE = 0.0, 12.0  # log odds against camera motion, beyond any that the pose tells of
 CARRIED = -4.0  # log odds that an object which has left its place is now at some other given place
-CUT = 0.45  # a frame in which a smaller share of the objects go on shows another scene
+CUT = 2.6  # a frame whose links have less log odds than this, for each object, shows another scene
+SENIOR, SENIORITY = 30, 0.5  # the odds of a track with this many sightings count more by this share
 SURE = 4.0  # log odds at which a link's confidence is one half
 GROWTH = 1.1  # of a segment's extent, for it to hold a second object
 
@@ -70,8 +71,9 @@ class Linker:
         partial = np.array([segment.partial for segment in segments], bool)
         doubts = JITTER + extents * np.where(partial, PARTIAL_BY_SIZE, JITTER_BY_SIZE)
         matches = self._match(scene, looks, places, doubts, partial) if segments and self._things else {}
-        missing = [thing for thing in self._things if all(thing is not match for match, _ in matches.values())]
-        merged = self._find_missing(scene, segments, missing)
+        matched = {thing.id for thing, _ in matches.values()}
+        self._miss(scene, [thing for thing in self._things if thing.id not in matched])
+        merged = self._merged(segments, extents, matches)
         links = []
         for row, segment in enumerate(segments):
             if row in matches:
@@ -81,13 +83,12 @@ class Linker:
                 appearance = Appearance(self._settings.tracker_ferns, looks, row)
                 thing, confidence = Thing(next(self._ids), appearance, places[row], extents[row], seconds, seconds), 1.0
                 self._things.append(thing)
-            holds_two = row in merged and (row not in matches or extents[row] > GROWTH * thing.extent)
-            whole = not segment.partial and not holds_two
+            whole = not segment.partial and row not in merged
             if whole or not thing.whole_sightings:
                 thing.appearance.learn(looks, row)
                 thing.extent += 0.3 * (extents[row] - thing.extent)
             self._sight(thing, places[row], doubts[row], whole)
-            links.append(Link(thing.id, confidence, holds_two))
+            links.append(Link(thing.id, confidence, row in merged))
         return links
 
     def _forget(self) -> None:
@@ -115,9 +116,12 @@ class Linker:
         evidence = self._eye.evidence(looks, [thing.appearance for thing in things], partial)
         variances = (doubts[:, None] ** 2 + np.array([thing.doubt for thing in things]) ** 2) / 2
         odds = evidence + nearness(self._register(scene, places, variances, evidence), places, variances)
-        matches = {row: (things[column], odds[row, column]) for row, column in best_pairs(odds)}
-        before = sum(not thing.missed for thing in things)
-        if len(matches) < CUT * min(before, len(places)) or (before == len(places) == 0):
+        young = np.array([thing.sightings < ESTABLISHED for thing in things])
+        odds[(evidence < 0) & young & ~partial[:, None]] = -np.inf  # place alone does not make a track
+        # Where the track of a passing fragment and that of the object both fit, the object's goes on.
+        pairs = best_pairs(odds * np.array([1 + SENIORITY * min(thing.sightings / SENIOR, 1) for thing in things]))
+        matches = {row: (things[column], odds[row, column]) for row, column in pairs}
+        if sum(odds[pair] for pair in pairs) < CUT * min(sum(not thing.missed for thing in things), len(places)):
             matches = {row: match for row, match in matches.items() if match[0].sightings >= ESTABLISHED}
             for thing in things:
                 thing.missed += FLICKER * (thing.sightings < ESTABLISHED)
@@ -157,16 +161,32 @@ class Linker:
                 self._things.remove(matches[rows[i]][0])
             matches[rows[i]] = missing[j], gains[i, j]
 
-    def _find_missing(self, scene: Scene, segments: Sequence[Segment], missing: list[Thing]) -> set[int]:
-        """Look where each missing object should be. Gives the rows of the segments that one of them lies in."""
-        merged = set()
-        for thing in missing:
+    def _miss(self, scene: Scene, missing: list[Thing]) -> None:
+        """Look where each missing object should be."""
+        points = self._level.to_optical(np.array([thing.place for thing in missing]).reshape(-1, 3))
+        for thing, empty in zip(missing, seen_through(scene, points).tolist(), strict=True):
             thing.missed += 1
-            if thing.sightings >= ESTABLISHED and not thing.gone:
-                point = self._level.to_optical(thing.place)
-                thing.gone = seen_through(scene, point, thing.extent)
-                if not thing.gone and thing.whole_sightings >= SETTLED:
-                    merged |= {row for row, segment in enumerate(segments) if inside(segment, point)}
+            thing.gone |= empty
+
+    def _merged(
+        self, segments: Sequence[Segment], extents: np.ndarray, matches: dict[int, tuple[Thing, float]]
+    ) -> set[int]:
+        """The rows of segments that hold two tracks' objects. One that has no track gets that of its largest."""
+        hidden = [
+            thing for thing in self._things if thing.missed and not thing.gone and thing.whole_sightings >= SETTLED
+        ]
+        if not hidden or not segments:
+            return set()
+        merged, within = set(), inside(segments, self._level.to_optical(np.array([thing.place for thing in hidden])))
+        for row in np.flatnonzero(within.any(axis=1)).tolist():
+            held = [thing for thing, is_within in zip(hidden, within[row], strict=True) if is_within]
+            held += [matches[row][0]] if row in matches else []
+            if len(held) > 1 and extents[row] > GROWTH * max(thing.extent for thing in held):
+                merged.add(row)
+                if row not in matches:
+                    largest = max(held, key=lambda thing: thing.extent)
+                    matches[row] = largest, 0.0
+                    within[:, hidden.index(largest)] = False
         return merged
 
     def _sight(self, thing: Thing, place: np.ndarray, doubt: float, whole: bool) -> None:

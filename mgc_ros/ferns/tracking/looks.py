@@ -15,10 +15,13 @@ NOISE = 8  # grey levels
 UNSEEN = 0.25 / LEAVES  # the share given to a leaf that a track has never shown
 MEMORY = 60  # samples in a track's fern counts
 KEPT_COLOURS = 8  # histograms of the different sides of one object
-NEW_COLOURS = 0.2  # the distance at which a histogram counts as another side
+NEW_COLOURS = 0.15  # the distance at which a histogram counts as another side
 HUE_BINS, LIGHT_BINS = 9, 4
 CHROMA_RANGE = 1.2  # natural logarithm of the largest channel ratio that the histogram tells apart
 DARK = 12.0  # added to each channel, so that the ratios of a black pixel are not noise
+# Rounded from a logistic regression on real and simulated pairs. The size of a part says little of the whole.
+BIAS, WEIGHTS, PARTIAL_WEIGHTS = 4.0, (1.1, -13.0, -4.0), (1.1, -12.0, -1.5)
+MOST_EVIDENCE = 6.5  # twins exist, so a look is never proof
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,15 +38,15 @@ class Appearance:
 
     def __init__(self, ferns: int, looks: Looks, row: int) -> None:
         self.counts = LeafCounts(ferns, MEMORY)
-        self.colours = np.tile(looks.colours[row], (KEPT_COLOURS + 1, 1))  # the first row is the latest
+        self.colours = np.tile(looks.colours[row], (KEPT_COLOURS, 1))
         self.size = looks.sizes[row]
         self._next = 0
 
     def learn(self, looks: Looks, row: int) -> None:
         self.counts.add(looks.leaves[row : row + 1])
         colours = looks.colours[row]
-        if (self.colours[1:] @ colours).max() < 1 - NEW_COLOURS**2:
-            self._next = self._next % KEPT_COLOURS + 1
+        if (self.colours @ colours).max() < 1 - NEW_COLOURS**2:
+            self._next = (self._next + 1) % KEPT_COLOURS
             self.colours[self._next] = colours
         self.size = 0.7 * self.size + 0.3 * looks.sizes[row]
 
@@ -61,19 +64,17 @@ class Eye:
 
     def cues(self, looks: Looks, known: Sequence[Appearance]) -> np.ndarray:
         """(segments, tracks, 3): fern score, colour distance and size distance."""
-        ferns = np.arange(self._ferns.count)
-        shares = np.array([a.counts.shares[ferns, looks.leaves] for a in known])
+        places = looks.leaves + LEAVES * np.arange(self._ferns.count)
+        shares = np.array([appearance.counts.shares.take(places) for appearance in known])
         votes = np.log(shares / UNSEEN + 1).mean(axis=2).T
-        alike = (np.array([a.colours for a in known]) @ looks.colours.T).max(axis=1).T
-        sizes = np.abs(looks.sizes[:, None] - np.array([a.size for a in known])).sum(axis=2)
+        alike = (np.array([appearance.colours for appearance in known]) @ looks.colours.T).max(axis=1).T
+        sizes = np.abs(looks.sizes[:, None] - np.array([appearance.size for appearance in known])).sum(axis=2)
         return np.stack([votes, np.sqrt(np.maximum(1 - alike, 0)), sizes], axis=2)
 
     def evidence(self, looks: Looks, known: Sequence[Appearance], partial: np.ndarray) -> np.ndarray:
         """Log odds (segments, tracks) of the same object against another."""
-        cues = self.cues(looks, known)
-        return (
-            4 + 0.7 * np.minimum(cues[..., 0], 4) - 14 * cues[..., 1] - np.where(partial, 1, 3)[:, None] * cues[..., 2]
-        )
+        weights = np.where(partial[:, None], PARTIAL_WEIGHTS, WEIGHTS)
+        return np.minimum(BIAS + np.einsum("stc,sc->st", self.cues(looks, known), weights), MOST_EVIDENCE)
 
 
 @njit(cache=True, nogil=True)

@@ -18,5 +18,5 @@ class TrackerSettings(TargetSettings):
 
     forget_after: float = setting(30.0, "How long a missing object keeps its track id", "s", (0.0, 3600.0))
     view_change: float = setting(
-        0.05, "How much an object's picture must change before a new view is sent, as a share of white", limits=(0, 1)
+        0.028, "How much an object's picture must change before a new view is sent, as a share of white", limits=(0, 1)
     )

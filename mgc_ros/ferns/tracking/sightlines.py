@@ -1,23 +1,24 @@
-"""What the depth image says of a place where an object was expected and no segment was found for it."""
+"""What a scene says of places where objects were expected and no segments were found for them."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from mgc_ros.records.scene import Scene, Segment
 
-BORDER = 0.25  # of an object's extent: this near the image's edge, it may have walked out of view
+
+def seen_through(scene: Scene, points: np.ndarray) -> np.ndarray:
+    """Which points (n, 3) of the optical frame are plainly empty: in view, with nothing at them or before them."""
+    empty, ahead = np.zeros(len(points), bool), np.flatnonzero(points[:, 2] > 0)
+    pixels = scene.frame.camera.project(points[ahead]) + 0.5
+    in_view = ((pixels >= 0) & (pixels < scene.labels.shape[::-1])).all(axis=1)
+    u, v = pixels[in_view].astype(int).T
+    empty[ahead[in_view]] = (scene.frame.depth[v, u] > points[ahead[in_view], 2]) & (scene.labels[v, u] == 0)
+    return empty
 
 
-def seen_through(scene: Scene, point: np.ndarray, extent: float) -> bool:
-    """Whether the place is plainly empty. It is not if something stands at it or before it, or it is out of view."""
-    if point[2] <= 0:
-        return False
-    u, v = np.rint(scene.frame.camera.project(point)).astype(int).tolist()
-    if u < 0 or v < 0:
-        return False
-    depths = scene.frame.depth[v : v + 3, u : u + 3]
-    return bool(depths.size and depths.min() > point[2] and not scene.labels[v, u])
-
-
-def inside(segment: Segment, point: np.ndarray) -> bool:
-    """Whether a point of the optical frame lies in the segment's 3-D box."""
-    return bool((np.abs((point - segment.centre) @ segment.rotation) < segment.size / 2).all())
+def inside(segments: Sequence[Segment], points: np.ndarray) -> np.ndarray:
+    """Which points lie in which segments' 3-D boxes: (segments, points)."""
+    offsets = points - np.array([segment.centre for segment in segments])[:, None]
+    along_axes = offsets @ np.array([segment.rotation for segment in segments])
+    return (np.abs(along_axes) < np.array([segment.size for segment in segments])[:, None] / 2).all(axis=2)

@@ -8,7 +8,7 @@ import numpy as np
 from mgc_ros.records.scene import Crop
 
 SKETCH = (8, 8)  # coarse enough that sensor noise and a ragged outline average out
-REMEMBERED = 16  # an object that rocks between a few looks sends each once
+REMEMBERED = 32  # an object that rocks between a few looks sends each once
 FIRST_REPEAT, LAST_REPEAT = 0.25, 5.0  # seconds
 
 
