@@ -12,11 +12,11 @@ from mgc_ros.ferns.patch import patch_of
 from mgc_ros.memory import bounds, edits
 from mgc_ros.memory.charts import FIRST_VIEW
 from mgc_ros.memory.embedding import BATCH
+from mgc_ros.memory.labels import label_of, score_of
 from mgc_ros.memory.manifold import blob
 from mgc_ros.memory.matching import Match, match, match_embedded
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.pictures import Pictures
-from mgc_ros.memory.recogniser import label_of, score_of
 from mgc_ros.memory.regrouping import grow
 from mgc_ros.memory.scale import SAME_MANIFOLD, SURE, least_novelty, table
 from mgc_ros.memory.store import NewView, insert

@@ -15,15 +15,16 @@ from mgc_ros.errors import InputError
 from mgc_ros.features.describer import Describer
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.ferns import views as view_ferns
-from mgc_ros.memory import edits
+from mgc_ros.memory import edits, hindsight
 from mgc_ros.memory.charts import FIRST_VIEW
 from mgc_ros.memory.embedding import Embeddings
 from mgc_ros.memory.file import FileFault, MemoryFile
 from mgc_ros.memory.keeper import keep
 from mgc_ros.memory.kinds import Kinds
+from mgc_ros.memory.labels import view_of
 from mgc_ros.memory.lanes import Lane, ThreadLane
 from mgc_ros.memory.matching import match, match_embedded
-from mgc_ros.memory.recogniser import Recogniser, Sighting, view_of
+from mgc_ros.memory.recogniser import Recogniser, Sighting
 from mgc_ros.memory.scale import Scale
 from mgc_ros.memory.settings import MemorySettings
 from mgc_ros.memory.store import LearningOff, Store
@@ -36,7 +37,6 @@ from mgc_ros.records.tracks import UNKNOWN, Label, Tracking, View
 
 UPKEEP_FRAMES = 30  # the shortest pause between rounds of upkeep
 LONGEST_PAUSE = 120  # with no background the frames wait for each round, so the pause doubles up to this
-LIVE_HISTORY = 2000  # tracks that `final_label` can answer for in the background; otherwise all
 
 log = logging.getLogger(__name__)
 
@@ -85,9 +85,7 @@ class Memory:
         embedded = self.embeddings is not None
         self.kinds = Kinds(self.store, self.describer.blocks, embedded)
         self.upkeep = Upkeep(self.store, self.kinds, self.clustering, self._workers[0], embedded)
-        self._recogniser = Recogniser(
-            self.store, self._submit, self._ask, embedded, LIVE_HISTORY if background else None
-        )
+        self._recogniser = Recogniser(self.store, self._submit, self._ask, embedded, archiving=not background)
         self._keeper = self._lane("keeper", self.store.tick)
         self._gardener = self._lane("upkeep", self._tend)
         self._embedder = self._lane("embedder", self._embed_some) if embedded else self._keeper
@@ -106,9 +104,9 @@ class Memory:
         return labels
 
     def final_label(self, track_id: int, source: str = "") -> Label:
-        """The track's label with hindsight."""
+        """The track's label with hindsight. In the background, only the last few hundred tracks are kept for this."""
         with self._frame_lock:
-            return self._recogniser.final_label(track_id, source)
+            return hindsight.final_label(self.store, self._recogniser.traces(track_id, source))
 
     def views_of(self, class_id: int, patches: np.ndarray) -> np.ndarray:
         """The view clusters of one track's patches, in time order."""

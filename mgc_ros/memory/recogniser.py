@@ -1,6 +1,6 @@
 """The frame path: label each track, and decide which of its views are worth the keeper's time."""
 
-from collections import Counter, OrderedDict, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,9 +8,11 @@ import numpy as np
 
 from mgc_ros.memory import rest
 from mgc_ros.memory.charts import FIRST_VIEW
+from mgc_ros.memory.hindsight import Trace, traces_of
+from mgc_ros.memory.labels import label_of, score_of
 from mgc_ros.memory.matching import Match, match
 from mgc_ros.memory.scale import CLEAR_LEAD, JUMP, SAME_CLASS
-from mgc_ros.memory.store import Catalogue, Store
+from mgc_ros.memory.store import Store
 from mgc_ros.memory.strands import Followed, Strand
 from mgc_ros.records.tracks import UNKNOWN, Label, Track, Tracking, View
 
@@ -23,6 +25,7 @@ DOUBTFUL_LINK = 0.5  # the tracker's confidence
 MOST_STRANDS = 4  # of one track
 MOST_HELD = 12  # views of one strand
 GONE_FRAMES = 15  # a track missed for so long gives up the views that it holds
+MOST_ABSENT = 500  # tracks that may yet come back
 CUT_SHARE = 0.34  # if no more of the tracks than this go on into the next frame, the scene has changed
 SCORE_PACE = 0.3  # the latest frame's share in a track's score
 
@@ -46,11 +49,13 @@ class Recogniser:
         submit: Callable[[Sighting], None],
         ask: Callable[[Strand, View], None],
         embedded: bool,
-        history: int | None,
+        archiving: bool,
     ) -> None:
-        self._store, self._submit, self._ask, self._embedded, self._history = store, submit, ask, embedded, history
+        self._store, self._submit, self._ask = store, submit, ask
+        self._embedded, self._archiving = embedded, archiving
         self._present: dict[str, dict[int, Followed]] = defaultdict(dict)
-        self._known: OrderedDict[tuple[str, int], Followed] = OrderedDict()
+        self._absent: dict[tuple[str, int], Followed] = {}  # the latest last
+        self._archive: dict[tuple[str, int], tuple[Trace, ...]] = {}
 
     def observe(self, tracking: Tracking, source: str) -> tuple[Label, ...]:
         tracks, views = tracking.tracks, {view.track.id: view for view in tracking.views}
@@ -75,42 +80,22 @@ class Recogniser:
         return tuple(labels)
 
     def end_tracks(self, source: str) -> None:
-        for followed in self._present.pop(source, {}).values():
-            self._let_go(followed, cut=True)
+        for track_id, followed in self._present.pop(source, {}).items():
+            self._let_go((source, track_id), followed, cut=followed.absent <= 0)
 
     def sources(self) -> list[str]:
         return list(self._present)
 
-    def final_label(self, track_id: int, source: str) -> Label:
-        """The class that most of the track's frames have ended up in."""
-        followed, catalogue = self._known.get((source, track_id)), self._store.catalogue
-        if followed is None:
-            return Label()
-        classes, votes, looks = catalogue.roster.classes, Counter[int](), {}
-        for strand in followed.strands:
-            homes = Counter(map(self._store.finder.class_of, strand.stored))
-            del homes[UNKNOWN]
-            class_id = homes.most_common(1)[0][0] if homes else classes.resolve(strand.class_id)
-            if class_id == UNKNOWN:
-                class_id = (strand.verdict or match(self._store, strand.look[None])[0]).recognised
-            if (class_id := classes.resolve(class_id)) != UNKNOWN:
-                votes[class_id] += max(strand.frames, 1)
-                looks[class_id] = strand.look
-        if not followed.strands and followed.glimpse is not None:
-            class_id = match(self._store, followed.glimpse[None])[0].recognised
-            votes[class_id], looks[class_id] = 1, followed.glimpse
-        if not votes or (class_id := votes.most_common(1)[0][0]) == UNKNOWN:
-            return label_of(catalogue, UNKNOWN, kind=followed.strands[-1].kind if followed.strands else UNKNOWN)
-        score = score_of(catalogue, match(self._store, looks[class_id][None])[0], class_id)
-        return label_of(catalogue, class_id, followed.view if class_id == followed.class_id else UNKNOWN, score)
+    def traces(self, track_id: int, source: str) -> tuple[Trace, ...]:
+        key = source, track_id
+        followed = self._present.get(source, {}).get(track_id) or self._absent.get(key)
+        return traces_of(followed) if followed else self._archive.get(key, ())
 
     def _followed(self, source: str, track_id: int) -> Followed:
         present = self._present[source]
         if track_id not in present:
-            present[track_id] = self._known[source, track_id] = self._known.pop((source, track_id), Followed())
+            present[track_id] = self._absent.pop((source, track_id), Followed())
             present[track_id].absent = -1
-            if self._history and len(self._known) > self._history:
-                self._known.popitem(last=False)
         return present[track_id]
 
     def _strand(self, followed: Followed, track: Track, found: Match) -> Strand:
@@ -213,6 +198,8 @@ class Recogniser:
             followed.class_id, followed.view, followed.score = class_id, UNKNOWN, score
         elif not (track.segment.partial and strands):  # a cut-off look says little against what the whole one said
             followed.score += SCORE_PACE * (score - followed.score)
+        if strands and classes.resolve(strands[-1].class_id) == class_id:
+            strands[-1].score = followed.score
         if manifold.chart is None:
             followed.view = FIRST_VIEW
         elif followed.view == UNKNOWN or not track.segment.partial:
@@ -226,13 +213,18 @@ class Recogniser:
         for track_id, followed in list(present.items()):
             followed.absent = 0 if track_id in seen else max(followed.absent, 0) + 1
             if followed.absent >= (1 if cut else GONE_FRAMES):
-                self._let_go(present.pop(track_id), cut and followed.absent == 1)
+                self._let_go((source, track_id), present.pop(track_id), cut and followed.absent == 1)
 
-    def _let_go(self, followed: Followed, cut: bool) -> None:
+    def _let_go(self, key: tuple[str, int], followed: Followed, cut: bool) -> None:
         """A thing seen too briefly for a class is stored loose, where other glimpses of it may find it.
 
         That is only if the scene was `cut`: what flickers away while the rest stays is a bad segment.
         """
+        self._absent[key] = followed
+        if len(self._absent) > MOST_ABSENT:
+            traces = traces_of(self._absent.pop(oldest := next(iter(self._absent))))
+            if self._archiving:
+                self._archive[oldest] = traces
         longest = max(followed.strands, key=lambda strand: strand.frames, default=None)
         for strand in followed.strands:
             held, strand.held, strand.places = strand.held, [], {}
@@ -241,29 +233,3 @@ class Recogniser:
                 or (cut and strand is longest and not strand.restless and not rest.floats(held[-1].crop))
             ):
                 self._submit(Sighting(strand, held, strand.class_id))
-
-
-def score_of(catalogue: Catalogue, found: Match, class_id: int) -> float:
-    classes = catalogue.roster.classes
-    return found.score(class_id, classes.members.get(classes.shown(class_id), []))
-
-
-def label_of(catalogue: Catalogue, class_id: int, view: int = UNKNOWN, score: float = 0, kind: int = UNKNOWN) -> Label:
-    """`kind` stands in while the class has none."""
-    roster = catalogue.roster
-    kind = roster.kinds.shown(kind) if (own := roster.kind_of(class_id)) == UNKNOWN else own
-    shown = roster.classes.shown(class_id)
-    return Label(
-        shown, view_of(catalogue, class_id, view), kind, score, roster.classes.name(shown), roster.kinds.name(kind)
-    )
-
-
-def view_of(catalogue: Catalogue, class_id: int, view: int) -> int:
-    """Classes that share a name number their view clusters one after another."""
-    classes = catalogue.roster.classes
-    for member in classes.members.get(classes.shown(class_id), ()) if view != UNKNOWN else ():
-        if member == class_id:
-            break
-        chart = catalogue.manifolds[member].chart
-        view += 1 + (int(chart.model.ids.max()) if chart else FIRST_VIEW)
-    return view

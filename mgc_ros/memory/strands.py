@@ -23,6 +23,7 @@ class Strand:
     streak: int = 0  # frames in a row that have supported the guess, or the rival
     frames: int = 0  # in which it was seen whole
     unclaimed: int = 0  # such frames since it last had a class, or asked for one
+    score: float = 0.0  # as last told, with its settled class
     restless: bool = False  # it moves against the other things, or floats above the table
     places: dict[int, np.ndarray] = field(default_factory=dict)  # of all whole tracks, when its rest was last checked
     held: list[View] = field(default_factory=list)  # views that wait for its class to be settled

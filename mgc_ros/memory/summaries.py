@@ -6,8 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from mgc_ros.memory.charts import FIRST_VIEW
+from mgc_ros.memory.labels import view_of
 from mgc_ros.memory.manifold import Manifold
-from mgc_ros.memory.recogniser import view_of
 from mgc_ros.memory.scale import table
 from mgc_ros.memory.store import Catalogue, Store
 from mgc_ros.records.summary import ClassSummary
