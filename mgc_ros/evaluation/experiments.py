@@ -18,6 +18,7 @@ from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.evaluation import measures
 from mgc_ros.evaluation.dataset import LabelledSet
 from mgc_ros.evaluation.measures import Fold, agreement, neighbours, one_label_each, vote
+from mgc_ros.features.describer import Describer
 from mgc_ros.features.settings import FeatureSettings
 
 STATIC_BRANCHES = 2  # as in table 4.3
@@ -77,7 +78,8 @@ def evaluate(
 
 def grow(vectors: np.ndarray, settings: ClusteringSettings) -> np.ndarray:
     """Each row's class, numbered from 0 with no gaps."""
-    return np.unique(ManifoldGrowing.from_settings(settings).fit_predict(vectors), return_inverse=True)[1]
+    grower = ManifoldGrowing.from_settings(settings).set_params(reach=Describer(FeatureSettings(settings.method)).reach)
+    return np.unique(grower.fit_predict(vectors), return_inverse=True)[1]
 
 
 def block_accuracy(data: LabelledSet, settings: ClusteringSettings) -> Table:

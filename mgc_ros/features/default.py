@@ -10,7 +10,7 @@ import numpy as np
 
 from mgc_ros.features.appearance import appearance
 from mgc_ros.features.cells import coarse
-from mgc_ros.features.geometry import outline, silhouette, solid
+from mgc_ros.features.geometry import Outline, silhouette, solid
 from mgc_ros.records.scene import Crop
 
 
@@ -28,25 +28,29 @@ class Part(NamedTuple):
 
 # The weights set the same object, seen from elsewhere, nearer than the nearest other object on real recordings.
 PARTS = {
-    "tint": Part("colour", 2, 1.4, 1.4, 0, 0, 0),
-    "hues": Part("colour", 16, 2.15, 2.25, 0, 0, 0),
-    "accents": Part("colour", 8, 4.1, 4.6, 0, 0, 0),
-    "saturation": Part("colour", 6, 0.3, 1.0, 0, 0, 0),
-    "lightness": Part("colour", 5, 1.05, 1.1, 3.0, 0, 0),
-    "pattern": Part("texture", 12, 2.25, 2.3, 6.0, 0, 0),
-    "grain": Part("texture", 1, 0.95, 1.5, 3.0, 0, 0),
-    "length": Part("size", 14, 1.35, 0, 0, 2.4, 0.7),
-    "breadth": Part("size", 14, 0.3, 0, 0, 1.2, 0.8),
-    "width": Part("size", 14, 0.7, 0, 0, 1.8, 0.4),
-    "area": Part("size", 14, 1.1, 0, 0, 3.4, 0.3),
-    "curvature": Part("shape", 13, 0.7, 0, 0, 2.0, 1.4),
-    "elongation": Part("shape", 1, 0.25, 1.4, 1.8, 0.6, 0.5),
-    "fill": Part("shape", 1, 1.1, 1.2, 3.0, 3.2, 1.1),
-    "profile": Part("shape", 15, 0.5, 1.6, 4.0, 2.0, 2.1),
-    "layout": Part("view", 15, 1.0, 1.2, 5.0, 0, 0),
-    "lean": Part("view", 3, 0.3, 0.4, 1.0, 0.8, 0),
+    "tint": Part("colour", 2, 1.35, 1.4, 0, 0, 0),
+    "hues": Part("colour", 16, 2.35, 2.35, 0, 0, 0),
+    "vivid": Part("colour", 24, 1.05, 1.05, 0, 0, 0),
+    "accents": Part("colour", 8, 3.4, 4.3, 0, 0, 0),
+    "saturation": Part("colour", 6, 0.75, 1.5, 0, 0, 0),
+    "lightness": Part("colour", 1, 3.0, 3.6, 4.0, 0, 0),
+    "bands": Part("colour", 15, 3.0, 7.0, 28.0, 0, 0),
+    "pattern": Part("texture", 12, 2.05, 1.4, 5.0, 0, 0),
+    "contrast": Part("texture", 1, 3.3, 3.9, 6.0, 0, 0),
+    "grain": Part("texture", 1, 0.7, 1.55, 3.5, 0, 0),
+    "length": Part("size", 14, 1.3, 0, 0, 2.4, 0.7),
+    "breadth": Part("size", 14, 0.4, 0, 0, 1.2, 0.8),
+    "width": Part("size", 14, 0.65, 0, 0, 1.8, 0.4),
+    "area": Part("size", 14, 1.2, 0, 0, 3.4, 0.3),
+    "curvature": Part("shape", 13, 1.0, 0, 0, 2.0, 1.4),
+    "elongation": Part("shape", 1, 0.3, 1.3, 2.8, 0.6, 0.5),
+    "fill": Part("shape", 1, 1.9, 2.1, 4.0, 3.2, 1.1),
+    "profile": Part("shape", 15, 0.5, 1.45, 5.0, 2.0, 2.1),
+    "layout": Part("view", 9, 1.0, 1.2, 2.0, 0, 0),
+    "lean": Part("view", 3, 0.25, 0.35, 0.8, 0.8, 0),
     "facing": Part("view", 2, 0.3, 0, 0, 0.8, 0),
 }
+REACH = 1.0
 OUTLINE_ALONE = 2.4  # with no depth, the outline has to tell kinds apart by itself
 SIZES = {
     block: sum(part.size for part in PARTS.values() if part.block == block)
@@ -62,15 +66,15 @@ _ABSENT = {name: np.zeros(part.size) for name, part in PARTS.items()}
 def default_signature(crop: Crop) -> np.ndarray:
     """The crop must be cut to its mask's box."""
     cells = coarse(crop)
-    x, y, length, width = outline(cells.mask)
-    parts = _ABSENT | silhouette(x, y, length, width)
+    outline = Outline.of(cells.mask)
+    parts = _ABSENT | silhouette(outline)
     if cells.depth is None:
         weights = _GREY if _is_grey(crop.colour) else _PICTURE
     else:
         weights = _SURFACE if _is_blank(crop.colour) else _FULL
-        parts |= solid(cells, length, width)
+        parts |= solid(cells, outline)
     if weights is not _SURFACE:
-        parts |= appearance(cells, x, y)
+        parts |= appearance(cells, outline)
     return (np.concatenate(list(parts.values())) * weights).astype(np.float32)
 
 

@@ -24,6 +24,7 @@ class Describer:
         sizes = published.SIZES if is_published else default.SIZES
         ends = accumulate(sizes.values())
         self.blocks = {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
+        self.reach = None if is_published else default.REACH  # for `ManifoldGrowing`
         self.size = sum(sizes.values())
         self.identity = f"{self.settings.method} {REVISION}: " + ", ".join(
             f"{name} {size}" for name, size in sizes.items()
@@ -39,6 +40,9 @@ class Describer:
 
 def trimmed(crop: Crop) -> Crop:
     """The crop cut to its mask's box, in the one memory layout that the kernels are compiled for."""
+    shape = crop.mask.shape
+    if crop.colour.shape != (*shape, 3) or (crop.depth is not None and crop.depth.shape != shape):
+        raise InputError("a crop's three-channel colour, its mask and its depth must be of the same size")
     x, y, width, height = cv2.boundingRect(np.ascontiguousarray(crop.mask, dtype=bool).view(np.uint8))
     if not width:
         raise InputError("the crop's mask is empty")

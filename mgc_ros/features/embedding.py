@@ -85,7 +85,7 @@ def _load(model: str) -> Any:
 
 
 def _picture(crop: Crop) -> np.ndarray:
-    """The object's box in the middle of a grey square, (3, SIDE, SIDE). Not masked: a ragged edge misleads the model."""
+    """The object's box in the middle of a grey square, (3, SIDE, SIDE). Masking it would mislead the model."""
     colour = trimmed(crop).colour
     scale = (SIDE - 2 * BORDER) / max(colour.shape[:2])
     height, width = (max(round(side * scale), 1) for side in colour.shape[:2])

@@ -47,7 +47,7 @@ def _before_background(depth: np.ndarray, camera: Camera) -> np.ndarray:
     if len(table) >= TABLE_SHARE * border.sum():
         centre = table.mean(0)
         normal = np.linalg.eigh((table - centre).T @ (table - centre))[1][:, 0]
-        rows, columns = np.indices(depth.shape, sparse=True)
+        rows, columns = np.ogrid[: depth.shape[0], : depth.shape[1]]
         height = (camera.lift(columns, rows, depth) - centre) @ (normal * -np.sign(normal @ centre))
         mask = known & (height > TABLE_THICKNESS)
         if mask.mean() < SMALLEST_OBJECT:  # the plane is the object's own face

@@ -6,6 +6,7 @@ perhaps the support plane's `a,b,c,d`).
 """
 
 import logging
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import astuple
 from pathlib import Path
@@ -31,13 +32,7 @@ def crop_paths(folder: Path | str) -> list[Path]:
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder of images")
-    paths = [
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in PICTURE_SUFFIXES
-        and not path.stem.endswith(COMPANIONS)
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    ]
+    paths = list(_pictures_below(folder, ()))
     if not paths:
         raise InputError(f"{folder} holds no images")
     return sorted(paths)
@@ -85,6 +80,20 @@ def write_crop(stem: Path | str, crop: Crop) -> None:
         Path(f"{stem}_camera.txt").write_text(",".join(str(float(number)) for number in numbers) + "\n")
     for name, image in images.items():
         cv2.imencode(".png", image)[1].tofile(f"{stem}_{name}.png")
+
+
+def _pictures_below(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Links are followed, as people pick a part of a set by linking its folders, but not round a loop."""
+    if (real := folder.resolve()) in above:
+        return
+    for entry in os.scandir(folder):
+        stem, suffix = os.path.splitext(entry.name)
+        if entry.name.startswith("."):
+            continue
+        if entry.is_dir():
+            yield from _pictures_below(folder / entry.name, (*above, real))
+        elif suffix.lower() in PICTURE_SUFFIXES and not stem.endswith(COMPANIONS):
+            yield folder / entry.name
 
 
 def _decode(path: Path, flags: int) -> np.ndarray:
