@@ -61,7 +61,7 @@ def encoded(pixels, encoding, unknown=np.nan):
 
 
 def padded(rows, padding):
-    rows = np.ascontiguousarray(rows).reshape(len(rows), -1).view(np.uint8)
+    rows = np.ascontiguousarray(rows).reshape(len(rows), rows[0].size).view(np.uint8)
     return array("B", np.pad(rows, ((0, 0), (0, padding)), constant_values=0xAB).tobytes())
 
 
@@ -114,7 +114,7 @@ def points_of(depth, camera):
 
 def cloud(types, head, points, colour=None, padding=0, big_endian=False):
     """PCL's layout of 32 bytes a point. `points` is (height, width, 3), or (n, 3) for an unorganised cloud."""
-    points = points.reshape(-1, *points.shape[-2:])
+    points = points if points.ndim == 3 else points[None]
     words = np.zeros((*points.shape[:2], 8), np.uint32)
     words[..., :3] = points.astype(np.float32).view(np.uint32)
     offsets = {"x": 0, "y": 4, "z": 8}

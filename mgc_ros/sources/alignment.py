@@ -35,8 +35,8 @@ class EdgeAlignment:
         self._previous: np.ndarray | None = None
         self._provisional = False
 
-    def look(self, colour: np.ndarray, depth: np.ndarray) -> bool:
-        """`depth` is registered with the present `shift`. Says whether `shift` has changed."""
+    def look(self, colour: np.ndarray, depth: np.ndarray, applied: tuple[int, int] = (0, 0)) -> bool:
+        """`applied` is what `depth` has been moved by already. Says whether `shift` has changed."""
         previous, self._previous = self._previous, colour
         self._wait -= 1
         if min(depth.shape) <= 2 * REACH or (self._wait > 0 and not self._provisional):
@@ -46,11 +46,12 @@ class EdgeAlignment:
         doubted, self._provisional = self._provisional, previous is None
         if previous is not None and _motion(previous, colour) > STILL:
             if doubted:
-                self.shift, self._scores[:], self._wait = (0, 0), 0, 0
+                self.shift, self._scores[:] = (0, 0), 0
+            self._wait = EVERY // 4
             return doubted
         self._wait = EVERY
-        across = _agreement(_gradient(colour, 1, 0), depth, self.shift)
-        down = _agreement(_gradient(colour, 0, 1).T, depth.T, self.shift[::-1]).T
+        across = _agreement(_gradient(colour, 1, 0), depth, applied)
+        down = _agreement(_gradient(colour, 0, 1).T, depth.T, applied[::-1]).T
         self._scores = KEPT * self._scores + across + down
         scores = cv2.GaussianBlur(self._scores, (0, 0), RAGGEDNESS) - cv2.GaussianBlur(
             self._scores, (0, 0), SURROUNDINGS

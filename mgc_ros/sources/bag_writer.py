@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any, Final
 
 from rosbags.rosbag2 import StoragePlugin, Writer
+from scipy.spatial.transform import Rotation
 
 from mgc_ros.errors import InputError
-from mgc_ros.messages.frames import camera_messages
+from mgc_ros.messages.basic import header, transform
+from mgc_ros.messages.frames import camera_messages, optical_frame
 from mgc_ros.records.frame import Frame
 from mgc_ros.sources.bag_types import TYPES
 from mgc_ros.sources.stamps import FRAME_PERIOD
@@ -50,5 +52,10 @@ def write_frames(path: Path, frames: Iterable[Frame], namespace: str = "/mgc", s
     topics = [f"{namespace}/{topic}" for topic in CAMERA_TOPICS]
     with BagWriter(path, storage) as bag:
         for frame in frames:
-            # The calibration goes first, so that a node which hears the replay can use the very first images.
-            bag.write(reversed(list(zip(topics, camera_messages(TYPES, frame), strict=True))), frame.stamp)
+            # What the images depend on goes first, so that a node which hears the replay can use the very first ones.
+            messages = list(zip(topics, camera_messages(TYPES, frame), strict=True))[::-1]
+            if optical_frame(frame) != frame.frame_id:
+                head, turn = header(TYPES, frame.stamp, frame.frame_id), Rotation.from_matrix(frame.pose[:3, :3])
+                link = transform(TYPES, head, optical_frame(frame), frame.pose[:3, 3], turn.as_quat())
+                messages.insert(0, ("/tf", TYPES.TFMessage(transforms=[link])))
+            bag.write(messages, frame.stamp)

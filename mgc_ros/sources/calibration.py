@@ -1,7 +1,7 @@
 """A camera's calibration, from a `CameraInfo` message, a camera.yaml or the settings."""
 
 import math
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ class Calibration:
     projection: Camera | None = None  # the camera of images that the driver has rectified, where it differs
 
     def __post_init__(self) -> None:
-        if not all(map(math.isfinite, astuple(self.camera) + self.distortion)):
+        if not all(map(math.isfinite, (*vars(self.camera).values(), *self.distortion))):
             raise InputError("the calibration holds a value that is not a finite number")
         if min(self.camera.fx, self.camera.fy) <= 0:
             raise InputError(
@@ -91,7 +91,7 @@ class Calibration:
 
     @property
     def matrix(self) -> np.ndarray:
-        fx, fy, cx, cy = astuple(self.camera)
+        fx, fy, cx, cy = vars(self.camera).values()
         return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
 
     def rectified(self) -> "Calibration":
@@ -114,4 +114,5 @@ class Calibration:
         """Whether both give the same view, be it at different resolutions."""
         (width, height), (other_width, other_height) = self.size or (1, 1), other.size or (1, 1)
         scaled = other.camera.scaled(width / other_width, height / other_height)
-        return bool(np.allclose(astuple(self.camera), astuple(scaled), 0, SAME_PIXEL * max(width / other_width, 1)))
+        gaps = np.subtract([*vars(self.camera).values()], [*vars(scaled).values()])
+        return bool(np.abs(gaps).max() <= SAME_PIXEL * max(width / other_width, 1))

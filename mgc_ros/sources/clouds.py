@@ -54,7 +54,7 @@ def cloud_from_columns(columns: Mapping[str, np.ndarray]) -> Cloud:
     if missing := [name for name in "xyz" if name not in columns]:
         raise InputError(f"the cloud has no field {', '.join(missing)}")
     with np.errstate(all="ignore"):
-        x, y, z = (columns[name].astype(np.float32) for name in "xyz")
+        x, y, z = (columns[name].astype(np.float32, copy=False) for name in "xyz")
         return Cloud(x, y, z, _packed_colour(columns))
 
 

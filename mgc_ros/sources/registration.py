@@ -1,12 +1,13 @@
 """Carry depth from the depth camera's point of view to the colour camera's."""
 
-from dataclasses import astuple
-
+import cv2
 import numpy as np
 from numba import njit
 
 from mgc_ros.sources.calibration import Calibration
+from mgc_ros.sources.pictures import NO_RETURN
 from mgc_ros.sources.rectification import pinhole, rectify_depth
+from mgc_ros.sources.transforms import rigid
 
 OVERLAP = 1.1  # footprints overlap a little, so that a slanted surface has no cracks
 FINEST = 1.3  # colour pixels to a depth pixel; past this, footprints would turn a surface into stairs
@@ -21,37 +22,40 @@ def register(depth: np.ndarray, lens: Calibration, to_colour: np.ndarray, target
     if (magnification := target.camera.fx / lens.camera.fx) > FINEST:
         size = max(round(width / magnification), 1), max(round(height / magnification), 1)
         canvas, (width, height) = Calibration(target.camera.scaled(size[0] / width, size[1] / height), size), size
-    seen = np.zeros((height, width), np.float32)
-    source_camera, canvas_camera = (np.array(astuple(each.camera), float) for each in (lens, canvas))
-    _splat(np.ascontiguousarray(depth), source_camera, np.ascontiguousarray(to_colour), canvas_camera, seen)
+    # (column × z, row × z, z, 1) of a depth pixel → (column × z, row × z, z) on the canvas
+    warp = canvas.matrix @ to_colour[:3] @ rigid(np.linalg.inv(lens.matrix), (0, 0, 0))
+    reach = max(OVERLAP * canvas.camera.fx / lens.camera.fx, 1) / 2
+    seen = np.full((height, width), np.inf, np.float32)
+    with np.errstate(over="ignore"):
+        _splat(np.ascontiguousarray(depth), warp.astype(np.float32), reach, seen)
+    cv2.threshold(seen, NO_RETURN, 0, cv2.THRESH_TOZERO_INV, dst=seen)
     return rectify_depth(seen, canvas, target)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _splat(depth: np.ndarray, source: np.ndarray, move: np.ndarray, target: np.ndarray, seen: np.ndarray) -> None:
+def _splat(depth: np.ndarray, warp: np.ndarray, reach: float, seen: np.ndarray) -> None:
     """Each depth pixel covers the target pixels under its footprint; the nearest wins."""
     height, width = seen.shape
-    fx, fy, cx, cy = target[0], target[1], target[2], target[3]
-    half_u, half_v = OVERLAP / 2 * fx / source[0], OVERLAP / 2 * fy / source[1]
-    step_x, step_y, step_z = move[0, 0] / source[0], move[1, 0] / source[0], move[2, 0] / source[0]
-    shift_x, shift_y, shift_z = move[0, 3], move[1, 3], move[2, 3]
+    u, v, z = np.empty((3, depth.shape[1]), np.float32)
     for row in range(depth.shape[0]):
-        x, y = -source[2] / source[0], (row - source[3]) / source[1]
-        ray_x = move[0, 0] * x + move[0, 1] * y + move[0, 2]
-        ray_y = move[1, 0] * x + move[1, 1] * y + move[1, 2]
-        ray_z = move[2, 0] * x + move[2, 1] * y + move[2, 2]
+        # Projecting a whole row first lets the compiler work on several pixels at once.
+        y = np.float32(row)
         for column in range(depth.shape[1]):
-            own = depth[row, column]
-            z = (ray_z + step_z * column) * own + shift_z
-            if not (own > 0 and z > own / 4):
+            own, x = depth[row, column], np.float32(column)
+            z[column] = (warp[2, 0] * x + warp[2, 1] * y + warp[2, 2]) * own + warp[2, 3]
+            u[column] = ((warp[0, 0] * x + warp[0, 1] * y + warp[0, 2]) * own + warp[0, 3]) / z[column]
+            v[column] = ((warp[1, 0] * x + warp[1, 1] * y + warp[1, 2]) * own + warp[1, 3]) / z[column]
+        for column in range(depth.shape[1]):
+            x, y, far = u[column], v[column], z[column]
+            if not (depth[row, column] > 0 and far > 0 and -1 < x < width and -1 < y < height):
                 continue
-            inverse = 1 / z
-            u = ((ray_x + step_x * column) * own + shift_x) * inverse * fx + cx
-            v = ((ray_y + step_y * column) * own + shift_y) * inverse * fy + cy
-            if not (-1 < u < width and -1 < v < height):
-                continue
-            reach_u, reach_v = half_u * own * inverse, half_v * own * inverse
-            for j in range(max(int(v - reach_v + 1), 0), min(int(v + reach_v + 1), height)):
-                for i in range(max(int(u - reach_u + 1), 0), min(int(u + reach_u + 1), width)):
-                    if seen[j, i] == 0 or z < seen[j, i]:
-                        seen[j, i] = z
+            # A footprint is one to two pixels wide, so its corners are all the pixels that it can cover.
+            right, left = np.uint32(min(max(x + reach, 0), width - 1)), np.uint32(min(max(x - reach + 1, 0), width - 1))
+            bottom, top = (
+                np.uint32(min(max(y + reach, 0), height - 1)),
+                np.uint32(min(max(y - reach + 1, 0), height - 1)),
+            )
+            seen[top, left] = min(seen[top, left], far)
+            seen[top, right] = min(seen[top, right], far)
+            seen[bottom, left] = min(seen[bottom, left], far)
+            seen[bottom, right] = min(seen[bottom, right], far)

@@ -1,5 +1,6 @@
 """A colour camera and a depth camera, and how to bring their images onto one pinhole."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -23,7 +24,9 @@ KINECT_DEPTH_FRAME = "kinect_depth"
 KINECT_DEPTH = Calibration(Camera(587.046, 587.046, 317.39, 234.301), (640, 480))
 KINECT_DEPTH_TO_COLOUR = euler_matrix(-0.025, 0, 0, 0, 0, 0)
 ALREADY_REGISTERED = "or --registered if the driver has registered it"
-RETRY = 30  # frames between asking again for a transform that can be done without
+REGISTER = f"give --depth-to-colour, {ALREADY_REGISTERED}"
+PRESUMED = np.eye(4)  # two frames with one calibration and no TF are taken for one, unless the images disagree
+MISALIGNED = 6  # pixels; a driver's own registration is off by up to four
 
 
 class Rig:
@@ -36,7 +39,6 @@ class Rig:
         self._topics = topics_of(settings)
         self._given = Calibration.from_settings(settings)
         self._mounts: dict[tuple[str, str], np.ndarray] = {}  # a camera is rigid, so one answer from TF is enough
-        self._misses = 0
         self._alignment = EdgeAlignment()
 
     def depth_frame(self, message: Any) -> Frame:
@@ -54,13 +56,19 @@ class Rig:
         depth_calibration, to_colour = self._depth_camera(calibration, colour_frame, depth_frame, stamp)
         colour, depth = decode_colour(colour_message), self._depth(depth_message)
         lens = self._as_published(calibration, self._topics.colour, colour)
+        # Depth that is registered to rectified colour is rectified too, whatever its topic is called.
+        follows = depth_calibration is calibration and is_rectified(self._topics.colour)
         depth_calibration = replace(depth_calibration, size=depth_calibration.size or lens.size)
-        depth_lens = self._as_published(depth_calibration, self._topics.depth, depth)
+        depth_lens = self._as_published(
+            depth_calibration, self._topics.colour if follows else self._topics.depth, depth
+        )
         colour = rectify_colour(colour, lens)
-        if to_colour is None:
+        if to_colour is None or to_colour is PRESUMED:
             depth = rectify_depth(depth, depth_lens, pinhole(lens))
         else:
             depth = self._registered(depth, depth_lens, to_colour, colour, lens)
+        if to_colour is PRESUMED:
+            self._check_aligned(colour, depth, f"from {depth_frame!r} to {colour_frame!r}")
         return Frame(colour, depth, lens.camera, frame_id=colour_frame or depth_frame or Frame.frame_id)
 
     def _registered(
@@ -76,7 +84,12 @@ class Rig:
             return register(depth, lens, to_colour, Calibration(target.camera.cropped(-right, -down), target.size))
 
         registered = shifted()
-        return shifted() if self._alignment.look(colour, registered) else registered
+        return shifted() if self._alignment.look(colour, registered, self._alignment.shift) else registered
+
+    def _check_aligned(self, colour: np.ndarray, depth: np.ndarray, way: str) -> None:
+        self._alignment.look(colour, depth)
+        if (distance := math.hypot(*self._alignment.shift)) > MISALIGNED:
+            raise InputError(f"depth is {distance:.0f} pixels off from colour, with no transform {way}; {REGISTER}")
 
     def _depth(self, message: Any) -> np.ndarray:
         depth = decode_depth(message, self._settings.depth_unit)
@@ -119,20 +132,17 @@ class Rig:
             )
         mount = self._mount(colour_frame, depth_frame, stamp, optional=alike or kinect) if given is None else given
         if mount is None:
-            return (colour, None) if alike else (own, KINECT_DEPTH_TO_COLOUR)  # alike: two names for one frame
+            return (colour, PRESUMED) if alike else (own, KINECT_DEPTH_TO_COLOUR)
         return own, None if np.allclose(mount, np.eye(4), atol=1e-5) else mount
 
     def _mount(self, colour_frame: str, depth_frame: str, stamp: int, optional: bool) -> np.ndarray | None:
         frames = colour_frame, depth_frame
         if frames not in self._mounts:
-            self._misses += 1
             try:
-                if not optional or self._misses % RETRY == 1:
-                    self._mounts[frames] = self._lookup(*frames, stamp)
+                self._mounts[frames] = self._lookup(*frames, stamp)
             except InputError as error:
                 if not optional:
-                    cure = f"give --depth-to-colour, {ALREADY_REGISTERED}"
-                    raise InputError(f"depth is not registered to colour: {error}; {cure}") from error
+                    raise InputError(f"depth is not registered to colour: {error}; {REGISTER}") from error
         return self._mounts.get(frames)
 
 

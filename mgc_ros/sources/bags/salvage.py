@@ -7,6 +7,7 @@ import struct
 import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,7 +54,7 @@ def inflate(data: Any, codec: bytes) -> memoryview:
     return memoryview(data if codec in (b"", b"none") else DECOMPRESSORS[codec]().decompress(data, MAX_MESSAGE_BYTES))
 
 
-def _sized(data: memoryview, width: int = 4) -> tuple[memoryview, memoryview, bool]:
+def sized(data: memoryview, width: int = 4) -> tuple[memoryview, memoryview, bool]:
     """The part that its length precedes, what follows it, and whether it is all there."""
     end = width + int.from_bytes(data[:width], "little")
     return data[width:end], data[end:], end <= len(data)
@@ -63,24 +64,24 @@ def _mcap(
     data: memoryview, types: dict[bytes, str], channels: dict[bytes, tuple[str, str]], top: bool = True
 ) -> Iterator[Record]:
     while len(data) and (operation := data[0]):
-        body, data, whole = _sized(data[1:], 8)
+        body, data, whole = sized(data[1:], 8)
         with suppress(*DAMAGE):
             key = bytes(body[:2])
             if operation == MCAP_CHUNK and top:
-                codec, rest, _ = _sized(body[28:])
+                codec, rest, _ = sized(body[28:])
                 yield from _mcap(inflate(rest[8:], bytes(codec)), types, channels, top=False)
             elif operation == MCAP_SCHEMA:
-                types[key] = str(_sized(body[2:])[0], "utf-8")
+                types[key] = str(sized(body[2:])[0], "utf-8")
             elif operation == MCAP_CHANNEL:
-                channels[key] = str(_sized(body[4:])[0], "utf-8"), types[bytes(body[2:4])]
+                channels[key] = str(sized(body[4:])[0], "utf-8"), types[bytes(body[2:4])]
             elif operation == MCAP_MESSAGE and whole:
                 yield Record(*channels[key], struct.unpack_from("<Q", body, 6)[0], body[22:])
 
 
 def _ros1(data: memoryview, connections: dict[bytes, tuple[str, str]], top: bool = True) -> Iterator[Record]:
     while len(data):
-        header, data, _ = _sized(data)
-        body, data, whole = _sized(data)
+        header, data, _ = sized(data)
+        body, data, whole = sized(data)
         if not len(header):
             return
         with suppress(*DAMAGE):
@@ -100,7 +101,7 @@ def _ros1(data: memoryview, connections: dict[bytes, tuple[str, str]], top: bool
 def _ros1_fields(data: memoryview) -> dict[bytes, bytes]:
     fields = {}
     while len(data):
-        field, data, _ = _sized(data)
+        field, data, _ = sized(data)
         name, value = bytes(field).split(b"=", 1)
         fields[name] = value
     return fields
@@ -112,5 +113,8 @@ def _sqlite(path: Path) -> Iterator[Record]:
     with suppress(*DAMAGE), closing(sqlite3.connect(address, uri=True, check_same_thread=False)) as database:
         database.execute("PRAGMA writable_schema = ON")  # SQLite then reads a file that is shorter than it says
         topics = {key: (name, kind) for key, name, kind in database.execute("SELECT id, name, type FROM topics")}
-        for key, received, data in database.execute("SELECT topic_id, timestamp, data FROM messages"):
+        rows: Any = database.execute("SELECT topic_id, timestamp, data FROM messages")
+        if path.stat().st_size % database.execute("PRAGMA page_size").fetchone()[0]:
+            rows = (row for row, _ in pairwise(rows))  # SQLite fills a cut page, and so the last message, with zeros
+        for key, received, data in rows:
             yield Record(*topics[key], received, data)

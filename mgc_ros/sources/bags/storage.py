@@ -13,9 +13,10 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from mgc_ros.errors import InputError
-from mgc_ros.sources.bags.salvage import MAGIC, Record, inflate, salvage, zstd
+from mgc_ros.sources.bags.salvage import MAGIC, Record, inflate, salvage, sized, zstd
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no CDR message starts so
+IMAGE = "sensor_msgs/msg/Image"
 OLD_TYPES = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,8 @@ class Bag:
     """The files of one recording, in order. metadata.yaml is not read: a recorder that is killed leaves none."""
 
     def __init__(self, paths: list[Path]) -> None:
-        self._parts = [part for path in paths if (part := Part(path)).counts]
+        unzipped = {Path(f"{path}.zstd") for path in paths}  # `ros2 bag play` leaves both forms side by side
+        self._parts = [part for path in paths if path not in unzipped and (part := Part(path)).counts]
         if not self._parts:
             raise InputError(f"{paths[0]} has no messages that can be read: it is empty, or cut off before the first")
         self.counts: Counter[str] = sum((part.counts for part in self._parts), Counter())
@@ -44,7 +46,8 @@ class Bag:
         kind = OLD_TYPES.get(record.type, record.type)
         try:
             if self._ros1:
-                return self._store.deserialize_ros1(record.data, kind)
+                data = _standard_image(memoryview(record.data)) if kind == IMAGE else record.data
+                return self._store.deserialize_ros1(data, kind)
             compressed = record.data[:4] == ZSTD_MAGIC
             return self._store.deserialize_cdr(inflate(record.data, b"zstd") if compressed else record.data, kind)
         except Exception as error:  # rosbags has no one exception for bad bytes
@@ -65,6 +68,14 @@ class Bag:
         for part in self._parts:
             if part.damaged:
                 log.warning("%s is cut off or damaged; what could be read of it was used", part.name)
+
+
+def _standard_image(data: memoryview) -> memoryview:
+    """A ROS 1 `Image` without the fields that the RealSense and Orbbec SDKs append to it."""
+    rest = data
+    for fixed in 12, 8, 5:  # the bytes before its frame id, its encoding and its pixels
+        rest = sized(rest[fixed:])[1]
+    return data[: len(data) - len(rest)]
 
 
 class Part:

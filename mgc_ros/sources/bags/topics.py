@@ -124,13 +124,16 @@ def _best_pair(colours: list[str], depths: list[str], images: dict[str, Any]) ->
         )
 
     pairs = [max(((colour, depth) for colour in colours or [NO_TOPIC]), key=merit) for depth in depths]
-    cameras = {_namespace(*pair) if colours else frame_id_of(images[pair[1]]): pair[1] for pair in pairs}
-    if len(cameras) > 1:
-        # One driver may give several sizes, each in a namespace of its own.
-        pairs = [pair for pair in pairs if is_preset(*pair) and len({_namespace(depth)[:2] for depth in depths}) == 1]
-        if not pairs:
-            _only(depths, "--depth-topic")
-    return max(pairs, key=merit)
+    best = max(pairs, key=merit)
+
+    def is_rival(pair: tuple[str, str]) -> bool:
+        if pair[0] == best[0]:
+            return merit(pair)[:3] == merit(best)[:3] and frame_id_of(images[pair[1]]) != frame_id_of(images[best[1]])
+        # One driver may give several sizes, each in a namespace of its own; its preset says which to take.
+        return _namespace(*pair) != _namespace(*best) and not (is_preset(*best) and _namespace(*pair, *best)[1:])
+
+    _only([depth for colour, depth in pairs if depth == best[1] or is_rival((colour, depth))], "--depth-topic")
+    return best
 
 
 def _info_for(topic: str, images: dict[str, Any], infos: dict[str, Any], only_one: bool) -> str:

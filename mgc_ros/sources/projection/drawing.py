@@ -8,21 +8,24 @@ from mgc_ros.sources.projection.view import Cloud, Viewpoint
 LEAST_COVER = 0.15  # of a pixel; less would fatten objects, more would leave pinholes
 SAME_SURFACE = 4.0  # pixel widths in depth
 NEAREST = 1e-4  # metres
+FRONT, COVER, DEPTH, STRONGEST = range(4)  # a pixel's largest inverse depth, its two sums, and its largest cover
 
 
 def draw(cloud: Cloud, viewpoint: Viewpoint) -> tuple[np.ndarray, np.ndarray]:
     """Packed colour and depth; both are 0 where no point falls."""
     camera, (width, height) = viewpoint.camera, viewpoint.size
     matrix = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]])
-    projection = (matrix @ np.linalg.inv(viewpoint.pose)[:3]).astype(np.float32)
+    with np.errstate(over="ignore"):
+        projection = (matrix @ np.linalg.inv(viewpoint.pose)[:3]).astype(np.float32)
     u, v, z = _project(cloud.x.ravel(), cloud.y.ravel(), cloud.z.ravel(), projection)
     tints = np.zeros(len(z), np.uint32) if cloud.colour is None else cloud.colour.ravel()
     colour, depth = np.zeros((height, width), np.uint32), np.zeros((height, width), np.float32)
     if viewpoint.exact:
         _scatter(u, v, z, tints, colour, depth)
     else:
-        scratch = np.zeros((3, height, width), np.float32)
-        _blend(u, v, z, tints, SAME_SURFACE / camera.fx, scratch[0], scratch[1], scratch[2], colour, depth)
+        sums = np.zeros((height, width, 4), np.float32)
+        _blend(u, v, z, tints, SAME_SURFACE / camera.fx, colour, sums)
+        np.divide(sums[..., DEPTH], sums[..., COVER], out=depth, where=sums[..., COVER] > 0)
     return colour, depth
 
 
@@ -57,27 +60,26 @@ def _blend(
     z: np.ndarray,
     tints: np.ndarray,
     thickness: float,
-    front: np.ndarray,
-    total: np.ndarray,
-    strongest: np.ndarray,
     colour: np.ndarray,
-    depth: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
-    """Each point covers four pixels in part. The first sweep finds the front surface, the second averages it."""
-    height, width = depth.shape
+    """Each point covers four pixels in part. The first sweep finds the front surface, the second sums over it."""
+    height, width = colour.shape
     for sweep in range(2):
         for i in range(len(z)):
-            if not (z[i] > 0 and 0 <= u[i] < width - 1 and 0 <= v[i] < height - 1):
+            x, y, depth = u[i], v[i], z[i]
+            if not (depth > 0 and 0 <= x < width - 1 and 0 <= y < height - 1):
                 continue
-            for row in range(int(v[i]), int(v[i]) + 2):
-                for column in range(int(u[i]), int(u[i]) + 2):
-                    cover = (1 - abs(u[i] - column)) * (1 - abs(v[i] - row))
-                    nearest = front[row, column]
-                    if sweep == 0:
-                        if cover > LEAST_COVER and (nearest == 0 or z[i] < nearest):
-                            front[row, column] = z[i]
-                    elif cover > 0 and abs(z[i] - nearest) < thickness * nearest:
-                        total[row, column] += cover
-                        depth[row, column] += (z[i] - depth[row, column]) * cover / total[row, column]
-                        if cover > strongest[row, column]:
-                            strongest[row, column], colour[row, column] = cover, tints[i]
+            for corner in range(4):
+                row, column = np.uint32(int(y) + corner // 2), np.uint32(int(x) + corner % 2)
+                cover = (1 - abs(x - column)) * (1 - abs(y - row))
+                front = sums[row, column, FRONT]
+                if sweep == 0:
+                    sums[row, column, FRONT] = max(front, (cover > LEAST_COVER) / depth)
+                else:
+                    cover *= abs(depth * front - 1) < thickness
+                    sums[row, column, COVER] += cover
+                    sums[row, column, DEPTH] += cover * depth
+                    strongest = sums[row, column, STRONGEST]
+                    colour[row, column] = tints[i] if cover > strongest else colour[row, column]
+                    sums[row, column, STRONGEST] = max(cover, strongest)

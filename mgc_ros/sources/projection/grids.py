@@ -97,8 +97,12 @@ def _lattice(tangents: np.ndarray, vga: int) -> tuple[float, float, int] | None:
     focal, offset = np.polyfit(tangents, steps, 1)
     if np.abs(focal * tangents + offset - steps).max() > ON_CENTRE:
         return None
-    # The true border is unknown. It is taken to be the farthest point, unless the cloud stops short of a usual view.
-    usual = (vga - 1) / 2 if VGA_FOCAL[0] < focal < VGA_FOCAL[1] else NARROWEST_VIEW * focal
+    # The true border is unknown. It is taken to lie at the farthest point, on both sides, or at a usual view's.
+    usual = (
+        (vga - 1) / 2
+        if VGA_FOCAL[0] < focal < VGA_FOCAL[1]
+        else max(NARROWEST_VIEW * focal, offset, steps[-1] - offset)
+    )
     before = max(math.floor(usual - offset + 0.25), 0)
     after = max(round(2 * usual) - before - int(steps[-1]), 0) if steps[-1] - offset < usual else 0
     return round(float(focal), 3), round(float(offset + before), 3), int(steps[-1]) + 1 + before + after

@@ -12,6 +12,7 @@ from mgc_ros.sources.projection.view import Cloud, Viewpoint
 PROBES = 1000  # points that tell whether the last viewpoint still holds
 FIT_POINTS = 3000
 IN_VIEW = 0.98
+DENSER = 1.5  # a cloud with this many times the points deserves finer pixels
 BLANK = Viewpoint(Camera(525.0, 525.0, 319.5, 239.5), (640, 480), np.eye(4), True)  # for a cloud with no points
 
 
@@ -21,6 +22,7 @@ class Projector:
     def __init__(self, unit: float = 0.0) -> None:
         self._unit = unit or 1.0
         self._viewpoint: Viewpoint | None = None
+        self._points = 0.0  # about how many the viewpoint was made for
 
     def frame(self, cloud: Cloud) -> Frame:
         """`Frame.pose` leads back to the cloud's own frame."""
@@ -29,8 +31,10 @@ class Projector:
             sensor[:3, 3] *= self._unit
             cloud = Cloud(cloud.x * self._unit, cloud.y * self._unit, cloud.z * self._unit, cloud.colour, sensor)
         probes, indices = cloud.sample(PROBES)
-        if not (self._viewpoint and _holds(self._viewpoint, probes)):
-            self._viewpoint = _find_viewpoint(cloud) or self._viewpoint
+        points = len(probes) * max(cloud.x.size / PROBES, 1)
+        outgrown = self._viewpoint and not self._viewpoint.exact and points > DENSER * self._points
+        if outgrown or not (self._viewpoint and _holds(self._viewpoint, probes)):
+            self._viewpoint, self._points = _find_viewpoint(cloud) or self._viewpoint, points
         viewpoint = self._viewpoint or BLANK
         if _is_own_grid(viewpoint, cloud, probes, indices):
             packed, depth = cloud.colour, _depth_along(viewpoint.pose, cloud)
@@ -50,7 +54,7 @@ def _find_viewpoint(cloud: Cloud) -> Viewpoint | None:
     points, indices = cloud.sample(cloud.x.size)
     if not len(points):
         return None
-    some = np.random.default_rng(0).permutation(len(points))[:FIT_POINTS]
+    some = np.random.default_rng(0).choice(len(points), min(len(points), FIT_POINTS), replace=False)
     viewpoint = organised_viewpoint(points[some], indices[some], cloud.x.shape, cloud.sensor[:3, 3])
     if viewpoint := viewpoint or lattice_viewpoint(points, cloud.sensor):
         return viewpoint
@@ -75,6 +79,8 @@ def _is_own_grid(viewpoint: Viewpoint, cloud: Cloud, probes: np.ndarray, indices
 
 def _depth_along(pose: np.ndarray, cloud: Cloud) -> np.ndarray:
     forward, start = pose[:3, 2].tolist(), float(pose[:3, 2] @ pose[:3, 3])
+    if 1 in forward and not start:
+        return metres((cloud.x, cloud.y, cloud.z)[forward.index(1)])
     with np.errstate(all="ignore"):
         depth = cloud.x * forward[0] + cloud.y * forward[1] + cloud.z * forward[2]
         if start:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mgc_ros.records.frame import Camera
+from mgc_ros.sources.pictures import NO_RETURN
 
 # The optical frame's axes, as columns, for each way that a cloud's frame commonly points.
 AXES = [
@@ -24,7 +25,7 @@ AXES = [
 class Cloud:
     """Every array is (height, width); an unorganised cloud is one row. Invalid points are not finite, or all zero."""
 
-    x: np.ndarray  # float32
+    x: np.ndarray  # float32; a view into the message, as a rule
     y: np.ndarray
     z: np.ndarray
     colour: np.ndarray | None = None  # uint32: blue in the lowest byte, then green and red
@@ -34,9 +35,11 @@ class Cloud:
         """At most `count` valid points (n, 3), spread over the cloud, and their flat indices."""
         size = self.x.size
         indices = np.arange(size) if size <= count else np.random.default_rng(0).integers(size, size=count)
-        points = np.column_stack([axis.ravel()[indices] for axis in (self.x, self.y, self.z)])
-        valid = np.isfinite(points).all(axis=1) & points.any(axis=1)
-        return points[valid].astype(float), indices[valid]
+        x, y, z = (axis.ravel() if size <= count else axis.flat[indices] for axis in (self.x, self.y, self.z))
+        with np.errstate(all="ignore"):
+            distance = np.abs(x) + np.abs(y) + np.abs(z)
+        valid = (distance > 0) & (distance < NO_RETURN)
+        return np.array([x[valid], y[valid], z[valid]], float).T, indices[valid]
 
 
 @dataclass(frozen=True, eq=False)

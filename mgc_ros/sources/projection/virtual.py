@@ -1,14 +1,18 @@
 """Place a camera for a cloud that has lost its pixel grid: thinned, fused, or moved into another frame."""
 
+from functools import cache
+from itertools import product
+
+import cv2
 import numpy as np
 from scipy.ndimage import binary_closing
 from scipy.spatial import cKDTree
 
 from mgc_ros.records.frame import Camera
-from mgc_ros.sources.projection.view import AXES, Viewpoint, optical
+from mgc_ros.sources.projection.view import AXES, Viewpoint
 from mgc_ros.sources.transforms import rigid
 
-SAMPLE = 20_000  # points on which the candidates are compared
+SAMPLE = 30_000  # points on which the candidates are compared
 WIDEST = 2.0  # the tangent of half the view
 LONGEST_SIDE = 2048  # pixels
 MARGIN = 4  # pixels, so that the outermost object is not taken for one that the border cuts
@@ -18,31 +22,51 @@ PLANE_THICKNESS = 0.01  # metres
 TALLEST = 0.4  # metres; what is farther from the table, such as the floor, says nothing about which side is up
 HIDDEN_BY = 0.04  # of a point's depth
 SENSOR_HIDES = 0.05  # the share of points that seem hidden from the true viewpoint, at the edges of things
-ELEVATIONS = np.radians([35, 55, 75])
-AZIMUTHS = np.radians(np.arange(0, 360, 30))
+CLEARLY_BETTER = 0.7  # the share of the sensor's flaws under which another viewpoint is taken instead
+POINTS_TO_A_CELL = 4
+STEPS = (0.3, 0.3, 0.15, 0.15, 0.15, 0.07, 0.07)  # of the search: radians, and the logarithm of distance
+ELEVATIONS = np.radians([30, 60])
+AZIMUTHS = np.radians(np.arange(0, 360, 45))
 
 
 def virtual_viewpoint(points: np.ndarray, sensor: np.ndarray) -> Viewpoint:
-    """From the sensor if it could have seen these points; otherwise from where least is hidden."""
+    """From the sensor if it could have seen these points; otherwise from where a camera most likely stood."""
     rng = np.random.default_rng(0)
-    sample = points[rng.permutation(len(points))[:SAMPLE]]
-    centre = np.median(sample, axis=0)
-    normal, on_plane = _upper_side(sample, sensor[:3, 3], rng)
+    sample = points if len(points) <= SAMPLE else points[rng.integers(len(points), size=SAMPLE)]
+    up, on_plane = _upper_side(sample, sensor[:3, 3], rng)
     pose = _aimed(sensor[:3, 3], sample, sensor[:3, :3])
-    if (sensor[:3, 3] - on_plane) @ normal < PLANE_THICKNESS or _hidden(sample, pose) > SENSOR_HIDES:
-        # Most of the points then fit in a Kinect's view.
-        distance = 2 * np.quantile(np.linalg.norm(sample - centre, axis=1), 0.9) + PLANE_THICKNESS
-        east, north = np.linalg.svd(normal[None])[2][1:]
-        candidates = [
-            _looking(eye, centre - eye, -normal)
-            for up in ELEVATIONS
-            for turn in AZIMUTHS
-            for eye in [
-                centre + distance * (np.cos(up) * (np.cos(turn) * east + np.sin(turn) * north) + np.sin(up) * normal)
-            ]
-        ]
-        pose = min(candidates, key=lambda candidate: _hidden(sample, candidate))
+    above = (sensor[:3, 3] - on_plane) @ up > PLANE_THICKNESS
+    hidden, shadows = _flaws(sample, pose)
+    if not above or hidden > SENSOR_HIDES:
+        other, flaws = _likeliest_pose(sample, up)
+        if not above or flaws < CLEARLY_BETTER * (hidden + shadows):
+            pose = other
     return _fitted(points, pose, rng)
+
+
+def _likeliest_pose(points: np.ndarray, up: np.ndarray) -> tuple[np.ndarray, float]:
+    """Seen from where it was taken, a cloud hides none of its points and shows no shadows."""
+    centre = np.median(points, axis=0)
+    east, north = np.linalg.svd(up[None])[2][1:]
+    reach = 2 * np.quantile(np.linalg.norm(points - centre, axis=1), 0.9) + PLANE_THICKNESS  # to fill a usual view
+
+    def pose_at(place: tuple[float, ...]) -> np.ndarray:
+        azimuth, elevation, farther = place
+        level = np.cos(azimuth) * east + np.sin(azimuth) * north
+        outward = np.cos(elevation) * level + np.sin(elevation) * up
+        return _looking(
+            centre + reach * np.exp(farther) * outward, -outward, level * np.sin(elevation) - up * np.cos(elevation)
+        )
+
+    @cache
+    def flaws(place: tuple[float, ...]) -> float:
+        return sum(_flaws(points, pose_at(place))) if abs(place[2]) < 1 and place[1] > 0 else np.inf
+
+    best: tuple[float, ...] = min(product(AZIMUTHS, ELEVATIONS, [0.0]), key=flaws)
+    for step in STEPS:
+        moves = np.vstack([np.zeros(3), np.eye(3), -np.eye(3)]) * step
+        best = min(map(tuple, (best + moves).round(6)), key=flaws)
+    return pose_at(best), flaws(best)
 
 
 def _looking(eye: np.ndarray, forward: np.ndarray, down: np.ndarray) -> np.ndarray:
@@ -59,23 +83,28 @@ def _aimed(eye: np.ndarray, points: np.ndarray, turned: np.ndarray) -> np.ndarra
 
 
 def _in_view(points: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The tangents (n, 2) and depths of the points that the widest camera sees."""
-    seen = optical(points, pose)
-    seen = seen[np.abs(seen[:, :2]).max(axis=1) < WIDEST * seen[:, 2]]
-    return seen[:, :2] / seen[:, 2:], seen[:, 2]
+    """The tangents (2, n) and depths of the points that the widest camera sees."""
+    x, y, z = pose[:3, :3].T @ points.T - (pose[:3, 3] @ pose[:3, :3])[:, None]
+    seen = np.maximum(np.abs(x), np.abs(y)) < WIDEST * z
+    return np.array([x[seen], y[seen]]) / z[seen], z[seen]
 
 
-def _hidden(points: np.ndarray, pose: np.ndarray) -> float:
-    """The share of the points that are out of view or behind others."""
+def _flaws(points: np.ndarray, pose: np.ndarray) -> tuple[float, float]:
+    """The share of the points that are out of view or behind others, and of the picture that is holes."""
     tangents, depths = _in_view(points, pose)
-    if len(depths) < 2:
-        return 1.0
-    pitch = max(np.sqrt(np.prod(np.ptp(tangents, axis=0)) / len(depths)), 1e-6)
-    cells = np.floor((tangents + WIDEST) / pitch).astype(np.int64)
-    cell = np.unique(cells[:, 0] << 32 | cells[:, 1], return_inverse=True)[1]
-    nearest = np.full(cell.max() + 1, np.inf)
-    np.minimum.at(nearest, cell, depths)
-    return 1 - np.count_nonzero(depths < nearest[cell] * (1 + HIDDEN_BY)) / len(points)
+    if len(depths) < POINTS_TO_A_CELL:
+        return 1.0, 1.0
+    tangents = tangents - tangents.min(axis=1, keepdims=True)
+    spans = np.maximum(tangents.max(axis=1), max(tangents.max() / 100, 1e-6))
+    across, down = (tangents / np.sqrt(spans.prod() * POINTS_TO_A_CELL / len(depths))).astype(int)
+    nearest = np.full((down.max() + 1, across.max() + 1), np.inf)
+    cells = down * nearest.shape[1] + across
+    np.minimum.at(nearest.ravel(), cells, depths)
+    visible = np.count_nonzero(depths < nearest.ravel()[cells] * (1 + HIDDEN_BY))
+    filled = np.isfinite(nearest)
+    outline = cv2.convexHull(cv2.findNonZero(filled.view(np.uint8)))
+    inside = np.count_nonzero(cv2.fillConvexPoly(np.zeros(filled.shape, np.uint8), outline, (1,)))
+    return 1 - visible / len(points), 1 - np.count_nonzero(filled) / inside
 
 
 def _upper_side(points: np.ndarray, eye: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -105,7 +134,7 @@ def _upper_side(points: np.ndarray, eye: np.ndarray, rng: np.random.Generator) -
 
 def _fitted(points: np.ndarray, pose: np.ndarray, rng: np.random.Generator) -> Viewpoint:
     """Intrinsics that leave about one point to a pixel where the cloud is sparse, and take all of it in."""
-    tangents, _ = _in_view(points, pose)
+    tangents = _in_view(points, pose)[0].T
     tangents = tangents if len(tangents) else np.zeros((1, 2))
     low, high = tangents.min(axis=0), tangents.max(axis=0)
     probes = tangents[rng.integers(len(tangents), size=2000)]

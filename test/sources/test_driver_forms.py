@@ -1,0 +1,160 @@
+from dataclasses import replace
+from functools import cache
+
+import cv2
+import drivers
+import numpy as np
+import pytest
+from recordings import HEAD, SECOND, read, record, small, table
+
+from mgc_ros.errors import InputError
+from mgc_ros.segmentation.segmenter import Segmenter
+from mgc_ros.sources.alignment import EdgeAlignment
+from mgc_ros.sources.assembly import FrameAssembler
+from mgc_ros.sources.bag_types import TYPES
+from mgc_ros.sources.calibration import Calibration
+from mgc_ros.sources.cameras import PRESETS, is_rectified, topics_of
+from mgc_ros.sources.settings import InputSettings
+
+SMALL = small()
+
+
+def through(tmp_path, messages, **settings):
+    (frame,) = read(record(tmp_path / "bag", [table().frame], lambda _: messages), **settings)
+    return frame
+
+
+def expected(frame, picture):
+    """A picture of the original table, as the frame's camera sees it."""
+    rays = drivers.points_of(np.ones_like(frame.depth), frame.camera)
+    return cv2.remap(picture, table().frame.camera.project(rays).astype(np.float32), None, cv2.INTER_NEAREST)
+
+
+def misplaced(frame):
+    """The share of the objects' pixels whose depth belongs to something else."""
+    depth = expected(frame, table().frame.depth)
+    both = (expected(frame, table().truth) > 0) & (depth > 0) & (frame.depth > 0)
+    return np.mean(np.abs(frame.depth - depth)[both] > 0.015)
+
+
+@cache
+def centres():
+    return np.array([segment.centre for segment in Segmenter().segment(table().frame).segments])
+
+
+@pytest.mark.parametrize("name", drivers.DRIVERS)
+def test_every_driver_gives_the_same_scene_and_objects(name, tmp_path):
+    frame = through(tmp_path, drivers.publish(name, table().frame, TYPES))
+    seen = (frame.depth > 0) & (expected(frame, table().frame.depth) > 0)
+    assert seen.sum() > 0.7 * np.count_nonzero(expected(frame, table().frame.depth))
+    assert misplaced(frame) < 0.02
+    assert cv2.absdiff(frame.colour, expected(frame, table().frame.colour))[seen].mean() < 3
+    assert frame.stamp == table().frame.stamp
+    found = np.array([segment.centre for segment in Segmenter().segment(frame).segments])
+    assert len(found) == len(centres()) == 5
+    assert np.linalg.norm(found[:, None] - centres(), axis=2).min(axis=0).max() < 0.02
+
+
+@pytest.mark.parametrize("name", [*PRESETS, "realsense_unaligned"])
+def test_each_preset_names_its_drivers_topics(name, tmp_path):
+    preset = PRESETS["realsense"].unaligned if name == "realsense_unaligned" else PRESETS[name]
+    topics = {topic for topic, _ in drivers.publish(name, SMALL, TYPES)} - {"/tf_static"}
+    assert topics == {preset.colour, preset.depth, preset.info, preset.depth_info}
+
+
+def test_a_users_topic_replaces_the_presets_and_brings_its_own_info():
+    topics = topics_of(InputSettings(camera="orbbec", depth_topic="/left/depth/image/compressedDepth"))
+    assert (topics.colour, topics.depth_info) == ("/camera/color/image_raw", "/left/depth/camera_info")
+    assert is_rectified("/a/image_rect_color") and not is_rectified("/direct/image_raw")
+
+
+def test_a_kinect_that_differs_from_its_drivers_calibration_is_aligned(tmp_path):
+    messages = drivers.kinect(TYPES, table().frame, turn=(0.015, -0.02, 0))
+    assert misplaced(through(tmp_path / "a", messages)) < 0.03
+    assert misplaced(through(tmp_path / "b", messages, depth_to_colour=(-0.025, 0, 0, 0, 0, 0))) > 0.1
+    assert misplaced(through(tmp_path / "c", messages, depth_to_colour=(-0.025, 0, 0, 0.015, -0.02, 0))) < 0.02
+
+
+def test_the_lag_of_a_turning_kinect_is_not_kept_as_its_shift():
+    frame, alignment = table().frame, EdgeAlignment()
+    for step in range(4):
+        alignment.look(np.roll(frame.colour, 12 * step + 8, 1), np.roll(frame.depth, 12 * step, 1))
+    assert alignment.shift == (0, 0)
+
+
+def test_unregistered_depth_with_no_transform_is_refused_and_cured(tmp_path):
+    messages = drivers.orbbec(TYPES, table().frame)[1:]
+    with pytest.raises(InputError, match=r"not registered.*camera_depth_optical_frame.*--depth-to-colour"):
+        through(tmp_path / "a", messages)
+    assert misplaced(through(tmp_path / "b", messages, depth_to_colour=(-0.025, 0, 0.001, 0, 0.01, 0.004))) < 0.02
+
+
+def test_one_calibration_under_two_frame_names_is_not_believed_against_the_images(tmp_path):
+    frame = table().frame
+    messages = drivers.unregistered(TYPES, frame, "/c/image", "/d/image", frame.camera, (480, 640), (-0.035, 0, 0))
+    assert misplaced(through(tmp_path / "a", messages)) < 0.02
+    with pytest.raises(InputError, match=r"pixels off from colour.*--depth-to-colour"):
+        through(tmp_path / "b", messages[1:])
+
+
+def assemble(depth=SMALL.depth, depth_frame="camera", info=True, depth_info=None, **settings):
+    assembler = FrameAssembler(InputSettings(**settings))
+    if info:
+        assembler.add_info(drivers.camera_info(TYPES, HEAD, SMALL.camera, SMALL.depth.shape) if info is True else info)
+    if depth_info:
+        assembler.add_depth_info(drivers.camera_info(TYPES, HEAD, depth_info, depth.shape))
+    assembler.add_colour(drivers.image(TYPES, HEAD, SMALL.colour, "bgr8"), 0)
+    (pair,) = assembler.add_depth(drivers.image(TYPES, drivers.header(TYPES, SECOND, depth_frame), depth, "32FC1"), 0)
+    return assembler.frame(pair)
+
+
+def test_two_names_for_one_optical_frame():
+    assert np.array_equal(assemble(depth_frame="/camera").depth, SMALL.depth)
+    assert np.array_equal(assemble(depth_frame="other", depth_info=SMALL.camera).depth, SMALL.depth)
+    with pytest.raises(InputError, match=r"'other'.*'camera'.*--registered"):
+        assemble(depth_frame="other")
+    assert np.array_equal(assemble(depth_frame="other", registered=True).depth, SMALL.depth)
+
+
+def test_depth_of_half_the_size_is_enlarged_with_no_flying_pixels():
+    half = np.where(np.indices((15, 20))[1] < 10, 1, 2).astype(np.float32)
+    depth = assemble(half).depth
+    assert np.array_equal(depth, half.repeat(2, 0).repeat(2, 1))
+
+
+def test_depth_of_another_shape_needs_its_own_calibration():
+    with pytest.raises(InputError, match="40×20 but its calibration is for 40×30"):
+        assemble(SMALL.depth[5:25])
+    depth = assemble(SMALL.depth[5:25], depth_info=SMALL.camera.cropped(0, 5)).depth
+    assert np.allclose(depth[5:25], SMALL.depth[5:25]) and not depth[:5].any()
+
+
+def test_a_missing_or_empty_calibration_is_refused_and_cured():
+    for info, cause in (None, "no camera_info"), (TYPES.CameraInfo(), "uncalibrated"):
+        with pytest.raises(InputError, match=f"{cause}.*--intrinsics"):
+            assemble(info=info)
+        assert assemble(info=info, intrinsics=(42, 43, 19, 14.25)).camera == SMALL.camera
+
+
+def test_depth_in_the_wrong_unit_is_refused_and_cured():
+    with pytest.raises(InputError, match=r"implausible depth.*--depth-unit"):
+        assemble(SMALL.depth * 1000)
+    assert np.allclose(assemble(SMALL.depth * 1000, depth_unit=0.001).depth, SMALL.depth)
+
+
+def test_a_covered_lens_is_a_frame_with_no_depth():
+    assert not assemble(0 * SMALL.depth).depth.any()
+
+
+def test_rectified_images_take_the_projection_matrix():
+    info = drivers.camera_info(TYPES, HEAD, SMALL.camera, SMALL.depth.shape, (0.3, 0, 0, 0, 0))
+    info.p[0] = 39
+    frame = assemble(info=info, rectified="yes")
+    assert frame.camera == replace(SMALL.camera, fx=39) and np.array_equal(frame.colour, SMALL.colour)
+    assert not np.array_equal(assemble(info=info).colour, SMALL.colour)
+
+
+def test_a_region_of_interest_and_binning_move_the_principal_point():
+    info = drivers.camera_info(TYPES, HEAD, SMALL.camera, (30, 40))
+    info.roi = TYPES.RegionOfInterest(x_offset=4, y_offset=2, width=32, height=24)
+    assert Calibration.from_message(info).sized(16, 12).camera == SMALL.camera.cropped(4, 2).scaled(0.5, 0.5)
