@@ -20,6 +20,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--overlap", action="store_true", help="add second_class: the other manifold at a crossing, or else -1"
     )
+    parser.add_argument(
+        "--reach",
+        type=float,
+        metavar="D",
+        help="the distance at which two samples are as likely one class as two, if known",
+    )
     add_settings(parser, ClusteringSettings)
 
 
@@ -42,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
 
     from mgc_ros.clustering.estimator import ManifoldGrowing
 
-    model = ManifoldGrowing.from_settings(settings)
+    model = ManifoldGrowing.from_settings(settings).set_params(reach=args.reach)
     if settings.distance == "auto":  # the thesis too keeps CEMD for signatures
         model.set_params(metric="euclidean")
     labels = model.fit_predict(points)

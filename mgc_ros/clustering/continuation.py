@@ -1,39 +1,67 @@
 """Good continuation: which arms are one smooth manifold, on the two sides of a crossing or a gap."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.spatial import KDTree
 
-from mgc_ros.clustering.flats import PATCH, Arms
-from mgc_ros.clustering.graphs import components, groups
+from mgc_ros.clustering.flats import Arms
+from mgc_ros.clustering.graphs import groups, renumbered
 from mgc_ros.clustering.tangents import Patches, alignment
 
 SCOUTS = 4  # every fourth point of an arm looks for other arms
-SCOUTED = 96
-END_PATCH = 48  # points for each dimension
+SCOUTED = 192
+END_PATCH = 2  # patches for each dimension
 SAME_BRANCH = np.cos(np.radians(50))  # an arm may loop back to the same crossing at another angle
-MAX_MISFIT = 1.6  # the thickness of one patch through both ends, against that of a patch through each
-MAX_HOLE = 1.2  # patch radii that the middle of a bridge may lie from any point
+# The thickness of one patch through both ends, against that of a patch through each. A curve has few ends, which
+# compete, so it can be given more leeway than a surface.
+MAX_MISFIT = (0.0, 2.2, 1.35, 1.35)
+SURE_MISFIT = (0.0, 1.5, 1.15, 1.15)  # a worse fit may not join manifolds that already meet at a kink
+KINK, KINK_GAP = 2.2, 6.0  # a misfit, within so many patch radii
+LOOSER = 1.2  # a cubic, or shorter ends, can follow a tighter bend, but each proves less
+GAP_COST = 0.03  # for each patch radius, so that a bridge does not pass over a nearer arm
+MAX_HOLE = 1.5  # patch radii that the middle of a bridge may lie from any point
+
+
+@dataclass(frozen=True, eq=False)
+class _Bridge:
+    ends: list[np.ndarray]  # the points at the end of each arm, the tip first
+    misfit: float
+    gap: float  # between the tips, in patch radii
+    hole: float  # from its middle to the nearest point, in patch radii
 
 
 def continue_arms(points: np.ndarray, tree: KDTree, arms: Arms) -> np.ndarray:
     """Label the points by smooth manifold, or -1 off the arms. The best fits go first, and an end is used once."""
     members = groups(arms.labels)
-    bridges = []
-    for i, j in _facing_points(points, arms):
-        ends = [_end(points, arms, members[arms.labels[here]], here, there) for here, there in ((i, j), (j, i))]
-        middle = (points[ends[0][0]] + points[ends[1][0]]) / 2
-        if tree.query(middle)[0] < MAX_HOLE * np.median(arms.radius[np.concatenate(ends)]):
-            bridges.append((_misfit(points, arms, ends), ends))
-    used = np.zeros(len(points), bool)
-    joined = []
-    for misfit, ends in sorted(bridges, key=lambda bridge: bridge[0]):
-        tips = [end[0] for end in ends]
-        if misfit < MAX_MISFIT and not (used[tips].any() and arms.dimension[tips[0]] == 1):
-            joined.append(arms.labels[tips])
-            for end in ends:
-                used[end[: min(PATCH, len(end)) // 2]] = True
-    manifold = components(len(members), *np.array(joined, int).reshape(-1, 2).T)
-    return np.append(manifold, -1)[arms.labels]
+    bridges = [_bridge(points, tree, arms, members, i, j) for i, j in _facing_points(points, arms)]
+    kinks = [arms.labels[[end[0] for end in b.ends]] for b in bridges if b.misfit > KINK and b.gap < KINK_GAP]
+    manifold, used = np.arange(len(members)), np.zeros(len(points), bool)
+    for bridge in sorted(bridges, key=lambda bridge: max(bridge.misfit, 1) + GAP_COST * bridge.gap):
+        tips = [end[0] for end in bridge.ends]
+        pair, dimension = np.sort(manifold[arms.labels[tips]]), arms.dimension[tips[0]]
+        if bridge.misfit > MAX_MISFIT[dimension] or bridge.hole > MAX_HOLE or used[tips].any():
+            continue
+        doubtful = bridge.misfit > SURE_MISFIT[dimension] or min(map(len, bridge.ends)) < arms.patch * dimension
+        if doubtful and (
+            bridge.hole > MAX_HOLE / 2 or (kinks and (np.sort(manifold[kinks]) == pair).all(axis=1).any())
+        ):
+            continue
+        manifold[manifold == pair[1]] = pair[0]
+        for end in bridge.ends:
+            used[end[: min(arms.patch, len(end)) // 2]] = True
+    return np.append(renumbered(manifold), -1)[arms.labels]
+
+
+def _bridge(points: np.ndarray, tree: KDTree, arms: Arms, members: list[np.ndarray], i: int, j: int) -> _Bridge:
+    ends = [_end(points, arms, members[arms.labels[here]], here, there) for here, there in ((i, j), (j, i))]
+    tips, radius = points[[end[0] for end in ends]], np.median(arms.radius[np.concatenate(ends)])
+    gap, hole = np.linalg.norm(tips[0] - tips[1]) / radius, tree.query(tips.mean(axis=0))[0] / radius
+    if hole > MAX_HOLE:
+        return _Bridge(ends, np.inf, np.inf, hole)
+    short = [end[: arms.patch * arms.dimension[i] * 3 // 4] for end in ends]
+    trials = [(ends, False), (ends, True), (short, True)] if arms.dimension[i] == 1 else [(ends, False), (short, False)]
+    return _Bridge(ends, min(_misfit(points, arms, *t) * LOOSER**place for place, t in enumerate(trials)), gap, hole)
 
 
 def _facing_points(points: np.ndarray, arms: Arms) -> np.ndarray:
@@ -56,18 +84,18 @@ def _facing_points(points: np.ndarray, arms: Arms) -> np.ndarray:
 
 def _end(points: np.ndarray, arms: Arms, members: np.ndarray, here: int, there: int) -> np.ndarray:
     """The points of an arm around `here`, the nearest to `there` first."""
-    dimension, count = arms.dimension[here], END_PATCH * arms.dimension[here]
+    dimension, count = arms.dimension[here], END_PATCH * arms.patch * arms.dimension[here]
     members = members[np.argsort(np.linalg.norm(points[members] - points[here], axis=1))[: 2 * count]]
     tangents = arms.frame[members, :, :dimension]
     members = members[alignment(tangents[:1], tangents) > SAME_BRANCH][:count]
     return members[np.argsort(np.linalg.norm(points[members] - points[there], axis=1))]
 
 
-def _misfit(points: np.ndarray, arms: Arms, ends: list[np.ndarray]) -> float:
+def _misfit(points: np.ndarray, arms: Arms, ends: list[np.ndarray], cubic: bool) -> float:
     dimension, both = int(arms.dimension[ends[0][0]]), np.concatenate(ends)
     first = np.arange(len(both)) < len(ends[0])
     used = np.array([first, ~first, first | ~first])
-    fits = Patches.fit(np.broadcast_to(points[both], (3, *points[both].shape)), dimension, used, cubic=dimension == 1)
+    fits = Patches.fit(np.broadcast_to(points[both], (3, *points[both].shape)), dimension, used, cubic)
     errors = np.square(fits.error(np.array([2]), points[both][None])[0])
     usual = np.maximum(fits.thickness[:2], arms.noise[both].mean())
     return float(np.max(np.sqrt([errors[first].mean(), errors[~first].mean()]) / usual))

@@ -9,13 +9,14 @@ from mgc_ros.clustering.graphs import components
 from mgc_ros.clustering.index import principal_axes
 from mgc_ros.clustering.tangents import Patches, alignment
 
-PATCH = 32  # points
+PATCH_SIZES = (14, 21, 32)  # points
 MAX_AXES = 12
 MAX_DIMENSION = 3
 EXPLAINED = 0.9  # of the variance must lie in those axes, or the data winds too much to have tangent spaces
-MIN_SAMPLE, MAX_SAMPLE = 4 * PATCH, 20_000
+MIN_SAMPLE, MAX_SAMPLE = 128, 20_000
 PROBES = 200
 MIN_FLAT_SHARE = 0.4
+COARSER_BY = 0.08  # more of the patches must be flat, since a coarser scale loses detail at crossings
 THIN = 0.2  # a flat patch's thickness, against its least spread along the tangent
 BENT = 0.4  # and its spread across
 EVEN = 0.4  # of its radius: the widest empty shell. A few distant clumps are flat too, but are no manifold
@@ -33,7 +34,8 @@ class Arms:
     dimension: np.ndarray
     frame: np.ndarray  # (points, axes, axes), the tangent space first
     noise: np.ndarray  # the usual thickness
-    radius: np.ndarray  # of the patch
+    radius: np.ndarray  # of a patch of the largest size: the unit of gaps
+    patch: int  # points in a patch
 
 
 def main_axes(points: np.ndarray) -> np.ndarray | None:
@@ -50,29 +52,35 @@ def main_axes(points: np.ndarray) -> np.ndarray | None:
     return (points - sample.mean(axis=0)) @ (axes @ turn[:, kept]).astype(np.float32).astype(float)
 
 
-def flattest_sample(points: np.ndarray) -> np.ndarray | None:
-    """Rows of the subsample in which most patches are flat. Thinning widens the patches until they outgrow the noise."""
-    shuffled = np.random.default_rng(0).permutation(len(points))
-    best, best_share, count = None, MIN_FLAT_SHARE, min(len(points), MAX_SAMPLE)
-    while count >= MIN_SAMPLE:
+def flattest_scale(points: np.ndarray) -> tuple[np.ndarray, int] | None:
+    """The rows of a subsample, and the patch size, with which most patches are flat.
+
+    Patches must be wide enough to outgrow the noise, and narrow enough to miss the next manifold. Past the largest
+    patch size, thinning the points widens them at no cost.
+    """
+    shuffled = np.random.default_rng(0).permutation(len(points))[:MAX_SAMPLE]
+    scales = [(len(shuffled), patch) for patch in PATCH_SIZES]
+    while (count := scales[-1][0] * 2 // 3) >= MIN_SAMPLE:
+        scales.append((count, PATCH_SIZES[-1]))
+    best, best_share = None, MIN_FLAT_SHARE
+    for count, patch in scales:
         sample = points[shuffled[:count]]
-        distances, rows = KDTree(sample).query(sample[:PROBES], PATCH)
-        share = np.mean([flat for _, flat in _flat_patches(sample[rows], distances)] or [0]) * _dimensions(points)
+        distances, rows = KDTree(sample).query(sample[:PROBES], patch)
+        share = sum(flat.mean() for _, flat in _flat_patches(sample[rows], distances))
         if share > best_share:
-            best, best_share = shuffled[:count], share + 0.03  # a coarser sample must be clearly better
-        elif best is not None and share < best_share - 0.1:
+            best, best_share = (shuffled[:count], patch), share + COARSER_BY * (patch > PATCH_SIZES[0])
+        elif best and share < best_share - 2 * COARSER_BY:
             break
-        count = count * 2 // 3
     return best
 
 
 def find_arms(points: np.ndarray, rows: np.ndarray, distances: np.ndarray) -> Arms:
     """Link each clean, flat patch to those of its neighbours that lie on it and share its tangent space."""
-    count, axes = points.shape
+    (count, axes), patch = points.shape, rows.shape[1]
     dimension, noise, frame = np.zeros(count, int), np.zeros(count), np.zeros((count, axes, axes))
     edges = [np.empty((2, 0), int)]
     for patches, flat in _flat_patches(points[rows], distances):
-        if flat.sum() < PATCH:
+        if flat.sum() < patch:
             continue
         usual = np.maximum(np.median(patches.thickness[flat]), NOISE_FLOOR * patches.spread[:, 0])
         clean = flat & (patches.thickness < CLEAN * usual)
@@ -83,9 +91,10 @@ def find_arms(points: np.ndarray, rows: np.ndarray, distances: np.ndarray) -> Ar
         linked &= alignment(patches.tangent[own, None], patches.tangent[rows[own]]) > ALIGNED
         edges.append(np.array([own[np.nonzero(linked)[0]], rows[own][linked]]))
     labels = components(count, *np.hstack(edges))
-    large = np.bincount(labels)[labels] >= PATCH // 2
+    large = np.bincount(labels)[labels] >= patch // 2
     labels[large], labels[~large] = np.unique(labels[large], return_inverse=True)[1], -1
-    return Arms(labels, dimension, frame, noise, distances[:, -1])
+    radius = distances[:, -1] * (PATCH_SIZES[-1] / patch) ** (1 / dimension.clip(1))
+    return Arms(labels, dimension, frame, noise, radius, patch)
 
 
 def _dimensions(points: np.ndarray) -> int:

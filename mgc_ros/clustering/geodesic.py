@@ -33,7 +33,7 @@ def embed(points: np.ndarray, dimensions: int = 2) -> Embedding:
     edges, lengths = _graph(points, order)
     graph = csr_array((lengths + np.finfo(np.float32).tiny, tuple(edges.T.astype(np.int32))), shape=(len(points),) * 2)
     landmarks = order[_spread(len(points), LANDMARKS)]
-    return Embedding(edges, _scale(dijkstra(graph, False, landmarks) ** 2, landmarks, dimensions), order)
+    return Embedding(edges, classical_scaling(dijkstra(graph, False, landmarks) ** 2, landmarks, dimensions), order)
 
 
 def turning_order(points: np.ndarray) -> np.ndarray:
@@ -111,7 +111,7 @@ def _graph(points: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return edges[first], np.r_[steps, distances[near]][first].astype(float)
 
 
-def _scale(squared: np.ndarray, landmarks: np.ndarray, dimensions: int) -> np.ndarray:
+def classical_scaling(squared: np.ndarray, landmarks: np.ndarray, dimensions: int) -> np.ndarray:
     """Classical scaling of the landmarks, and every point placed by its squared distances to them."""
     among = squared[:, landmarks]
     means = among.mean(axis=1, keepdims=True)

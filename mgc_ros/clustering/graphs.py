@@ -1,5 +1,7 @@
 """Small operations on labelled graphs."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
@@ -22,4 +24,4 @@ def groups(labels: np.ndarray) -> list[np.ndarray]:
     """The rows of each label from 0 up. Negative labels are left out."""
     order = np.argsort(labels, kind="stable")
     starts = np.searchsorted(labels[order], np.arange(labels.max(initial=-1) + 2))
-    return [order[start:end] for start, end in zip(starts[:-1], starts[1:], strict=True)]
+    return [order[start:end] for start, end in pairwise(starts)]

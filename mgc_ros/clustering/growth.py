@@ -8,20 +8,27 @@ from mgc_ros.clustering.neighbours import Neighbours
 from mgc_ros.clustering.pieces import grow_pieces
 from mgc_ros.clustering.sheets import Sheets, find_sheets
 
+SAMPLE = 256
+RESOLUTION = 1e-6  # of the usual distance, in single precision
 
-def grow(points: np.ndarray, near: Neighbours, tracks: np.ndarray | None, reach: float | None) -> np.ndarray:
-    """Label the points."""
-    near = Neighbours(near.rows, near.distances.clip(1e-12))
-    labels = grow_pieces(points, near, reach or np.inf)
-    if not reach:
-        sheets = find_sheets(points)
-        return labels if sheets is None else _follow_sheets(labels, sheets, near)
-    tracks = (
-        np.full(len(points), -1)
-        if tracks is None
-        else np.where(tracks < 0, -1, np.unique(tracks, return_inverse=True)[1])
-    )
-    return join_pieces(points, labels, reach, tracks)
+
+def grow(points: np.ndarray, near: Neighbours, tracks: np.ndarray, reach: float | None) -> np.ndarray:
+    """Label two or more distinct points."""
+    near = _in_euclidean_units(points, near)
+    pieces = grow_pieces(points, near, reach or np.inf)
+    if reach:
+        return join_pieces(points, pieces, reach, tracks)
+    sheets = find_sheets(points)
+    return pieces if sheets is None else _follow_sheets(pieces, sheets, near)
+
+
+def _in_euclidean_units(points: np.ndarray, near: Neighbours) -> Neighbours:
+    """Any distance may rank the neighbours, but the reach is Euclidean. No distance is left at 0."""
+    sample = np.s_[:: -(-len(points) // SAMPLE)]
+    euclidean = np.linalg.norm(points[sample] - points[near.rows[sample, 0]], axis=1).mean()
+    measured = near.distances[sample, 0].mean()
+    distances = near.distances * (euclidean / measured if euclidean and measured else 1)
+    return Neighbours(near.rows, distances.clip(RESOLUTION * (distances.mean() or 1)))
 
 
 def _follow_sheets(pieces: np.ndarray, sheets: Sheets, near: Neighbours) -> np.ndarray:

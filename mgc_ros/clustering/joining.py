@@ -29,6 +29,7 @@ def join_pieces(points: np.ndarray, labels: np.ndarray, reach: float, tracks: np
     index.add(centre)
     nearest = index.neighbours(min(CANDIDATES, len(size) - 1))[0]
     pairs = np.array([np.nonzero(nearest >= 0)[0], nearest[nearest >= 0]])
+    tracks = np.where(tracks < 0, -1, np.unique(tracks, return_inverse=True)[1])
     alive = np.arange(len(size))  # a merged piece lives on in the row of one of its parts
     while True:
         seen = _seen_together(alive[labels], tracks, len(size))

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mgc_ros.clustering.cemd import CEMD, SHORTLIST
+from mgc_ros.clustering.geodesic import classical_scaling
 from mgc_ros.clustering.index import NeighbourIndex, without_self
+
+LANDMARKS, AXES = 1024, 256  # of the coordinates that stand in for a table of distances
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +49,14 @@ class Space:
     @property
     def points(self) -> np.ndarray:
         return self._table if self.precomputed else self._index.vectors
+
+    def coordinates(self) -> np.ndarray:
+        """The points, or for a table of distances, points that lie about that far apart."""
+        if not self.precomputed:
+            return self.points
+        landmarks = np.arange(min(LANDMARKS, len(self.points)))
+        squared = np.square(self.points[landmarks], dtype=float)
+        return classical_scaling(squared, landmarks, AXES).astype(np.float32)
 
     def add(self, points: np.ndarray) -> None:
         self._index.add(points)

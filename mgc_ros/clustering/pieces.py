@@ -14,7 +14,7 @@ PATCH = 10
 RANK_DECAY = 4.0
 STRETCH_DECAY = 3.0
 MAX_DIMENSION = 12
-W = np.array([6.3, 5.8, 4.4, 4.2, 2.1, 0.5, 1.7, 4.0, 1.8, 0, -1.0, -0.8, 2.4])
+W = np.array([5.7, 6.0, 3.7, 4.7, 1.8, 0.45, 2.0, 3.7, 2.3, 0.9, 0, -1.2, 2.5])
 
 
 @dataclass(frozen=True, eq=False)

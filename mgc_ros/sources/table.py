@@ -79,7 +79,7 @@ def _plain(cell: str) -> str:
 
 
 def _fit(lines: list[str], delimiter: str) -> int:
-    """How many lines this delimiter cuts into several cells with a number among them, counting all-number ones twice."""
+    """How many lines this delimiter cuts into several cells with a number among them, and twice if all are numbers."""
     numeric = [[_is_number(cell) for cell in cells] for _, cells in _rows(lines, delimiter) if len(cells) > 1]
     return sum(any(row) + all(row) for row in numeric)
 
