@@ -109,7 +109,7 @@ class ManifoldGrowing(ClusterMixin, BaseEstimator):
         return overlap.second_labels(samples.space.neighbours(self.k_max), samples.row_labels)[samples.rows]
 
     def embedding(self, dimensions: int = 2) -> tuple[np.ndarray, np.ndarray]:
-        """Each sample's place in its manifold's turning order, and its position in that manifold's geodesic embedding."""
+        """Each sample's place in its manifold's turning order, and its position in the geodesic embedding."""
         samples = self._settled()
         points = samples.space.coordinates()
         place, layout = np.empty(len(points), int), np.empty((len(points), dimensions))

@@ -9,7 +9,10 @@ from scipy.sparse import csr_array
 from mgc_ros.clustering.graphs import components
 from mgc_ros.clustering.index import NeighbourIndex
 
-JOIN = 1.3  # reaches. Whole pieces lie farther apart than their nearest points
+JOIN = 1.27  # reaches. Whole pieces lie farther apart than their nearest points
+# The more objects there are, the likelier it is that two look alike. So past a crowd of large pieces the bound shrinks,
+# by a tenth for each eightfold, as far as the reach itself.
+CROWD, CROWDING, LARGE = 60, 0.05, 10
 OWN_SPREAD = 0.5  # of a piece's variance counts as distance: in full, an object with unlike sides could never be joined
 CANDIDATES = 12
 TRACK_DISCOUNT = 0.35  # of the distance between pieces that were seen in one track
@@ -30,6 +33,7 @@ def join_pieces(points: np.ndarray, labels: np.ndarray, reach: float, tracks: np
     nearest = index.neighbours(min(CANDIDATES, len(size) - 1))[0]
     pairs = np.array([np.nonzero(nearest >= 0)[0], nearest[nearest >= 0]])
     tracks = np.where(tracks < 0, -1, np.unique(tracks, return_inverse=True)[1])
+    bound = reach * max(JOIN * (CROWD / max((size >= LARGE).sum(), CROWD)) ** CROWDING, 1)
     alive = np.arange(len(size))  # a merged piece lives on in the row of one of its parts
     while True:
         seen = _seen_together(alive[labels], tracks, len(size))
@@ -40,12 +44,12 @@ def join_pieces(points: np.ndarray, labels: np.ndarray, reach: float, tracks: np
         apart = np.concatenate([np.square(centre[one[p]] - centre[other[p]]).sum(axis=1) for p in _batches(len(one))])
         evidence = np.minimum(seen[one, other], seen[other, one]) / size[pairs].min(axis=0).clip(max=TRACK_VIEWS)
         distance = np.sqrt(apart + spread[one] + spread[other]) * (1 - TRACK_DISCOUNT * evidence.clip(max=1))
-        close = np.flatnonzero(distance < JOIN * reach)
+        close = np.flatnonzero(distance < bound)
         close = close[np.argsort(distance[close], kind="stable")]
         taken = close[_best_of_both(pairs[:, close], len(size))]
         if not len(taken):
             break
-        pairs = pairs[:, distance < 2 * JOIN * reach]  # averaging cannot bring the others within reach
+        pairs = pairs[:, distance < 2 * bound]  # averaging cannot bring the others within reach
         one, other = one[taken], other[taken]
         share = size[other] / (size[one] + size[other])
         spread[one] = (1 - share) * spread[one] + share * spread[other] + share * (1 - share) * apart[taken]

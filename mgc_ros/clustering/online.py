@@ -88,7 +88,7 @@ class Samples:
 
 
 def _kept_numbers(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """New numbers for the labels `after`, still without gaps. A class keeps the number of most of its samples if it can."""
+    """New numbers for the labels `after`, without gaps. A class keeps its samples' commonest number if it can."""
     count = after.max() + 1
     known = (before >= 0) & (before < count)
     pairs, overlap = np.unique(after[known] * count + before[known], return_counts=True)
