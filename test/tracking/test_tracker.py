@@ -74,8 +74,9 @@ def test_another_object_in_its_place_gets_another_id():
 
 
 def test_unrelated_scenes_are_not_linked_by_place():
-    others = [(look + 3, x, y) for look, x, y in THREE]
-    assert ids(run([[*THREE, (9, 0, -0.3)], [*others, (9, 0, -0.3)]])[-1]) == [5, 6, 7, 8]
+    first = [*THREE, (7, -0.3, -0.3)]
+    second, common = [(look + 3, x, y) for look, x, y in first], (9, 0, -0.3)
+    assert ids(run([[*first, common], [*second, common]])[-1]) == [6, 7, 8, 9, 10]
 
 
 def test_a_merged_segment_is_partial_and_both_ids_outlast_it():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mgc_ros.ferns.tracking.boxes import overlap
+from mgc_ros.ferns.tracking.boxes import overlap, within_limits
 from mgc_ros.ferns.tracking.ferns import Ferns, LeafCounts, at_leaves, log_ratio
 from mgc_ros.ferns.tracking.pyramid import Pyramid, grid_for
 
@@ -16,6 +16,7 @@ JITTER = np.array([0.03, 0.03, 0.05, 0.05, 0.08])  # of a training sample: x, y,
 BACKGROUND_OVERLAP = 0.25  # a window that overlaps the target less than this is a negative
 NOISE = 2  # grey levels
 RANDOM_NEGATIVES = 60
+MOST_WINDOWS = 160  # along each side of one scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +63,15 @@ class FernDetector:
         leaves = self._ferns.leaves_of_stack(_planes(_smooth(image, box, self.window)))
         return float(at_leaves(self._weights, leaves).sum())
 
-    def scan(self, image: Pyramid, size: np.ndarray, region: np.ndarray) -> Scan:
-        """Score the windows of `size` whose centres lie in the centred box `region`."""
+    def scan(self, image: Pyramid, box: np.ndarray) -> Scan:
+        """Score the windows of the box's size: all over the image or, if those are too many, round the box."""
+        size, full = within_limits(box, image.shape)[2:], np.array(image.shape[::-1])
         step = size / self.window
-        places = np.ceil(region[2:] / step)
+        sides = np.minimum(full, MOST_WINDOWS * step)
+        centre, places = np.clip(box[:2], sides / 2, full - sides / 2), np.ceil(sides / step)
         width, height = (places + self.window - 1).astype(int).tolist()
-        planes = _planes(_smooth(image, np.array([*region[:2], *(step * (width, height))]), (width, height)))
-        first = np.array([*(region[:2] - (places - 1) / 2 * step), *size])
+        planes = _planes(_smooth(image, np.array([*centre, *(step * (width, height))]), (width, height)))
+        first = np.array([*(centre - (places - 1) / 2 * step), *size])
         return Scan(planes, self._ferns.scan(planes, self._weights), first, step)
 
     def learn_target(self, image: Pyramid, box: np.ndarray, samples: int) -> None:
@@ -96,9 +99,3 @@ def _smooth(image: Pyramid, box: np.ndarray, size: tuple[int, int], angle: float
 
 def _planes(colour: np.ndarray) -> np.ndarray:
     return np.array(cv2.split(cv2.cvtColor(colour, cv2.COLOR_BGR2YCrCb)))
-
-
-def whole(image: Pyramid) -> np.ndarray:
-    """The image as a centred box."""
-    height, width = image.shape
-    return np.array([width / 2, height / 2, width, height])

@@ -87,7 +87,8 @@ class Linker:
             if whole or not thing.whole_sightings:
                 thing.appearance.learn(looks, row)
                 thing.extent += 0.3 * (extents[row] - thing.extent)
-            self._sight(thing, places[row], doubts[row], whole)
+            # The centre of two merged objects is the place of neither.
+            self._sight(thing, thing.place if row in merged else places[row], doubts[row], whole)
             links.append(Link(thing.id, confidence, row in merged))
         return links
 

@@ -5,15 +5,17 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 from scipy.special import expit
 
-from mgc_ros.ferns.tracking.boxes import SMALLEST_SIDE, centred, overlap
-from mgc_ros.ferns.tracking.detector import FernDetector, whole
+from mgc_ros.ferns.tracking.boxes import centred, overlap
+from mgc_ros.ferns.tracking.detector import FernDetector
 from mgc_ros.ferns.tracking.links import Link, best_pairs
 from mgc_ros.ferns.tracking.pyramid import Pyramid
 from mgc_ros.ferns.tracking.settings import TargetSettings, TrackerSettings
+from mgc_ros.ferns.tracking.sweep import Sweep
 from mgc_ros.records.scene import Scene, Segment
 
 SCALES = (1.0, 1 / 1.1, 1.1)
-FIRST_SAMPLES = 50
+SCALE_RANGE = 2.5  # either way from the first box
+FIRST_SAMPLES, FIRST_SCANS = 50, 4
 SAMPLES = 5
 HARD_NEGATIVES = 20
 FOUND = 0.4  # the classifier's threshold β
@@ -30,20 +32,27 @@ class PublishedFollower:
         self.box = box
         self._detector = FernDetector(box, settings.tracker_ferns, np.random.default_rng(settings.seed))
         self._detector.learn_target(image, box, FIRST_SAMPLES)
-        self._detector.learn_background(self._detector.scan(image, box[2:], whole(image)), box, HARD_NEGATIVES)
+        self._sweep, self._first_width, self._lost = Sweep(self._detector), box[2], False
+        for _ in range(FIRST_SCANS):
+            self._detector.learn_background(self._sweep.scan(image, box), box, HARD_NEGATIVES)
 
     def update(self, image: Pyramid) -> tuple[bool, float]:
         """Whether the target was found, at `box`, and the confidence."""
-        sizes = [np.clip(self.box[2:] * scale, SMALLEST_SIDE, image.shape[::-1]) for scale in SCALES]
-        scans = [self._detector.scan(image, size, whole(image)) for size in sizes]
-        scan = max(scans, key=lambda scan: scan.scores.max())
-        corners, scores = scan.peaks(1)
-        if scores[0] > FOUND:
-            self.box = scan.boxes(corners)[0]
-        if scores[0] > SURE:
-            self._detector.learn_target(image, self.box, SAMPLES)
-            self._detector.learn_background(scan, self.box, HARD_NEGATIVES)
-        return bool(scores[0] > FOUND), float(expit(SLOPE * (scores[0] - SURE)))
+        if self._lost:
+            scans = [self._sweep.scan(image, self.box)]
+        else:
+            scans = [self._detector.scan(image, self.box * (1, 1, scale, scale)) for scale in SCALES]
+        best = max(scans, key=lambda scan: scan.scores.max())
+        corners, (score,) = best.peaks(1)
+        box = best.boxes(corners)[0]
+        self._lost = bool(score < FOUND or not 1 / SCALE_RANGE < box[2] / self._first_width < SCALE_RANGE)
+        if not self._lost:
+            self.box = box
+            if score > SURE:
+                self._detector.learn_target(image, box, SAMPLES)
+                for scan in scans:
+                    self._detector.learn_background(scan, box, HARD_NEGATIVES)
+        return not self._lost, float(expit(SLOPE * (score - SURE))) * (not self._lost)
 
 
 class PublishedLinker:

@@ -2,13 +2,11 @@
 
 import numpy as np
 
-from mgc_ros.ferns.tracking.boxes import within_limits
-from mgc_ros.ferns.tracking.detector import FernDetector, Scan, whole
+from mgc_ros.ferns.tracking.detector import FernDetector, Scan
 from mgc_ros.ferns.tracking.pyramid import Pyramid
 
 # Of the last known size; the likelier ones come round more often. An odd number, so each is tried near and far.
 SCALES = (1.0, 1.25, 0.8, 1.0, 1.56, 0.64, 1.0, 1.25, 0.8, 1.0, 2.0, 0.5, 1.0, 2.6, 0.4)
-MOST_WINDOWS = 160  # along each side of one scan
 SPREAD = np.array([0.7548776662, 0.5698402910])  # multiples of these, modulo 1, cover a square evenly
 
 
@@ -19,9 +17,6 @@ class Sweep:
     def scan(self, image: Pyramid, box: np.ndarray) -> Scan:
         """The whole image, if it is small beside the box; else, by turns, the box's surroundings and another part."""
         scale = SCALES[self._count % len(SCALES)]
-        size = within_limits(box * (1, 1, scale, scale), image.shape)[2:]
-        full = whole(image)[2:]
-        sides = np.minimum(full, MOST_WINDOWS * size / self._detector.window)
-        centre = self._count // 2 * SPREAD % 1 * full if self._count % 2 else box[:2]
+        centre = self._count // 2 * SPREAD % 1 * image.shape[::-1] if self._count % 2 else box[:2]
         self._count += 1
-        return self._detector.scan(image, size, np.array([*np.clip(centre, sides / 2, full - sides / 2), *sides]))
+        return self._detector.scan(image, np.array([*centre, *(scale * box[2:])]))
