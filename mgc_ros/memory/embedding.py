@@ -19,6 +19,7 @@ class Embeddings:
 
     def __init__(self, model: str, worker: Inline) -> None:
         self._model, self._worker = model, worker
+        self._filled: object = None  # the manifolds when last none lacked an embedding
         self.identity = worker.call(_identity, model)
 
     def of(self, crops: list[Crop] | list[Pictures]) -> np.ndarray:
@@ -26,11 +27,13 @@ class Embeddings:
 
     def fill(self, store: Store) -> set[int]:
         """Embed a few of the stored views that lack it, the newest first. Gives their classes, if any are left."""
-        manifolds = store.catalogue.manifolds
+        if (manifolds := store.catalogue.manifolds) is self._filled:
+            return set()
         lacking = {
             v: item for item, m in manifolds.items() if not m.embedded.all() for v in m.ids[~m.embedded].tolist()
         }
         if not lacking:
+            self._filled = manifolds
             return set()
         with store.lock:
             store.flush()

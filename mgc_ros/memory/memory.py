@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -35,8 +36,8 @@ from mgc_ros.memory.worker import Inline, Worker
 from mgc_ros.records.summary import ClassSummary
 from mgc_ros.records.tracks import UNKNOWN, Label, Tracking, View
 
-UPKEEP_FRAMES = 30  # the shortest pause between rounds of upkeep
-LONGEST_PAUSE = 120  # with no background the frames wait for each round, so the pause doubles up to this
+UPKEEP_SECONDS = 1.0  # the shortest pause between rounds of upkeep in the background
+FIRST_PAUSE, LONGEST_PAUSE = 30, 120  # the same otherwise, in frames; it doubles, since the frames wait for each round
 
 log = logging.getLogger(__name__)
 
@@ -65,7 +66,7 @@ class Memory:
         self._frame_lock, self._upkeep_lock = threading.RLock(), threading.RLock()
         self._changed: set[int] = set()  # classes, since the last upkeep
         self._frames = 0  # likewise
-        self._pause = UPKEEP_FRAMES
+        self._pause, self._tended = FIRST_PAUSE, 0.0
         self._problem: Exception | None = None
         self._last_problem = ""
         self._closing = False
@@ -220,7 +221,8 @@ class Memory:
                 self._closing = True
                 for closable in (*self._workers, self._gardener, self._embedder, self._keeper):
                     closable.close()
-            self.store.flush()
+            with self._upkeep_lock:
+                self.store.flush()
 
     def __enter__(self) -> "Memory":
         return self
@@ -319,7 +321,8 @@ class Memory:
         self._embedder.wait()
 
     def _tend(self) -> None:
-        if self._learning and self._changed and self._frames >= self._pause:
+        rested = time.monotonic() > self._tended + UPKEEP_SECONDS if self._background else self._frames >= self._pause
+        if self._learning and self._changed and rested:
             with self._upkeep_lock:
                 if not self._background:
                     self.embed_stored()
@@ -327,6 +330,5 @@ class Memory:
                     changed, self._changed = self._changed, set()
                     self.store.flush()
                 self.upkeep.run(changed)
-                self._frames = 0
-                if not self._background:
-                    self._pause = min(2 * self._pause, LONGEST_PAUSE)
+                self._frames, self._tended = 0, time.monotonic()
+                self._pause = min(2 * self._pause, LONGEST_PAUSE)

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mgc_ros.clustering.graphs import components
+from mgc_ros.clustering.index import NeighbourIndex
 from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.memory.lineage import Lineage, carry_ids
 from mgc_ros.memory.roster import LOOSE
-from mgc_ros.memory.scale import Scale
+from mgc_ros.memory.scale import SAME_CLASS, Scale
 
+LINKS = 16
 FOUNDING_SIGHTINGS = 2  # separate glimpses of a thing that make a class
 
 
@@ -31,14 +34,11 @@ class Plan:
 
 
 def grow(
-    vectors: np.ndarray, settings: ClusteringSettings, scale: Scale | None = None, tracks: np.ndarray | None = None
+    vectors: np.ndarray, settings: ClusteringSettings, scale: Scale, tracks: np.ndarray | None = None
 ) -> np.ndarray:
     from mgc_ros.clustering.estimator import ManifoldGrowing  # scikit-learn takes a second to import
 
-    grower = ManifoldGrowing.from_settings(settings)
-    if scale:
-        grower.set_params(reach=scale.unit)
-    return grower.fit(vectors, tracks=tracks).labels_
+    return ManifoldGrowing.from_settings(settings).set_params(reach=scale.unit).fit(vectors, tracks=tracks).labels_
 
 
 def plan(evidence: Evidence, settings: ClusteringSettings, scale: Scale) -> Plan:
@@ -47,10 +47,22 @@ def plan(evidence: Evidence, settings: ClusteringSettings, scale: Scale) -> Plan
     )
     piece_of = piece_of.ravel()
     groups = commonest(piece_of, grow(evidence.vectors, settings, scale, evidence.strands))
+    if settings.method == "published":
+        groups = _cut_long_links(evidence.vectors, piece_of, groups, scale)
     sightings = np.bincount(groups)
     classed = np.bincount(groups, pieces[:, 0] != LOOSE) > 0
     groups[(sightings < FOUNDING_SIGHTINGS)[groups] & ~classed[groups]] = -1
     return Plan(pieces, carry_ids(pieces[:, 0], groups, sizes, np.bincount(piece_of, evidence.pinned) > 0))
+
+
+def _cut_long_links(vectors: np.ndarray, piece_of: np.ndarray, groups: np.ndarray, scale: Scale) -> np.ndarray:
+    """The papers' grower steps to a neighbour however far it is, which among a few stored views welds every class."""
+    index = NeighbourIndex(vectors.shape[1])
+    index.add(vectors)
+    rows, distances = index.neighbours(min(LINKS, len(vectors) - 1))
+    one, other = piece_of[np.nonzero(near := distances <= SAME_CLASS * scale.unit)[0]], piece_of[rows[near]]
+    linked = groups[one] == groups[other]
+    return components(len(groups), one[linked], other[linked])
 
 
 def commonest(owners: np.ndarray, values: np.ndarray) -> np.ndarray:

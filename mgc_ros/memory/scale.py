@@ -6,7 +6,7 @@ import numpy as np
 
 from mgc_ros.features.describer import Describer
 
-UNITS = {"default": 1.0, "published": 0.3}  # in each method's signatures
+PUBLISHED_UNIT = 0.1  # the thesis's signature has no stated scale; this is where its objects begin to meet
 
 SIDE_WEIGHT = 8  # the signature plays down its `view` block, which is what tells one side of a thing from another
 NEW_VIEW = 0.4  # with that weight, a view nearer than this to a stored one adds nothing; sensor noise stays below it
@@ -24,7 +24,7 @@ class Scale:
 
     @classmethod
     def of(cls, describer: Describer, tolerance: float = 1) -> "Scale":
-        return cls(UNITS[describer.settings.method] * tolerance, describer.blocks.get("view", slice(0)))
+        return cls((describer.reach or PUBLISHED_UNIT) * tolerance, describer.blocks.get("view", slice(0)))
 
     def sided(self, signatures: np.ndarray) -> np.ndarray:
         """Signatures weighted for telling the sides of one thing apart, in units."""
