@@ -4,15 +4,15 @@ import math
 
 import cv2
 import numpy as np
+from numba import njit
 
-from mgc_ros.features.geometry import Outline, Parts
-from mgc_ros.features.histograms import line, table, wheel
+from mgc_ros.features.histograms import between, line, table, wheel
+from mgc_ros.features.outline import Outline, Parts
 from mgc_ros.records.scene import Crop
 
 BANDS = 5
 DARK_CHROMA, DARK_LIGHT = 20, 12  # grey levels added before dividing and before the logarithm, to quieten dark noise
 BLACK, WHITE = math.log(10 + DARK_LIGHT), math.log(255 + DARK_LIGHT)
-OPPONENTS = np.array([-0.5 - 0.866j, -0.5 + 0.866j, 1])  # blue, green and red on the colour wheel
 PALE = 0.25  # the saturation up to which a colour may be white under a cast
 FEW_PALE = 0.03  # of the object; with less, the cast is not trusted
 GREY = 0.1  # the saturation under which a hue means nothing
@@ -25,63 +25,99 @@ FINE, BROAD = cv2.getGaussianKernel(5, 1, cv2.CV_32F), cv2.getGaussianKernel(13,
 
 def appearance(cells: Crop, outline: Outline) -> Parts:
     weights = outline.weights
-    blue, green, red = bgr = cells.colour.reshape(-1, 3).take(outline.where, 0).T.astype(float, "C")
-    value = np.maximum(np.maximum(blue, green), red)
-    light = np.log(value + DARK_LIGHT)
-    chroma = OPPONENTS @ bgr * (1 / (value + DARK_CHROMA))  # complex: the angle is hue, the length saturation
-    saturation = abs(chroma)
-    lit = weights * (value + 1)  # shadows and creases come and go with the light
-    lit /= lit.sum()
-    return {
-        **_colour(light, chroma, saturation, weights, lit),
-        **_texture(cells.mask, outline.where, light, saturation, weights, lit),
-        **_layout(light, chroma, weights, outline),
-    }
-
-
-def _colour(
-    light: np.ndarray, chroma: np.ndarray, saturation: np.ndarray, weights: np.ndarray, lit: np.ndarray
-) -> Parts:
-    mean = weights @ chroma
+    layers, light, chroma, saturation, lit = _read(cells.colour, outline.rows, outline.columns, weights)
+    mean, balanced = _balance(light, chroma, saturation, weights)
     tint = mean / math.hypot(abs(mean), PALE)  # the stronger the colour, the more its hue counts over its strength
-    departure = chroma - mean  # a cast shifts all colours alike, so it leaves this as it is
-    # The object's own bright, pale cells tell the colour of the light.
-    bright = weights * np.exp(2 * light)
-    pale = bright * np.exp(-((saturation / PALE) ** 2))
-    cast = pale @ chroma / (pale.sum() + FEW_PALE * bright.sum())
-    balanced = chroma - cast * (1 - saturation)
+    fine, broad = (cv2.sepFilter2D(layers, -1, kernel, kernel) for kernel in (FINE, BROAD))
+    detail, grain = _detail(light, fine, broad, outline.rows, outline.columns, weights)
+    contrast = np.arcsinh(detail) / STRONGEST
+    mean_light, departure = weights @ light, chroma - mean  # a cast shifts all colours alike, so it leaves `departure`
+    bands, layout = _layout(light - mean_light, departure, outline)
     return {
-        "tint": np.array([tint.real, tint.imag]),
-        "vivid": wheel(np.angle(chroma), weights * np.maximum(saturation - VIVID, 0), 24),
-        "hues": wheel(np.angle(balanced), weights * np.maximum(abs(balanced) - GREY, 0), 16),
-        "accents": wheel(np.angle(departure), lit * abs(departure), 8),
+        "tint": (tint.real, tint.imag),
+        "hues": wheel(balanced, weights, GREY, 16),
+        "vivid": wheel(chroma, weights, VIVID, 24),
+        "accents": wheel(departure, lit, 0.0, 8),
         "saturation": line(saturation, weights, 6),
-        "lightness": np.array([(weights @ light - BLACK) / (WHITE - BLACK)]),
-    }
-
-
-def _texture(
-    mask: np.ndarray, where: np.ndarray, light: np.ndarray, saturation: np.ndarray, weights: np.ndarray, lit: np.ndarray
-) -> Parts:
-    """Local contrast in log lightness, which exposure does not change."""
-    layers = np.zeros((mask.size, 2), np.float32)  # blurring the mask too keeps the background out of the means
-    layers[where, 0], layers[:, 1] = light, mask.ravel()
-    blurs = (cv2.sepFilter2D(layers.reshape(*mask.shape, 2), -1, kernel, kernel) for kernel in (FINE, BROAD))
-    fine, broad = (np.divide(*blur.reshape(-1, 2).take(where, 0).T) for blur in blurs)
-    detail = abs(light - fine)
-    contrast = np.arcsinh(detail / FAINT) / STRONGEST
-    return {
+        "lightness": ((mean_light - BLACK) / (WHITE - BLACK),),
+        "bands": bands,
         "pattern": table(contrast, saturation, lit, 4, 3),
-        "contrast": np.array([weights @ contrast]),
-        "grain": np.array([math.log((weights @ detail + FAINT / 6) / (weights @ abs(fine - broad) + FAINT / 6))]),
+        "contrast": (weights @ contrast,),
+        "grain": (grain,),
+        "layout": layout,
     }
 
 
-def _layout(light: np.ndarray, chroma: np.ndarray, weights: np.ndarray, outline: Outline) -> Parts:
+@njit(cache=True, nogil=True, error_model="numpy")
+def _read(colour: np.ndarray, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Log lightness beside the mask, as a picture; then each cell's log lightness, chroma, saturation and lit weight.
+
+    Chroma is complex: its angle is the hue. The lit weights discount shadows, which come and go with the light.
+    """
+    count = len(weights)
+    layers = np.zeros((colour.shape[0], colour.shape[1], 2), np.float32)
+    light, chroma, saturation, lit = np.empty(count), np.empty(count, np.complex128), np.empty(count), np.empty(count)
+    total = 0.0
+    for i in range(count):
+        v, u = rows[i], columns[i]
+        blue, green, red = float(colour[v, u, 0]), float(colour[v, u, 1]), float(colour[v, u, 2])
+        value = max(blue, green, red)
+        x, y = (red - (green + blue) / 2) / (value + DARK_CHROMA), 0.866 * (green - blue) / (value + DARK_CHROMA)
+        light[i], chroma[i], saturation[i] = math.log(value + DARK_LIGHT), complex(x, y), math.sqrt(x * x + y * y)
+        layers[v, u, 0], layers[v, u, 1] = light[i], 1
+        lit[i] = weights[i] * (value + 1)
+        total += lit[i]
+    for i in range(count):
+        lit[i] /= total
+    return layers, light, chroma, saturation, lit
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _balance(
+    light: np.ndarray, chroma: np.ndarray, saturation: np.ndarray, weights: np.ndarray
+) -> tuple[complex, np.ndarray]:
+    """The mean chroma, and each cell's without the cast that the object's own bright, pale cells show."""
+    mean, cast, trust = 0j, 0j, 0.0
+    for i in range(len(weights)):
+        bright = weights[i] * math.exp(2 * light[i])
+        pale = bright * math.exp(-((saturation[i] / PALE) ** 2))
+        mean, cast, trust = mean + weights[i] * chroma[i], cast + pale * chroma[i], trust + pale + FEW_PALE * bright
+    balanced = np.empty(len(weights), np.complex128)
+    for i in range(len(weights)):
+        balanced[i] = chroma[i] - cast * ((1 - saturation[i]) / trust)
+    return mean, balanced
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _detail(
+    light: np.ndarray, fine: np.ndarray, broad: np.ndarray, rows: np.ndarray, columns: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """Each cell's contrast with its neighbours in units of `FAINT`, and the log ratio of fine to broad contrast.
+
+    Exposure does not change either. Dividing by the blurred mask keeps the background out of the means.
+    """
+    detail = np.empty(len(light))
+    small = large = FAINT / 6  # a plain surface has no grain
+    for i in range(len(light)):
+        v, u = rows[i], columns[i]
+        near, far = fine[v, u, 0] / fine[v, u, 1], broad[v, u, 0] / broad[v, u, 1]
+        detail[i] = abs(light[i] - near) / FAINT
+        small, large = small + weights[i] * abs(light[i] - near), large + weights[i] * abs(near - far)
+    return detail, math.log(small / large)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _layout(light: np.ndarray, chroma: np.ndarray, outline: Outline) -> tuple[np.ndarray, np.ndarray]:
     """Where the colours lie: from top to bottom, which a turn leaves alone, and sideways, which it does not."""
-    colours = np.array([light * LIGHT_AS_CHROMA, chroma.real, chroma.imag])
-    colours -= (colours @ weights)[:, None]
-    colours *= weights
-    bands = np.maximum(1 - abs(outline.level * (BANDS - 1) - np.arange(BANDS)[:, None]), 0)
-    x, y = outline.x, outline.y
-    return {"bands": (bands @ colours.T).ravel(), "layout": (np.array([x, x * x, x * y]) @ colours.T).ravel()}
+    bands, sideways = np.zeros(3 * BANDS), np.zeros(9)
+    for i in range(len(light)):
+        band, lower = between(outline.level[i], BANDS)
+        x, y = outline.x[i], outline.y[i]
+        for channel, colour in enumerate((light[i] * LIGHT_AS_CHROMA, chroma[i].real, chroma[i].imag)):
+            mass = outline.weights[i] * colour
+            bands[3 * band + channel] += mass * (1 - lower)
+            bands[3 * band + 3 + channel] += mass * lower
+            sideways[channel] += mass * x
+            sideways[3 + channel] += mass * x * x
+            sideways[6 + channel] += mass * x * y
+    return bands, sideways

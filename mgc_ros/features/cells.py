@@ -44,7 +44,9 @@ def _average(
                     u = int((j + 0.5) * across)
                     if mask[v, u]:
                         blue, green, red = blue + colour[v, u, 0], green + colour[v, u, 1], red + colour[v, u, 2]
-                        inside, measured, z = inside + 1, measured + (depth[v, u] > 0), z + depth[v, u]
+                        inside += 1
+                        if 0 < depth[v, u] < math.inf:
+                            measured, z = measured + 1, z + depth[v, u]
             if 2 * inside >= taps * taps:
                 cell_mask[row + 1, column + 1] = True
                 cell_depth[row + 1, column + 1] = z / max(measured, 1.0)

@@ -10,7 +10,8 @@ import numpy as np
 
 from mgc_ros.features.appearance import appearance
 from mgc_ros.features.cells import coarse
-from mgc_ros.features.geometry import Outline, silhouette, solid
+from mgc_ros.features.geometry import solid
+from mgc_ros.features.outline import Parts, outline_of, silhouette
 from mgc_ros.records.scene import Crop
 
 
@@ -60,13 +61,13 @@ _BLOCK_OF = {block: np.repeat(list(SIZES), list(SIZES.values())) == block for bl
 _FULL, _PICTURE, _GREY, _SURFACE, _FORM = np.repeat(
     [part[2:] for part in PARTS.values()], [part.size for part in PARTS.values()], axis=0
 ).T
-_ABSENT = {name: np.zeros(part.size) for name, part in PARTS.items()}
+_ABSENT: Parts = {name: np.zeros(part.size) for name, part in PARTS.items()}
 
 
 def default_signature(crop: Crop) -> np.ndarray:
     """The crop must be cut to its mask's box."""
     cells = coarse(crop)
-    outline = Outline.of(cells.mask)
+    outline = outline_of(cells.mask)
     parts = _ABSENT | silhouette(outline)
     if cells.depth is None:
         weights = _GREY if _is_grey(crop.colour) else _PICTURE

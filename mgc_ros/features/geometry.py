@@ -1,21 +1,17 @@
-"""The parts of the default signature that come from the outline and from depth."""
+"""The parts of the default signature that come from depth: metric size and curvature."""
 
 import math
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from numba import njit
 
-from mgc_ros.features.histograms import line, table
-from mgc_ros.features.surface import surface_of
+from mgc_ros.features.histograms import line
+from mgc_ros.features.outline import Outline, Parts
+from mgc_ros.features.surface import fit_normals
 from mgc_ros.records.scene import Crop
 
-Parts = dict[str, np.ndarray]
-
-RIM = 3  # cells. Those nearer the outline count less: colour and depth are never quite registered
-TALLEST, WIDEST = 1.8, 1.3  # radii from the centre that the profile spans
-SIZE_STEPS = math.log(0.008) + 0.4 * np.arange(14)  # log metres, from 8 mm to 1.4 m
+SMALLEST, SIZE_STEP, SIZE_BINS = 0.008, 0.4, 14  # metres, and steps of their logarithm: from 8 mm to 1.4 m
 SIZE_TOLERANCE = 0.3  # log metres: how much an object's visible size changes with the view
 DEPTH_NOISE = 0.01  # metres
 FEWEST_POINTS = 8
@@ -26,76 +22,58 @@ GENTLE = 8.0  # 1/metres: curvature is binned evenly below this and by its logar
 CURVATURE_RANGE = 5.0  # on that scale, from a hollow to a ball of 2 cm radius
 
 
-@dataclass(frozen=True, eq=False)
-class Outline:
-    """The cells of a mask. The arrays have an entry for each."""
-
-    where: np.ndarray  # its index in the flattened mask
-    x: np.ndarray  # from the centre, in units of the object's radius
-    y: np.ndarray
-    level: np.ndarray  # from 0 at the top to 1 at the bottom
-    weights: np.ndarray  # they fall towards the outline, and sum to 1
-    length: float  # cells: the sides of a rectangle with the mask's moments
-    width: float
-
-    @classmethod
-    def of(cls, mask: np.ndarray) -> "Outline":
-        where = np.flatnonzero(mask)
-        v, u = np.divmod(where, mask.shape[1])
-        x, y = u - u.sum() / len(u), v - v.sum() / len(v)
-        xx, xy, yy = 12 * (x @ x) / len(x) + 1, 12 * (x @ y) / len(x), 12 * (y @ y) / len(x) + 1
-        mean, spread = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
-        radius = math.sqrt(mean / 6)
-        level = np.minimum(np.maximum(y / math.sqrt(yy) + 0.5, 0), 1)
-        inset = cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3).take(where).astype(float)
-        weights = np.minimum(inset, RIM) ** 1.5
-        sides = math.sqrt(mean + spread), math.sqrt(mean - spread)
-        return cls(where, x / radius, y / radius, level, weights / weights.sum(), *sides)
-
-
-def silhouette(outline: Outline) -> Parts:
-    """The profile is the width at each level, left and right folded together."""
-    x, y, count = outline.x, outline.y, len(outline.x)
-    even = np.full(count, 1 / count)
-    return {
-        "elongation": np.array([math.log(outline.length / outline.width)]),
-        "fill": np.array([math.log(count / (outline.length * outline.width))]),
-        "profile": table(y / (2 * TALLEST) + 0.5, abs(x) / WIDEST, even, 5, 3),
-        "lean": np.array([x * y, x * x * x, x * y * y]) @ even,
-    }
-
-
 def solid(cells: Crop, outline: Outline) -> Parts:
-    """Metric size and curvature."""
     assert cells.depth is not None and cells.camera is not None
-    depths = cells.depth.take(outline.where)
-    measured = np.sort(depths[depths > 0])
+    camera, measured = cells.camera, np.sort(cells.depth[cells.depth > 0])
     middle = float(measured[len(measured) // 2])
-    pitch = middle / math.sqrt(cells.camera.fx * cells.camera.fy)  # metres from cell to cell
-    # Depth at an outline is often the background's or missing, so size trusts it only near the middle depth.
-    reach = TRUSTED * outline.length * pitch
-    depths = np.minimum(np.maximum(np.where(depths > 0, depths, middle), middle - reach), middle + reach)
-    v, u = np.divmod(outline.where, cells.mask.shape[1])
-    body = cells.camera.lift(u, v, depths)
-    weights = outline.weights
-    body -= weights @ body
-    spreads = cv2.eigen((body.T * weights) @ body)[1][:2, 0]
-    extents = [math.sqrt(12 * abs(spread) + DEPTH_NOISE**2) for spread in spreads]
-    sizes = _bumps([*extents, outline.width * pitch, math.sqrt(len(depths)) * pitch])
-    points, normals = surface_of(cells, cells.mask.size)
+    pitch = middle / math.sqrt(camera.fx * camera.fy)  # metres from cell to cell
+    intrinsics = float(camera.fx), float(camera.fy), float(camera.cx), float(camera.cy)
+    spreads = cv2.eigen(_scatter(cells.depth, outline, intrinsics, middle, TRUSTED * outline.length * pitch))[1]
+    length, breadth = (math.sqrt(12 * abs(spreads.item(axis)) + DEPTH_NOISE**2) for axis in (0, 1))
+    points, normals = fit_normals(cells.depth, *intrinsics)
     curvatures = _curvatures(points, normals) if len(points) >= FEWEST_POINTS else np.zeros(PAIRS)
     return {
-        **dict(zip(("length", "breadth", "width", "area"), sizes, strict=True)),
+        "length": _bump(length),
+        "breadth": _bump(breadth),
+        "width": _bump(outline.width * pitch),
+        "area": _bump(math.sqrt(len(outline.x)) * pitch),
         "curvature": line(np.arcsinh(curvatures / GENTLE) / CURVATURE_RANGE + 0.5, EVEN_PAIRS, 13),
         "facing": normals[:, 0] @ normals[:, :2] / max(len(normals), 1),
     }
 
 
-def _bumps(metres: list[float]) -> np.ndarray:
-    """Unit bumps on the scale of sizes. Two are never more than √2 apart, so one bad size cannot outvote the rest."""
-    places = np.array([[min(max(math.log(size), SIZE_STEPS[0]), SIZE_STEPS[-1])] for size in metres])
-    squares = np.exp((places - SIZE_STEPS) ** 2 * (-0.5 / SIZE_TOLERANCE**2))
-    return np.sqrt(squares / squares.sum(1, keepdims=True))
+@njit(cache=True, nogil=True, error_model="numpy")
+def _scatter(
+    depth: np.ndarray, outline: Outline, intrinsics: tuple[float, ...], middle: float, reach: float
+) -> np.ndarray:
+    """The covariance of the cells in space. Depth at an outline is often the background's, so it is kept in reach."""
+    fx, fy, cx, cy = intrinsics
+    mean, scatter = np.zeros(3), np.zeros((3, 3))
+    for i in range(len(outline.rows)):
+        v, u = outline.rows[i], outline.columns[i]
+        z = min(max(float(depth[v, u]), middle - reach), middle + reach) if depth[v, u] > 0 else middle
+        point = (u - cx) / fx * z, (v - cy) / fy * z, z
+        for j in range(3):
+            mean[j] += outline.weights[i] * point[j]
+            for k in range(3):
+                scatter[j, k] += outline.weights[i] * point[j] * point[k]
+    for j in range(3):
+        for k in range(3):
+            scatter[j, k] -= mean[j] * mean[k]
+    return scatter
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _bump(metres: float) -> np.ndarray:
+    """A unit bump on the scale of sizes. Two are never more than √2 apart, so one bad size cannot outvote the rest."""
+    place = min(max(math.log(metres / SMALLEST), 0.0), SIZE_STEP * (SIZE_BINS - 1))
+    bump, total = np.empty(SIZE_BINS), 0.0
+    for i in range(SIZE_BINS):
+        bump[i] = math.exp(-0.5 * ((place - SIZE_STEP * i) / SIZE_TOLERANCE) ** 2)
+        total += bump[i]
+    for i in range(SIZE_BINS):
+        bump[i] = math.sqrt(bump[i] / total)
+    return bump
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numba import njit
 
+from mgc_ros.features.histograms import turn
 from mgc_ros.features.surface import surface_of
 from mgc_ros.features.vfh import VFH_BINS, vfh
 from mgc_ros.records.scene import Crop
@@ -34,7 +35,7 @@ def rgb_histogram(colour: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return counts
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, error_model="numpy")
 def phog(colour: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Gradient strength, (3, CELLS, DIRECTIONS): red, green, blue; whole, then quarters by rows; from +x towards +y."""
     height, width = mask.shape
@@ -46,7 +47,7 @@ def phog(colour: np.ndarray, mask: np.ndarray) -> np.ndarray:
                 for channel in range(3):
                     dx = float(colour[v, u + 1, channel]) - float(colour[v, u - 1, channel])
                     dy = float(colour[v + 1, u, channel]) - float(colour[v - 1, u, channel])
-                    direction = int(math.atan2(dy, dx) / math.tau * DIRECTIONS + DIRECTIONS + 0.5) % DIRECTIONS
+                    direction = int(turn(dx, dy) * DIRECTIONS + 0.5) % DIRECTIONS
                     magnitude = math.sqrt(dx * dx + dy * dy)
                     strength[2 - channel, 0, direction] += magnitude
                     strength[2 - channel, quarter, direction] += magnitude

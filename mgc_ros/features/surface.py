@@ -22,11 +22,12 @@ def surface_of(crop: Crop, most: int) -> tuple[np.ndarray, np.ndarray]:
     step = max(1, math.ceil(math.sqrt(np.count_nonzero(crop.mask) / most)))
     depth = np.where(crop.mask[::step, ::step], crop.depth[::step, ::step], 0).astype(np.float32, copy=False)
     camera = crop.camera
-    return _fit_normals(depth, camera.fx / step, camera.fy / step, camera.cx / step, camera.cy / step)
+    return fit_normals(depth, camera.fx / step, camera.fy / step, camera.cx / step, camera.cy / step)
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _fit_normals(depth: np.ndarray, fx: float, fy: float, cx: float, cy: float) -> tuple[np.ndarray, np.ndarray]:
+def fit_normals(depth: np.ndarray, fx: float, fy: float, cx: float, cy: float) -> tuple[np.ndarray, np.ndarray]:
+    """As `surface_of`, for every pixel of a depth image that has enough neighbours on its own surface."""
     height, width = depth.shape
     points, normals = np.empty((depth.size, 3)), np.empty((depth.size, 3))
     across, down = np.empty(width), np.empty(height)

@@ -134,4 +134,10 @@ def test_soft_histograms_keep_their_mass_and_their_mean(values):
     line, table = histograms.line(places, weights, 5), histograms.table(places, -places, weights, 5, 3)
     assert line**2 @ np.linspace(0, 1, 5) == pytest.approx(places.clip(0, 1).mean())
     np.testing.assert_allclose((table**2).reshape(5, 3).sum(1), line**2, atol=1e-12)
-    assert (histograms.wheel(places, weights, 8) ** 2).sum() == pytest.approx(1)
+    assert (histograms.wheel(2 * np.exp(1j * places), weights, 0.5, 8) ** 2).sum() == pytest.approx(1.5)
+
+
+def test_the_fast_angle_is_atan2():
+    angles = np.linspace(0, 2 * np.pi, 1000, endpoint=False)
+    found = [histograms.turn(np.cos(angle), np.sin(angle)) for angle in angles]
+    np.testing.assert_allclose(np.multiply(found, 360), np.degrees(angles), atol=0.005)
