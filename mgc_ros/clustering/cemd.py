@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mgc_ros.clustering import transport
+from mgc_ros.clustering.greedy import Edges, greedy_costs
 from mgc_ros.clustering.index import NeighbourIndex
+from mgc_ros.clustering.transport import exact_cost
 from mgc_ros.errors import InputError
 
-MAX_BINS = 8192  # the ground distance is a bins × bins table
+MAX_BINS = 4096  # the ground distance is a bins × bins table
 WORMHOLE = 1e-9  # a ground distance below this is a perfect correlation, but for rounding
 SHORTLIST = 2  # candidates by L1 for each neighbour wanted
 BATCH = 4096
@@ -52,12 +53,15 @@ class CEMD:
         np.fill_diagonal(ground, 0)
         self.bins_ = np.flatnonzero(~np.tril(ground < WORMHOLE, -1).any(axis=1))
         self.ground_ = np.ascontiguousarray(ground[np.ix_(self.bins_, self.bins_)])
-        self._nearest = np.argsort(self.ground_, axis=1, kind="stable").astype(np.uint16)
+        self._edges = Edges.of(self.ground_)
         return self
 
     def distance(self, one: ArrayLike, other: ArrayLike) -> float:
         """The distance between two histograms."""
-        return float(self.pairwise(one, other)[0, 0])
+        first, second = self._checked(one), self._checked(other)
+        if len(first) != 1 or len(second) != 1:
+            raise InputError("distance takes two histograms; use pairwise for more")
+        return float(self._costs(first, second, np.zeros((1, 2), np.int64))[0])
 
     __call__ = distance
 
@@ -84,8 +88,6 @@ class CEMD:
         return np.take_along_axis(candidates, best, 1), np.take_along_axis(distances, best, 1).astype(np.float32)
 
     def _measure(self, first: np.ndarray, second: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-        if not self._count:
-            raise InputError("CEMD has no ground distance yet: call fit first")
         listed = candidates >= 0
         i, j = np.nonzero(listed)[0], candidates[listed]
         if first is second:  # the distance is symmetric, so each pair is measured once
@@ -95,17 +97,18 @@ class CEMD:
         for start in range(0, len(codes), BATCH):
             i, j = np.divmod(codes[start : start + BATCH], len(second))
             (rows, i), (columns, j) = np.unique(i, return_inverse=True), np.unique(j, return_inverse=True)
-            ones, others = (
-                np.ascontiguousarray(part.take(self.bins_, axis=1), float) for part in (first[rows], second[columns])
-            )
-            costs[start : start + BATCH] = (
-                [transport.exact(ones[a], others[b], self.ground_) for a, b in zip(i, j, strict=True)]
-                if self.exact
-                else transport.greedy(ones, others, np.column_stack([i, j]), self.ground_, self._nearest)
-            )
+            costs[start : start + BATCH] = self._costs(first[rows], second[columns], np.column_stack([i, j]))
         distances = np.full(candidates.shape, np.inf)
         distances[listed] = costs[copies]
         return distances
+
+    def _costs(self, first: np.ndarray, second: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+        if not self._count:
+            raise InputError("CEMD has no ground distance yet: call fit first")
+        ones, others = (np.ascontiguousarray(part.take(self.bins_, axis=1), float) for part in (first, second))
+        if self.exact:
+            return np.array([exact_cost(ones[i], others[j], self.ground_) for i, j in pairs])
+        return greedy_costs(ones, others, pairs, self._edges)
 
     def _checked(self, histograms: ArrayLike) -> np.ndarray:
         array = np.atleast_2d(np.asarray(histograms))

@@ -1,0 +1,112 @@
+"""The thesis's greedy flow (Algorithm 3): fill the edges between bins in order of cost. Same flows, far fewer steps.
+
+Mass that can stay in its bin stays, which leaves each bin a source, a sink or closed. One scan of the edges then
+serves 64 pairs of histograms, each a bit in the bins' masks. With fewer pairs the scan stops early, when most bins are
+closed, and the rest are matched by following each bin to its nearest open one until two agree.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+LANES = 64
+SCANNED = 16  # edges for each bin and pair: about where following becomes cheaper than scanning
+CLOSED = np.uint16(0xFFFF)
+
+
+class Edges(NamedTuple):
+    """The ground distance, presorted. Ties go to the lower bins."""
+
+    ground: np.ndarray  # (bins, bins)
+    ends: np.ndarray  # (edges, 2) uint16: every two bins, cheapest first
+    nearest: np.ndarray  # (bins, bins) uint16: each row's bins, cheapest first
+    rank: np.ndarray  # (bins, bins) uint16: each bin's place in that row
+
+    @classmethod
+    def of(cls, ground: np.ndarray) -> "Edges":
+        ends = np.column_stack(np.triu_indices(len(ground), 1)).astype(np.uint16)
+        ends = ends[np.argsort(ground[ends[:, 0], ends[:, 1]], kind="stable")]
+        nearest = np.argsort(ground, axis=1, kind="stable").astype(np.uint16)
+        return cls(ground, ends, nearest, np.argsort(nearest, axis=1, kind="stable").astype(np.uint16))
+
+
+@njit(cache=True, nogil=True)
+def greedy_costs(first: np.ndarray, second: np.ndarray, pairs: np.ndarray, edges: Edges) -> np.ndarray:
+    """The mean cost of moving `first[i]` onto `second[j]`, for each (i, j) of `pairs`."""
+    bins, costs = first.shape[1], np.zeros(len(pairs))
+    for start in range(0, len(pairs), LANES):
+        lanes = min(LANES, len(pairs) - start)
+        excess, moved = np.empty((lanes, bins)), np.empty(lanes)
+        sources, sinks = np.zeros(bins, np.uint64), np.zeros(bins, np.uint64)
+        for lane in range(lanes):
+            one, other = first[pairs[start + lane, 0]], second[pairs[start + lane, 1]]
+            moved[lane] = min(one.sum(), other.sum())
+            for i in range(bins):
+                excess[lane, i] = one[i] - other[i]
+                sources[i] |= np.uint64(one[i] > other[i]) << np.uint64(lane)
+                sinks[i] |= np.uint64(one[i] < other[i]) << np.uint64(lane)
+        _scan(excess, sources, sinks, edges.ends[: SCANNED * bins * lanes], edges.ground, costs[start:])
+        for lane in range(lanes):
+            cost = costs[start + lane] + _follow(excess, lane, edges)
+            costs[start + lane] = cost / moved[lane] if moved[lane] else 0.0
+    return costs
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _move(excess: np.ndarray, lane: int, i: int, j: int) -> float:
+    """Fill the edge between a source and a sink, in either order. At least one of them is left at exactly 0."""
+    flow = min(abs(excess[lane, i]), abs(excess[lane, j]))
+    signed = np.copysign(flow, excess[lane, i])
+    excess[lane, i] -= signed
+    excess[lane, j] += signed
+    return flow
+
+
+@njit(cache=True, nogil=True)
+def _scan(
+    excess: np.ndarray, sources: np.ndarray, sinks: np.ndarray, ends: np.ndarray, ground: np.ndarray, costs: np.ndarray
+) -> None:
+    for edge in range(len(ends)):
+        i, j = ends[edge, 0], ends[edge, 1]
+        lanes = (sources[i] & sinks[j]) | (sinks[i] & sources[j])
+        while lanes:
+            lane = trailing_zeros(lanes)
+            lanes &= lanes - np.uint64(1)
+            costs[lane] += _move(excess, lane, i, j) * ground[i, j]
+            for end in (i, j):
+                kept = ~(np.uint64(excess[lane, end] == 0) << lane)
+                sources[end] &= kept
+                sinks[end] &= kept
+
+
+@njit(cache=True, nogil=True)
+def _follow(table: np.ndarray, lane: int, edges: Edges) -> float:
+    """The scan would fill an edge whose ends are each other's nearest open bins before any other edge at either end."""
+    excess, bins = table[lane], table.shape[1]
+    ground, _, nearest, rank = edges
+    barred = np.empty((2, bins), np.uint16)  # to a sink, all but the sources; to a source, all but the sinks
+    for i in range(bins):
+        barred[0, i], barred[1, i] = CLOSED * (excess[i] <= 0), CLOSED * (excess[i] >= 0)
+    chain, cost = np.empty(bins, np.int64), 0.0
+    for start in range(bins):
+        chain[0], depth = start, 1
+        while excess[start] != 0:
+            i = chain[depth - 1]
+            side, best = int(excess[i] > 0), CLOSED
+            for other in range(bins):
+                best = min(best, np.uint16(rank[i, other] | barred[side, other]))
+            if best == CLOSED:
+                return cost
+            j = np.int64(nearest[i, best])
+            if depth < 2 or chain[depth - 2] != j:
+                chain[depth] = j
+                depth += 1
+                continue
+            cost += _move(table, lane, i, j) * ground[i, j]
+            for end in (i, j):
+                if excess[end] == 0:
+                    barred[0, end] = barred[1, end] = CLOSED
+            depth -= 1 if excess[j] else 2
+    return cost
