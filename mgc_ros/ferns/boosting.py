@@ -64,6 +64,7 @@ def boost(
     weights = np.ones(samples)
     chosen = np.zeros(len(offers), np.int64)
     votes = np.zeros((len(offers), leaf_count), np.float32)
+    taken = np.zeros(len(leaves), np.bool_)
     shares = np.empty((2, leaf_count))
     epsilon = smoothing / leaf_count
     for turn in range(len(offers)):
@@ -75,7 +76,10 @@ def boost(
                 weights[sample] /= total
 
         least = 2.0  # the Bhattacharyya overlap is at most 1
+        chosen[turn] = offers[turn, 0]
         for fern in offers[turn]:
+            if taken[fern]:  # one that parts the classes fully would else win every round, and give pLSA no words
+                continue
             weigh_leaves(leaves[fern], weights, split, shares)
             overlap = 0.0
             for leaf in range(leaf_count):
@@ -83,6 +87,7 @@ def boost(
             if overlap < least:
                 least, chosen[turn] = overlap, fern
 
+        taken[chosen[turn]] = True
         best = leaves[chosen[turn]]
         weigh_leaves(best, weights, split, shares)
         for leaf in range(leaf_count):

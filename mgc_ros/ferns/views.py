@@ -11,7 +11,7 @@ from mgc_ros.ferns import plsa
 from mgc_ros.ferns.arcs import EarlierViews
 from mgc_ros.ferns.leaves import leaves_of, reads_within
 from mgc_ros.ferns.patch import PATCH_SIZE
-from mgc_ros.ferns.view_learning import learn_as_published, learn_from_arcs
+from mgc_ros.ferns.view_learning import fern_input, learn_as_published, learn_from_arcs
 from mgc_ros.records.tracks import UNKNOWN
 
 SIDE = PATCH_SIZE // 2
@@ -67,7 +67,7 @@ class ViewModel:
 
     def mixtures(self, patches: np.ndarray) -> np.ndarray:
         """(patches, views): the share of each view in each patch, folded in with the topics fixed."""
-        return plsa.fold_in(leaves_of(pictures_of(patches), self.ferns), self.topics)
+        return plsa.fold_in(leaves_of(fern_input(pictures_of(patches)), self.ferns), self.topics)
 
     def assign(self, patches: np.ndarray, held: Sequence[int] | np.ndarray | None = None) -> np.ndarray:
         """Each patch's view id. `held` gives each one's last id, or -1: it stays until another is clearly better."""

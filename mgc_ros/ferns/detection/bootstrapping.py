@@ -24,9 +24,10 @@ JITTER = np.array([0.03, 0.03, 0.05, 0.04, 0.1])  # deviations: x, y, size and p
 NEGATIVES = 2000  # at first, and at most in each round of mining
 MINING_ROUNDS = 3
 BACKGROUND_OVERLAP = 0.3  # a window that overlaps the object less than this is a negative
-SMALLEST_SHARE = 0.6  # of the smallest size that was tracked
+SMALLEST_SHARES = (0.25, 0.6)  # of the size that was tracked: for a large object, and for a small one
+CHEAP_BOX = 32.0  # pixels: a scan down to this size is quick
 SMALLEST_BOX = 10.0  # pixels
-MINING_SHARE = 0.4  # of the object's size in a scene
+MINING_SHARE = 0.7  # negatives come from finer scales than a scan reaches, where there are more of them
 GIVEN_UP = 0.01  # the share of strongly jittered positives that may fall below any one floor
 FLOOR_SLACK = 0.5  # votes, growing as a random walk does: the first ferns cost the time, so only they are strict
 THRESHOLD_RANGE = (0.15, 0.5)  # as shares of a typical positive's score
@@ -37,7 +38,7 @@ Scene = tuple[np.ndarray, np.ndarray]
 def train_detector(samples: Samples, settings: LearnSettings, boosted: bool = True) -> Detector:
     """With `boosted` off, plain random ferns learn from the same samples in the same way, for comparison."""
     rng = np.random.default_rng(settings.seed)
-    smallest = max(SMALLEST_SHARE * float(np.quantile(np.sqrt(samples.sizes.prod(1)), 0.05)), SMALLEST_BOX)
+    smallest = smallest_for(float(np.quantile(np.sqrt(samples.sizes.prod(1)), 0.05)))
     # Enlarging an image for the scan costs time and shows nothing new, so a small object gets a small window.
     side = float(np.clip(SURROUND * smallest, *WINDOW_SIDES))
     window = grid_for(np.r_[0, 0, np.median(samples.sizes, axis=0)], side**2, 8)
@@ -61,6 +62,11 @@ def train_detector(samples: Samples, settings: LearnSettings, boosted: bool = Tr
     # The last batch was new to the classifier, so its mistakes there say what new images will bring.
     threshold = float(np.clip(np.quantile(worst, 0.95), *np.multiply(THRESHOLD_RANGE, typical)))
     return Detector(classifier, floors, threshold, typical, window, smallest)
+
+
+def smallest_for(size: float) -> float:
+    """The least box to look for, given a size that was tracked. Both are the square root of an area in pixels."""
+    return max(float(np.clip(CHEAP_BOX, *np.multiply(SMALLEST_SHARES, size))), SMALLEST_BOX)
 
 
 def pool_for(window: tuple[int, int], count: int, method: str, rng: np.random.Generator) -> np.ndarray:
@@ -106,9 +112,8 @@ def varied(scenes: list[Scene], rng: np.random.Generator) -> list[Scene]:
 
 
 def levels_of(scene: Scene, window: tuple[int, int]) -> Iterator[Level]:
-    """From well below the object's size, but never much finer than the pixels."""
     image, box = scene
-    return levels(image, window, max(MINING_SHARE * math.sqrt(box[2] * box[3]), SMALLEST_BOX))
+    return levels(image, window, smallest_for(MINING_SHARE * math.sqrt(box[2] * box[3])))
 
 
 def random_negatives(scenes: list[Scene], window: tuple[int, int], rng: np.random.Generator) -> np.ndarray:

@@ -19,7 +19,7 @@ SURROUND = 1.2  # a window's size over its box's, so that the ferns see the obje
 SCALE_STEP = 2**0.25
 STRIDE = 2  # pixels of a level between windows
 OVERHANG = 4  # pixels by which a window may stick out of a level
-SAME_OBJECT = 0.25  # boxes that overlap more than this are one detection
+SAME_OBJECT = 0.25  # boxes that overlap more than this, or lie mostly one inside the other, are one detection
 SAME_PLACE = 0.5  # and those that overlap the best one more than this vote on where it is
 MOST_HITS = 2000  # windows of one image that take part in the vote
 MOST_BOXES = 50
@@ -128,13 +128,17 @@ def vote(boxes: np.ndarray, scores: np.ndarray, min_score: float) -> tuple[np.nd
     """One box for each heap of windows: their mean, weighted towards the best. It is finer than the scan's steps."""
     order = np.argsort(-scores, kind="stable")[:MOST_HITS]
     boxes, scores = boxes[order], scores[order]
-    found, best = [], []
+    found: list[np.ndarray] = []
+    best = []
     while len(scores) and scores[0] >= min_score and len(found) < MOST_BOXES:
         shared = overlap(boxes, boxes[0])
         weights = np.exp(VOTE_SHARPNESS * (scores - scores[0])) * (shared > SAME_PLACE)
         found.append(np.average(boxes, axis=0, weights=weights))
         best.append(scores[0])
-        boxes, scores = boxes[shared <= SAME_OBJECT], scores[shared <= SAME_OBJECT]
+        areas = boxes[:, 2] * boxes[:, 3]
+        nested = shared / (1 + shared) * (areas + areas[0]) / np.minimum(areas, areas[0])
+        apart = (shared <= SAME_OBJECT) & (nested <= SAME_PLACE)
+        boxes, scores = boxes[apart], scores[apart]
     return np.array(found).reshape(-1, 4), np.array(best)
 
 

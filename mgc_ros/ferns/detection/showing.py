@@ -38,7 +38,7 @@ def drawn(image: np.ndarray, detections: Sequence[Detection]) -> np.ndarray:
     for detection in reversed(detections):
         colour = [round(255 * part) for part in colour_of(detection.view + 1)[::-1]]
         x, y, width, height = map(round, detection.box)
-        cv2.rectangle(image, (x, y), (x + width, y + height), colour, line + 1)
+        cv2.rectangle(image, (x, y), (x + width, y + height), colour, line + 2)
         corner = (x, max(y - 4 * line, 10 * line))
         cv2.putText(image, f"view {detection.view}", corner, cv2.FONT_HERSHEY_SIMPLEX, 0.4 * line, colour, line)
     return image
