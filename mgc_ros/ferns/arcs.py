@@ -10,11 +10,11 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.sparse.csgraph import connected_components
 
-from mgc_ros.ferns.looks import FEWEST_PICTURES, LookGraph, looks_of
+from mgc_ros.ferns.looks import LookGraph, looks_of
 from mgc_ros.records.tracks import UNKNOWN
 
 LEAST_CONTRAST = 0.07  # a plain ball under a moving light reaches 0.03, a can with a little print 0.12
-PATIENCE = 20  # pictures: with this many the least contrast is doubled, lest the first few degrees fill with views
+PATIENCE = 5  # pictures: with this many the least contrast is doubled, lest the first few degrees fill with views
 VIEW_SHARE = 0.5  # of the whole object's spread, which one view may keep: about four views to a turn
 MERGE_SHARE = 0.7  # of the contrast that splits; lower, so that a borderline view does not come and go
 MOST_VIEWS = 16
@@ -81,10 +81,10 @@ def split(graph: LookGraph, arcs: list[Arc], count: int, limit: float) -> list[A
     """Halve arcs, the longest first, while their halves differ; or, given a count, until there are that many."""
 
     def proposal(arc: Arc) -> tuple[float, list[Arc]]:
-        if len(arc.members) < (2 if count else 2 * FEWEST_PICTURES):
+        if len(arc.members) < (2 if count else 2 * graph.fewest):
             return -1.0, []
         cost, *halves = graph.halve(arc.members)
-        sizeable = min(map(len, halves)) >= FEWEST_PICTURES
+        sizeable = min(map(len, halves)) >= graph.fewest
         if not count and not (sizeable and graph.contrast(*halves) >= limit):
             return -1.0, []
         return cost * sizeable, [Arc(half, arc.id, arc.key) if arc.key in half else Arc(half) for half in halves]

@@ -15,7 +15,7 @@ SHRINKAGE = 0.3  # of the noise's covariance, towards a sphere
 NEIGHBOURS = 3
 PATH_NEIGHBOURS = 8
 PATH_POWER = 4  # of an edge's length: many short steps along the turn then cost less than one jump across it
-FEWEST_PICTURES = 3  # in a view; fewer may be a bad mask rather than a side
+DENSE = 30  # pictures; in a smaller set, up to half of the step between neighbours is turning rather than noise
 
 
 def edges_of(pictures: np.ndarray) -> np.ndarray:
@@ -36,13 +36,14 @@ def looks_of(pictures: np.ndarray) -> np.ndarray:
 
 
 def markings_of(pictures: np.ndarray) -> np.ndarray:
-    """Only the outline and the print: the edges that a change of light could not have made."""
+    """Only the outline and the print: the edges that a change of light could not have made. Rows have length 1."""
     blue, green, red = np.moveaxis(pictures.astype(np.float32), 3, 0)
     light = (blue + green + red) / 3 + DARK
     # The two colour axes are at right angles, and weighted to match brightness on household objects.
     channels = np.log(light), 1.4 * (red - green) / light, 0.8 * (red + green - 2 * blue) / light
     edges = edges_of(np.stack(channels, axis=3))
-    return edges * np.abs(edges) / (np.square(edges) + SHADING**2)
+    strong = edges * np.abs(edges) / (np.square(edges) + SHADING**2)
+    return strong / np.sqrt(np.square(strong).sum(1, keepdims=True) + 1)  # or less, if there are next to none
 
 
 def gram_of(rows: np.ndarray) -> np.ndarray:
@@ -84,9 +85,10 @@ class LookGraph:
         steps[rows, alike] = True
         self.paths = shortest_path(csr_matrix(steps * lengths**PATH_POWER), "D", directed=False)
 
-        markings = markings_of(pictures)
-        self.gaps = squared_distances(gram_of(markings / np.sqrt(np.square(markings).sum(1, keepdims=True) + 1)))
-        self.noise = self.gaps[rows, nearest(self.gaps, 1)].ravel() / 2
+        self.gaps = squared_distances(gram_of(markings_of(pictures)))
+        self.noise = self.gaps[rows, nearest(self.gaps, 1)].ravel() / 2 * np.clip(len(pictures) / DENSE, 0.5, 1)
+        # A view needs this many pictures; fewer may be a bad mask rather than a side.
+        self.fewest = 3 if len(pictures) >= DENSE else 2
 
     def spread(self, members: np.ndarray) -> float:
         """The variance of the markings, as a share of their energy."""
@@ -117,7 +119,7 @@ class LookGraph:
         for first, second, cost, _ in merges.tolist():
             sides = sets[int(first)], sets[int(second)]
             sets.append(sides[0] + sides[1])
-            splits.append((min(map(len, sides)) >= FEWEST_PICTURES, cost, *sides))
+            splits.append((min(map(len, sides)) >= self.fewest, cost, *sides))
         _, cost, first, second = max(splits)
         left = paths[first].min(0) < paths[second].min(0)
         return cost, members[left], members[~left]
