@@ -1,12 +1,15 @@
 """`mgc segment`: a label image for each frame."""
 
 import argparse
+import sys
+from collections import defaultdict
 from pathlib import Path
 
 import cv2
 
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import progress
+from mgc_ros.errors import InputError
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.sources.recording import open_recording
@@ -22,10 +25,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     segmenter = Segmenter(SegmentationSettings.pick(vars(args)))
     recording = open_recording(args.input, InputSettings.pick(vars(args)))
+    if any(args.out.resolve() == (args.input / part).resolve() for part in ("rgb", "depth")):
+        raise InputError(f"--out {args.out} holds the input's own images; choose another folder")
     args.out.mkdir(parents=True, exist_ok=True)
     frames = objects = 0
+    problems = defaultdict(list)
     for frame in progress(recording, "frames", recording.count):
         scene = segmenter.segment(frame)
         (args.out / f"{frame.name}.png").write_bytes(cv2.imencode(".png", scene.labels)[1].tobytes())
         frames, objects = frames + 1, objects + len(scene.segments)
+        if scene.problem:
+            problems[scene.problem].append(frame.name)
+    for problem, names in problems.items():
+        print(f"{len(names)} of {frames} frames, first {names[0]}: {problem}", file=sys.stderr)
     print(f"{objects} objects in {frames} frames: {args.out}")

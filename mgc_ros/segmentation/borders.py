@@ -3,12 +3,12 @@
 from typing import Any
 
 import numpy as np
-from mgc_ros.segmentation.tones import contrast
 
 from mgc_ros.segmentation.faces import SHARP
 from mgc_ros.segmentation.grid import STEP
-from mgc_ros.segmentation.kernel import kernel
+from mgc_ros.segmentation.kernel import helper, kernel
 from mgc_ros.segmentation.relief import HOLE, LEVEL, RAISED, Relief
+from mgc_ros.segmentation.tones import contrast
 
 # Each counts pairs of neighbouring pixels, one of the first face and one of the second.
 BORDER = np.dtype(
@@ -104,8 +104,8 @@ def walk_outlines(
                 part.contrast += sharpness
                 part.foot += gap == 0 and kind[p] == RAISED and height[p] < FOOT
                 continue
-            if offset > 0 and kind[p] == RAISED:
-                other, in_line = look_behind(faces, kind, nearness, p, offset, focal)
+            if offset > 0:
+                other, in_line = look_behind(faces, kind, nearness, np.int64(p), offset, focal)
                 if other and other != a and other != b:
                     border = borders[find(links, latest, min(a, other), max(a, other))]
                     border.aligned += in_line
@@ -142,7 +142,7 @@ def walk_outlines(
     return links[: latest[0] + 1, :2].copy()
 
 
-@kernel
+@helper
 def find(links: np.ndarray, latest: np.ndarray, a: int, b: int) -> int:
     """The row of the border from face a to face b, added if new.
 
@@ -157,7 +157,7 @@ def find(links: np.ndarray, latest: np.ndarray, a: int, b: int) -> int:
     return row
 
 
-@kernel
+@helper
 def slope(faces: np.ndarray, kind: np.ndarray, nearness: np.ndarray, p: int, offset: int, most: int) -> float:
     """How nearness changes with each step from p into its face; 1 where the face is too narrow to tell."""
     steps = 0
@@ -168,7 +168,7 @@ def slope(faces: np.ndarray, kind: np.ndarray, nearness: np.ndarray, p: int, off
     return (nearness[p + offset * steps] - nearness[p + offset * ROUNDED]) / (steps - ROUNDED)
 
 
-@kernel
+@helper
 def bend_between(
     faces: np.ndarray, kind: np.ndarray, nearness: np.ndarray, p: int, q: int, offset: int, most: int, focal: float
 ) -> tuple[float, float]:
@@ -183,13 +183,15 @@ def bend_between(
     return max(first, second), first + second
 
 
-@kernel
+@helper
 def look_behind(
     faces: np.ndarray, kind: np.ndarray, nearness: np.ndarray, p: int, offset: int, focal: float
 ) -> tuple[int, bool]:
     """Follow p's surface behind whatever covers it. Gives the face that comes out, and whether it is in line."""
+    while kind[p] == HOLE and faces[p - offset] == faces[p]:
+        p -= offset
     rise = -slope(faces, kind, nearness, p, -offset, LINE_ARM)
-    if rise == -1:
+    if rise == -1 or kind[p] != RAISED:
         return 0, False
     q, expected, steps, hidden = p + offset, nearness[p - ROUNDED * offset] + (ROUNDED + 1) * rise, 1, 0
     while kind[q] == HOLE or (kind[q] == RAISED and (steps <= 3 or nearness[q] > expected * (1 + 0.75 * STEP))):

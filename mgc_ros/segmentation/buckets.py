@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from mgc_ros.segmentation.kernel import kernel
+from mgc_ros.segmentation.kernel import helper
 
 LEVELS = 32
 FIRST, LAST = 0, 1
 
 
-@kernel
+@helper
 def new_queue(capacity: int) -> tuple[np.ndarray, np.ndarray]:
     """The two ends of each level's list, -1 if it is empty; and the item that follows each item."""
     return np.full((LEVELS, 2), -1, np.int32), np.empty(capacity, np.int32)
 
 
-@kernel
+@helper
 def push(ends: np.ndarray, following: np.ndarray, level: int, item: int) -> None:
     if ends[level, FIRST] < 0:
         ends[level, FIRST] = item
@@ -23,7 +23,7 @@ def push(ends: np.ndarray, following: np.ndarray, level: int, item: int) -> None
     ends[level, LAST], following[item] = item, -1
 
 
-@kernel
+@helper
 def pop(ends: np.ndarray, following: np.ndarray, level: int) -> tuple[int, int]:
     """The first item at this level or above, and its level; or -1 and 0."""
     while ends[level, FIRST] < 0:

@@ -2,8 +2,8 @@
 
 import cv2
 import numpy as np
-from mgc_ros.segmentation.buckets import LEVELS, new_queue, pop, push
 
+from mgc_ros.segmentation.buckets import LEVELS, new_queue, pop, push
 from mgc_ros.segmentation.grid import STEP
 from mgc_ros.segmentation.kernel import kernel
 from mgc_ros.segmentation.relief import RAISED, Relief

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mgc_ros.records.frame import Camera, Frame
-from mgc_ros.segmentation.kernel import kernel, strict_kernel
+from mgc_ros.segmentation.kernel import helper, strict_kernel
 
 MAX_FOCAL = 370.0  # pixels. A Kinect's depth holds no detail finer than half its resolution
 MIN_SIDE = 48  # pixels: a small cut-out is not shrunk to nothing
@@ -149,7 +149,7 @@ def fill_blocks(
                     widen(bounds, label, x, y, x, y)
 
 
-@kernel
+@helper
 def widen(bounds: np.ndarray, label: int, left: int, top: int, right: int, bottom: int) -> None:
     bounds[label, 0], bounds[label, 1] = min(bounds[label, 0], left), min(bounds[label, 1], top)
     bounds[label, 2], bounds[label, 3] = max(bounds[label, 2], right), max(bounds[label, 3], bottom)

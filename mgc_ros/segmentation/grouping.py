@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mgc_ros.segmentation.kernel import kernel
+from mgc_ros.segmentation.kernel import helper, kernel
 from mgc_ros.segmentation.parts import FIRST_SUM
 from mgc_ros.segmentation.rules import APART, affinity
 
@@ -13,7 +13,7 @@ def group(parts: np.ndarray, pairs: np.ndarray, borders: np.ndarray) -> np.ndarr
     return join(parts, part_rows, pairs, borders, border_rows)
 
 
-@kernel
+@helper
 def rate(parts: np.ndarray, pairs: np.ndarray, borders: np.ndarray, row: int) -> float:
     small, large, border = parts[pairs[row, 0]], parts[pairs[row, 1]], borders[row]
     small_nearer, large_nearer = border.first_nearer, border.second_nearer

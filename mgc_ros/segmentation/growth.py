@@ -2,12 +2,12 @@
 
 import cv2
 import numpy as np
-from mgc_ros.segmentation.buckets import LEVELS, new_queue, pop, push
-from mgc_ros.segmentation.tones import contrast
 
+from mgc_ros.segmentation.buckets import LEVELS, new_queue, pop, push
 from mgc_ros.segmentation.faces import MAX_FACES
 from mgc_ros.segmentation.kernel import kernel
 from mgc_ros.segmentation.relief import HOLE, LEVEL, Relief
+from mgc_ros.segmentation.tones import contrast
 
 SOFT = 14  # tones across two pixels: the edge of a shadow or a reflection is no steeper
 TONES_PER_LEVEL = 4

@@ -1,19 +1,20 @@
 """The default method: from a frame's relief to a label image."""
 
 import numpy as np
-from mgc_ros.segmentation.growth import grow_by_colour
-from mgc_ros.segmentation.selection import select
-from mgc_ros.segmentation.tones import find_strange
+from mgc_ros.segmentation.twins import cut_waists
 
 from mgc_ros.segmentation.borders import FOOT, measure_borders
 from mgc_ros.segmentation.faces import find_faces
 from mgc_ros.segmentation.grid import STEP, Grid
 from mgc_ros.segmentation.grouping import group
-from mgc_ros.segmentation.kernel import kernel
+from mgc_ros.segmentation.growth import grow_by_colour
+from mgc_ros.segmentation.kernel import helper, kernel
 from mgc_ros.segmentation.parts import measure_parts
 from mgc_ros.segmentation.relief import HOLE, LEVEL, RAISED, Relief
 from mgc_ros.segmentation.rules import LOW
+from mgc_ros.segmentation.selection import select
 from mgc_ros.segmentation.table import Table
+from mgc_ros.segmentation.tones import find_strange
 
 MAX_GAP, MAX_FLOOR = 16, 80  # grid pixels
 
@@ -23,6 +24,7 @@ def find_objects(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The grid's labels; whether each object is partial; and points for the boxes, each with its object's index."""
     faces, count, hollow, bend = find_faces(relief, grid.camera.fx, table.noise)
+    count = cut_waists(faces, count, relief.nearness, relief.height, grid.across, grid.down, table.axes)
     tones, strange = find_strange(grid, table.tiles, relief)
     count, source = grow_by_colour(faces, count, relief, tones, strange)
     parts = measure_parts(faces, count, grid, relief, bend, tones, strange, table.axes)
@@ -38,7 +40,7 @@ def find_objects(
     return labels, partial, owners, points
 
 
-@kernel
+@helper
 def reach_across(labels: np.ndarray, kind: np.ndarray, p: int, offset: int, over: int, most: int) -> int:
     """The first pixel after p that is labelled or not of the kind `over`, or that is `most` pixels away."""
     q = p + offset

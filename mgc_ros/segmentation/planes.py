@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from mgc_ros.segmentation.grid import Grid
-from mgc_ros.segmentation.kernel import kernel
+from mgc_ros.segmentation.kernel import helper, kernel
 
 TILE = 8  # grid pixels
 MIN_FILL = 0.3  # a dark table is full of holes
 MIN_TILES = 2
 MAX_PLANES = 32  # the scraps of a covered table come after the boxes on it
 FLAT = 0.003  # 1/m: the scatter of a flat tile from a Kinect is about a third of this
+MAX_FLAT = 0.02
 NEAR_PLANE = 0.005  # metres at a depth of 1 m
 SAME_DIRECTION = 0.9  # cosine; a tile's own normal is rough
 
@@ -38,7 +39,8 @@ def find_planes(grid: Grid) -> Planes:
     points, normals, scatter = fit_tiles(sums)
     known = scatter[points[:, 2] > 0]
     # A noisier sensor raises the bar for flatness.
-    flat = max(FLAT, 2.5 * float(np.partition(known, len(known) // 3)[len(known) // 3])) if len(known) else FLAT
+    usual = float(np.partition(known, len(known) // 3)[len(known) // 3]) if len(known) else 0.0
+    flat = min(max(FLAT, 2.5 * usual), MAX_FLAT)
     order = np.argsort(scatter)[: np.count_nonzero(scatter < flat)]
     regions, totals = grow_regions(sums, points, normals, order, columns, NEAR_PLANE * flat / FLAT)
     largest = np.argsort(-totals[:, 0], kind="stable")
@@ -74,7 +76,7 @@ def tile_sums(depth: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.nda
     return sums
 
 
-@kernel
+@helper
 def fit(sums: np.ndarray) -> tuple[float, float, float, float, float]:
     """The plane (a, b, c, d) that fits these sums, and the scatter about it."""
     n = sums[0]

@@ -6,7 +6,7 @@ In each rule, `share` is the part of the smaller one's outline that the two have
 import numpy as np
 
 from mgc_ros.segmentation.borders import Border
-from mgc_ros.segmentation.kernel import kernel
+from mgc_ros.segmentation.kernel import helper
 from mgc_ros.segmentation.parts import HISTOGRAM, Part
 
 # The reasons to join two parts, weakest first. The strongest in the scene is acted on first.
@@ -24,7 +24,7 @@ SPARSE, ROUGH = 0.6, 0.4  # shares of a part's pixels that have depth, and that 
 RELATED, ALIKE = 0.35, 0.7  # likeness of colours
 
 
-@kernel
+@helper
 def curvature(part: Part) -> float:
     """In 1/m, negative if hollow: how fast the normals spread with position."""
     n = np.float64(part.smooth)
@@ -34,7 +34,7 @@ def curvature(part: Part) -> float:
     return (part.np - x * part.nx - y * part.ny - z * part.nz) / n / max(part.pp / n - x * x - y * y - z * z, 1e-5)
 
 
-@kernel
+@helper
 def likeness(a: Part, b: Part) -> float:
     """The Bhattacharyya coefficient of their colours."""
     shared, total_a, total_b = 0.0, 0.0, 0.0
@@ -44,29 +44,28 @@ def likeness(a: Part, b: Part) -> float:
     return shared / np.sqrt(max(total_a * total_b, 1.0))
 
 
-@kernel
+@helper
 def is_vessel(inner: Part, outer: Part, length: float, outer_nearer: float) -> bool:
-    """Is `inner` the hollow inside of `outer`? What lies in a bowl is ringed by it, and so is left out."""
-    if curvature(inner) > -CUPPED or length < 0.15 * min(inner.edge, outer.edge):
+    """Is `inner` the inside of `outer`? What lies in a bowl is ringed by it and bulges, and so is left out."""
+    if length < 0.15 * min(inner.edge, outer.edge):
         return False
+    if length > 0.75 * inner.edge and inner.top < outer.top - 0.01 and curvature(inner) < CUPPED:
+        return inner.top + inner.minus_bottom < SAME_RIM or curvature(outer) < -CUPPED  # its floor
     level_rims = abs(inner.top - outer.top) < SAME_RIM
+    beyond = max(outer.right - inner.right, outer.minus_left - inner.minus_left, outer.top - inner.top)
+    nested = max(beyond, outer.back - inner.back, outer.minus_front - inner.minus_front) < SAME_RIM
+    if curvature(inner) > -CUPPED:  # it may have taken in part of the outside already
+        return nested and level_rims and length > 0.3 * outer.edge and likeness(inner, outer) > ALIKE
     if level_rims and curvature(outer) < -CUPPED:
         return True
     if length > 0.75 * outer.edge:
-        return outer.top < inner.top - 0.01 and curvature(outer) < CUPPED  # its floor
-    if level_rims and outer_nearer > 0.2 * length:
-        return True
+        return False
     # A flared bowl hides the upper part of its own outside.
-    beyond = max(outer.right - inner.right, outer.minus_left - inner.minus_left, outer.top - inner.top)
-    beyond = max(beyond, outer.back - inner.back, outer.minus_front - inner.minus_front)
-    return (
-        beyond < SAME_RIM
-        and outer.top + inner.minus_bottom > SAME_SIZE
-        and outer.minus_bottom > inner.minus_bottom - 0.005
-    )
+    flared = nested and outer.top + inner.minus_bottom > SAME_SIZE and outer.minus_bottom > inner.minus_bottom - 0.005
+    return flared or (level_rims and outer_nearer > 0.2 * length)
 
 
-@kernel
+@helper
 def is_lid(lid: Part, body: Part) -> bool:
     thickness = lid.top + lid.minus_bottom
     fits = max(abs(lid.right - body.right), abs(lid.minus_left - body.minus_left)) < SAME_SIZE
@@ -74,12 +73,19 @@ def is_lid(lid: Part, body: Part) -> bool:
     return fits and thin and abs(body.top + lid.minus_bottom) < LID_THICKNESS
 
 
-@kernel
+@helper
+def is_crown(small: Part, body: Part) -> bool:
+    """Is it high up on something taller than wide, as the cap or the grip of a bottle is?"""
+    height = body.top + body.minus_bottom
+    return height > body.right + body.minus_left and body.top + small.minus_bottom < height / 2
+
+
+@helper
 def is_rough(part: Part) -> bool:
     return part.smooth * part.measured < ROUGH * part.samples * part.pixels
 
 
-@kernel
+@helper
 def is_in_line(small: Part, large: Part, border: Border) -> bool:
     """Are these the two ends of something that is covered in the middle? Equal heights halve the evidence needed."""
     needed = max(7, border.askew, 2 * border.length, 0.05 * small.edge)
@@ -87,7 +93,7 @@ def is_in_line(small: Part, large: Part, border: Border) -> bool:
     return border.aligned > (needed / 2 if level else needed) and likeness(small, large) > RELATED
 
 
-@kernel
+@helper
 def flat_affinity(flat: Part, raised: Part, border: Border, share: float) -> float:
     """`flat` is known by colour alone: the middle of a plate, the blade of a knife, or else a shadow."""
     ringed, seam = border.length / flat.edge, border.seam / border.length
@@ -99,7 +105,7 @@ def flat_affinity(flat: Part, raised: Part, border: Border, share: float) -> flo
     return APART
 
 
-@kernel
+@helper
 def affinity(small: Part, large: Part, border: Border, small_nearer: float, large_nearer: float) -> float:
     """The best reason to join two parts, plus a fraction that ranks pairs with the same reason."""
     length = border.length
@@ -135,6 +141,9 @@ def affinity(small: Part, large: Part, border: Border, small_nearer: float, larg
     limb = small.area < LIMB_AREA and near > 0.5
     if limb and (seam < 0.3 or share > 0.5 or (not stands and likeness(small, large) > ALIKE)):
         return LIMB
-    if is_rough(small) and not stands and near > 0.3 and (share > 0.2 or is_rough(large)):
+    if small.area < LIMB_AREA and near > 0.3 and share > 0.25 and is_crown(small, large):
+        return LIMB
+    stepped = small_nearer + large_nearer > 0.9 * length
+    if is_rough(small) and not stands and near > 0.3 and ((share > 0.2 and not stepped) or is_rough(large)):
         return TANGLE + near * share
     return IN_LINE if is_in_line(small, large, border) else APART

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mgc_ros.segmentation.kernel import kernel
+from mgc_ros.segmentation.kernel import helper, kernel
 from mgc_ros.segmentation.parts import Part
 from mgc_ros.segmentation.rules import LIMB_AREA, LOW
 
@@ -18,23 +18,33 @@ COVERED = 0.25  # share of an outline behind other things, from which an object 
 CUT = 0.04  # share of an outline at the image's border, from which more than a corner is missing
 
 
-@kernel
+@helper
 def is_flat_object(part: Part, touching: float) -> bool:
     """Colour alone vouches for it, so it must lie clear of all else, with a crisp outline."""
     clear = part.shore > 0.88 * part.edge and part.cut == 0 and part.inside >= part.samples / 2
     crisp = part.contrast > CRISP * (1.8 if touching > 3 else 1) * part.shore
-    return clear and crisp and part.pixels >= MIN_FLAT_PIXELS and part.edge <= max(part.pixels, CABLE)
+    return (
+        clear
+        and crisp
+        and part.pixels >= MIN_FLAT_PIXELS
+        and part.edge <= min(max(part.pixels, CABLE), 1.5 * part.pixels)
+    )
 
 
-@kernel
+@helper
 def is_bare_table(part: Part) -> bool:
     """A low swell of the table's colour, or the table's own rim. The image's corners swell the most."""
     warp = WARP * max(part.depth, 1) * (1.5 if part.cut else 1)
     swell = part.top < warp and part.height < warp / 2 * part.samples and part.strange < part.measured / 2
-    return swell or (part.top < LOW and part.cut > 0 and part.inmost < WALL_DEPTH)
+    rim = (
+        part.top < LOW
+        and part.inmost < WALL_DEPTH
+        and (part.cut > 0 or part.flat > part.measured / 2 > 0 and part.inside < part.samples / 2)
+    )
+    return swell or rim
 
 
-@kernel
+@helper
 def is_wall(part: Part) -> bool:
     """A scrap of wall or furniture along the table's edge, too small to have been taken out as a plane."""
     length = max(part.right + part.minus_left, part.back + part.minus_front)
@@ -44,7 +54,7 @@ def is_wall(part: Part) -> bool:
     return outlying and part.rooted > 0.1 * part.edge
 
 
-@kernel
+@helper
 def is_over_table(part: Part) -> bool:
     """Well within the outline, or at its edge, or behind a pile that hides the table there."""
     if part.inside >= 0.1 * part.samples or (part.hidden > part.samples / 2 and part.inmost > -HIDDEN_REACH):
@@ -53,7 +63,7 @@ def is_over_table(part: Part) -> bool:
     return grounded and part.inmost > (-OVERHANG if -part.minus_bottom < OVERHANG else 0)
 
 
-@kernel
+@helper
 def is_object(part: Part, touching: float, propped: bool, flat_objects: bool) -> bool:
     if part.pixels < MIN_PIXELS:
         return False

@@ -14,10 +14,11 @@ from mgc_ros.segmentation.settings import EVERYWHERE, SegmentationSettings
 
 LEVEL = 0.94  # cosine: within 20° of level, or of parallel
 MIN_AREA = 0.01  # m²
-MIN_TILES = 10
+MIN_TILES = 6
 UPRIGHT_ODDS = 10.0  # with no gravity, how much more often a camera is upright than not
+OVER_FLOOR_ODDS = 4.0  # for a plane with a parallel one well below it
 SAME_TABLE_ODDS = 2.0
-STANDING = (0.015, 0.1)  # metres above a plane at which a tile counts as something standing on it
+STANDING = (0.015, 0.15)  # metres above a plane at which a tile counts as something standing on it
 TABLE_HEIGHT = 0.35  # metres: a plane this far above another is furniture, not a box
 TABLE_AREA = 0.06  # m²
 WORKSPACE_MARGIN = 0.1  # metres: a workspace may start just above the table
@@ -52,23 +53,28 @@ def find_table(
     wanted = within(planes.points, frame, settings.workspace, WORKSPACE_MARGIN)
     large = max(settings.max_size, WALL_LENGTH)
     tile_angle = TILE * TILE / (grid.camera.fx * grid.camera.fy)
-    tiles, area, reach, load = survey(planes.points, planes.owner, wanted, equations, tile_angle, large)
+    tiles, area, reach, load, depth = survey(planes.points, planes.owner, wanted, equations, tile_angle)
     possible = (tiles >= MIN_TILES) & (area >= MIN_AREA)
     if frame.up is not None:
         possible &= equations[:, :3] @ frame.up > LEVEL
     if not possible.any():
         return None
+    parallel = equations[:, :3] @ equations[:, :3].T > LEVEL
+    rises = equations[:, 3] - equations[:, 3:]  # of each row's plane above each column's
     odds = possible * np.sqrt(tiles * area**0.5) * (load + 3) ** 0.75
     if frame.up is None:
         odds *= UPRIGHT_ODDS ** np.clip(-1.5 * equations[:, 1], -0.3, 1)
+        odds[(parallel & (rises > TABLE_HEIGHT) & (area > TABLE_AREA)).any(axis=1) & (area > TABLE_AREA)] *= (
+            OVER_FLOOR_ODDS
+        )
     if last is not None:
         odds[(equations[:, :3] @ last[:3] > LEVEL) & (abs(equations[:, 3] - last[3]) < 0.1)] *= SAME_TABLE_ODDS
     best = int(odds.argmax())
     # However large the floor and whatever stands on it, a table above it is what the camera is there for.
-    rise = equations[best, 3] - equations[:, 3]
+    rise = rises[:, best]
     furniture = (rise > TABLE_HEIGHT) | ((rise > 0.1) & (reach > large) & (area > 4 * TABLE_AREA))
-    higher = possible & furniture & (equations[:, :3] @ equations[best, :3] > LEVEL) & (area > TABLE_AREA)
-    higher &= tiles > 0.1 * tiles[best]
+    higher = possible & furniture & parallel[best] & (area > TABLE_AREA)
+    higher &= (tiles > 0.1 * tiles[best]) | (depth < 0.7 * depth[best])
     if higher.any():
         best = int((odds * higher).argmax())
     own = main_piece(planes, planes.owner == best, wanted)
@@ -85,9 +91,9 @@ def find_table(
 
 @kernel
 def survey(
-    points: np.ndarray, owner: np.ndarray, wanted: np.ndarray, equations: np.ndarray, tile_angle: float, large: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """For each plane: its tiles, its area, its longest side, and the number of tiles that stand on it."""
+    points: np.ndarray, owner: np.ndarray, wanted: np.ndarray, equations: np.ndarray, tile_angle: float
+) -> tuple[np.ndarray, ...]:
+    """For each plane: its tiles, its area, its longest side, the number of tiles that stand on it, and its depth."""
     count = len(equations)
     tiles, area, reach, load = np.zeros(count), np.zeros(count), np.zeros(count), np.zeros(count)
     low, high = np.full((count, 3), 1e9), np.full((count, 3), -1e9)
@@ -100,21 +106,22 @@ def survey(
                 low[plane, axis] = min(low[plane, axis], points[tile, axis])
                 high[plane, axis] = max(high[plane, axis], points[tile, axis])
                 reach[plane] = max(reach[plane], high[plane, axis] - low[plane, axis])
+    heights = np.empty(count)
     for tile in range(len(points)):
-        if points[tile, 2] == 0 or not wanted[tile] or (owner[tile] >= 0 and reach[owner[tile]] > large):
-            continue
-        for plane in range(count):
-            if tiles[plane] < MIN_TILES:
-                continue
-            height = equations[plane, 3]
+        loose = points[tile, 2] > 0 and wanted[tile] and (owner[tile] < 0 or area[owner[tile]] < TABLE_AREA)
+        for plane in range(count * loose):
+            heights[plane] = equations[plane, 3]
             for axis in range(3):
-                height += equations[plane, axis] * points[tile, axis]
-            over = STANDING[0] < height < STANDING[1]
-            for axis in range(3):
-                foot = points[tile, axis] - height * equations[plane, axis]
+                heights[plane] += equations[plane, axis] * points[tile, axis]
+            # A tile in the corner between a table and a wall stands on neither.
+            loose &= area[plane] < TABLE_AREA or abs(heights[plane]) > STANDING[0]
+        for plane in range(count * loose):
+            over = STANDING[0] < heights[plane] < STANDING[1]
+            for axis in range(3 * over):
+                foot = points[tile, axis] - heights[plane] * equations[plane, axis]
                 over &= low[plane, axis] - 0.01 < foot < high[plane, axis] + 0.01
             load[plane] += over
-    return tiles, area, reach, load
+    return tiles, area, reach, load, (low[:, 2] + high[:, 2]) / 2
 
 
 def main_piece(planes: Planes, own: np.ndarray, wanted: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from mgc_ros.segmentation.grid import Grid
-from mgc_ros.segmentation.kernel import kernel
+from mgc_ros.segmentation.kernel import helper, kernel
 from mgc_ros.segmentation.planes import TILE
 from mgc_ros.segmentation.relief import HOLE, LEVEL, Relief
 
@@ -43,7 +43,7 @@ def find_strange(grid: Grid, tiles: np.ndarray, relief: Relief) -> tuple[np.ndar
     return tones, strange
 
 
-@kernel
+@helper
 def contrast(tones: np.ndarray, p: int, q: int) -> int:
     """Between two rows of an (n, 3) array."""
     blue, green = np.int32(tones[p, 0]) - np.int32(tones[q, 0]), np.int32(tones[p, 1]) - np.int32(tones[q, 1])
