@@ -1,5 +1,6 @@
 """Generated point sets with known manifolds. Each takes a random generator and gives points and labels."""
 
+import cv2
 import numpy as np
 
 TURN = 2 * np.pi
@@ -136,3 +137,26 @@ def turning_objects(rng, objects=12, views=60, dimension=200, noise=0.01):
 
 CURVES = (rings, star, wave_and_line, eight_and_ring, broken_outlines, square_and_ring, three_spirals, double_helix)
 SURFACES = (three_sheets, sphere_and_plane, two_spheres, line_through_plane, roll_and_plane)
+
+
+def exercise_video(rng, frames=150):
+    """A stick figure in a fixed room that walks, hops, waves and balances. Gives the images and each one's activity."""
+    room = cv2.resize(rng.integers(90, 200, (6, 8, 3), dtype=np.uint8), (160, 120), interpolation=cv2.INTER_CUBIC)
+    activities = np.repeat(np.arange(4), frames)
+    images = []
+    for time, activity in enumerate(activities):
+        swing = np.sin(time * 0.43)
+        x, y, arms, legs = [
+            (80 + 55 * np.sin(time * 0.045), 70, (0.5 * swing, -0.5 * swing), (0.4 * swing, -0.4 * swing)),
+            (80, 62 - 14 * abs(swing), (0.6, -0.6), (0.1, -0.1)),
+            (80, 70, (2.3 + 0.6 * swing, -2.3 - 0.6 * swing), (0.35, -0.35)),
+            (80 + 2 * swing, 70, (1.57 + 0.2 * swing, -1.57 + 0.2 * swing), (0, 1.3 + 0.1 * swing)),
+        ][activity]
+        image, hip = room.copy(), np.array([x, y]) + rng.normal(0, 0.4, 2)
+        neck = hip - (0, 28)
+        limbs = [(hip, np.pi, 40), *((neck, angle, 26) for angle in arms), *((hip, angle, 36) for angle in legs)]
+        for start, angle, length in limbs:
+            ends = (16 * np.array([start, start + length * np.array([np.sin(angle), np.cos(angle)])])).astype(int)
+            cv2.line(image, *ends.tolist(), (60, 30, 20), 7, cv2.LINE_AA, 4)
+        images.append((image + rng.normal(0, 3, image.shape)).clip(0, 255).astype(np.uint8))
+    return images, activities

@@ -55,6 +55,7 @@ def insert(
                 cell, least = other, distance
         for axis in range(new.shape[1]):
             sketches[cell, sizes[cell], axis] = new[i, axis]
+            centres[cell, axis] += (new[i, axis] - centres[cell, axis]) / (sizes[cell] + 1)
         members[cell, sizes[cell]] = rows[i]
         sizes[cell] += 1
         if sizes[cell] == CELL_SIZE:

@@ -20,6 +20,7 @@ SURE_MISFIT = (0.0, 1.5, 1.15, 1.15)  # a worse fit may not join manifolds that 
 KINK, KINK_GAP = 2.2, 6.0  # a misfit, within so many patch radii
 LOOSER = 1.2  # a cubic, or shorter ends, can follow a tighter bend, but each proves less
 GAP_COST = 0.03  # for each patch radius, so that a bridge does not pass over a nearer arm
+ONE_SIDED = 0.8
 MAX_HOLE = 1.5  # patch radii that the middle of a bridge may lie from any point
 
 
@@ -40,7 +41,7 @@ def continue_arms(points: np.ndarray, tree: KDTree, arms: Arms) -> np.ndarray:
     for bridge in sorted(bridges, key=lambda bridge: max(bridge.misfit, 1) + GAP_COST * bridge.gap):
         tips = [end[0] for end in bridge.ends]
         pair, dimension = np.sort(manifold[arms.labels[tips]]), arms.dimension[tips[0]]
-        if bridge.misfit > MAX_MISFIT[dimension] or bridge.hole > MAX_HOLE or used[tips].any():
+        if bridge.misfit > MAX_MISFIT[dimension] or used[tips].any():
             continue
         doubtful = bridge.misfit > SURE_MISFIT[dimension] or min(map(len, bridge.ends)) < arms.patch * dimension
         if doubtful and (
@@ -57,7 +58,7 @@ def _bridge(points: np.ndarray, tree: KDTree, arms: Arms, members: list[np.ndarr
     ends = [_end(points, arms, members[arms.labels[here]], here, there) for here, there in ((i, j), (j, i))]
     tips, radius = points[[end[0] for end in ends]], np.median(arms.radius[np.concatenate(ends)])
     gap, hole = np.linalg.norm(tips[0] - tips[1]) / radius, tree.query(tips.mean(axis=0))[0] / radius
-    if hole > MAX_HOLE:
+    if hole > MAX_HOLE or not all(_is_tip(points, arms, members[arms.labels[end[0]]], end[0]) for end in ends):
         return _Bridge(ends, np.inf, np.inf, hole)
     short = [end[: arms.patch * arms.dimension[i] * 3 // 4] for end in ends]
     trials = [(ends, False), (ends, True), (short, True)] if arms.dimension[i] == 1 else [(ends, False), (short, False)]
@@ -89,6 +90,15 @@ def _end(points: np.ndarray, arms: Arms, members: np.ndarray, here: int, there: 
     tangents = arms.frame[members, :, :dimension]
     members = members[alignment(tangents[:1], tangents) > SAME_BRANCH][:count]
     return members[np.argsort(np.linalg.norm(points[members] - points[there], axis=1))]
+
+
+def _is_tip(points: np.ndarray, arms: Arms, members: np.ndarray, point: int) -> bool:
+    """False in the middle of a curve, which a line that merely aims at it must not join."""
+    if arms.dimension[point] > 1:
+        return True
+    offsets = points[members] - points[point]
+    along = offsets[np.argsort(np.linalg.norm(offsets, axis=1))[: arms.patch]] @ arms.frame[point, :, 0]
+    return bool(abs(along.sum()) > ONE_SIDED * np.abs(along).sum())
 
 
 def _misfit(points: np.ndarray, arms: Arms, ends: list[np.ndarray], cubic: bool) -> float:

@@ -37,15 +37,15 @@ def embed(points: np.ndarray, dimensions: int = 2) -> Embedding:
 
 
 def turning_order(points: np.ndarray) -> np.ndarray:
-    """The shortest closed tour that can be found, opened at its longest step."""
+    """The shortest path through all points that can be found. A whole turn starts after its longest step."""
     stops = points[_spread(len(points), MAX_STOPS)].astype(float)
     centred = stops - stops.mean(axis=0)
     gram = centred @ centred.T
     distances = np.sqrt((gram.diagonal()[:, None] + gram.diagonal() - 2 * gram).clip(0))
     pairs = np.column_stack(np.triu_indices(len(stops), 1))[np.argsort(squareform(distances, checks=False))]
-    tour = _greedy_tour(pairs, len(stops))
-    _untangle(tour, distances)
-    tour = np.roll(tour, -1 - distances[tour, np.roll(tour, -1)].argmax())
+    tour = np.r_[len(stops), _greedy_tour(pairs, len(stops))]
+    _untangle(tour, np.pad(distances, (0, 1)))  # an extra stop at no distance from any other leaves both ends free
+    tour = tour[1:]
     if len(stops) == len(points):
         return tour
     stops = stops[tour]

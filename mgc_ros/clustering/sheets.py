@@ -14,6 +14,7 @@ WIDE = 4  # patches of neighbours hold one of each sheet, even where several cro
 OWN_PATCH = 1.5  # patches
 MAX_ROUNDS = 12
 MAX_GAP = 1.6  # patch radii
+TOUCHING = 0.25  # patch radii
 RIM = (0.0, 0.45, 0.2, 0.12)  # by dimension: about 0.6 of the one-sidedness at the very rim
 NEAR_RIM = 0.8  # of that, over the wide neighbourhood: a gap or a sharp corner moves the contact a little inward
 OVERLAP = 0.25  # of that, where two ends of one manifold have grown past each other
@@ -100,7 +101,10 @@ class _Growth:
         """The corners and the crossings."""
         i, j = self._contacts(distances)
         one_ends = np.maximum(self._rim(i, OWN_PATCH), self._rim(j, OWN_PATCH)) > 1
-        return self._vote(i, j, one_ends & (np.minimum(self._rim(i, WIDE), self._rim(j, WIDE)) > NEAR_RIM))
+        corner = one_ends & (np.minimum(self._rim(i, WIDE), self._rim(j, WIDE)) > NEAR_RIM)
+        apart = np.linalg.norm(self.points[i] - self.points[j], axis=1) > TOUCHING * self.radius[self.labels[i]]
+        telling = corner | ~(one_ends & apart)  # an end that stops short of another sheet's side proves nothing
+        return self._vote(i[telling], j[telling], corner[telling])
 
     def _contacts(self, distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The points of two sheets that are each other's nearest."""

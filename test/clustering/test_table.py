@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+
+from mgc_ros.errors import InputError
+from mgc_ros.sources.table import read_table
+
+EXPECTED = [[1.5, -2], [0.25, 4000], [3, 5]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5,-2\n0.25,4e3\n3,5",
+        "x,y\r\n1.5,-2\r\n0.25,4000\r\n3,5\r\n",
+        "\ufeff1.5, -2\r0.25, 4000\r3, 5\r",
+        "x;y\n1,5;-2\n0,25;4000\n3;5\n",
+        "Points, as measured; run 3\n\nx;y\n1.5;-2\n\n0.25;4000\n;\n3;5\n\n",
+        "Points,,\nx,y,\n1.5,-2,\n0.25,4000,\n3,5,\n,,\n",
+        '"x","y"\n"1,5","-2"\n"0,25","4000"\n"3","5"\n',
+        "1.5\t−2\n0.25\t4000\n3\t5\n",
+        "# x y\n  1.5   -2\n 0.25 4000 \n 3 5\n",
+        ",x,y\n0,1.5,-2\n1,0.25,4000\n2,3,5\n",
+        ",0,1\n0,1.5,-2\n1,0.25,4000\n2,3,5\n",
+        "0,1\n1.5,-2.0\n0.25,4000.0\n3.0,5.0\n",
+        "sep=;\nsample;x;y\n1;1.5;-2\n2;0.25;4000\n3;3;5\n",
+        ",x,y\n,1.5,-2\n,0.25,4000\n,3,5\n",
+    ],
+)
+def test_a_table_as_people_save_it(tmp_path, text):
+    (tmp_path / "t.csv").write_bytes(text.encode())
+    assert read_table(tmp_path / "t.csv").tolist() == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1,2\n3,nan\n5,6\n", "line 2, column 2: 'nan'"),
+        ("1,abc\n3,4\n5,6\n", "line 1, column 2: 'abc'"),
+        ("abc,2\n3,4\n5,6\n", "line 1, column 1: 'abc'"),
+        ("NA,NA\n3,4\n5,6\n", "line 1, column 1: 'NA'"),
+        ("1,2\n#N/A,4\n5,6\n", "line 2, column 1"),
+        ("1,2,3\n4,,6\n", "line 2, column 2: the cell is empty"),
+        (",2,3\n4,5,6\n", "line 1, column 1: the cell is empty"),
+        ("1,2\n3,4,5\n6,7\n", "line 2 has 3 values"),
+        ("1\n3,4\n6,7\n", "line 1 has 1 value"),
+        ("1,234;2\n3;4\n", "line 1: 1,234 could be"),
+        ("0,1\n3,4\n", "could be a sample"),
+        ("x,y\n", "no rows"),
+        ("", "no rows"),
+        ("1\0,\0002\0", "UTF-8"),
+    ],
+)
+def test_a_bad_table_is_refused_by_name(tmp_path, text, cause):
+    (tmp_path / "t.csv").write_bytes(text.encode())
+    with pytest.raises(InputError, match=cause):
+        read_table(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(
+    ("array", "cause"),
+    [([[1, 2], [3, np.inf]], "sample 1"), (["a"], "not real numbers"), ([None], "Object arrays"), ([], "no samples")],
+)
+def test_a_bad_array_is_refused_by_name(tmp_path, array, cause):
+    np.save(tmp_path / "t.npy", array)
+    with pytest.raises(InputError, match=cause):
+        read_table(tmp_path / "t.npy")
+
+
+def test_each_sample_of_an_array_is_flattened(tmp_path):
+    np.save(tmp_path / "t.npy", np.zeros((5, 4, 3), np.uint8))
+    assert read_table(tmp_path / "t.npy").shape == (5, 12)
