@@ -22,9 +22,9 @@ from mgc_ros.ferns.tracking.settings import TrackerSettings
 from mgc_ros.ferns.tracking.tracker import Tracker
 from mgc_ros.memory import edits
 from mgc_ros.memory.file import MemoryFile
-from mgc_ros.memory.manifold import blob
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.pictures import Pictures
+from mgc_ros.memory.scale import sketch_of
 from mgc_ros.memory.store import NewView, insert
 from mgc_ros.records.tracks import Tracking, View
 from mgc_ros.segmentation.segmenter import Segmenter
@@ -55,6 +55,7 @@ def ring(view: View, class_id: int, angles: np.ndarray) -> np.ndarray:
 def fill(path: Path, classes: int, views: tuple[View, ...]) -> None:
     """Made-up signatures with simulated pictures. Each class has the ferns of a real one."""
     pictures = [Pictures.of(view.crop, view.track.patch) for view in views]
+    sketches = [sketch_of(view.track.patch) for view in views]
     angles = np.arange(VIEWS_EACH) * 2 * np.pi / VIEWS_EACH
     with Memory(path) as memory:
         for first, last in ((1, 1), (2, classes)):
@@ -63,8 +64,8 @@ def fill(path: Path, classes: int, views: tuple[View, ...]) -> None:
                     edits.new_id(file)
                     strand = memory.store.take_id("next_strand")
                     for index, signature in enumerate(ring(views[class_id % len(views)], class_id, angles)):
-                        view_id, shown = memory.store.take_id("next_view"), pictures[index * len(views) // VIEWS_EACH]
-                        insert(file, NewView(view_id, class_id, strand, blob(signature), shown))
+                        view_id, shown = memory.store.take_id("next_view"), index * len(views) // VIEWS_EACH
+                        insert(file, NewView(view_id, class_id, strand, signature, sketches[shown], pictures[shown]))
                     file.run(
                         "INSERT OR IGNORE INTO charts SELECT ?, graph, ferns FROM charts WHERE class = 1", class_id
                     )

@@ -38,7 +38,7 @@ def enforce(
             edits.retire(file, class_id, NONE, edits.LEARNING)
             continue
         else:
-            kept, spacing = spread(scale.sided(manifold.signatures), quota, first=int(manifold.pinned.argmax()))
+            kept, spacing = spread(manifold.points(scale), quota, first=int(manifold.pinned.argmax()))
             dropped = np.delete(manifold.ids, kept)
             file.run("UPDATE classes SET spacing = max(spacing, ?) WHERE id = ?", spacing, class_id)
         file.run_each("DELETE FROM views WHERE id = ?", [(view,) for view in dropped.tolist()])

@@ -13,12 +13,11 @@ from mgc_ros.memory import bounds, edits
 from mgc_ros.memory.charts import FIRST_VIEW
 from mgc_ros.memory.embedding import BATCH
 from mgc_ros.memory.labels import label_of, score_of
-from mgc_ros.memory.manifold import blob
 from mgc_ros.memory.matching import Match, match, match_embedded
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.pictures import Pictures
 from mgc_ros.memory.regrouping import grow
-from mgc_ros.memory.scale import SAME_MANIFOLD, SURE, least_novelty, table
+from mgc_ros.memory.scale import SAME_MANIFOLD, SURE, least_novelty, sketch_of, table
 from mgc_ros.memory.store import NewView, insert
 from mgc_ros.records.scene import Crop
 from mgc_ros.records.tracks import UNKNOWN, Label
@@ -52,7 +51,7 @@ class Batch:
             np.array(signatures), np.array(patches), pictures, np.concatenate(embeddings) if embeddings else None
         )
 
-    def embeddings_of(self, rows: np.ndarray) -> np.ndarray | None:
+    def embeddings_of(self, rows: np.ndarray | int) -> np.ndarray | None:
         return None if self.embeddings is None else self.embeddings[rows]
 
 
@@ -122,25 +121,22 @@ def _learn(
     """
     store, learned = memory.store, []
     unstored: dict[int, list[int]] = defaultdict(list)
+    sketches = np.array([sketch_of(patch) for patch in batch.patches])
     with store.writing() as file:
         for rows, known in zip(groups, classes, strict=True):
             roster = store.catalogue.roster.classes
             class_id = roster.resolve(known)
             least = least_novelty(roster.entries[class_id].spacing)
             most = store.settings.max_class_views
-            points, gaps = store.scale.sided(batch.signatures[rows]), None
+            points, gaps = store.scale.sided(batch.signatures[rows], sketches[rows]), None
             if class_id != UNKNOWN:
-                gaps = table(points, store.scale.sided(store.catalogue.manifolds[class_id].signatures)).min(axis=1)
+                gaps = table(points, store.catalogue.manifolds[class_id].points(store.scale)).min(axis=1)
             kept, spacing = bounds.spread(points, most, gaps=gaps, least=least)
             learned.append(class_id := edits.new_id(file) if class_id == UNKNOWN else class_id)
             strand = store.take_id("next_strand")
             for row in rows[kept].tolist():
-                signature = blob(batch.signatures[row])
-                embedding = None if batch.embeddings is None else blob(batch.embeddings[row])
-                insert(
-                    file,
-                    NewView(store.take_id("next_view"), class_id, strand, signature, batch.pictures[row], embedding),
-                )
+                content = batch.signatures[row], sketches[row], batch.pictures[row], batch.embeddings_of(row)
+                insert(file, NewView(store.take_id("next_view"), class_id, strand, *content))
             file.run("UPDATE classes SET spacing = max(spacing, ?) WHERE id = ?", spacing, class_id)
             file.touch(class_id)
             unstored[class_id] += np.delete(rows, kept).tolist()

@@ -9,7 +9,7 @@ from mgc_ros.memory.matching import match
 from mgc_ros.memory.pictures import Pictures
 from mgc_ros.memory.recogniser import Sighting
 from mgc_ros.memory.roster import LOOSE, NONE
-from mgc_ros.memory.scale import least_novelty
+from mgc_ros.memory.scale import least_novelty, sketch_of
 from mgc_ros.memory.store import Store
 from mgc_ros.memory.strands import Strand
 from mgc_ros.records.tracks import View
@@ -65,18 +65,21 @@ def _has_room(store: Store) -> bool:
 
 
 def _add(store: Store, strand: Strand, view: View, class_id: int) -> bool:
-    signature = view.track.signature
-    owner, view_id = _duplicate(store, signature, class_id)
+    signature, sketch = view.track.signature, sketch_of(view.track.patch)
+    owner, view_id = _duplicate(store, signature, sketch, class_id)
     if new := view_id == NONE:
-        view_id = store.add(class_id, _number(store, strand), signature, Pictures.of(view.crop, view.track.patch))
+        view_id = store.add(
+            class_id, _number(store, strand), signature, sketch, Pictures.of(view.crop, view.track.patch)
+        )
     if view_id not in strand.stored and class_id in (owner, LOOSE):
         strand.stored = [*strand.stored[1 - REMEMBERED_VIEWS :], view_id]
     return new
 
 
-def _duplicate(store: Store, signature: np.ndarray, class_id: int) -> tuple[int, int]:
+def _duplicate(store: Store, signature: np.ndarray, sketch: np.ndarray, class_id: int) -> tuple[int, int]:
     """The class and id of a stored view that shows the same, in this class or the nearest; else this class and -1."""
     catalogue, scale = store.catalogue, store.scale
+    point = scale.sided(signature, sketch)
 
     def owners() -> Iterator[int]:
         yield class_id
@@ -85,7 +88,7 @@ def _duplicate(store: Store, signature: np.ndarray, class_id: int) -> tuple[int,
 
     for owner in owners():
         if len(manifold := catalogue.manifolds[owner]):
-            gaps = np.square(scale.sided(manifold.signatures - signature)).sum(axis=1)
+            gaps = np.square(manifold.points(scale) - point).sum(axis=1)
             if gaps.min() <= least_novelty(catalogue.roster.classes.entries[owner].spacing) ** 2:
                 return owner, int(manifold.ids[gaps.argmin()])
     return class_id, NONE

@@ -9,6 +9,7 @@ import numpy as np
 from mgc_ros.features.embedding import joined
 from mgc_ros.memory.charts import Chart
 from mgc_ros.memory.file import MemoryFile
+from mgc_ros.memory.scale import SKETCH_SIZE, Scale
 
 FLOATS = np.dtype("<f4")
 
@@ -23,17 +24,20 @@ class Manifold:
     strands: np.ndarray
     pinned: np.ndarray
     signatures: np.ndarray  # (views, size)
+    sketches: np.ndarray
     embeddings: np.ndarray | None = None  # (views, size), zero where one is yet to come; None if all are
     chart: Chart | None = None
 
     @classmethod
     def read(cls, file: MemoryFile, class_id: int, size: int = -1) -> "Manifold":
         rows = file.rows(
-            "SELECT id, strand, pinned, checksum, signature, embedding FROM views JOIN signatures ON view = id "
+            "SELECT id, strand, pinned, checksum, signature, sketch, embedding FROM views JOIN signatures ON view = id "
             "WHERE class = ? ORDER BY id",
             class_id,
         )
-        ids, strands, pinned, checksums, signatures, embeddings = zip(*rows, strict=True) if rows else ((),) * 6
+        ids, strands, pinned, checksums, signatures, sketches, embeddings = (
+            zip(*rows, strict=True) if rows else ((),) * 7
+        )
         if tuple(map(zlib.crc32, signatures)) != checksums:
             raise file.damaged(f"a signature of class {class_id} has changed")
         blank = bytes(max(map(len, filter(None, embeddings)), default=0))
@@ -43,6 +47,7 @@ class Manifold:
             np.array(strands, int),
             np.array(pinned, bool),
             np.frombuffer(b"".join(signatures), FLOATS).reshape(len(ids), size),
+            np.frombuffer(b"".join(sketches), np.uint8).reshape(len(ids), SKETCH_SIZE),
             np.frombuffer(b"".join(e or blank for e in embeddings), FLOATS).reshape(len(ids), -1) if blank else None,
             Chart(*chart[0]) if chart else None,
         )
@@ -54,13 +59,14 @@ class Manifold:
         """An unchanged chart need not be unpacked again."""
         return replace(self, chart=earlier.chart) if earlier is not None and earlier.chart == self.chart else self
 
-    def plus(self, view_id: int, strand: int, signature: np.ndarray) -> "Manifold":
+    def plus(self, view_id: int, strand: int, signature: np.ndarray, sketch: np.ndarray) -> "Manifold":
         return replace(
             self,
             ids=np.append(self.ids, view_id),
             strands=np.append(self.strands, strand),
             pinned=np.append(self.pinned, False),
             signatures=np.concatenate([self.signatures, signature[None]]),
+            sketches=np.concatenate([self.sketches, sketch[None]]),
             embeddings=None if self.embeddings is None else np.pad(self.embeddings, ((0, 1), (0, 0))),
         )
 
@@ -68,6 +74,9 @@ class Manifold:
     def embedded(self) -> np.ndarray:
         """Which views have their embedding."""
         return np.zeros(len(self), bool) if self.embeddings is None else np.count_nonzero(self.embeddings, axis=1) > 0
+
+    def points(self, scale: Scale) -> np.ndarray:
+        return scale.sided(self.signatures, self.sketches)
 
     def vectors(self, embedded: bool) -> np.ndarray:
         """Signatures, or signatures joined with embeddings. A view that awaits its own borrows its neighbour's."""

@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from mgc_ros.features.describer import Describer
 
 PUBLISHED_UNIT = 0.1  # the thesis's signature has no stated scale; this is where its objects begin to meet
 
-SIDE_WEIGHT = 8  # the signature plays down its `view` block, which is what tells one side of a thing from another
-NEW_VIEW = 0.4  # with that weight, a view nearer than this to a stored one adds nothing; sensor noise stays below it
+NEW_VIEW = 0.4  # between `Scale.sided` points: a view nearer to a stored one adds nothing; sensor noise stays below it
+NEW_SKETCH = 0.025  # the change of a sketch, as a share of white, that makes a view new by itself
+SKETCH_SIDE = 8
+SKETCH_SIZE = 3 * SKETCH_SIDE**2
 SURE = 0.5  # two objects hardly ever look this alike
 SAME_CLASS = 0.85  # a look is recognised within this of a class
 SAME_MANIFOLD = 1.1  # the same for the median of a whole manifold's views, which no single odd view can sway
@@ -17,24 +20,27 @@ CLEAR_LEAD = 0.3  # by which another class must be nearer before a track leaves 
 JUMP = 1.2  # one thing's look does not change by more from one frame to the next
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Scale:
     unit: float
-    side: slice  # the signature's `view` block
 
     @classmethod
     def of(cls, describer: Describer, tolerance: float = 1) -> "Scale":
-        return cls((describer.reach or PUBLISHED_UNIT) * tolerance, describer.blocks.get("view", slice(0)))
+        return cls((describer.reach or PUBLISHED_UNIT) * tolerance)
 
-    def sided(self, signatures: np.ndarray) -> np.ndarray:
-        """Signatures weighted for telling the sides of one thing apart, in units."""
-        weighted = signatures / np.float32(self.unit)
-        weighted[..., self.side] *= SIDE_WEIGHT
-        return weighted
+    def sided(self, signatures: np.ndarray, sketches: np.ndarray) -> np.ndarray:
+        """Points that tell the sides of one thing apart, which a signature is made not to do."""
+        weight = np.float32(NEW_VIEW / (255 * NEW_SKETCH * SKETCH_SIZE**0.5))
+        return np.concatenate([signatures / np.float32(self.unit), sketches * weight], axis=-1)
 
     def between(self, one: np.ndarray, other: np.ndarray) -> float:
         gap = one - other
         return float(gap @ gap) ** 0.5 / self.unit
+
+
+def sketch_of(patch: np.ndarray) -> np.ndarray:
+    """So coarse that noise and a ragged outline average out."""
+    return cv2.resize(patch, (SKETCH_SIDE, SKETCH_SIDE), interpolation=cv2.INTER_AREA).ravel()
 
 
 def table(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

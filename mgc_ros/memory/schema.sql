@@ -33,6 +33,7 @@ CREATE TABLE signatures (
     view INTEGER PRIMARY KEY REFERENCES views ON DELETE CASCADE,
     checksum INTEGER NOT NULL,          -- CRC-32 of `signature`
     signature BLOB NOT NULL,            -- float32
+    sketch BLOB NOT NULL,               -- 8 x 8 x 3 bytes: the patch, made small
     embedding BLOB                      -- float32
 );
 

@@ -9,6 +9,7 @@ from mgc_ros.memory.file import MemoryFile
 from mgc_ros.memory.manifold import Manifold
 from mgc_ros.memory.regrouping import commonest
 from mgc_ros.memory.roster import Roster
+from mgc_ros.memory.scale import Scale
 from mgc_ros.memory.summaries import graph_of
 
 LAST_MERGED = """
@@ -32,7 +33,7 @@ def split(file: MemoryFile, class_id: int, clusters: list[int] | None = None) ->
             raise InputError(f"class {class_id} has only one view")
         merged = [view for (view,) in file.rows(LAST_MERGED, class_id)]
         if clusters:
-            graph = graph_of(manifold, manifold.signatures)
+            graph = graph_of(manifold, Scale(1))
             if missing := set(clusters) - set(graph["clusters"].tolist()):
                 raise InputError(f"class {class_id} has no view cluster {min(missing)}")
             leaving = graph["views"][np.isin(graph["clusters"], clusters)].tolist()

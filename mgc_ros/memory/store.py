@@ -47,9 +47,10 @@ class NewView:
     id: int
     class_id: int
     strand: int
-    signature: bytes
+    signature: np.ndarray
+    sketch: np.ndarray
     pictures: Pictures
-    embedding: bytes | None = None
+    embedding: np.ndarray | None = None
 
 
 class Store:
@@ -76,12 +77,12 @@ class Store:
         self._next[counter] += 1
         return self._next[counter] - 1
 
-    def add(self, class_id: int, strand: int, signature: np.ndarray, pictures: Pictures) -> int:
-        view = NewView(self.take_id("next_view"), class_id, strand, blob(signature), pictures)
+    def add(self, class_id: int, strand: int, signature: np.ndarray, sketch: np.ndarray, pictures: Pictures) -> int:
+        view = NewView(self.take_id("next_view"), class_id, strand, signature.copy(), sketch, pictures)
         if not self._pending:
             self._pending_since = time.monotonic()
         self._pending.append(view)
-        grown = self.catalogue.manifolds[class_id].plus(view.id, strand, signature)
+        grown = self.catalogue.manifolds[class_id].plus(view.id, strand, signature, sketch)
         self._publish(replace(self.catalogue, manifolds=self.catalogue.manifolds | {class_id: grown}), [class_id])
         return view.id
 
@@ -177,11 +178,7 @@ class Store:
 
 def insert(file: MemoryFile, view: NewView) -> None:
     file.run("INSERT INTO views (id, class, strand) VALUES (?, ?, ?)", view.id, view.class_id, view.strand)
-    file.run(
-        "INSERT INTO signatures VALUES (?, ?, ?, ?)",
-        view.id,
-        zlib.crc32(view.signature),
-        view.signature,
-        view.embedding,
-    )
+    signature, embedding = blob(view.signature), None if view.embedding is None else blob(view.embedding)
+    row = view.id, zlib.crc32(signature), signature, view.sketch.tobytes(), embedding
+    file.run("INSERT INTO signatures VALUES (?, ?, ?, ?, ?)", *row)
     file.run("INSERT INTO pictures VALUES (?, ?, ?, ?, ?, ?, ?)", view.id, *view.pictures)

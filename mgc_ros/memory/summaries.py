@@ -8,7 +8,7 @@ import numpy as np
 from mgc_ros.memory.charts import FIRST_VIEW
 from mgc_ros.memory.labels import view_of
 from mgc_ros.memory.manifold import Manifold
-from mgc_ros.memory.scale import table
+from mgc_ros.memory.scale import Scale, table
 from mgc_ros.memory.store import Catalogue, Store
 from mgc_ros.records.summary import ClassSummary
 
@@ -17,7 +17,7 @@ NO_EDGES = np.empty((0, 2), int)
 THUMBNAILS = "SELECT view, thumbnail FROM pictures WHERE view IN (SELECT value FROM json_each(?))"
 
 
-def graph_of(manifold: Manifold, points: np.ndarray) -> dict[str, np.ndarray]:
+def graph_of(manifold: Manifold, scale: Scale) -> dict[str, np.ndarray]:
     """The class's chart as of now: less the views that have gone, and with each new one hung on the nearest."""
     trained = manifold.chart.graph if manifold.chart else None
     if trained is None or not (alive := np.isin(trained["views"], manifold.ids)).any():
@@ -28,7 +28,7 @@ def graph_of(manifold: Manifold, points: np.ndarray) -> dict[str, np.ndarray]:
     charted, views = len(views), np.r_[views, np.setdiff1d(manifold.ids, views)]
     spare = len(views) - charted
     clusters, layout, order = np.pad(clusters, (0, spare)), np.pad(layout, ((0, spare), (0, 0))), np.arange(len(views))
-    points = points[np.searchsorted(manifold.ids, views)]
+    points = manifold.points(scale)[np.searchsorted(manifold.ids, views)]
     parents = []
     for row, distances in enumerate(table(points[charted:], points), charted):
         parents.append(parent := int(distances[:row].argmin()))
@@ -64,7 +64,7 @@ def _summary(
     views: list[int] = []
     clusters, layouts, edges, right = [], [], [], 0.0
     for member in members:
-        graph = graph_of(manifold := catalogue.manifolds[member], store.scale.sided(manifold.signatures))
+        graph = graph_of(catalogue.manifolds[member], store.scale)
         clusters.append(graph["clusters"] + view_of(catalogue, member, 0))
         layouts.append(graph["layout"] + (right - graph["layout"][:, 0].min() if views else 0, 0))
         right = layouts[-1][:, 0].max() + 1

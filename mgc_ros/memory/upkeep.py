@@ -23,8 +23,8 @@ from mgc_ros.memory.worker import Inline
 WHOLE_BELOW = 1500  # views; in a larger memory, only what has changed is reclustered, with its neighbours
 PROBES = 8  # views of a changed class whose neighbours are looked up
 FIRST_TRAINING = 3  # views; fewer have no sides to tell apart
-RETRAIN_VIEWS = 8  # that must have come or gone before a class is trained unasked, and this share of its views:
-RETRAIN_SHARE = 0.5
+RETRAIN_VIEWS = 5  # that must have come or gone before a class is trained unasked, and this share of its views:
+RETRAIN_SHARE = 0.4
 MARGIN_CROPS = 2
 OTHER_PATCHES = 40
 CHARTS_AT_ONCE = 16  # in one transaction
@@ -122,7 +122,7 @@ class Upkeep:
             margins = read_pictures(store.file, rng.permutation(manifold.ids)[:MARGIN_CROPS].tolist())
             return charts.Lesson(
                 manifold.ids,
-                store.scale.sided(manifold.signatures),
+                manifold.points(store.scale),
                 patches,
                 list(margins.values()),
                 read_patches(store.file, foreign),
