@@ -2,6 +2,7 @@
 
 import sys
 import time
+import timeit
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -21,6 +22,7 @@ from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.sources.assembly import warm_up
 from mgc_ros.sources.bag_types import TYPES
 from mgc_ros.sources.bag_writer import BagWriter
+from mgc_ros.sources.cloud_files import read_cloud
 from mgc_ros.sources.recording import open_recording
 from mgc_ros.sources.stamps import FRAME_PERIOD, SECOND
 from mgc_ros.sources.transforms import euler_matrix, rigid
@@ -65,8 +67,8 @@ FORMS: dict[str, Form] = {
     "kinect, a unit 1.4° off": (partial(drivers.kinect, TYPES, turn=(0.015, -0.02, 0)), np.eye(4)),
     "JPEG and PNG": (partial(packed, codec="png"), np.eye(4)),
     "JPEG and RVL": (partial(packed, codec="rvl"), np.eye(4)),
-    "cloud, turned at random": (partial(loose_cloud, pose=TURNED), TURNED),
-    "cloud, in a robot's frame": (partial(loose_cloud, pose=ON_A_ROBOT), ON_A_ROBOT),
+    "cloud, shuffled and turned": (partial(loose_cloud, pose=TURNED), TURNED),
+    "cloud, shuffled, in a robot's frame": (partial(loose_cloud, pose=ON_A_ROBOT), ON_A_ROBOT),
     "cloud, 5 mm voxels": (partial(loose_cloud, pose=np.eye(4), voxel=0.005), np.eye(4)),
 }
 
@@ -113,20 +115,40 @@ def milliseconds(path: Path) -> float:
     return 1000 * (time.process_time() - start) / count
 
 
+def cloud_file_times() -> None:
+    try:
+        from open3d.io import read_point_cloud
+    except (ImportError, OSError) as error:
+        print(f"\nCloud files are not compared, since Open3D does not load: {error}")
+        return
+    readers = read_cloud, lambda path: read_point_cloud(str(path))
+    rows = [
+        [
+            path.name,
+            *(
+                f"{1000 * min(timeit.repeat(partial(read, path), timer=time.process_time, number=1)):.1f}"
+                for read in readers
+            ),
+        ]
+        for path in sorted((DATA / "clouds").glob("*.pcd"))
+    ]
+    table("Reading a cloud file", ["File", "mgc_ros, ms", "Open3D, ms"], rows)
+
+
 def main() -> None:
+    cv2.setNumThreads(1)
     warm_up()
     scenes = {name: list(islice(open_recording(DATA / name), 0, None, step)) for name, step in EVERY.items()}
     scores = [segment_score(name, frames, None) for name, frames in scenes.items()]
     rows = [["frames folder (JPEG, PNG)", *scores, f"{milliseconds(DATA / 'hots'):.1f}"]]
     for title, form in FORMS.items():
-        if sys.argv[1:] and not any(word in title for word in sys.argv[1:]):
-            continue
         scores = [segment_score(name, frames, form) for name, frames in scenes.items()]
         with TemporaryDirectory() as scratch:
             bag = record(Path(scratch, "bag"), form[0](replace(scenes["hots"][0], stamp=SECOND)), REPEATS)
             rows.append([title, *scores, f"{milliseconds(bag):.1f}"])
     header = ["Form", *(f"F, {len(frames)} scenes of {name}" for name, frames in scenes.items()), "ms a frame"]
     table("The same scenes in every form", header, rows)
+    cloud_file_times()
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ SAME_PIXEL = 0.6  # drivers scale a calibration with or without the half-pixel s
 COEFFICIENT_COUNTS = (4, 5, 8, 12, 14)  # the distortion models that OpenCV has
 FISHEYE_MODELS = ("equidistant", "fisheye", "Kannala Brandt4")
 MAX_FILE_BYTES = 100_000
+ABSURD = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,9 @@ class Calibration:
     def __post_init__(self) -> None:
         if not all(map(math.isfinite, (*vars(self.camera).values(), *self.distortion))):
             raise InputError("the calibration holds a value that is not a finite number")
-        if min(self.camera.fx, self.camera.fy) <= 0:
+        if max(map(abs, vars(self.camera).values())) > ABSURD:
+            raise InputError(f"the calibration holds a value of over {ABSURD:,} pixels")
+        if min(self.camera.fx, self.camera.fy) < 1 / ABSURD:
             raise InputError(
                 f"the camera is uncalibrated (its focal length is {min(self.camera.fx, self.camera.fy):g}); {CURE}"
             )
@@ -59,6 +62,8 @@ class Calibration:
             raise InputError(f"{path} is not a camera calibration: it is past the limit of {MAX_FILE_BYTES:,} bytes")
         try:
             content = yaml.load(path.read_bytes(), yaml.BaseLoader)  # all values as text: `1e-05` is a number too
+            if not isinstance(content, dict):
+                raise ValueError("it is empty, or has no keys")
             return cls._from_matrices(
                 content["camera_matrix"]["data"],
                 content.get("distortion_coefficients", {"data": ()})["data"],

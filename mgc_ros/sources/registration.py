@@ -26,8 +26,7 @@ def register(depth: np.ndarray, lens: Calibration, to_colour: np.ndarray, target
     warp = canvas.matrix @ to_colour[:3] @ rigid(np.linalg.inv(lens.matrix), (0, 0, 0))
     reach = max(OVERLAP * canvas.camera.fx / lens.camera.fx, 1) / 2
     seen = np.full((height, width), np.inf, np.float32)
-    with np.errstate(over="ignore"):
-        _splat(np.ascontiguousarray(depth), warp.astype(np.float32), reach, seen)
+    _splat(np.ascontiguousarray(depth), warp.astype(np.float32), reach, seen)
     cv2.threshold(seen, NO_RETURN, 0, cv2.THRESH_TOZERO_INV, dst=seen)
     return rectify_depth(seen, canvas, target)
 

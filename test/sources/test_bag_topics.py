@@ -72,6 +72,15 @@ def test_a_cloud_serves_where_the_images_have_no_calibration(bag):
     assert same(read(bag(lambda frame: camera(frame)[1::2] + cloud(frame))), FRAMES)
 
 
+def test_a_lidars_cloud_is_not_taken_for_the_camera(tmp_path):
+    def lidar(frame):
+        return [("/scan", drivers.cloud(TYPES, drivers.header(TYPES, frame.stamp, "lidar"), np.eye(3)))]
+
+    assert same(read(record(tmp_path / "a", FRAMES, lambda frame: cloud(frame) + lidar(frame))), FRAMES)
+    frames = read(record(tmp_path / "b", FRAMES, lambda frame: camera(frame)[2:] + lidar(frame)))
+    assert np.allclose(frames[0].depth, FRAMES[0].depth)
+
+
 def test_depth_alone_gives_grey_frames(bag):
     assert same(read(bag(lambda frame: camera(frame)[2:])), [replace(f, colour=0 * f.colour + 128) for f in FRAMES])
 
@@ -139,8 +148,7 @@ def test_the_real_kinect_and_realsense_bags_need_no_option(data):
 def test_the_real_bags_with_no_calibration_are_refused_and_cured(data):
     frames = []
     for name in "spot_raw.bag", "spot_compressed.bag", "spot_compressed_depth.bag":
-        with pytest.raises(InputError, match=r"no camera_info.*--intrinsics") as refusal:
+        with pytest.raises(InputError, match=r"no camera_info.*--intrinsics"):
             read(data / "bags" / name)
-        cure = {"colour_topic": "none"} if "--colour-topic none" in str(refusal.value) else {}
-        frames += read(data / "bags" / name, intrinsics=(215, 215, 212, 120), **cure)
+        frames += read(data / "bags" / name, intrinsics=(215, 215, 212, 120))
     assert same(frames, frames[:1] * 3) and frames[0].depth.any()

@@ -1,6 +1,7 @@
 """The messages of a bag of any kind: ROS 1, MCAP or SQLite; whole, split, compressed or cut off."""
 
 import logging
+import os
 import shutil
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -17,7 +18,7 @@ from mgc_ros.sources.bags.salvage import MAGIC, Record, inflate, salvage, sized,
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no CDR message starts so
 IMAGE = "sensor_msgs/msg/Image"
-OLD_TYPES = {"tf/msg/tfMessage": "tf2_msgs/msg/TFMessage"}
+OLD_TYPES = {"tfMessage": "tf2_msgs/msg/TFMessage"}
 log = logging.getLogger(__name__)
 
 
@@ -31,7 +32,8 @@ class Bag:
             raise InputError(f"{paths[0]} has no messages that can be read: it is empty, or cut off before the first")
         self.counts: Counter[str] = sum((part.counts for part in self._parts), Counter())
         self.types = {topic: kind for part in self._parts for topic, kind in part.types.items() if self.counts[topic]}
-        self._ros1 = self._parts[0].kind == ".bag"
+        # MCAP can hold ROS 1 messages too, and then names their types in ROS 1's way.
+        self._ros1 = self._parts[0].kind == ".bag" or all(kind.count("/") == 1 for kind in self.types.values())
         self._store = get_typestore(Stores.ROS1_NOETIC if self._ros1 else Stores.ROS2_HUMBLE)
 
     def topics(self, *kinds: str) -> list[str]:
@@ -43,7 +45,8 @@ class Bag:
             yield from part.records(topics)
 
     def message(self, record: Record) -> Any:
-        kind = OLD_TYPES.get(record.type, record.type)
+        package, name = record.type.partition("/")[0], record.type.rpartition("/")[2]
+        kind = OLD_TYPES.get(name, f"{package}/msg/{name}")
         try:
             if self._ros1:
                 data = _standard_image(memoryview(record.data)) if kind == IMAGE else record.data
@@ -94,7 +97,7 @@ class Part:
         self.damaged = False
         self._indexed = self._read_index()
         if self.kind and not self._indexed:
-            self.damaged = True
+            self.damaged = not self._is_whole_mcap()
             for record in salvage(self._path, self.kind):
                 self.counts[record.topic] += 1
                 self.types[record.topic] = record.type
@@ -132,7 +135,12 @@ class Part:
         for connection in connections:
             self.counts[connection.topic] += connection.msgcount
             self.types[connection.topic] = connection.msgtype
-        return True
+        return self.counts.total() > 0  # an MCAP index need not count its messages
+
+    def _is_whole_mcap(self) -> bool:
+        with self._path.open("rb") as file:
+            file.seek(-len(MAGIC[".mcap"]), os.SEEK_END)
+            return file.read() == MAGIC[".mcap"]
 
     def _unzipped(self, path: Path) -> Path:
         self._scratch = TemporaryDirectory(prefix="mgc-bag-")  # removed with this object

@@ -1,5 +1,6 @@
 """Which of a bag's topics make up its camera."""
 
+import logging
 import re
 from dataclasses import replace
 from itertools import takewhile
@@ -7,7 +8,7 @@ from typing import Any
 
 from mgc_ros.errors import InputError
 from mgc_ros.sources.bags.storage import Bag
-from mgc_ros.sources.calibration import CURE
+from mgc_ros.sources.calibration import CURE, SHAPE_TOLERANCE
 from mgc_ros.sources.cameras import (
     NO_TOPIC,
     PRESETS,
@@ -17,7 +18,8 @@ from mgc_ros.sources.cameras import (
     topics_of,
     without_transport,
 )
-from mgc_ros.sources.images import DEPTH_ENCODINGS, encoding_of
+from mgc_ros.sources.clouds import PACKED_COLOUR
+from mgc_ros.sources.images import DEPTH_ENCODINGS, decode_colour, decode_depth, encoding_of
 from mgc_ros.sources.settings import InputSettings
 from mgc_ros.sources.stamps import frame_id_of
 
@@ -25,6 +27,7 @@ IMAGES = ("Image", "CompressedImage")
 # Images that share depth's encodings without being depth, and this package's own outputs.
 NOT_CAMERA = re.compile(r"(\b|_)(ir|confidence|disparity|thermal|annotated)(\b|_)|/frame/(image|depth|labels)$", re.I)
 GREY = ("mono8", "mono16", "8UC1")
+log = logging.getLogger(__name__)
 
 
 def find_topics(bag: Bag, settings: InputSettings) -> InputSettings:
@@ -40,20 +43,25 @@ def find_topics(bag: Bag, settings: InputSettings) -> InputSettings:
     depths, colours = _by_kind(images)
     if wanted.depth:
         depths = [_named(bag, wanted.depth, *IMAGES)]
+        colours = [topic for topic in colours if topic not in depths]
     if wanted.colour:
         colours = [] if wanted.colour == NO_TOPIC else [_named(bag, wanted.colour, *IMAGES)]
     if unreadable := [topic for topic in depths + colours if topic not in images]:
         raise InputError(f"the images on {unreadable[0]} are empty or damaged")
     calibrated = bool(infos or settings.calibration or any(settings.intrinsics))
-    if not (wanted.depth or wanted.colour or (depths and colours and calibrated)) and bag.topics("PointCloud2"):
-        return replace(settings, points_topic=_only(bag.topics("PointCloud2"), "--points-topic"))
+    if not (wanted.depth or wanted.colour or (depths and colours and calibrated)):
+        # A coloured cloud says more than depth alone; a plain one, often a lidar's, does not.
+        clouds = _coloured_clouds(bag) or ([] if depths and calibrated else bag.topics("PointCloud2"))
+        if clouds:
+            return replace(settings, points_topic=_only(clouds, "--points-topic"))
     if not depths:
         raise InputError(f"the bag has no depth image and no point cloud; its topics are {_listed(list(bag.types))}")
     colour, depth = _best_pair(colours, depths, images)
     if not calibrated:
-        apart = colour != NO_TOPIC and frame_id_of(images[colour]) != frame_id_of(images[depth])
-        alone = f", with --colour-topic {NO_TOPIC}, since {colour} is from another camera" if apart else ""
-        raise InputError(f"the bag has no camera_info for {depth}; {CURE}{alone}")
+        raise InputError(f"the bag has no camera_info for {depth}; {CURE}")
+    if not (infos or wanted.colour) and colours and _unrelated(images[colour], images[depth]):
+        log.warning("using depth alone: %s is from another camera than %s, and has no camera_info", colour, depth)
+        colour = NO_TOPIC
     info, depth_info = (
         _named(bag, given, "CameraInfo") if given else _info_for(topic, images, infos, only_one)
         for given, topic, only_one in [
@@ -96,6 +104,19 @@ def _by_kind(images: dict[str, Any]) -> tuple[list[str], list[str]]:
         else:
             colours.append(topic)
     return depths, colours
+
+
+def _coloured_clouds(bag: Bag) -> list[str]:
+    first = bag.first_messages(bag.topics("PointCloud2"))
+    return sorted(topic for topic, cloud in first.items() if any(field.name in PACKED_COLOUR for field in cloud.fields))
+
+
+def _unrelated(colour: Any, depth: Any) -> bool:
+    """In different frames and of different shapes, so that no single calibration could serve both."""
+    if frame_id_of(colour) == frame_id_of(depth):
+        return False
+    (height, width, _), (depth_height, depth_width) = decode_colour(colour).shape, decode_depth(depth).shape
+    return abs(width * depth_height / (height * depth_width) - 1) > SHAPE_TOLERANCE
 
 
 def _namespace(*topics: str) -> tuple[str, ...]:

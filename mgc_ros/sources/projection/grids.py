@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 
 from mgc_ros.records.frame import Camera
@@ -54,12 +53,13 @@ def _resect(points: np.ndarray, pixels: np.ndarray, centre: np.ndarray | None) -
     matrix *= np.sign(np.median(rays @ matrix[2]))
     if not np.linalg.det(matrix[:, :3]) > 0 or np.linalg.cond(matrix[:, :3]) > 1e8:
         return None
-    intrinsics, rotation = cv2.RQDecomp3x3(matrix[:, :3] / np.linalg.norm(matrix[2, :3]))[1:3]
-    signs = np.sign(np.diag(intrinsics))
-    (fx, skew, cx), (_, fy, cy), _ = intrinsics * signs
+    # An RQ decomposition, as the QR decomposition of the rows in reverse.
+    rotation, triangle = np.linalg.qr(matrix[::-1, :3].T / np.linalg.norm(matrix[2, :3]))
+    signs = np.sign(np.diag(triangle))
+    (fx, skew, cx), (_, fy, cy), _ = (triangle.T * signs)[::-1, ::-1]
     if max(abs(skew), abs(fx - fy)) > SQUARE * fx:
         return None
-    rotation = rotation.T * signs
+    rotation = (rotation * signs)[:, ::-1]
     if np.abs(rotation - rotation.round()).max() < 1e-5:
         rotation = rotation.round()
     position = shift - np.linalg.solve(matrix[:, :3], matrix[:, 3]) if centre is None else centre

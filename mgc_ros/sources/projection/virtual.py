@@ -17,12 +17,15 @@ WIDEST = 2.0  # the tangent of half the view
 LONGEST_SIDE = 2048  # pixels
 MARGIN = 4  # pixels, so that the outermost object is not taken for one that the border cuts
 NEIGHBOURS = 4  # on a grid, the fourth nearest point is one pitch away
+PROBES = 2000
 PLANE_TRIES = 100
 PLANE_THICKNESS = 0.01  # metres
 TALLEST = 0.4  # metres; what is farther from the table, such as the floor, says nothing about which side is up
+LEAST_STANDING = 0.005  # the share of the points that must stand on a plane to tell its sides apart
+CELLS, WIDEST_SHADOW = 32, 4  # across the plane's extent, and across the gaps in it that are closed
 HIDDEN_BY = 0.04  # of a point's depth
 SENSOR_HIDES = 0.05  # the share of points that seem hidden from the true viewpoint, at the edges of things
-CLEARLY_BETTER = 0.7  # the share of the sensor's flaws under which another viewpoint is taken instead
+CLEARLY_BETTER = 0.7  # the share of a likelier viewpoint's flaws under which another is taken instead
 POINTS_TO_A_CELL = 4
 STEPS = (0.3, 0.3, 0.15, 0.15, 0.15, 0.07, 0.07)  # of the search: radians, and the logarithm of distance
 ELEVATIONS = np.radians([30, 60])
@@ -38,9 +41,11 @@ def virtual_viewpoint(points: np.ndarray, sensor: np.ndarray) -> Viewpoint:
     above = (sensor[:3, 3] - on_plane) @ up > PLANE_THICKNESS
     hidden, shadows = _flaws(sample, pose)
     if not above or hidden > SENSOR_HIDES:
-        other, flaws = _likeliest_pose(sample, up)
-        if not above or flaws < CLEARLY_BETTER * (hidden + shadows):
-            pose = other
+        # In clutter, the side on which things stand can be mistaken, so the other has its chance too.
+        least = hidden + shadows if above else np.inf
+        for other, flaws in _likeliest_pose(sample, up), _likeliest_pose(sample, -up):
+            if flaws < CLEARLY_BETTER * least:
+                pose, least = other, flaws
     return _fitted(points, pose, rng)
 
 
@@ -62,7 +67,7 @@ def _likeliest_pose(points: np.ndarray, up: np.ndarray) -> tuple[np.ndarray, flo
     def flaws(place: tuple[float, ...]) -> float:
         return sum(_flaws(points, pose_at(place))) if abs(place[2]) < 1 and place[1] > 0 else np.inf
 
-    best: tuple[float, ...] = min(product(AZIMUTHS, ELEVATIONS, [0.0]), key=flaws)
+    best: tuple[float, ...] = min(product(AZIMUTHS, ELEVATIONS, [-0.3]), key=flaws)
     for step in STEPS:
         moves = np.vstack([np.zeros(3), np.eye(3), -np.eye(3)]) * step
         best = min(map(tuple, (best + moves).round(6)), key=flaws)
@@ -112,24 +117,27 @@ def _upper_side(points: np.ndarray, eye: np.ndarray, rng: np.random.Generator) -
     corners = points[rng.integers(len(points), size=(3, PLANE_TRIES))]
     normals = np.cross(corners[1] - corners[0], corners[2] - corners[0]) + np.array([0, 0, 1e-12])  # never of length 0
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
-    heights = points[:2000] @ normals.T - (corners[0] * normals).sum(axis=1)
+    heights = points[:: len(points) // PROBES + 1] @ normals.T - (corners[0] * normals).sum(axis=1)
     best = (np.abs(heights) < PLANE_THICKNESS).sum(axis=0).argmax()
     normal, on_plane = normals[best], corners[0, best]
     height = (points - on_plane) @ normal
     flat = (points - on_plane) @ np.linalg.svd(normal[None])[2][1:].T
-    # The plane's extent on a coarse grid, with the shadows of the things on it closed.
-    side, closing = 32, 4
-    low, high = np.quantile(flat[np.abs(height) <= PLANE_THICKNESS], [0, 1], axis=0)
-    cells = np.clip(
-        (flat - low) / np.maximum(high - low, PLANE_THICKNESS) * side + closing + 1, 0, side + 2 * closing + 2
-    ).astype(int)
-    extent = np.zeros((side + 2 * closing + 3,) * 2, bool)
-    extent[tuple(cells[np.abs(height) <= PLANE_THICKNESS].T)] = True
-    over = height[binary_closing(extent, iterations=closing)[tuple(cells.T)]]
+    over = height[_within_extent(flat, np.abs(height) <= PLANE_THICKNESS)]
     votes = np.sign(over[(np.abs(over) > 2 * PLANE_THICKNESS) & (np.abs(over) < TALLEST)]).sum()
-    if abs(votes) < 0.005 * len(points):
+    if abs(votes) < LEAST_STANDING * len(points):
         votes = (eye - on_plane) @ normal
     return normal if votes >= 0 else -normal, on_plane
+
+
+def _within_extent(flat: np.ndarray, on_plane: np.ndarray) -> np.ndarray:
+    """Which points (n, 2) lie over the plane's own, or in the shadows among them."""
+    low, high = flat[on_plane].min(axis=0), flat[on_plane].max(axis=0)
+    border = WIDEST_SHADOW + 1
+    cells = (flat - low) / np.maximum(high - low, PLANE_THICKNESS) * CELLS + border
+    cells = cells.clip(0, CELLS + 2 * border).astype(int)
+    extent = np.zeros((CELLS + 2 * border + 1,) * 2, bool)
+    extent[tuple(cells[on_plane].T)] = True
+    return binary_closing(extent, iterations=WIDEST_SHADOW)[tuple(cells.T)]
 
 
 def _fitted(points: np.ndarray, pose: np.ndarray, rng: np.random.Generator) -> Viewpoint:
@@ -137,7 +145,7 @@ def _fitted(points: np.ndarray, pose: np.ndarray, rng: np.random.Generator) -> V
     tangents = _in_view(points, pose)[0].T
     tangents = tangents if len(tangents) else np.zeros((1, 2))
     low, high = tangents.min(axis=0), tangents.max(axis=0)
-    probes = tangents[rng.integers(len(tangents), size=2000)]
+    probes = tangents[rng.integers(len(tangents), size=PROBES)]
     tree = cKDTree(tangents, balanced_tree=False, compact_nodes=False)
     pitches = np.sort(np.minimum(tree.query(probes, [NEIGHBOURS + 1])[0][:, 0], 1))
     # By area, not by count: far surfaces crowd many points into few pixels. Strays are left out.
