@@ -63,6 +63,27 @@ def test_an_object_that_leaves_and_returns_is_found_again(place):
     assert ids(run([THREE] * 5 + [THREE[:2]] * 40 + [[*THREE[:2], (3, *place)]])[-1]) == [1, 2, 3]
 
 
+def test_an_object_that_slides_out_on_one_side_is_known_on_the_other():
+    leaving = [[*THREE[:2], (3, 0.3 + 0.02 * i, -0.1)] for i in range(30)]
+    assert ids(run([*leaving, [*THREE[:2], (3, -0.5, -0.3)]])[-1]) == [1, 2, 3]
+
+
+def test_two_objects_that_are_exchanged_unseen_keep_their_ids():
+    still = [THREE[1], (4, 0.0, -0.3), (5, -0.4, 0.3)]
+    before, after = [THREE[0], THREE[2], *still], [(1, 0.3, -0.1), (3, -0.3, 0.0), *still]
+    assert ids(run([before] * 10 + [after])[-1]) == [1, 2, 3, 4, 5]
+
+
+def test_a_twin_does_not_take_the_id_of_an_object_behind_a_hand():
+    tracker = Tracker()
+    run([THREE] * 5, tracker)
+    for index in range(5, 20):
+        scene, observations = blocks([*THREE[:2], (3, -0.3, -0.3)], index)
+        scene.frame.depth[50:130, 200:280] = 0.5
+        assert ids(tracker.update(scene, observations)) == [1, 2, 4]
+    assert ids(run([[*THREE, (3, -0.3, -0.3)]], tracker, 20)[0]) == [1, 2, 3, 4]
+
+
 def test_a_covered_lens_keeps_the_ids():
     results = run([THREE] * 5 + [[]] * 20 + [THREE])
     assert results[10].tracks == results[10].views == ()

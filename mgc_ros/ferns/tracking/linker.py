@@ -2,48 +2,42 @@
 
 import math
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from mgc_ros.ferns.tracking.links import Link, best_pairs
 from mgc_ros.ferns.tracking.looks import Appearance, Eye, Looks
-from mgc_ros.ferns.tracking.motion import ROOM, Level, camera_motion, moved, nearness
+from mgc_ros.ferns.tracking.motion import Level, camera_motion, moved, nearness
 from mgc_ros.ferns.tracking.settings import TrackerSettings
-from mgc_ros.ferns.tracking.sightlines import inside, seen_through
+from mgc_ros.ferns.tracking.sightlines import inside, vacant
+from mgc_ros.ferns.tracking.thing import Thing
 from mgc_ros.records.scene import Scene, Segment
 
-ESTABLISHED = 3  # sightings before a track is waited for; a flicker, or an object in a single still, is not
-SETTLED = 8  # whole sightings, after which a track is no longer tested for being an older one come back
 FLICKER = 3  # frames that a track which is not established may be missing
 MOST_MISSING = 64
-JITTER, JITTER_BY_SIZE, PARTIAL_BY_SIZE = 0.012, 0.08, 0.25  # of a centre: metres, and shares of the object's size
-DRIFT = 0.05  # metres in the first second; it grows with the square root of the time unseen
-COAST = 0.7  # seconds in which an unseen object's speed dies away
-RELUCTANCE, ANCHORED_RELUCTANCE = 0.0, 12.0  # log odds against camera motion, beyond any that the pose tells of
+JITTER, JITTER_BY_SIZE, PARTIAL_BY_SIZE = 0.012, 0.08, 0.25  # of a centre: metres, and shares of the object's extent
+POSE_TRUST = 12.0  # log odds against camera motion beyond what the pose tells of; a robot's pose can jump
 CARRIED = -4.0  # log odds that an object which has left its place is now at some other given place
 CUT = 2.6  # a frame whose links have less log odds than this, for each object, shows another scene
 SENIOR, SENIORITY = 30, 0.5  # the odds of a track with this many sightings count more by this share
 SURE = 4.0  # log odds at which a link's confidence is one half
 GROWTH = 1.1  # of a segment's extent, for it to hold a second object
+EXTENT_RATE = 0.3
+
+Matches = dict[int, tuple[Thing, float]]  # a segment's row → its track, and the log odds of that link
 
 
-@dataclass(eq=False)
-class Thing:
-    """What is known of one track."""
+@dataclass(frozen=True, eq=False)
+class Found:
+    """The segments of one frame, a row each."""
 
-    id: int
-    appearance: Appearance
-    place: np.ndarray  # in the level frame
-    extent: float  # the diagonal of its 3-D box, metres
-    born: float  # seconds
-    last_seen: float
-    velocity: np.ndarray = field(default_factory=lambda: np.zeros(3))
-    doubt: float = 0.0  # metres by which `place` may be off
-    sightings: int = 0
-    whole_sightings: int = 0
-    missed: int = 0  # frames
-    gone: bool = False  # it is not known to be at `place`, so it may turn up anywhere
+    segments: Sequence[Segment]
+    looks: Looks
+    places: np.ndarray  # in the level frame
+    extents: np.ndarray  # diagonals of the 3-D boxes
+    doubts: np.ndarray  # metres by which the places may be off
+    partial: np.ndarray
 
 
 class Linker:
@@ -61,141 +55,132 @@ class Linker:
 
     def link(self, scene: Scene, segments: Sequence[Segment], patches: np.ndarray, seconds: float) -> list[Link]:
         """The track of each segment."""
-        elapsed, self._seconds = seconds - self._seconds, seconds
-        self._level.update(scene)
-        self._forget()
-        self._coast(elapsed)
-        places = self._level.from_optical(np.array([segment.centre for segment in segments]).reshape(-1, 3))
-        sizes = np.array([segment.size for segment in segments]).reshape(-1, 3)
-        looks, extents = self._eye.describe(patches, sizes), np.linalg.norm(sizes, axis=1)
-        partial = np.array([segment.partial for segment in segments], bool)
-        doubts = JITTER + extents * np.where(partial, PARTIAL_BY_SIZE, JITTER_BY_SIZE)
-        matches = self._match(scene, looks, places, doubts, partial) if segments and self._things else {}
-        matched = {thing.id for thing, _ in matches.values()}
-        self._miss(scene, [thing for thing in self._things if thing.id not in matched])
-        merged = self._merged(segments, extents, matches)
-        links = []
-        for row, segment in enumerate(segments):
-            if row in matches:
-                thing, odds = matches[row]
-                confidence = 1 / (1 + math.exp(SURE - odds))
-            else:
-                appearance = Appearance(self._settings.tracker_ferns, looks, row)
-                thing, confidence = Thing(next(self._ids), appearance, places[row], extents[row], seconds, seconds), 1.0
-                self._things.append(thing)
-            whole = not segment.partial and row not in merged
-            if whole or not thing.whole_sightings:
-                thing.appearance.learn(looks, row)
-                thing.extent += 0.3 * (extents[row] - thing.extent)
-            # The centre of two merged objects is the place of neither.
-            self._sight(thing, thing.place if row in merged else places[row], doubts[row], whole)
-            links.append(Link(thing.id, confidence, row in merged))
-        return links
+        self._advance(scene, seconds)
+        found = self._describe(segments, patches)
+        matches: Matches = {}
+        merged: set[int] = set()
+        if segments and self._things:
+            evidence = self._eye.evidence(found.looks, [thing.appearance for thing in self._things], found.partial)
+            odds = evidence + self._register(scene, found, evidence)
+            matches = self._match(scene, found, evidence, odds)
+            self._check_places(scene, self._missing(matches))
+            merged = self._match_merged(found, matches)
+            self._match_returns(matches, merged, evidence, odds)
+        else:
+            self._check_places(scene, self._things)
+        for thing in self._missing(matches):
+            thing.missed += 1
+        return [self._take(found, row, matches.get(row), row in merged) for row in range(len(segments))]
 
-    def _forget(self) -> None:
-        kept = [
-            thing
-            for thing in self._things
-            if (thing.missed < FLICKER or thing.sightings >= ESTABLISHED)
-            and (not thing.missed or self._seconds - thing.last_seen <= self._settings.forget_after)
+    def _advance(self, scene: Scene, seconds: float) -> None:
+        oldest = seconds - self._settings.forget_after
+        waited_for = [
+            t for t in self._things if t.missed and (t.established or t.missed < FLICKER) and t.last_seen >= oldest
         ]
-        missing = sorted((thing for thing in kept if thing.missed), key=lambda thing: -thing.last_seen)
-        self._things = [thing for thing in kept if not thing.missed] + missing[:MOST_MISSING]
-
-    def _coast(self, elapsed: float) -> None:
-        fade = math.exp(-elapsed / COAST)
+        waited_for.sort(key=lambda thing: -thing.last_seen)
+        self._things = [thing for thing in self._things if not thing.missed] + waited_for[:MOST_MISSING]
         for thing in self._things:
-            step = thing.velocity * (COAST * (1 - fade))
-            thing.place, thing.velocity = thing.place + step, thing.velocity * fade
-            thing.doubt = min(math.sqrt(thing.doubt**2 + DRIFT**2 * elapsed) + 0.5 * math.hypot(*step), ROOM / 3)
+            thing.coast(seconds - self._seconds)
+        self._seconds = seconds
+        self._level.update(scene)
 
-    def _match(
-        self, scene: Scene, looks: Looks, places: np.ndarray, doubts: np.ndarray, partial: np.ndarray
-    ) -> dict[int, tuple[Thing, float]]:
-        """Row → its track and the log odds of the link."""
+    def _describe(self, segments: Sequence[Segment], patches: np.ndarray) -> Found:
+        places = self._level.from_optical(np.array([segment.centre for segment in segments]).reshape(-1, 3))
+        sizes = np.array([segment.size for segment in segments], float).reshape(-1, 3)
+        extents, partial = np.linalg.norm(sizes, axis=1), np.array([segment.partial for segment in segments], bool)
+        doubts = JITTER + extents * np.where(partial, PARTIAL_BY_SIZE, JITTER_BY_SIZE)
+        return Found(segments, self._eye.describe(patches, sizes), places, extents, doubts, partial)
+
+    def _register(self, scene: Scene, found: Found, evidence: np.ndarray) -> np.ndarray:
+        """Move the map with the camera. Gives the log odds (segments, tracks) from places alone."""
         things = self._things
-        evidence = self._eye.evidence(looks, [thing.appearance for thing in things], partial)
-        variances = (doubts[:, None] ** 2 + np.array([thing.doubt for thing in things]) ** 2) / 2
-        odds = evidence + nearness(self._register(scene, places, variances, evidence), places, variances)
-        young = np.array([thing.sightings < ESTABLISHED for thing in things])
-        odds[(evidence < 0) & young & ~partial[:, None]] = -np.inf  # place alone does not make a track
-        # Where the track of a passing fragment and that of the object both fit, the object's goes on.
-        pairs = best_pairs(odds * np.array([1 + SENIORITY * min(thing.sightings / SENIOR, 1) for thing in things]))
-        matches = {row: (things[column], odds[row, column]) for row, column in pairs}
-        if sum(odds[pair] for pair in pairs) < CUT * min(sum(not thing.missed for thing in things), len(places)):
-            matches = {row: match for row, match in matches.items() if match[0].sightings >= ESTABLISHED}
-            for thing in things:
-                thing.missed += FLICKER * (thing.sightings < ESTABLISHED)
-                thing.gone |= not scene.frame.anchored
-        self._match_returns(matches, odds, evidence)
-        return matches
-
-    def _register(self, scene: Scene, places: np.ndarray, variances: np.ndarray, evidence: np.ndarray) -> np.ndarray:
-        """Move the map with the camera. Gives the tracks' new places."""
-        known = np.array([thing.place for thing in self._things])
-        reluctance = ANCHORED_RELUCTANCE if scene.frame.anchored else RELUCTANCE
-        motion = camera_motion(known, places, variances, evidence, reluctance)
+        variances = (found.doubts[:, None] ** 2 + np.array([thing.doubt for thing in things]) ** 2) / 2
+        known = np.array([thing.place for thing in things])
+        motion = camera_motion(known, found.places, variances, evidence, POSE_TRUST * scene.frame.anchored)
         known = moved(known, motion)
-        velocities = moved(np.array([thing.velocity for thing in self._things]), motion * (1, 0, 0, 0))
-        for thing, place, velocity in zip(self._things, known, velocities, strict=True):
-            thing.place, thing.velocity = place, velocity
-        return known
+        whole_places = moved(np.array([thing.last_whole_place for thing in things]), motion)
+        velocities = moved(np.array([thing.velocity for thing in things]), motion * (1, 0, 0, 0))
+        for thing, *state in zip(things, known, whole_places, velocities, strict=True):
+            thing.place, thing.last_whole_place, thing.velocity = state
+        return nearness(known, found.places, variances)
 
-    def _match_returns(self, matches: dict[int, tuple[Thing, float]], odds: np.ndarray, evidence: np.ndarray) -> None:
+    def _match(self, scene: Scene, found: Found, evidence: np.ndarray, odds: np.ndarray) -> Matches:
+        """Pair segments with the tracks that are expected near them."""
+        things = self._things
+        # Where the track of a passing fragment and that of the object both fit, the object's goes on.
+        gains = odds * [1 + SENIORITY * min(thing.sightings / SENIOR, 1) for thing in things]
+        # Place alone does not make a track.
+        gains[(evidence < 0) & ~found.partial[:, None] & [not thing.established for thing in things]] = 0
+        pairs = best_pairs(gains)
+        if sum(odds[pair] for pair in pairs) < CUT * min(sum(not thing.missed for thing in things), len(odds)):
+            pairs = [(row, column) for row, column in pairs if things[column].established]
+            for thing in things:
+                thing.missed += 0 if thing.established else FLICKER
+                thing.gone |= not scene.frame.anchored
+        return {row: (things[column], odds[row, column]) for row, column in pairs}
+
+    def _missing(self, matches: Matches) -> list[Thing]:
+        matched = {thing for thing, _ in matches.values()}
+        return [thing for thing in self._things if thing not in matched]
+
+    def _check_places(self, scene: Scene, missing: list[Thing]) -> None:
+        """One that is hidden or out of view may well have stayed, and must not lose its id to a twin."""
+        if stayed := [thing for thing in missing if not thing.gone]:
+            points = self._level.to_optical(np.array([thing.last_whole_place for thing in stayed]))
+            for thing, is_vacant in zip(stayed, vacant(scene, points).tolist(), strict=True):
+                thing.gone = is_vacant
+
+    def _match_merged(self, found: Found, matches: Matches) -> set[int]:
+        """The rows of segments that hold two tracks' objects. One that has no track gets that of the larger."""
+        merged: set[int] = set()
+        if hidden := [thing for thing in self._missing(matches) if thing.established and not thing.gone]:
+            within = inside(found.segments, self._level.to_optical(np.array([thing.place for thing in hidden])))
+            within &= within.cumsum(axis=0) == 1  # where 3-D boxes overlap, a track lies in only one
+            for row in np.flatnonzero(within.any(axis=1)).tolist():
+                there = [hidden[column] for column in np.flatnonzero(within[row])]
+                held = [thing for thing in there if thing.settled] + ([matches[row][0]] if row in matches else [])
+                if len(held) > 1 and found.extents[row] > GROWTH * max(thing.extent for thing in held):
+                    merged.add(row)
+                    matches.setdefault(row, (max(held, key=lambda thing: thing.extent), 0.0))
+                else:
+                    for thing in there:  # something else has taken its place
+                        thing.gone = True
+        return merged
+
+    def _match_returns(self, matches: Matches, merged: set[int], evidence: np.ndarray, odds: np.ndarray) -> None:
         """Give segments that are new, or nearly so, to missing tracks that look like them, wherever they are.
 
         An object that comes back is first seen in part, and may be recognised only some frames later.
         """
-        taken = {thing.id for thing, _ in matches.values()}
-        rows = [row for row in range(len(odds)) if row not in matches or matches[row][0].whole_sightings < SETTLED]
-        columns = [
-            i for i, thing in enumerate(self._things) if thing.id not in taken and thing.sightings >= ESTABLISHED
+        rows = [
+            row for row in range(len(odds)) if row not in merged and not (row in matches and matches[row][0].settled)
         ]
-        if not rows or not columns:
+        missing = [thing for thing in self._missing(matches) if thing.established]
+        if not rows or not missing:
             return
-        missing, block = [self._things[i] for i in columns], np.ix_(rows, columns)
-        gains = np.where([thing.gone for thing in missing], np.maximum(odds, evidence + CARRIED)[block], odds[block])
+        block = np.ix_(rows, [self._things.index(thing) for thing in missing])
+        gains = np.maximum(odds[block], evidence[block] + [CARRIED if thing.gone else -np.inf for thing in missing])
         born = np.array([matches[row][0].born if row in matches else np.inf for row in rows])
         gains[born[:, None] <= [thing.last_seen for thing in missing]] = 0  # seen together, so they are two
         for i, j in best_pairs(gains):
             if rows[i] in matches:
                 self._things.remove(matches[rows[i]][0])
             matches[rows[i]] = missing[j], gains[i, j]
+            missing[j].missed += 1  # it was carried here, which says nothing of its speed
 
-    def _miss(self, scene: Scene, missing: list[Thing]) -> None:
-        """Look where each missing object should be."""
-        points = self._level.to_optical(np.array([thing.place for thing in missing]).reshape(-1, 3))
-        for thing, empty in zip(missing, seen_through(scene, points).tolist(), strict=True):
-            thing.missed += 1
-            thing.gone |= empty
-
-    def _merged(
-        self, segments: Sequence[Segment], extents: np.ndarray, matches: dict[int, tuple[Thing, float]]
-    ) -> set[int]:
-        """The rows of segments that hold two tracks' objects. One that has no track gets that of its largest."""
-        hidden = [
-            thing for thing in self._things if thing.missed and not thing.gone and thing.whole_sightings >= SETTLED
-        ]
-        if not hidden or not segments:
-            return set()
-        merged, within = set(), inside(segments, self._level.to_optical(np.array([thing.place for thing in hidden])))
-        for row in np.flatnonzero(within.any(axis=1)).tolist():
-            held = [thing for thing, is_within in zip(hidden, within[row], strict=True) if is_within]
-            held += [matches[row][0]] if row in matches else []
-            if len(held) > 1 and extents[row] > GROWTH * max(thing.extent for thing in held):
-                merged.add(row)
-                if row not in matches:
-                    largest = max(held, key=lambda thing: thing.extent)
-                    matches[row] = largest, 0.0
-                    within[:, hidden.index(largest)] = False
-        return merged
-
-    def _sight(self, thing: Thing, place: np.ndarray, doubt: float, whole: bool) -> None:
-        elapsed = self._seconds - thing.last_seen
-        if thing.missed:
-            thing.velocity = np.zeros(3)
-        elif whole and elapsed > 0:
-            thing.velocity = thing.velocity + (place - thing.place) / (elapsed + COAST / 4)
-        thing.place, thing.doubt, thing.last_seen, thing.missed, thing.gone = place, doubt, self._seconds, 0, False
-        thing.sightings += 1
-        thing.whole_sightings += whole
+    def _take(self, found: Found, row: int, match: tuple[Thing, float] | None, merged: bool) -> Link:
+        """Add a segment to its track, or start one."""
+        if match:
+            thing, confidence = match[0], 1 / (1 + math.exp(SURE - match[1]))
+        else:
+            appearance = Appearance(self._settings.tracker_ferns, found.looks, row)
+            thing = Thing(next(self._ids), appearance, found.places[row], found.extents[row], self._seconds)
+            confidence = 1.0
+            self._things.append(thing)
+        whole = not (merged or found.partial[row])
+        if whole or not thing.whole_sightings:
+            thing.appearance.learn(found.looks, row)
+            thing.extent += EXTENT_RATE * (found.extents[row] - thing.extent)
+        # The centre of two merged objects is the place of neither.
+        thing.sight(thing.place if merged else found.places[row], found.doubts[row], whole, self._seconds)
+        return Link(thing.id, confidence, merged)

@@ -16,6 +16,8 @@ UNSEEN = 0.25 / LEAVES  # the share given to a leaf that a track has never shown
 MEMORY = 60  # samples in a track's fern counts
 KEPT_COLOURS = 8  # histograms of the different sides of one object
 NEW_COLOURS = 0.15  # the distance at which a histogram counts as another side
+SIZE_RATE = 0.3
+SIZE_NOISE = 0.03  # metres added to each size, so that the ratios of thin things are not noise
 HUE_BINS, LIGHT_BINS = 9, 4
 CHROMA_RANGE = 1.2  # natural logarithm of the largest channel ratio that the histogram tells apart
 DARK = 12.0  # added to each channel, so that the ratios of a black pixel are not noise
@@ -48,7 +50,7 @@ class Appearance:
         if (self.colours @ colours).max() < 1 - NEW_COLOURS**2:
             self._next = (self._next + 1) % KEPT_COLOURS
             self.colours[self._next] = colours
-        self.size = 0.7 * self.size + 0.3 * looks.sizes[row]
+        self.size = self.size + SIZE_RATE * (looks.sizes[row] - self.size)
 
 
 class Eye:
@@ -60,7 +62,7 @@ class Eye:
     def describe(self, patches: np.ndarray, sizes: np.ndarray) -> Looks:
         planes = np.ascontiguousarray(patches.reshape(-1, PATCH_SIZE, 3).transpose(2, 0, 1))
         extent = np.column_stack([sizes[:, :2].max(axis=1), sizes[:, 2]])
-        return Looks(self._ferns.leaves_of_stack(planes), _colours(patches), np.log(extent + 0.03))
+        return Looks(self._ferns.leaves_of_stack(planes), _colours(patches), np.log(extent + SIZE_NOISE))
 
     def cues(self, looks: Looks, known: Sequence[Appearance]) -> np.ndarray:
         """(segments, tracks, 3): fern score, colour distance and size distance."""

@@ -7,13 +7,14 @@ import numpy as np
 from mgc_ros.records.scene import Scene, Segment
 
 
-def seen_through(scene: Scene, points: np.ndarray) -> np.ndarray:
-    """Which points (n, 3) of the optical frame are plainly empty: in view, with nothing at them or before them."""
+def vacant(scene: Scene, points: np.ndarray) -> np.ndarray:
+    """Which points (n, 3) of the optical frame are in view, with nothing seen at them or before them."""
     empty, ahead = np.zeros(len(points), bool), np.flatnonzero(points[:, 2] > 0)
     pixels = scene.frame.camera.project(points[ahead]) + 0.5
     in_view = ((pixels >= 0) & (pixels < scene.labels.shape[::-1])).all(axis=1)
     u, v = pixels[in_view].astype(int).T
-    empty[ahead[in_view]] = (scene.frame.depth[v, u] > points[ahead[in_view], 2]) & (scene.labels[v, u] == 0)
+    shown, depths = ahead[in_view], scene.frame.depth[v, u]
+    empty[shown] = ((depths == 0) | (depths > points[shown, 2])) & (scene.labels[v, u] == 0)
     return empty
 
 
