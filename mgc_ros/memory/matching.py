@@ -14,7 +14,9 @@ from mgc_ros.memory.store import Store
 
 NEIGHBOURS = 32  # views looked at; a class with none among them is no rival
 FAR = 2.0  # beyond this, distance says no more
-ODDS = (3.0, -3.0, 8.0)  # log-odds of a right class: constant, for each unit of distance, for each unit of lead
+LONGEST_LEAD = 0.8  # likewise for the lead over the next class
+# The log-odds that a lone view's class is right, fitted on real and simulated sets with some objects unseen.
+ODDS, PER_SQUARED_DISTANCE, PER_LEAD = 1.3, -2.1, 3.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +51,7 @@ class Match:
         """The chance that the look is of this class, or of one that shares its name."""
         own = min(FAR, *map(self.distance, (class_id, *namesakes)))
         rival = min([FAR, *(far for item, far in self.distances.items() if item not in namesakes)])
-        return 1 / (1 + math.exp(-(ODDS[0] + ODDS[1] * own + ODDS[2] * min(rival - own, 0.5))))
+        return 1 / (1 + math.exp(-(ODDS + PER_SQUARED_DISTANCE * own**2 + PER_LEAD * min(rival - own, LONGEST_LEAD))))
 
 
 def match(store: Store, signatures: np.ndarray) -> list[Match]:

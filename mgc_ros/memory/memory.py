@@ -46,7 +46,8 @@ class Memory:
     """Classes, their views and their names, in one SQLite file, or in RAM if `path` is None. Any thread may call it.
 
     With `background`, `observe` only labels: storing runs on a thread, and reclustering, training and embedding in
-    other processes. Without it all is done in the caller's thread, and a run repeats exactly.
+    other processes. Without it all is done in the caller's thread, and a run repeats exactly. Without
+    `live_views`, ferns are trained only by `recluster`: that saves time where only `views_of` is read, at the end.
     """
 
     def __init__(
@@ -58,11 +59,12 @@ class Memory:
         *,
         learning: bool = True,
         background: bool = False,
+        live_views: bool = True,
     ) -> None:
         settings, features = memory_settings or MemorySettings(), feature_settings or FeatureSettings()
         self.clustering = clustering_settings or ClusteringSettings()
         self.describer = Describer(features)
-        self._learning, self._background = learning, background
+        self._learning, self._background, self._live_views = learning, background, live_views
         self._frame_lock, self._upkeep_lock = threading.RLock(), threading.RLock()
         self._changed: set[int] = set()  # classes, since the last upkeep
         self._frames = 0  # likewise
@@ -329,6 +331,6 @@ class Memory:
                 with self.store.lock:
                     changed, self._changed = self._changed, set()
                     self.store.flush()
-                self.upkeep.run(changed)
+                self.upkeep.run(changed, training=self._live_views)
                 self._frames, self._tended = 0, time.monotonic()
                 self._pause = min(2 * self._pause, LONGEST_PAUSE)

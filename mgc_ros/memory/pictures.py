@@ -32,18 +32,18 @@ class Pictures(NamedTuple):
     def of(cls, crop: Crop, patch: np.ndarray) -> "Pictures":
         crop = _bounded(crop)
         mask = crop.mask.astype(np.uint8)
-        x, y, width, height = cv2.boundingRect(mask)
-        depth = None if crop.depth is None else np.rint(crop.depth * MILLIMETRES).clip(0, 2**16 - 1).astype(np.uint16)
+        box = _box_of(mask)
+        depth = None if crop.depth is None else np.rint(crop.depth[box] * MILLIMETRES).clip(0, 2**16 - 1)
         geometry = {
             "camera": crop.camera and [float(number) for number in astuple(crop.camera)],
             "plane": None if crop.plane is None else crop.plane.tolist(),
         }
         return cls(
             patch.tobytes(),
-            _jpeg(_fitted(crop.colour[y : y + height, x : x + width], THUMBNAIL_SIDE), THUMBNAIL_QUALITY),
+            _jpeg(_fitted(crop.colour[box], THUMBNAIL_SIDE), THUMBNAIL_QUALITY),
             _jpeg(crop.colour, COLOUR_QUALITY),
             _png(mask * 255),
-            None if depth is None else _png(depth),
+            None if depth is None else _png(depth.astype(np.uint16)),
             json.dumps(geometry),
         )
 
@@ -53,9 +53,13 @@ class Pictures(NamedTuple):
 
     def crop(self) -> Crop:
         geometry = json.loads(self.geometry)
+        picture, depth = self.picture(), None
+        if self.depth is not None:
+            depth = np.zeros(picture.mask.shape, np.float32)
+            depth[_box_of(picture.mask)] = _decode(self.depth) / MILLIMETRES
         return replace(
-            self.picture(),
-            depth=None if self.depth is None else _decode(self.depth).astype(np.float32) / MILLIMETRES,
+            picture,
+            depth=depth,
             camera=geometry["camera"] and Camera(*geometry["camera"]),
             plane=geometry["plane"] and np.array(geometry["plane"]),
         )
@@ -72,6 +76,11 @@ def read_patches(file: MemoryFile, view_ids: list[int]) -> np.ndarray:
     query = "SELECT patch FROM pictures WHERE view IN (SELECT value FROM json_each(?)) ORDER BY view"
     data = b"".join(patch for (patch,) in file.rows(query, json.dumps(view_ids)))
     return np.frombuffer(data, np.uint8).reshape(-1, PATCH_SIZE, PATCH_SIZE, 3)
+
+
+def _box_of(mask: np.ndarray) -> tuple[slice, slice]:
+    x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return slice(y, y + height), slice(x, x + width)
 
 
 def _decode(data: bytes) -> np.ndarray:

@@ -44,7 +44,7 @@ CREATE TABLE pictures (
     thumbnail BLOB NOT NULL,            -- JPEG
     colour BLOB NOT NULL,               -- JPEG, with a margin
     mask BLOB NOT NULL,                 -- PNG
-    depth BLOB,                         -- PNG, 16-bit millimetres
+    depth BLOB,                         -- PNG, 16-bit millimetres, of the mask's bounding box
     geometry TEXT NOT NULL              -- JSON: `camera` (fx, fy, cx, cy) and `plane` (a, b, c, d), or nulls
 );
 

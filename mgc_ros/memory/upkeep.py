@@ -39,11 +39,12 @@ class Upkeep:
         self._store, self._kinds, self._settings = store, kinds, settings
         self.worker, self._embedded = worker, embedded
 
-    def run(self, changed: set[int] | None) -> None:
+    def run(self, changed: set[int] | None, *, training: bool = True) -> None:
         """Bring the classes that have changed up to date, or all with None."""
         while (moved := self._recluster(changed)) is None:
             pass  # a person's edit came between
-        self.train(None if changed is None else changed | moved)
+        if training:
+            self.train(None if changed is None else changed | moved)
         self._kinds.regroup(self.worker)
 
     def _recluster(self, changed: set[int] | None) -> set[int] | None:

@@ -20,7 +20,7 @@ def test_a_new_thing_is_unknown_at_first_and_has_its_class_with_hindsight(memory
     assert [label.class_id for label in labels[:3]] == [UNKNOWN] * 3
     assert labels[0].score == 0
     assert (labels[-1].class_id, labels[-1].view) == (1, 0)
-    assert labels[-1].score > 0.8
+    assert labels[-1].score > 0.9
     assert memory.final_label(1).class_id == 1
 
 

@@ -1,0 +1,127 @@
+"""The memory: live learning, the open set, what `score` means, and its speed and size under load."""
+
+import csv
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.cluster import HDBSCAN, KMeans
+
+from benchmarks import memory_load
+from benchmarks.common import DATA, mgc, score, table
+from mgc_ros.cli.output import write_csv
+from mgc_ros.clustering.estimator import ManifoldGrowing
+from mgc_ros.features.describer import Describer
+from mgc_ros.memory.discovery import Batch, discover
+from mgc_ros.memory.labels import label_of, score_of
+from mgc_ros.memory.matching import match
+from mgc_ros.memory.memory import Memory
+from mgc_ros.records.scene import Crop
+from mgc_ros.records.tracks import UNKNOWN
+from mgc_ros.sources.crops import read_crops
+
+SCORE_BANDS = (0, 0.7, 0.9, 0.97, 1)
+Sample = tuple[dict[str, str], Crop]  # a row of the truth, and its crop
+
+
+def live(out: Path) -> None:
+    rows = []
+    for name in ("table_1", "hots"):
+        mgc("run", DATA / name, "--out", out / name)
+        found = score("detections", DATA / name / "truth.csv", out / name / "detections.csv")
+        counts = f"{found['classes']:.0f} for {found['true_classes']:.0f}"
+        rows.append([name, *(found[key] for key in ("recall", "ari", "live_ari", "purity", "unknown")), counts])
+    table("`mgc run`", ["Recording", "Recall", "ARI", "Live ARI", "Purity", "Unknown", "Classes for objects"], rows)
+
+
+def samples_of(name: str) -> list[Sample]:
+    with (DATA / name / "truth.csv").open() as file:
+        truth = {row["sample"]: row for row in csv.DictReader(file)}
+    return [(truth[sample], crop) for sample, crop in read_crops(DATA / name)]
+
+
+def written(path: Path, samples: list[Sample], classes: Iterable[int]) -> Path:
+    write_csv(
+        path, ("sample", "class"), ((row["sample"], item) for (row, _), item in zip(samples, classes, strict=True))
+    )
+    return path
+
+
+def sort(memory: Memory, samples: list[Sample]) -> tuple[np.ndarray, list[int]]:
+    """What `mgc discover` does: the signatures, and each sample's class."""
+    batch = Batch.of(memory, (crop for _, crop in samples))
+    return batch.signatures, [label.class_id for label in discover(memory, batch)]
+
+
+def discovery(out: Path, sets: dict[str, list[Sample]]) -> None:
+    rows = []
+    for name, samples in sets.items():
+        with Memory() as memory:
+            signatures, classes = sort(memory, samples)
+        count = len({row["identity"] for row, _ in samples})
+        for method, labels in {
+            "`mgc discover`": classes,
+            "`ManifoldGrowing`": ManifoldGrowing(reach=Describer().reach).fit_predict(signatures),
+            "HDBSCAN": HDBSCAN(copy=True).fit_predict(signatures),
+            "k-means, told the count": KMeans(count, n_init=3, random_state=0).fit_predict(signatures),
+        }.items():
+            found = score("classes", DATA / name / "truth.csv", written(out / "labels.csv", samples, labels))
+            rows.append([name, method, found["nmi"], found["ari"], round(found["classes"])])
+    table("Discovery, on the same signatures", ["Set", "Method", "NMI", "ARI", "Classes"], rows)
+
+
+def open_set(out: Path, name: str, samples: list[Sample]) -> list[tuple[float, bool]]:
+    """Learn the lowest height but for each third object, and show height 2. Gives each lone view's score and truth."""
+    known = [(row, crop) for row, crop in samples if row["height"] == "1" and row["identity"][-1] != "3"]
+    shown = [(row, crop) for row, crop in samples if row["height"] == "2"]
+    with Memory() as memory:
+        stored, learned = sort(memory, known)
+        memory.learning = False
+        signatures, frozen = sort(memory, shown)
+        catalogue, matches = memory.store.catalogue, match(memory.store, signatures)
+    alone = [label_of(catalogue, m.recognised, score=score_of(catalogue, m, m.recognised)) for m in matches]
+    if name == "turntable":
+        distances = cdist(signatures, stored)
+        nearest = np.where(distances.min(axis=1) <= Describer().reach, np.array(learned)[distances.argmin(axis=1)], -1)
+        first, rows = written(out / "learned.csv", known, learned), []
+        for method, labels in {
+            "`mgc discover --freeze`": frozen,
+            "One view alone, as in a track's first frame": [label.class_id for label in alone],
+            "Nearest neighbour within reach": nearest,
+        }.items():
+            found = score("openset", DATA / name / "truth.csv", first, written(out / "frozen.csv", shown, labels))
+            rows.append([method, found["known_right"], found["unseen_unknown"]])
+        table("Open set on `turntable`", ["Method", "Known right", "Unseen called unknown"], rows)
+    objects: dict[int, Counter[str]] = defaultdict(Counter)
+    for (row, _), class_id in zip(known, learned, strict=True):
+        objects[class_id][row["identity"]] += 1
+    return [
+        (label.score, objects[label.class_id].most_common(1)[0][0] == row["identity"])
+        for (row, _), label in zip(shown, alone, strict=True)
+        if label.class_id != UNKNOWN
+    ]
+
+
+def reliability(outcomes: np.ndarray) -> None:
+    rows = []
+    for low, high in pairwise(SCORE_BANDS):
+        if len(band := outcomes[(outcomes[:, 0] > low) & (outcomes[:, 0] <= high)]):
+            rows.append([f"{low} to {high}", len(band), *band.mean(axis=0).tolist()])
+    table("`score`, for lone views from a new height", ["Score", "Labels", "Mean score", "Share right"], rows)
+
+
+def main() -> None:
+    sets = {name: samples_of(name) for name in ("turntable", "washington")}
+    with tempfile.TemporaryDirectory() as folder:
+        live(out := Path(folder))
+        discovery(out, sets)
+        reliability(np.array([outcome for name, samples in sets.items() for outcome in open_set(out, name, samples)]))
+    memory_load.main()
+
+
+if __name__ == "__main__":
+    main()
