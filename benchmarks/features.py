@@ -26,6 +26,7 @@ from mgc_ros.sources.recording import open_recording
 
 DEFAULT, PUBLISHED = Describer(), Describer(FeatureSettings(method="published"))
 PCL_NEIGHBOURS = 24  # as many as our normals are fitted to
+PCL_TIME = re.compile(r"(?:normals in |^\[done, )([\d.]+) ms", re.MULTILINE)  # not those of loading and saving
 TIMED_CROPS = 40
 SENSES = {
     "everything": lambda crop: crop,
@@ -87,7 +88,7 @@ def pcl_milliseconds(crop: Crop, folder: Path) -> float:
         ["pcl_vfh_estimation", normals, histogram],
     ):
         runs = [subprocess.run(command, check=True, capture_output=True, text=True).stdout for _ in range(2)]
-        total += min(float(re.findall(r"Comput[^\d]*([\d.]+) ms", output)[0]) for output in runs)
+        total += min(float(PCL_TIME.findall(output)[0]) for output in runs)
     return total
 
 

@@ -10,7 +10,7 @@ from mgc_ros.records.tracks import UNKNOWN
 
 ONE_KIND = 1.0  # profiles are scaled so that classes of one kind lie, on average, within this of each other
 FORM_ALONE = 1.6
-FORM_BESIDE_EMBEDDING, EMBEDDING = 1.05, 0.95
+FORM_BESIDE_EMBEDDING, EMBEDDING = 1.1, 1.0
 PUBLISHED = 2.9  # of the roots of the thesis's VFH and PHOG
 
 

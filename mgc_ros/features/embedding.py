@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,7 +18,11 @@ BORDER = 4
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's, as RGB
 BATCH = 16
 # The signature tells objects apart better than the model does, so it leads. The pair keeps the signature's scale.
-SIGNATURE_WEIGHT, EMBEDDING_WEIGHT = 0.97, 0.3
+SIGNATURE_WEIGHT, EMBEDDING_WEIGHT = 0.95, 0.4
+WHERE_TO_GET_ONE = (
+    "Give a name on the Hugging Face hub, such as facebook/dinov2-small, or a folder with config.json and "
+    "model.safetensors, as `hf download facebook/dinov2-small --local-dir FOLDER` makes"
+)
 
 
 class Embedder:
@@ -63,6 +68,8 @@ def joined(signatures: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
 
 
 def _load(model: str) -> Any:
+    if model.startswith(("/", ".", "~")) and not os.path.isdir(model := os.path.expanduser(model)):
+        raise InputError(f"cannot load the model {model}: there is no such folder. {WHERE_TO_GET_ONE}")
     try:
         import torch
         import transformers
@@ -76,11 +83,8 @@ def _load(model: str) -> Any:
         # Neither pickles nor a repository's own code: a model's name must not be able to run anything.
         loaded = transformers.AutoModel.from_pretrained(model, use_safetensors=True, trust_remote_code=False)
     except Exception as error:  # the hub, the file reader and the configuration each have exceptions of their own
-        raise InputError(
-            f"cannot load the model {model}: {str(error).strip().partition(chr(10))[0]} Give a name on the hub, such "
-            "as facebook/dinov2-small, or a folder with config.json and model.safetensors, which "
-            "`hf download facebook/dinov2-small --local-dir FOLDER` makes"
-        ) from error
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise InputError(f"cannot load the model {model}: {cause}. {WHERE_TO_GET_ONE}") from error
     return loaded.to(torch.float32).eval()
 
 

@@ -29,7 +29,7 @@ class Outline(NamedTuple):
 
 
 def outline_of(mask: np.ndarray) -> Outline:
-    return Outline(*_trace(cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3), np.count_nonzero(mask)))
+    return Outline(*_trace(cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3), int(np.count_nonzero(mask))))
 
 
 def silhouette(outline: Outline) -> Parts:
