@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from mgc_ros.clustering.flats import Arms
+from mgc_ros.clustering.flats import TOLERANCE, Arms
 from mgc_ros.clustering.graphs import groups, renumbered
 from mgc_ros.clustering.tangents import Patches, alignment
 
@@ -15,13 +15,14 @@ END_PATCH = 2  # patches for each dimension
 SAME_BRANCH = np.cos(np.radians(50))  # an arm may loop back to the same crossing at another angle
 # The thickness of one patch through both ends, against that of a patch through each. A curve has few ends, which
 # compete, so it can be given more leeway than a surface.
-MAX_MISFIT = (0.0, 2.2, 1.35, 1.35)
+MAX_MISFIT = (0.0, 2.2, 1.22, 1.22)
 SURE_MISFIT = (0.0, 1.5, 1.15, 1.15)  # a worse fit may not join manifolds that already meet at a kink
 KINK, KINK_GAP = 2.2, 6.0  # a misfit, within so many patch radii
 LOOSER = 1.2  # a cubic, or shorter ends, can follow a tighter bend, but each proves less
 GAP_COST = 0.03  # for each patch radius, so that a bridge does not pass over a nearer arm
 ONE_SIDED = 0.8
-MAX_HOLE = 1.5  # patch radii that the middle of a bridge may lie from any point
+MAX_GAP, MAX_HOLE, MAX_DOUBTFUL_HOLE = 16.0, 2.5, 1.0  # patch radii: a bridge, and an empty stretch of it
+JOINT = np.array([2])
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class _Bridge:
     ends: list[np.ndarray]  # the points at the end of each arm, the tip first
     misfit: float
     gap: float  # between the tips, in patch radii
-    hole: float  # from its middle to the nearest point, in patch radii
+    hole: float  # its longest stretch with no point on it, in patch radii
 
 
 def continue_arms(points: np.ndarray, tree: KDTree, arms: Arms) -> np.ndarray:
@@ -41,11 +42,11 @@ def continue_arms(points: np.ndarray, tree: KDTree, arms: Arms) -> np.ndarray:
     for bridge in sorted(bridges, key=lambda bridge: max(bridge.misfit, 1) + GAP_COST * bridge.gap):
         tips = [end[0] for end in bridge.ends]
         pair, dimension = np.sort(manifold[arms.labels[tips]]), arms.dimension[tips[0]]
-        if bridge.misfit > MAX_MISFIT[dimension] or used[tips].any():
+        if bridge.misfit > MAX_MISFIT[dimension] or bridge.hole > MAX_HOLE or used[tips].any():
             continue
         doubtful = bridge.misfit > SURE_MISFIT[dimension] or min(map(len, bridge.ends)) < arms.patch * dimension
         if doubtful and (
-            bridge.hole > MAX_HOLE / 2 or (kinks and (np.sort(manifold[kinks]) == pair).all(axis=1).any())
+            bridge.hole > MAX_DOUBTFUL_HOLE or (kinks and (np.sort(manifold[kinks]) == pair).all(axis=1).any())
         ):
             continue
         manifold[manifold == pair[1]] = pair[0]
@@ -57,12 +58,18 @@ def continue_arms(points: np.ndarray, tree: KDTree, arms: Arms) -> np.ndarray:
 def _bridge(points: np.ndarray, tree: KDTree, arms: Arms, members: list[np.ndarray], i: int, j: int) -> _Bridge:
     ends = [_end(points, arms, members[arms.labels[here]], here, there) for here, there in ((i, j), (j, i))]
     tips, radius = points[[end[0] for end in ends]], np.median(arms.radius[np.concatenate(ends)])
-    gap, hole = np.linalg.norm(tips[0] - tips[1]) / radius, tree.query(tips.mean(axis=0))[0] / radius
-    if hole > MAX_HOLE or not all(_is_tip(points, arms, members[arms.labels[end[0]]], end[0]) for end in ends):
-        return _Bridge(ends, np.inf, np.inf, hole)
+    gap, middle = np.linalg.norm(tips[1] - tips[0]), tips.mean(axis=0)
+    too_far = gap > MAX_GAP * radius or tree.query(middle)[0] > MAX_HOLE * radius / 2
+    if too_far or not all(_is_tip(points, arms, members[arms.labels[end[0]]], end[0]) for end in ends):
+        return _Bridge(ends, np.inf, np.inf, np.inf)
     short = [end[: arms.patch * arms.dimension[i] * 3 // 4] for end in ends]
     trials = [(ends, False), (ends, True), (short, True)] if arms.dimension[i] == 1 else [(ends, False), (short, False)]
-    return _Bridge(ends, min(_misfit(points, arms, *t) * LOOSER**place for place, t in enumerate(trials)), gap, hole)
+    fitted = [_fit_across(points, arms, *trial) for trial in trials]
+    misfit, best = min((misfit * LOOSER**place, place) for place, (misfit, _) in enumerate(fitted))
+    between = points[tree.query_ball_point(middle, gap / 2)]
+    between = between[fitted[best][1].error(JOINT, between[None])[0] < TOLERANCE * misfit * arms.noise[i]]
+    hole = np.diff(np.sort(np.r_[0, gap, np.linalg.norm(between - tips[0], axis=1)])).max()
+    return _Bridge(ends, misfit, gap / radius, hole / radius)
 
 
 def _facing_points(points: np.ndarray, arms: Arms) -> np.ndarray:
@@ -101,11 +108,12 @@ def _is_tip(points: np.ndarray, arms: Arms, members: np.ndarray, point: int) -> 
     return bool(abs(along.sum()) > ONE_SIDED * np.abs(along).sum())
 
 
-def _misfit(points: np.ndarray, arms: Arms, ends: list[np.ndarray], cubic: bool) -> float:
+def _fit_across(points: np.ndarray, arms: Arms, ends: list[np.ndarray], cubic: bool) -> tuple[float, Patches]:
+    """The misfit, and the patches: one through each end, and the joint one."""
     dimension, both = int(arms.dimension[ends[0][0]]), np.concatenate(ends)
     first = np.arange(len(both)) < len(ends[0])
     used = np.array([first, ~first, first | ~first])
     fits = Patches.fit(np.broadcast_to(points[both], (3, *points[both].shape)), dimension, used, cubic)
-    errors = np.square(fits.error(np.array([2]), points[both][None])[0])
+    errors = np.square(fits.error(JOINT, points[both][None])[0])
     usual = np.maximum(fits.thickness[:2], arms.noise[both].mean())
-    return float(np.max(np.sqrt([errors[first].mean(), errors[~first].mean()]) / usual))
+    return float(np.max(np.sqrt([errors[first].mean(), errors[~first].mean()]) / usual)), fits

@@ -22,6 +22,7 @@ BENT = 0.4  # and its spread across
 EVEN = 0.4  # of its radius: the widest empty shell. A few distant clumps are flat too, but are no manifold
 CLEAN = 1.5  # times the usual thickness; a thicker patch holds a corner or two manifolds
 NOISE_FLOOR = 0.02  # of a patch's spread, so that exact data leaves room for the fit's own error
+JUNCTION = 6  # patches. Where curves cross in a plane, a spot this large may pass for a surface
 TOLERANCE = 3.5  # thicknesses that a point may lie off its manifold
 ALIGNED = np.cos(np.radians(30))
 
@@ -62,27 +63,36 @@ def flattest_scale(points: np.ndarray) -> tuple[np.ndarray, int] | None:
     scales = [(len(shuffled), patch) for patch in PATCH_SIZES]
     while (count := scales[-1][0] * 2 // 3) >= MIN_SAMPLE:
         scales.append((count, PATCH_SIZES[-1]))
-    best, best_share = None, MIN_FLAT_SHARE
+    best, best_share, best_dimension = None, MIN_FLAT_SHARE, MAX_DIMENSION
     for count, patch in scales:
         sample = points[shuffled[:count]]
         distances, rows = KDTree(sample).query(sample[:PROBES], patch)
-        share = sum(flat.mean() for _, flat in _flat_patches(sample[rows], distances))
-        if share > best_share:
-            best, best_share = (shuffled[:count], patch), share + COARSER_BY * (patch > PATCH_SIZES[0])
+        shares = [0.0, *(flat.mean() for _, flat in _flat_patches(sample[rows], distances))]
+        dimension = int(np.argmax(shares))
+        share = sum(shares[: dimension + 1])
+        # Curves that lie in a plane are flat in two dimensions at any scale, so the lower dimension wins.
+        lower = dimension < best_dimension and shares[dimension] > 0.5
+        if lower or (dimension <= best_dimension and share > best_share):
+            best, best_dimension = (shuffled[:count], patch), dimension
+            best_share = share + COARSER_BY * (patch > PATCH_SIZES[0])
         elif best and share < best_share - 2 * COARSER_BY:
             break
     return best
 
 
-def find_arms(points: np.ndarray, rows: np.ndarray, distances: np.ndarray) -> Arms:
-    """Link each clean, flat patch to those of its neighbours that lie on it and share its tangent space."""
-    (count, axes), patch = points.shape, rows.shape[1]
+def find_arms(points: np.ndarray, wide: np.ndarray, distances: np.ndarray) -> Arms:
+    """Link each clean, flat patch to those of its neighbours that lie on it and share its tangent space.
+
+    `distances` go to the points of each patch; `wide` lists those and several times as many.
+    """
+    (count, axes), patch = points.shape, distances.shape[1]
+    rows = wide[:, :patch]
     dimension, noise, frame = np.zeros(count, int), np.zeros(count), np.zeros((count, axes, axes))
     edges = [np.empty((2, 0), int)]
     for patches, flat in _flat_patches(points[rows], distances):
         if flat.sum() < patch:
             continue
-        usual = np.maximum(np.median(patches.thickness[flat]), NOISE_FLOOR * patches.spread[:, 0])
+        usual = np.maximum(_usual_thickness(patches.thickness, flat, wide), NOISE_FLOOR * patches.spread[:, 0])
         clean = flat & (patches.thickness < CLEAN * usual)
         clean &= patches.error(np.arange(count), points[:, None])[:, 0] < TOLERANCE * usual
         own = np.flatnonzero(clean)
@@ -91,10 +101,19 @@ def find_arms(points: np.ndarray, rows: np.ndarray, distances: np.ndarray) -> Ar
         linked &= alignment(patches.tangent[own, None], patches.tangent[rows[own]]) > ALIGNED
         edges.append(np.array([own[np.nonzero(linked)[0]], rows[own][linked]]))
     labels = components(count, *np.hstack(edges))
-    large = np.bincount(labels)[labels] >= patch // 2
+    large = np.bincount(labels)[labels] >= patch * np.where(
+        dimension > dimension[dimension > 0].min(initial=MAX_DIMENSION), JUNCTION, 0.5
+    )
     labels[large], labels[~large] = np.unique(labels[large], return_inverse=True)[1], -1
     radius = distances[:, -1] * (PATCH_SIZES[-1] / patch) ** (1 / dimension.clip(1))
     return Arms(labels, dimension, frame, noise, radius, patch)
+
+
+def _usual_thickness(thickness: np.ndarray, flat: np.ndarray, wide: np.ndarray) -> np.ndarray:
+    """The median, but for a manifold that is noisier than the rest: there even the thinner patches are thick."""
+    overall, quarter = np.median(thickness[flat]), wide.shape[1] // 4
+    nearby = np.partition(np.where(flat, thickness, np.inf)[wide], quarter, axis=1)[:, quarter]
+    return np.where(np.isfinite(nearby) & (nearby > CLEAN * overall), nearby, overall)
 
 
 def _dimensions(points: np.ndarray) -> int:

@@ -12,8 +12,9 @@ from mgc_ros.clustering.tangents import Patches
 
 WIDE = 4  # patches of neighbours hold one of each sheet, even where several cross
 OWN_PATCH = 1.5  # patches
-MAX_ROUNDS = 12
+MAX_ROUNDS, FAIR_ROUNDS = 12, 3  # the fair ones share out each crossing, whichever sheet came first
 MAX_GAP = 1.6  # patch radii
+LOYALTY = 1.5  # thicknesses in favour of the sheet that holds a point, or two ends would grow through each other
 TOUCHING = 0.25  # patch radii
 RIM = (0.0, 0.45, 0.2, 0.12)  # by dimension: about 0.6 of the one-sidedness at the very rim
 NEAR_RIM = 0.8  # of that, over the wide neighbourhood: a gap or a sharp corner moves the contact a little inward
@@ -37,17 +38,19 @@ def find_sheets(points: np.ndarray) -> Sheets | None:
     sample, patch = projected[scale[0]], scale[1]
     tree = KDTree(sample)
     distances, rows = tree.query(sample, WIDE * patch)
-    arms = find_arms(sample, rows[:, :patch], distances[:, :patch])
+    arms = find_arms(sample, rows, distances[:, :patch])
     if arms.labels.max() < 0:
         return None
     growth = _Growth(sample, rows, arms, continue_arms(sample, tree, arms))
-    growth.fill(distances)
+    growth.fill(distances, LOYALTY, MAX_ROUNDS)
     growth.splice(distances)
+    meetings = growth.meetings(distances)
+    growth.fill(distances, 0, FAIR_ROUNDS)
     labels = np.empty(len(points), int)
     for start in range(0, len(points), BATCH):
         part = projected[start : start + BATCH]
         labels[start : start + BATCH] = growth.best_sheet(part, *tree.query(part, patch))
-    return Sheets(labels, *growth.meetings(distances))
+    return Sheets(labels, *meetings)
 
 
 class _Growth:
@@ -55,22 +58,29 @@ class _Growth:
 
     def __init__(self, points: np.ndarray, rows: np.ndarray, arms: Arms, labels: np.ndarray) -> None:
         self.points, self.rows, self.labels, self.patch = points, rows, labels, arms.patch
-        members = groups(labels)
+        members, self.loose = groups(labels), np.flatnonzero(labels < 0)
         self.dimension = np.array([arms.dimension[own[0]] for own in members])
         self.noise = np.array([np.median(arms.noise[own]) for own in members])
         self.radius = np.array([np.median(arms.radius[own]) for own in members])
 
-    def fill(self, distances: np.ndarray) -> None:
+    def fill(self, distances: np.ndarray, loyalty: float, rounds: int) -> None:
         """Grow into the crossings and corners. Points there stay open to a better sheet that arrives later."""
-        loose = np.flatnonzero(self.labels < 0)
-        for _ in range(MAX_ROUNDS):
-            found = self.best_sheet(self.points[loose], distances[loose], self.rows[loose])
+        loose = self.loose
+        for _ in range(rounds):
+            found = self.best_sheet(self.points[loose], distances[loose], self.rows[loose], self.labels[loose], loyalty)
             settled = np.mean(np.append(found != self.labels[loose], 0)) < 0.002
             self.labels[loose] = found
             if settled:
                 return
 
-    def best_sheet(self, points: np.ndarray, distances: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def best_sheet(
+        self,
+        points: np.ndarray,
+        distances: np.ndarray,
+        rows: np.ndarray,
+        held: np.ndarray | None = None,
+        loyalty: float = 0,
+    ) -> np.ndarray:
         """For each point, the nearby sheet with the least embedding error, or -1 if it lies on none."""
         point, place = self._nearest_of_each_sheet(rows)
         close = distances[point, place] < MAX_GAP * self.radius[self.labels[rows[point, place]]]
@@ -78,6 +88,8 @@ class _Growth:
         sheet = self.labels[anchor]
         error = self._error(anchor, points[point])
         fitting = np.flatnonzero(error < TOLERANCE * self.noise[sheet])
+        if held is not None:
+            error -= loyalty * self.noise[sheet] * (held[point] == sheet)
         fitting = fitting[np.argsort(error[fitting])]
         placed, best = np.unique(point[fitting], return_index=True)
         labels = np.full(len(points), -1)
