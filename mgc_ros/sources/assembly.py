@@ -68,7 +68,7 @@ class FrameAssembler:
 
 def warm_up() -> None:
     """Compile the kernels that some inputs need, so that the first frame does not wait for them."""
-    from mgc_ros.sources.projection.drawing import draw
+    from mgc_ros.sources.projection.drawing import draw, fill_voids
     from mgc_ros.sources.projection.view import Cloud, Viewpoint
     from mgc_ros.sources.registration import register
     from mgc_ros.sources.rvl import decode_rvl
@@ -76,5 +76,6 @@ def warm_up() -> None:
     ones, lens = np.ones((2, 2), np.float32), Calibration(Camera(1, 1, 0.5, 0.5), (2, 2))
     register(ones, lens, np.eye(4), lens)
     decode_rvl(np.array([1, 1, 1 << 28], "<u4").view(np.uint8))
+    fill_voids(np.ones((2, 2), np.uint32), ones)
     for exact in True, False:
         draw(Cloud(ones, ones, ones), Viewpoint(lens.camera, (2, 2), np.eye(4), exact))

@@ -134,3 +134,9 @@ def test_a_sparse_first_cloud_does_not_leave_a_stream_coarse():
     points, projector = moved(GRID[VALID], euler_matrix(0, 0, 0, 0.3, 0.2, 0.4)), Projector()
     sparse, dense = (frame_of(points[::step], projector=projector) for step in (7, 1))
     assert dense.camera.fx > 2 * sparse.camera.fx
+
+
+def test_pixels_with_no_point_take_the_nearest_colour():
+    blanked = frame_of(GRID, SMALL.colour * VALID[..., None])
+    assert np.abs(blanked.colour.astype(int) - SMALL.colour).max() <= 8
+    assert frame_of(GRID[VALID], SMALL.colour[VALID]).colour.min() == SMALL.colour.min()

@@ -29,6 +29,23 @@ def draw(cloud: Cloud, viewpoint: Viewpoint) -> tuple[np.ndarray, np.ndarray]:
     return colour, depth
 
 
+@njit(cache=True, nogil=True)
+def fill_voids(colour: np.ndarray, depth: np.ndarray) -> None:
+    """Give pixels with no point the packed colour of the nearest one. Left black, they would pass for dark things."""
+    height, width = depth.shape
+    distance = np.empty((height, width), np.int32)
+    for row in range(height):
+        for column in range(width):
+            distance[row, column] = 0 if depth[row, column] > 0 else height + width
+    for step in 1, -1:
+        for row in range(height) if step > 0 else range(height - 1, -1, -1):
+            for column in range(width) if step > 0 else range(width - 1, -1, -1):
+                if distance[row, column]:
+                    for j, i in (row - step, column), (row, column - step):
+                        if 0 <= j < height and 0 <= i < width and distance[j, i] + 1 < distance[row, column]:
+                            distance[row, column], colour[row, column] = distance[j, i] + 1, colour[j, i]
+
+
 @njit(cache=True, nogil=True, error_model="numpy")
 def _project(x: np.ndarray, y: np.ndarray, z: np.ndarray, p: np.ndarray) -> np.ndarray:
     """Rows of u, v and depth. An invalid point gets depth 0."""

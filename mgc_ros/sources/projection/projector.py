@@ -11,6 +11,7 @@ from mgc_ros.sources.projection.view import Cloud, Viewpoint
 
 PROBES = 1000  # points that tell whether the last viewpoint still holds
 FIT_POINTS = 3000
+VOID_STEP = 3
 IN_VIEW = 0.98
 DENSER = 1.5  # a cloud with this many times the points deserves finer pixels
 BLANK = Viewpoint(Camera(525.0, 525.0, 319.5, 239.5), (640, 480), np.eye(4), True)  # for a cloud with no points
@@ -26,6 +27,8 @@ class Projector:
 
     def frame(self, cloud: Cloud) -> Frame:
         """`Frame.pose` leads back to the cloud's own frame."""
+        from mgc_ros.sources.projection.drawing import draw, fill_voids  # Numba is slow to import
+
         if self._unit != 1:
             sensor = cloud.sensor.copy()
             sensor[:3, 3] *= self._unit
@@ -39,13 +42,15 @@ class Projector:
         if _is_own_grid(viewpoint, cloud, probes, indices):
             packed, depth = cloud.colour, _depth_along(viewpoint.pose, cloud)
         else:
-            from mgc_ros.sources.projection.drawing import draw  # Numba is slow to import
-
             packed, depth = draw(cloud, viewpoint)
         check_depth_plausible(depth)
         if cloud.colour is None or packed is None:
             colour = grey(depth.shape)
         else:
+            # An organised cloud may have kept the true colour of its invalid points.
+            voids = packed[::VOID_STEP, ::VOID_STEP][depth[::VOID_STEP, ::VOID_STEP] == 0]
+            if packed is not cloud.colour or (len(voids) and (voids == voids[0]).all()):
+                fill_voids(packed := packed.copy(), depth)
             colour = cv2.cvtColor(np.ascontiguousarray(packed)[..., None].view(np.uint8), cv2.COLOR_BGRA2BGR)
         return Frame(colour, depth, viewpoint.camera, pose=viewpoint.pose)
 
