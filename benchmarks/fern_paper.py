@@ -171,7 +171,7 @@ def draw(folder: Path) -> None:
     panels = {"True modes, 2 of 20 dimensions": positive.modes, "Ferns + pLSA": by_topic, "k-means": by_means}
     for axes, (title, labels) in zip(clusters, panels.items(), strict=True):
         axes.scatter(*positive.training.T[:2] / 255, s=8, c=labels, cmap="tab10")
-        axes.set(title=f"{title}: entropy {confusion(positive.modes, labels):.3f}", xlabel="x₁", ylabel="x₂")
+        axes.set(title=f"{title}\nentropy {confusion(positive.modes, labels):.3f}", xlabel="x₁", ylabel="x₂")
     figure.savefig(folder / "fern_paper.png", dpi=80, metadata={"Software": None})
 
 

@@ -8,6 +8,7 @@ from numba import njit
 from mgc_ros.ferns.leaves import leaves_of
 
 SMOOTHING = 0.1  # ε of equation 2, as a share of the weight that a leaf would hold if all were equally likely
+CHUNK = 256  # ferns coded at a time, so that the large table of leaves is held only once
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +53,11 @@ def plain_ferns(positives: np.ndarray, negatives: np.ndarray, ferns: np.ndarray)
 
 def leaf_table(positives: np.ndarray, negatives: np.ndarray, pool: np.ndarray) -> tuple[np.ndarray, int]:
     """The leaves as (ferns, samples), and the column at which the negatives start."""
-    return np.ascontiguousarray(leaves_of(np.concatenate([positives, negatives]), pool).T), len(positives)
+    samples = np.concatenate([positives, negatives])
+    table = np.empty((len(pool), len(samples)), np.uint16)
+    for start in range(0, len(pool), CHUNK):
+        table[start : start + CHUNK] = leaves_of(samples, pool[start : start + CHUNK]).T
+    return table, len(positives)
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -3,10 +3,13 @@
 import numpy as np
 
 
-def pixel_ferns(shape: tuple[int, ...], count: int, features: int, reach: int, rng: np.random.Generator) -> np.ndarray:
+def pixel_ferns(
+    shape: tuple[int, ...], count: int, features: int, reach: int, rng: np.random.Generator, grey: bool = False
+) -> np.ndarray:
     """Ferns at random places in an image (height, width, channels).
 
-    Each compares pairs of pixels, of one channel a pair, inside its own square of `reach` pixels.
+    Each compares pairs of pixels, of one channel a pair, inside its own square of `reach` pixels. With `grey`, as
+    in the paper, all read the first channel.
     """
     height, width, channels = shape
     pairs = (count, features, 2)
@@ -14,7 +17,7 @@ def pixel_ferns(shape: tuple[int, ...], count: int, features: int, reach: int, r
         rng.integers(0, side - min(reach, side) + 1, (count, 1, 1)) + rng.integers(0, min(reach, side), pairs)
         for side in (height, width)
     )
-    offsets = (y * width + x) * channels + rng.integers(0, channels, (count, features, 1))
+    offsets = (y * width + x) * channels + rng.integers(0, 1 if grey else channels, (count, features, 1))
     return np.dstack([offsets, np.zeros((count, features), int)]).astype(np.int32)
 
 

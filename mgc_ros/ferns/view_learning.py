@@ -70,7 +70,7 @@ def learn_as_published(
 ) -> Sides:
     """Boost the object against the background, and run EM from random starts."""
     pictures, background = fern_input(pictures), fern_input(background)
-    pool = pixel_ferns(pictures.shape[1:], FERNS * TRIES, FEATURES, REACH, rng)
+    pool = pixel_ferns(pictures.shape[1:], FERNS * TRIES, FEATURES, REACH, rng, grey=True)
     ferns = boosted_ferns(pictures, background, pool, FERNS, rng, TRIES).ferns
     leaves = leaves_of(pictures, ferns)
     count = min(count or PUBLISHED_CLUSTERS, len(pictures))

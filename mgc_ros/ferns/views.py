@@ -18,7 +18,7 @@ SIDE = PATCH_SIZE // 2
 PICTURE = (SIDE, SIDE, 3)
 MOST_PATCHES = 300  # the graph's cost grows with the cube
 MOST_NEGATIVES = 100
-HOLD = 0.6  # a held view is given up when another has this much more of the mixture
+HOLD = 0.4  # a held view is given up when another has this much more of the mixture
 
 
 @dataclass(frozen=True, eq=False)

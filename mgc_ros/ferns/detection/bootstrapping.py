@@ -15,6 +15,7 @@ from mgc_ros.ferns.tracking.boxes import overlap
 from mgc_ros.ferns.tracking.pyramid import Pyramid, grid_for
 
 WINDOW_SIDES = (16, 24)  # pixels: for a small object, and for any other
+NARROWEST_WINDOW = 6
 FEATURES = 8
 REACH = 8  # pixels: the side of one fern's square
 TRIES = 16  # ferns on offer in each round of boosting
@@ -41,7 +42,7 @@ def train_detector(samples: Samples, settings: LearnSettings, boosted: bool = Tr
     smallest = smallest_for(float(np.quantile(np.sqrt(samples.sizes.prod(1)), 0.05)))
     # Enlarging an image for the scan costs time and shows nothing new, so a small object gets a small window.
     side = float(np.clip(SURROUND * smallest, *WINDOW_SIDES))
-    window = grid_for(np.r_[0, 0, np.median(samples.sizes, axis=0)], side**2, 8)
+    window = grid_for(np.r_[0, 0, np.median(samples.sizes, axis=0)], side**2, NARROWEST_WINDOW)
     positives = jittered(samples.portraits, window, POSITIVES, 1.0, rng)
     unseen = jittered(samples.portraits, window, POSITIVES // 3, 1.5, rng)
     scenes = varied(samples.scenes, rng)
@@ -49,7 +50,7 @@ def train_detector(samples: Samples, settings: LearnSettings, boosted: bool = Tr
     negatives = random_negatives(batches[-1], window, rng)
     for turn, batch in enumerate(batches):
         count = max(settings.detector_ferns >> (MINING_ROUNDS - turn), FEWEST_FERNS)  # early rounds only guide mining
-        pool = pool_for(window, count * TRIES, settings.method, rng)
+        pool = pixel_ferns(positives.shape[1:], count * TRIES, FEATURES, REACH, rng, settings.method == "published")
         if boosted:
             classifier = boosted_ferns(positives, negatives, pool, count, rng, TRIES, SMOOTHING)
         else:
@@ -67,13 +68,6 @@ def train_detector(samples: Samples, settings: LearnSettings, boosted: bool = Tr
 def smallest_for(size: float) -> float:
     """The least box to look for, given a size that was tracked. Both are the square root of an area in pixels."""
     return max(float(np.clip(CHEAP_BOX, *np.multiply(SMALLEST_SHARES, size))), SMALLEST_BOX)
-
-
-def pool_for(window: tuple[int, int], count: int, method: str, rng: np.random.Generator) -> np.ndarray:
-    pool = pixel_ferns((window[1], window[0], CHANNELS), count, FEATURES, REACH, rng)
-    if method == "published":  # brightness alone
-        pool[..., :2] -= pool[..., :2] % CHANNELS
-    return pool
 
 
 def jittered(
