@@ -73,7 +73,7 @@
     # How long a missing object keeps its track id. From 0 to 3600 (s).
     forget_after: 30.0
     # How much an object's picture must change before a new view is sent, as a share of white. From 0 to 1.
-    view_change: 0.05
+    view_change: 0.028
 
 /**/clustering:
   ros__parameters:

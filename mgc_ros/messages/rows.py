@@ -6,10 +6,11 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
+from mgc_ros.messages.basic import quaternions_of
 from mgc_ros.records.scene import Segment
 from mgc_ros.records.tracks import Label, Observation, Track
+from mgc_ros.sources.transforms import pose_matrix, rigid
 
 POSITION = ["x", "y", "z"]  # the 3-D box's centre in the header's frame, metres
 ORIENTATION = ["qx", "qy", "qz", "qw"]
@@ -34,7 +35,7 @@ def segment_rows(segments: Sequence[Segment], pose: np.ndarray) -> np.ndarray:
     if not segments:
         return np.empty(0, SEGMENT)
     centres = np.array([segment.centre for segment in segments]) @ pose[:3, :3].T + pose[:3, 3]
-    turns = Rotation.from_matrix(pose[:3, :3] @ np.array([segment.rotation for segment in segments])).as_quat()
+    turns = quaternions_of(pose[:3, :3] @ np.array([segment.rotation for segment in segments]))
     rows = [
         (*centre, *turn, *one.size, *one.box, one.label, one.partial, [*one.centre, *one.size, *one.rotation.flat])
         for one, centre, turn in zip(segments, centres.tolist(), turns.tolist(), strict=True)
@@ -53,10 +54,8 @@ def segments_of(rows: np.ndarray) -> list[Segment]:
 
 def camera_pose_of(row: Any) -> np.ndarray:
     """The pose that `segment_rows` was given, worked out from one of its rows."""
-    pose = np.eye(4)
-    pose[:3, :3] = Rotation.from_quat(row[ORIENTATION].tolist()).as_matrix() @ row["optical"][6:].reshape(3, 3).T
-    pose[:3, 3] = row[POSITION].tolist() - pose[:3, :3] @ row["optical"][:3]
-    return pose
+    optical = rigid(row["optical"][6:].reshape(3, 3), row["optical"][:3])
+    return pose_matrix(row[POSITION + ORIENTATION].tolist()) @ np.linalg.inv(optical)
 
 
 def extended(rows: np.ndarray, **columns: np.ndarray) -> np.ndarray:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from mgc_ros.messages import basic
 from mgc_ros.records.scene import Scene
@@ -20,7 +19,7 @@ def placement(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     forward = np.cross(up, sideways)
     forward /= np.linalg.norm(forward)
     axes = np.column_stack([forward, np.cross(up, forward), up])
-    return pose[:3, :3] @ (-scene.plane[3] * up) + pose[:3, 3], Rotation.from_matrix(pose[:3, :3] @ axes).as_quat()
+    return pose[:3, :3] @ (-scene.plane[3] * up) + pose[:3, 3], basic.quaternions_of(pose[:3, :3] @ axes)
 
 
 def plane(types: Any, scene: Scene) -> Any:

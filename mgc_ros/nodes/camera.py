@@ -11,6 +11,7 @@ import numpy as np
 from mgc_ros.errors import InputError
 from mgc_ros.messages.frames import optical_frame
 from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.settings import PLAYER
 from mgc_ros.nodes.stage import PATIENCE, StageNode
 from mgc_ros.nodes.suggestions import suggestion
 from mgc_ros.nodes.topics import Inlet
@@ -59,10 +60,12 @@ class CameraInput:
         if self._points and not self._node.silent(self._points):
             return
         used = self._images
-        if self._points and (not used or (self._points.published and not any(inlet.published for inlet in used))):
+        if self._points and (not used or (self._points.senders and not any(inlet.senders for inlet in used))):
             used = [self._points]
+        if all(inlet.senders == {PLAYER} for inlet in used):
+            return  # it is paused, or waits for the nodes to be ready
         if quiet := [inlet for inlet in used if self._node.silent(inlet)]:
-            advice = "" if all(inlet.published for inlet in quiet) else f". {suggestion(self._node)}"
+            advice = "" if all(inlet.senders for inlet in quiet) else f". {suggestion(self._node)}"
             yield "no frames: " + "; ".join(inlet.why_silent() for inlet in quiet) + advice
         elif now - max(self._paired, self._waiting_since) > PATIENCE:
             yield self._assembler.why_unpaired()

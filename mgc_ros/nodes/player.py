@@ -12,15 +12,14 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
-from scipy.spatial.transform import Rotation
 
 from mgc_ros.errors import InputError
-from mgc_ros.messages.basic import header, transform
+from mgc_ros.messages.basic import header, quaternions_of, transform
 from mgc_ros.messages.frames import camera_messages, optical_frame
 from mgc_ros.nodes.message_types import TYPES
 from mgc_ros.nodes.parameters import Parameters
 from mgc_ros.nodes.process import ros
-from mgc_ros.nodes.settings import NAMESPACE, PARAMETERS, PlaybackSettings
+from mgc_ros.nodes.settings import NAMESPACE, PARAMETERS, PLAYER, PlaybackSettings
 from mgc_ros.nodes.topics import Inlet, Outlet
 from mgc_ros.nodes.transforms import broadcaster
 from mgc_ros.nodes.transport import FOR_IMAGES
@@ -36,7 +35,7 @@ LINGER = 1.0  # seconds after the last frame, for a slow listener to take it
 
 class Player(Node):
     def __init__(self, stop: threading.Event, playback: PlaybackSettings, namespace: str = NAMESPACE) -> None:
-        super().__init__("player", namespace=namespace)
+        super().__init__(PLAYER, namespace=namespace)
         self.stop = stop
         self.parameters = Parameters(self, [PlaybackSettings], vars(playback), {PlaybackSettings: lambda _: None})
         self._colour = Outlet(self, "rgb/image", TYPES.Image)
@@ -59,7 +58,7 @@ class Player(Node):
         if self._clock_outlet:
             self._clock_outlet.publish(Clock(clock=head.stamp))
         if self._broadcast and optical_frame(frame) != frame.frame_id:
-            turn = Rotation.from_matrix(frame.pose[:3, :3]).as_quat()
+            turn = quaternions_of(frame.pose[:3, :3])
             self._broadcast([transform(TYPES, head, optical_frame(frame), frame.pose[:3, 3], turn)])
         colour, depth, info = camera_messages(TYPES, frame)
         self._info.publish(info)
@@ -77,8 +76,10 @@ class Player(Node):
                 lambda: self.ready(PARAMETERS if guarded else self._running()), np.inf if guarded else COMPILING
             )
             self.stop.wait(CONNECTING)
-        else:
+        elif not self.stop.is_set():
             self.get_logger().warning(f"nothing listens to {self._colour.topic} yet; `mgc live` starts the nodes")
+        if self.stop.is_set():
+            return 0
         count, due, last = 0, time.monotonic(), None
         for frame in frames:
             if last is not None:

@@ -1,5 +1,6 @@
 """The life of a process that holds nodes, from ROS's start to a clean end on Ctrl-C."""
 
+import ctypes
 import logging
 import os
 import signal
@@ -20,6 +21,7 @@ from mgc_ros.errors import InputError
 from mgc_ros.nodes.transport import large_messages
 
 LAST_JOB = 3.0  # seconds that a worker is given to end; `ros2 launch` itself waits five
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 SWITCH_INTERVAL = 0.001  # seconds; at Python's usual five, every message would wait that long for a busy worker
 
 
@@ -50,6 +52,7 @@ def run(
 ) -> None:
     """Run a node of each kind until a signal comes. Raises what keeps one from starting."""
     _use_one_core_each()
+    _keep_freed_images()
     nodes = []
     with ros(arguments, max(kind.segment_size for kind in kinds)) as stop:
         executor = SingleThreadedExecutor()
@@ -87,6 +90,13 @@ def _use_one_core_each() -> None:
     threadpool_limits(1)
     cv2.setNumThreads(1)
     sys.setswitchinterval(SWITCH_INTERVAL)
+
+
+def _keep_freed_images() -> None:
+    """glibc hands a freed image back to the kernel, and the next frame then pays hundreds of page faults for it."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(M_MMAP_THRESHOLD, 32 * 2**20)  # the most that it allows
+        mallopt(M_TRIM_THRESHOLD, 64 * 2**20)
 
 
 class _ToRos(logging.Handler):

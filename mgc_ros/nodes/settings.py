@@ -13,6 +13,7 @@ from mgc_ros.settings import Settings, setting
 from mgc_ros.sources.settings import InputSettings
 
 NAMESPACE = "/mgc"
+PLAYER = "player"  # the node of `mgc play`
 NO_FILE = "none"
 
 

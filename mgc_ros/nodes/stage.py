@@ -122,7 +122,7 @@ class StageNode(Node):
         return time.monotonic() - max(inlet.heard, self._born) > PATIENCE
 
     def missing(self, inlet: Inlet, maker: str) -> Iterator[str]:
-        if self.silent(inlet) and not inlet.published:
+        if self.silent(inlet) and not inlet.senders:
             yield f"{inlet.why_silent()}: start the {maker} node in that namespace, on the same ROS_DOMAIN_ID"
 
     def now(self) -> int:

@@ -15,7 +15,7 @@ try:
 except ImportError:  # Humble
     from rclpy.qos_event import PublisherEventCallbacks, SubscriptionEventCallbacks  # type: ignore[no-redef]
 
-DEPTH = 5
+DEPTH = 5  # messages
 
 
 def type_name(kind: type) -> str:
@@ -50,8 +50,8 @@ class Inlet:
         self._subscription = self._subscribe(*self._form)
 
     @property
-    def published(self) -> bool:
-        return bool(self._publishers)
+    def senders(self) -> set[str]:
+        return {one.node_name for one in self._publishers}
 
     def review(self) -> None:
         """Look at the publishers, and subscribe anew if they have changed."""

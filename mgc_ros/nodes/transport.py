@@ -13,9 +13,23 @@ PROFILE = Path(__file__).with_name("fastdds.xml")
 SCHEMA = "http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles"
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")  # after Jazzy, and up to it
 PROFILE_FILES = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")  # read from the working folder
+FITTED = "mgc_fitted_fastdds_"  # how the names of our temporary profiles begin
 KILTED = 9  # its major version of rclpy
 SHARED_MEMORY = Path("/dev/shm")
 FOR_IMAGES, FOR_ROWS = 64 * 2**20, 8 * 2**20  # bytes of shared memory, by what a process sends
+
+
+# Rows may cross a network. By default they go in datagrams of 64 KB, each lost whole with any of its 45 packets, and
+# a loss is noticed after three seconds: with 5% of packets lost, nothing arrives. Images stay on one machine, where
+# small pieces would only cost time.
+FOR_NETWORKS = """
+<data_writer xmlns="{schema}" profile_name="mgc_ros_rows" is_default_profile="true">
+  <times><{heartbeat}><sec>0</sec><nanosec>20000000</nanosec></{heartbeat}></times>
+  <propertiesPolicy><properties>
+    <property><name>fastdds.max_message_size</name><value>1400</value></property>
+  </properties></propertiesPolicy>
+</data_writer>
+"""
 
 
 def confinement(domain: int | str) -> dict[str, str]:
@@ -35,7 +49,9 @@ def confined() -> bool:
 
 def user_has_profile() -> bool:
     variables = (*PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS")
-    return any(map(os.environ.get, variables)) or any(map(os.path.exists, PROFILE_FILES))
+    values = [os.environ.get(variable) for variable in variables]
+    # One that a parent process made was fitted to what that process sends.
+    return any(value and FITTED not in value for value in values) or any(map(os.path.exists, PROFILE_FILES))
 
 
 def fitted_profile(segment_size: int) -> bytes:
@@ -48,6 +64,9 @@ def fitted_profile(segment_size: int) -> bytes:
     if confined():  # ROS then adds a UDP transport of its own, and ours would reach past it
         for used in root.iter(f"{{{SCHEMA}}}userTransports"):
             used[:] = [transport for transport in used if transport.text != "udp"]
+    if segment_size == FOR_ROWS:
+        heartbeat = "heartbeat_period" if _after_jazzy() else "heartbeatPeriod"
+        root.append(ElementTree.fromstring(FOR_NETWORKS.format(schema=SCHEMA, heartbeat=heartbeat)))
     return ElementTree.tostring(root)
 
 
@@ -57,19 +76,19 @@ def large_messages(segment_size: int) -> Iterator[None]:
     if user_has_profile():
         yield
         return
-    with tempfile.NamedTemporaryFile(prefix="mgc_fastdds_", suffix=".xml") as file:
+    with tempfile.NamedTemporaryFile(prefix=FITTED, suffix=".xml") as file:
         file.write(fitted_profile(segment_size))
         file.flush()
-        variables = _variables_read()
+        variables = PROFILE_VARIABLES[:1] if _after_jazzy() else PROFILE_VARIABLES  # the older draws a warning
         os.environ.update(dict.fromkeys(variables, file.name))
         try:
             yield
         finally:
             for variable in variables:
-                del os.environ[variable]
+                os.environ.pop(variable, None)
 
 
-def _variables_read() -> tuple[str, ...]:
-    """Both, unless this is a release that warns about the older one."""
+def _after_jazzy() -> bool:
+    """Whether this is a release with Fast DDS 3, which renamed things."""
     majors = [int(found.version.split(".")[0]) for found in metadata.distributions(name="rclpy")]
-    return PROFILE_VARIABLES[:1] if majors and majors[0] >= KILTED else PROFILE_VARIABLES
+    return bool(majors) and majors[0] >= KILTED
