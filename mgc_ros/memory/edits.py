@@ -44,9 +44,15 @@ def retire(file: MemoryFile, class_id: int, successor: int, cause: str) -> None:
         file.run("DELETE FROM views WHERE class = ?", class_id)
     else:
         file.run("UPDATE views SET class = ? WHERE class = ?", successor, class_id)
+        if kind := file.value("SELECT kind FROM classes WHERE id = ? AND kind_pinned", class_id):
+            file.run("UPDATE classes SET kind = ?, kind_pinned = 1 WHERE id = ? AND NOT kind_pinned", kind, successor)
     file.run("DELETE FROM charts WHERE class = ?", class_id)
     file.run("UPDATE classes SET successor = ?, name = '' WHERE id = ?", successor, class_id)
     announce(file, "forget" if successor == NONE else "merge", class_id, successor, cause)
+
+
+def has_views(file: MemoryFile, class_id: int) -> bool:
+    return bool(file.value("SELECT 1 FROM views WHERE class = ? LIMIT 1", class_id))
 
 
 def _pin(file: MemoryFile, class_id: int) -> None:
@@ -118,7 +124,7 @@ def split(file: MemoryFile, class_id: int, view_ids: Sequence[int]) -> int:
             "UPDATE views SET class = ?, former = NULL WHERE id = ? AND class = ?",
             [(fresh, v, class_id) for v in view_ids],
         )
-        if not all(file.value("SELECT 1 FROM views WHERE class = ? LIMIT 1", part) for part in (class_id, fresh)):
+        if not (has_views(file, class_id) and has_views(file, fresh)):
             raise InputError(f"that would leave one part of class {class_id} with no views")
         announce(file, "split", class_id, fresh)
     return fresh

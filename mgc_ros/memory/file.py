@@ -185,7 +185,7 @@ def _lay_out(db: sqlite3.Connection) -> None:
 
 def _create(path: Path) -> None:
     """Build it aside, so that a kill leaves either no file or a whole one."""
-    draft = Path(f"{path}.new")
+    draft = path.with_name(f".{path.name}.draft")
     draft.unlink(missing_ok=True)
     db = sqlite3.connect(draft, isolation_level=None)
     try:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mgc_ros.memory.labels import label_of, score_of
 from mgc_ros.memory.matching import match
-from mgc_ros.memory.scale import SAME_MANIFOLD
+from mgc_ros.memory.scale import CUT_OFF, SAME_CLASS, SAME_MANIFOLD
 from mgc_ros.memory.store import Store
 from mgc_ros.memory.strands import Followed
 from mgc_ros.records.tracks import UNKNOWN, Label
@@ -16,7 +16,7 @@ from mgc_ros.records.tracks import UNKNOWN, Label
 class Trace(NamedTuple):
     """The little that is kept of a strand, since a long recording has very many."""
 
-    frames: int
+    frames: int  # in which it was whole
     class_id: int
     stored: tuple[int, ...]
     score: float
@@ -26,7 +26,7 @@ class Trace(NamedTuple):
 
 def traces_of(followed: Followed) -> tuple[Trace, ...]:
     if not followed.strands and followed.glimpse is not None:
-        return (Trace(1, UNKNOWN, (), 0, UNKNOWN, followed.glimpse),)
+        return (Trace(0, UNKNOWN, (), 0, UNKNOWN, followed.glimpse),)
     return tuple(
         Trace(s.frames, s.class_id, tuple(s.stored), s.score, s.kind, s.look if s.class_id == UNKNOWN else None)
         for s in followed.strands
@@ -41,7 +41,7 @@ def final_label(store: Store, traces: tuple[Trace, ...]) -> Label:
         class_id, score = homes.most_common(1)[0][0] if homes else trace.class_id, trace.score
         if trace.look is not None:
             found = match(store, trace.look[None])[0]
-            if class_id == UNKNOWN and found.distance(found.nearest) <= SAME_MANIFOLD:
+            if class_id == UNKNOWN and found.distance(found.nearest) <= _reach(trace):
                 class_id = found.nearest
             score = score_of(catalogue, found, class_id)
         if (class_id := catalogue.roster.classes.resolve(class_id)) != UNKNOWN:
@@ -51,3 +51,8 @@ def final_label(store: Store, traces: tuple[Trace, ...]) -> Label:
         return label_of(catalogue, UNKNOWN, kind=traces[-1].kind if traces else UNKNOWN)
     class_id = frames.most_common(1)[0][0]
     return label_of(catalogue, class_id, score=scores[class_id])
+
+
+def _reach(trace: Trace) -> float:
+    """A glimpse may well be an odd view of a known thing. What stayed unknown frame after frame is most likely new."""
+    return (CUT_OFF, SAME_MANIFOLD, SAME_CLASS)[min(trace.frames, 2)]

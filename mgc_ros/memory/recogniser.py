@@ -181,7 +181,8 @@ class Recogniser:
         strand.places = places
         doubted = any(other.class_id != UNKNOWN for other in followed.strands)
         if strand.unclaimed >= (RESTLESS_FRAMES if strand.restless else DOUBTED_FRAMES if doubted else FOUND_FRAMES):
-            held, strand.held, strand.unclaimed, strand.places, strand.verdict = strand.held, [], 0, {}, None
+            held, strand.unclaimed, strand.places, strand.verdict = strand.held, 0, {}, None
+            strand.held = held[-1:]  # to ask again with, if learning is off
             self._submit(Sighting(strand, held, UNKNOWN, founding=True))
 
     def _label(self, followed: Followed, track: Track, found: Match) -> Label:
@@ -193,6 +194,8 @@ class Recogniser:
         if (manifold := catalogue.manifolds.get(class_id)) is None or class_id == UNKNOWN:
             followed.class_id = UNKNOWN
             return label_of(catalogue, UNKNOWN, kind=strands[-1].kind if strands else UNKNOWN)
+        if class_id != followed.class_id and class_id not in found.distances:  # founded in this very frame
+            found = match(self._store, track.signature[None])[0]
         score = score_of(catalogue, found, class_id)
         if class_id != followed.class_id:
             followed.class_id, followed.view, followed.score = class_id, UNKNOWN, score

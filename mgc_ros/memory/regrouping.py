@@ -7,9 +7,12 @@ import numpy as np
 from mgc_ros.clustering.graphs import components
 from mgc_ros.clustering.index import NeighbourIndex
 from mgc_ros.clustering.settings import ClusteringSettings
+from mgc_ros.memory import edits
+from mgc_ros.memory.file import MemoryFile
 from mgc_ros.memory.lineage import Lineage, carry_ids
 from mgc_ros.memory.roster import LOOSE
 from mgc_ros.memory.scale import SAME_CLASS, Scale
+from mgc_ros.memory.whitening import whitened
 
 LINKS = 16
 FOUNDING_SIGHTINGS = 2  # separate glimpses of a thing that make a class
@@ -29,8 +32,27 @@ class Evidence:
 class Plan:
     """Where each piece goes. A piece is what one strand has put in one class, and moves as a whole."""
 
-    pieces: np.ndarray  # rows of class and strand
+    moves: list[tuple[int, int, int]]  # new class, class and strand
+    anchors: list[tuple[int, int]]  # class and strand of a piece for each class that the moves touch
     lineage: Lineage
+
+    def still_holds(self, file: MemoryFile) -> bool:
+        """Not if thinning has meanwhile taken a piece away, as that could leave a class with no views."""
+        return all(file.value("SELECT 1 FROM views WHERE class = ? AND strand = ?", *piece) for piece in self.anchors)
+
+    def apply(self, file: MemoryFile) -> set[int]:
+        """Gives the classes that have changed."""
+        ids = {item: edits.new_id(file) for item in self.lineage.born}
+        moves = [(ids.get(after, after), before, strand) for after, before, strand in self.moves]
+        file.run_each("UPDATE views SET class = ? WHERE class = ? AND strand = ?", moves)
+        file.touch(*(changed := {item for move in moves for item in move[:2]}))
+        for item, parent in self.lineage.born.items():
+            if parent != LOOSE:
+                file.run("INSERT INTO charts SELECT ?, graph, ferns FROM charts WHERE class = ?", ids[item], parent)
+                edits.announce(file, "split", parent, ids[item], edits.LEARNING)
+        for item, successor in self.lineage.merged.items():
+            edits.retire(file, item, successor, edits.LEARNING)
+        return changed
 
 
 def grow(
@@ -46,13 +68,21 @@ def plan(evidence: Evidence, settings: ClusteringSettings, scale: Scale) -> Plan
         np.column_stack([evidence.classes, evidence.strands]), axis=0, return_inverse=True, return_counts=True
     )
     piece_of = piece_of.ravel()
-    groups = commonest(piece_of, grow(evidence.vectors, settings, scale, evidence.strands))
+    found = grow(evidence.vectors, settings, scale, evidence.strands)
+    if settings.method != "published" and (better := whitened(evidence.vectors, found, scale.unit)) is not None:
+        found = grow(better, settings, scale, evidence.strands)
+    groups = commonest(piece_of, found)
     if settings.method == "published":
         groups = _cut_long_links(evidence.vectors, piece_of, groups, scale)
     sightings = np.bincount(groups)
     classed = np.bincount(groups, pieces[:, 0] != LOOSE) > 0
     groups[(sightings < FOUNDING_SIGHTINGS)[groups] & ~classed[groups]] = -1
-    return Plan(pieces, carry_ids(pieces[:, 0], groups, sizes, np.bincount(piece_of, evidence.pinned) > 0))
+    lineage = carry_ids(pieces[:, 0], groups, sizes, np.bincount(piece_of, evidence.pinned) > 0)
+    places = [(after, before, strand) for after, (before, strand) in zip(lineage.ids, pieces.tolist(), strict=True)]
+    moves = [place for place in places if place[0] != place[1]]
+    touched = {item for move in moves for item in move[:2]} - {LOOSE}
+    anchors = {after: (before, strand) for after, before, strand in places if after in touched}
+    return Plan(moves, list(anchors.values()), lineage)
 
 
 def _cut_long_links(vectors: np.ndarray, piece_of: np.ndarray, groups: np.ndarray, scale: Scale) -> np.ndarray:

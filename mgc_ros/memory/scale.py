@@ -16,6 +16,7 @@ SKETCH_SIZE = 3 * SKETCH_SIDE**2
 SURE = 0.5  # two objects hardly ever look this alike
 SAME_CLASS = 0.85  # a look is recognised within this of a class
 SAME_MANIFOLD = 1.1  # the same for the median of a whole manifold's views, which no single odd view can sway
+CUT_OFF = 1.3  # the same, with hindsight, for a thing that was never seen whole
 CLEAR_LEAD = 0.3  # by which another class must be nearer before a track leaves its own
 JUMP = 1.2  # one thing's look does not change by more from one frame to the next
 

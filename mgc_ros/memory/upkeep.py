@@ -9,14 +9,12 @@ from dataclasses import replace
 import numpy as np
 
 from mgc_ros.clustering.settings import ClusteringSettings
-from mgc_ros.memory import charts, edits, regrouping
-from mgc_ros.memory.file import MemoryFile
+from mgc_ros.memory import charts, regrouping
 from mgc_ros.memory.kinds import Kinds
-from mgc_ros.memory.lineage import Lineage
 from mgc_ros.memory.manifold import Manifold
 from mgc_ros.memory.matching import match
 from mgc_ros.memory.pictures import read_patches, read_pictures
-from mgc_ros.memory.roster import LOOSE, NONE
+from mgc_ros.memory.roster import LOOSE
 from mgc_ros.memory.store import Store
 from mgc_ros.memory.worker import Inline
 
@@ -42,7 +40,7 @@ class Upkeep:
     def run(self, changed: set[int] | None, *, training: bool = True) -> None:
         """Bring the classes that have changed up to date, or all with None."""
         while (moved := self._recluster(changed)) is None:
-            pass  # a person's edit came between
+            pass  # the classes were changed meanwhile
         if training:
             self.train(None if changed is None else changed | moved)
         self._kinds.regroup(self.worker)
@@ -63,19 +61,14 @@ class Upkeep:
             np.concatenate([manifold.pinned for manifold in chosen.values()]),
         )
         plan = self.worker.call(regrouping.plan, evidence, self._settings, store.scale)
-        moves = [
-            (piece[0], piece[1], to)
-            for piece, to in zip(plan.pieces.tolist(), plan.lineage.ids, strict=True)
-            if piece[0] != to
-        ]
-        if not moves:
+        if not plan.moves:
             return set()
         with store.writing() as file:
-            if store.edits != edits_before or not chosen.keys() <= store.catalogue.manifolds.keys():
+            if store.edits != edits_before or not plan.still_holds(file):
                 return None
-            ids = apply(file, plan.lineage, moves)
+            moved = plan.apply(file)
         store.thin()
-        return {ids.get(item, item) for before, _, after in moves for item in (before, after)}
+        return moved
 
     def _scope(self, manifolds: dict[int, Manifold], changed: set[int] | None) -> list[int]:
         if changed is None or sum(map(len, manifolds.values())) < WHOLE_BELOW:
@@ -137,18 +130,3 @@ def _is_due(manifold: Manifold, asked: bool, unstored: int) -> bool:
     trained = manifold.chart.graph["views"]
     changes = len(set(trained.tolist()).symmetric_difference(manifold.ids.tolist()))
     return changes >= (1 if asked else max(RETRAIN_VIEWS, RETRAIN_SHARE * len(trained)))
-
-
-def apply(file: MemoryFile, lineage: Lineage, moves: list[tuple[int, int, int]]) -> dict[int, int]:
-    """Move pieces, given as class, strand and new class. Gives the ids that the new classes have got."""
-    ids = {item: edits.new_id(file) for item in lineage.born}
-    rows = [(ids.get(after, after), before, strand) for before, strand, after in moves]
-    file.run_each("UPDATE views SET class = ? WHERE class = ? AND strand = ?", rows)
-    file.touch(*{item for row in rows for item in row[:2]}, *ids.values())
-    for item, parent in lineage.born.items():
-        if parent != NONE:
-            file.run("INSERT INTO charts SELECT ?, graph, ferns FROM charts WHERE class = ?", ids[item], parent)
-            edits.announce(file, "split", parent, ids[item], edits.LEARNING)
-    for item, successor in lineage.merged.items():
-        edits.retire(file, item, ids.get(successor, successor), edits.LEARNING)
-    return ids

@@ -6,15 +6,23 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
+from subprocess import PIPE
 from typing import Any, TypeVar
 
-import mgc_ros
 from mgc_ros.errors import InputError
 
 Result = TypeVar("Result")
 NICENESS = 15  # it takes what the frame path leaves
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
+# It finds modules just where the parent does. Ctrl-C is for the parent, which then ends it.
+START = f"""
+import sys
+sys.path[:] = sys.argv[1:]
+import signal
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+from {__name__} import serve
+serve()
+"""
 
 
 class Inline:
@@ -41,14 +49,8 @@ class Worker(Inline):
         if self._closed:
             raise InputError("the memory is closed")
         if self._process is None:
-            paths = filter(None, (os.environ.get("PYTHONPATH"), str(Path(mgc_ros.__file__).parents[1])))
-            self._process = subprocess.Popen(
-                [sys.executable, "-m", __name__],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                env=os.environ | ONE_THREAD | {"PYTHONPATH": os.pathsep.join(paths)},
-                start_new_session=True,  # Ctrl-C is for the parent, which then ends this
-            )
+            command = [sys.executable, "-c", START, *sys.path]
+            self._process = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, env=os.environ | ONE_THREAD)
         process = self._process
         assert process.stdin and process.stdout
         try:
@@ -88,7 +90,3 @@ def serve() -> None:
                 reply = None, error
             pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
             replies.flush()
-
-
-if __name__ == "__main__":
-    serve()

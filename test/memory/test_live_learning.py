@@ -5,6 +5,7 @@ import pytest
 from memory_helpers import SIZE, Shown, classes, learn, look, show, stored, tracking
 
 from mgc_ros.errors import InputError
+from mgc_ros.memory import edits
 from mgc_ros.memory.memory import Memory
 from mgc_ros.records.tracks import UNKNOWN, Tracking
 
@@ -163,3 +164,26 @@ def test_summaries_hold_every_view_in_a_connected_graph(memory):
 def test_a_signature_of_the_wrong_size_is_refused(memory):
     with pytest.raises(InputError, match="signatures of"):
         memory.observe(tracking(Shown(1, 1, signature=np.zeros(3, np.float32))))
+
+
+def test_among_many_classes_a_difference_that_all_show_is_learned_to_mean_nothing(memory):
+    light, rng = look(500) / np.linalg.norm(look(500)), np.random.default_rng(0)
+    shades = dict.fromkeys(range(1, 41), (-0.4, 0, 0.4)) | {41: (-0.9, -0.8, 0.8, 0.9)}
+    tracks = [(thing, shade) for thing, some in shades.items() for shade in some]
+    for track, (thing, shade) in enumerate(tracks, 1):
+        memory.observe(tracking(Shown(track, thing, rng.uniform(0, 6), signature=look(thing) + shade * light)))
+    memory.end_tracks()
+    memory.recluster()
+    assert len({(thing, memory.final_label(track).class_id) for track, (thing, _) in enumerate(tracks, 1)}) == 41
+    assert len(classes(memory)) == 41
+
+
+def test_reclustering_takes_a_wrongly_joined_track_out_under_a_new_id(memory):
+    learn(memory, 1, frames=60)
+    show(memory, 2, thing=2, turn=1)
+    with memory.store.writing() as file:
+        edits.retire(file, 2, 1, edits.LEARNING)
+    assert show(memory, 2, thing=2, frames=1, start=1)[0].class_id == 1
+    memory.recluster()
+    assert show(memory, 2, thing=2, frames=1, start=1)[0].class_id == memory.final_label(2).class_id == 3
+    assert [(e.event, e.class_id, e.other) for e in memory.events()] == [("merge", 2, 1), ("split", 1, 3)]

@@ -97,7 +97,7 @@ def test_there_is_one_learner_at_a_time_by_whatever_path(path):
 
 @pytest.mark.parametrize("background", [False, True])
 def test_a_full_disk_stops_learning_but_not_the_labels(path, background):
-    before = path.read_bytes()
+    size = path.stat().st_size
     with Memory(path, background=background) as memory:
         with memory.store.lock:
             memory.store.file.run("PRAGMA max_page_count = 1")  # SQLite then fails as it does on a full disk
@@ -108,7 +108,7 @@ def test_a_full_disk_stops_learning_but_not_the_labels(path, background):
         assert not memory.learning
         assert show(memory, 1, thing=2)[0].name == "mug"
         assert stored(memory) == memory.store.file.value("SELECT count(*) FROM views")
-    assert path.read_bytes() == before or len(path.read_bytes()) == len(before)
+    assert path.stat().st_size == size
     with Memory(path) as memory:
         assert classes(memory)[:3] == [1, 2, 3]
 
