@@ -34,8 +34,8 @@ BORDER = np.dtype(
 )
 Border = Any  # one record of that type
 BORDERS_PER_FACE = 12  # a map has under 3; holes and occlusions add some
-MAX_BRIDGE = 14  # grid pixels
-BLIND_MARGIN = 0.07  # share of the image's width along its borders in which a Kinect gives no depth
+MAX_BRIDGE = 22  # grid pixels
+BLIND_MARGIN = 0.1  # share of the image's width, at its left and right, in which a Kinect gives no depth
 BRIDGE_DEPTH = 0.03  # metres
 ATTACHED = 0.04  # metres
 LOW = 0.025  # metres
@@ -87,7 +87,7 @@ def walk_outlines(
         for side in range(4):
             offset = (columns if side & 2 else 1) * (1 if side & 1 else -1)
             q, gap = p + offset, 0
-            while faces[q] == 0 and kind[q] == HOLE and gap < margin:
+            while faces[q] == 0 and kind[q] == HOLE and gap < (MAX_BRIDGE if side & 2 else margin):
                 q, gap = q + offset, gap + 1
             b, part = faces[q] if gap <= MAX_BRIDGE else 0, parts[a]
             if b == a:
@@ -105,7 +105,7 @@ def walk_outlines(
                 part.foot += gap == 0 and kind[p] == RAISED and height[p] < FOOT
                 continue
             if offset > 0:
-                other, in_line = look_behind(faces, kind, nearness, np.int64(p), offset, focal)
+                other, in_line = look_behind(faces, kind, nearness, p, offset, focal)
                 if other and other != a and other != b:
                     border = borders[find(links, latest, min(a, other), max(a, other))]
                     border.aligned += in_line

@@ -1,10 +1,9 @@
-"""Measure each object: a box that stands on the table, with a yaw that follows the last frame's."""
+"""Measure each object: a box that stands on the table, with a yaw that follows that of recent frames."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from mgc_ros.records.scene import Segment
 from mgc_ros.segmentation.kernel import kernel
 
 ANGLES = 32  # yaws tried in a quarter turn
@@ -12,6 +11,7 @@ COSINES = np.cos(np.arange(ANGLES) * np.pi / 2 / ANGLES).astype(np.float32)
 SINES = np.sin(np.arange(ANGLES) * np.pi / 2 / ANGLES).astype(np.float32)
 MIN_SIDE = 0.003  # metres: a sheet of paper still gets a box that can be drawn
 SAME_OBJECT = 0.12  # metres that an object may move between frames and keep its yaw
+AGEING = 0.01  # metres added for each frame since, so that the newest box of an object wins
 TURNING_COST = 0.5  # share of the footprint's area that a turn of one radian must save; round things stay put
 
 
@@ -25,13 +25,17 @@ def plane_axes(plane: np.ndarray) -> np.ndarray:
 
 
 def standing_boxes(
-    owners: np.ndarray, points: np.ndarray, count: int, plane: np.ndarray, before: Sequence[Segment]
+    owners: np.ndarray, points: np.ndarray, count: int, plane: np.ndarray, before: Sequence[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Centres, sizes and rotations of objects 0 to `count` - 1, from `points` (n, 3) along `plane_axes` and height."""
+    """Centres, sizes and rotations of objects 0 to `count` - 1, from `points` (n, 3) along `plane_axes` and height.
+
+    `before` holds the boxes of recent frames, newest first, with two rows for each: its centre and its first axis.
+    """
     axes = plane_axes(plane)
     spans, tops = footprints(owners, points, count, COSINES, SINES)
-    earlier = np.array([(*segment.centre, *segment.rotation[:, 0]) for segment in before]).reshape(-1, 2, 3)
-    places, sizes, yaws = tightest(spans, tops, (earlier @ axes[:2].T).reshape(-1, 4))
+    earlier = np.concatenate([np.empty((0, 3)), *before]) @ axes[:2].T
+    ages = np.repeat(np.arange(len(before)), [len(boxes) // 2 for boxes in before]) if before else np.empty(0, int)
+    places, sizes, yaws = tightest(spans, tops, earlier.reshape(-1, 4), ages)
     cos, sin = np.cos(yaws)[:, None], np.sin(yaws)[:, None]
     rotations = np.empty((count, 3, 3))
     rotations[:, :, 0] = cos * axes[0] + sin * axes[1]
@@ -60,8 +64,10 @@ def footprints(
 
 
 @kernel
-def tightest(spans: np.ndarray, tops: np.ndarray, earlier: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Choose each yaw. `earlier` holds the last frame's boxes as position and direction in the plane."""
+def tightest(
+    spans: np.ndarray, tops: np.ndarray, earlier: np.ndarray, ages: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Choose each yaw. `earlier` holds recent boxes as position and direction in the plane."""
     places, sizes, yaws = np.zeros((len(tops), 3)), np.zeros((len(tops), 3)), np.zeros(len(tops))
     quarter = np.pi / 2
     for index in range(len(tops)):
@@ -69,7 +75,7 @@ def tightest(spans: np.ndarray, tops: np.ndarray, earlier: np.ndarray) -> tuple[
         x, y = (span[0, 0] - span[1, 0]) / 2, (span[2, 0] - span[3, 0]) / 2
         nearest, last_yaw = SAME_OBJECT, 0.0
         for other in range(len(earlier)):
-            distance = np.hypot(earlier[other, 0] - x, earlier[other, 1] - y)
+            distance = np.hypot(earlier[other, 0] - x, earlier[other, 1] - y) + AGEING * ages[other]
             if distance < nearest:
                 nearest, last_yaw = distance, np.arctan2(earlier[other, 3], earlier[other, 2])
         seen, least, best = nearest < SAME_OBJECT, 1e30, 0

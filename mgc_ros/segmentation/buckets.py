@@ -32,4 +32,4 @@ def pop(ends: np.ndarray, following: np.ndarray, level: int) -> tuple[int, int]:
             return -1, 0
     item = ends[level, FIRST]
     ends[level, FIRST] = following[item]
-    return np.int64(item), level
+    return int(item), level

@@ -78,7 +78,7 @@ def flood(
     ends, following = new_queue(len(faces))
     for p in raised[:found]:
         if faces[p] and not (faces[p - 1] and faces[p + 1] and faces[p - columns] and faces[p + columns]):
-            push(ends, following, 0, np.int64(p))
+            push(ends, following, 0, int(p))
     level, unreached = 0, 0
     while True:
         at, level = pop(ends, following, level)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from mgc_ros.records.frame import Camera, Frame
+from mgc_ros.records.scene import Box
 from mgc_ros.segmentation.kernel import helper, strict_kernel
 
 MAX_FOCAL = 370.0  # pixels. A Kinect's depth holds no detail finer than half its resolution
@@ -31,7 +32,7 @@ def grid_of(frame: Frame, keep_size: bool = False) -> Grid:
     depth, colour = np.ascontiguousarray(frame.depth, np.float32), np.ascontiguousarray(frame.colour)
     focal, step = frame.camera.fx, 1.0
     while not keep_size and min(depth.shape) >= 2 * MIN_SIDE and (focal / step > MAX_FOCAL or depth.size > MAX_PIXELS):
-        depth, step = halve(depth), 2 * step
+        depth, step = halve(read_only(depth)), 2 * step
         rows, columns = depth.shape
         colour = cv2.resize(colour[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
     if step == 1:
@@ -44,12 +45,19 @@ def grid_of(frame: Frame, keep_size: bool = False) -> Grid:
     return Grid(depth, colour, camera, step, across, down)
 
 
+def read_only(image: np.ndarray) -> np.ndarray:
+    """Images from messages cannot be written to. If none can, Numba compiles each loop once, not twice."""
+    view = image.view()
+    view.flags.writeable = False
+    return view
+
+
 def double(depth: np.ndarray) -> np.ndarray:
     """Interpolate within surfaces only."""
     smooth, blocky = (
         cv2.resize(depth, None, fx=2, fy=2, interpolation=way) for way in (cv2.INTER_LINEAR, cv2.INTER_NEAREST)
     )
-    return np.where(abs(smooth - blocky) < STEP * blocky, smooth, blocky)
+    return np.where(abs(smooth - blocky) < STEP / 2 * blocky, smooth, blocky)
 
 
 @strict_kernel
@@ -71,7 +79,7 @@ def halve(depth: np.ndarray) -> np.ndarray:
     return half
 
 
-def enlarge(labels: np.ndarray, numbers: np.ndarray, grid: Grid, frame: Frame) -> tuple[np.ndarray, list[list[int]]]:
+def enlarge(labels: np.ndarray, numbers: np.ndarray, grid: Grid, frame: Frame) -> tuple[np.ndarray, list[Box]]:
     """Labels of the grid → `numbers[label]` for each pixel of the frame, and the pixel box of each number."""
     depth, colour = np.ascontiguousarray(frame.depth, np.float32), np.ascontiguousarray(frame.colour)
     full, bounds = np.zeros(depth.shape, np.uint16), np.full((len(numbers), 4), max(depth.shape))
@@ -79,17 +87,18 @@ def enlarge(labels: np.ndarray, numbers: np.ndarray, grid: Grid, frame: Frame) -
     if grid.step < 1:
         zoom = round(1 / grid.step)
         labels, grid = labels[zoom // 2 :: zoom, zoom // 2 :: zoom], grid_of(frame, keep_size=True)
-    fill_blocks(numbers.take(labels), grid.depth, grid.colour, int(grid.step), depth, colour, full, bounds)
+    images = map(read_only, (grid.depth, grid.colour, depth, colour))
+    fill_blocks(numbers.take(labels), int(grid.step), *images, full, bounds)
     bounds[:, 2:] += 1 - bounds[:, :2]
-    return full, bounds.tolist()
+    return full, list(map(tuple, bounds.tolist()))
 
 
 @strict_kernel
 def fill_blocks(
     labels: np.ndarray,
+    step: int,
     grid_depth: np.ndarray,
     grid_colour: np.ndarray,
-    step: int,
     depth: np.ndarray,
     colour: np.ndarray,
     full: np.ndarray,

@@ -102,7 +102,7 @@ def fill_holes(
             if faces[p]:
                 continue
             faces[p], source[p] = faces[p - sides[item % 4]], source[p - sides[item % 4]]
-        start = np.int64(source[p])
+        start = int(source[p])
         for side in range(4):
             q = p + sides[side]
             if kind[q] != HOLE or faces[q]:

@@ -1,7 +1,6 @@
 """The default method: from a frame's relief to a label image."""
 
 import numpy as np
-from mgc_ros.segmentation.twins import cut_waists
 
 from mgc_ros.segmentation.borders import FOOT, measure_borders
 from mgc_ros.segmentation.faces import find_faces
@@ -15,6 +14,7 @@ from mgc_ros.segmentation.rules import LOW
 from mgc_ros.segmentation.selection import select
 from mgc_ros.segmentation.table import Table
 from mgc_ros.segmentation.tones import find_strange
+from mgc_ros.segmentation.twins import cut_waists
 
 MAX_GAP, MAX_FLOOR = 16, 80  # grid pixels
 
@@ -32,7 +32,6 @@ def find_objects(
     roots = group(parts, pairs, borders)
     objects, kept, partial = select(parts, roots, pairs, borders, flat_objects)
     labels = paint(faces, objects, relief.kind, relief.height)
-
     low = parts["top"][kept] < LOW
     owners, points = outer_points(
         labels, low, relief.kind, relief.nearness, relief.height, grid.across, grid.down, table.axes, table.plane[3]

@@ -97,8 +97,8 @@ def sum_faces(
             if (u + v) % SAMPLING and part.samples:
                 continue
             green = np.int32(tones[v, u, 1])
-            red = min(max((np.int32(tones[v, u, 2]) - green + 2 * HUE_BIN) // HUE_BIN, 0), 3)
-            blue = min(max((np.int32(tones[v, u, 0]) - green + 2 * HUE_BIN) // HUE_BIN, 0), 3)
+            red = min(max(int(np.int32(tones[v, u, 2]) - green + 2 * HUE_BIN) // HUE_BIN, 0), 3)
+            blue = min(max(int(np.int32(tones[v, u, 0]) - green + 2 * HUE_BIN) // HUE_BIN, 0), 3)
             part.colours[green // 64 * 16 + red * 4 + blue] += 1
             if what == HOLE:
                 continue

@@ -16,7 +16,7 @@ MIN_FILL = 0.3  # a dark table is full of holes
 MIN_TILES = 2
 MAX_PLANES = 32  # the scraps of a covered table come after the boxes on it
 FLAT = 0.003  # 1/m: the scatter of a flat tile from a Kinect is about a third of this
-MAX_FLAT = 0.02
+MAX_FLAT = 0.02  # 1/m: past this, a frame is noise
 NEAR_PLANE = 0.005  # metres at a depth of 1 m
 SAME_DIRECTION = 0.9  # cosine; a tile's own normal is rough
 

@@ -15,6 +15,8 @@ ALMOST = 0.99  # the most that ranks pairs with the same reason
 CHIP_AREA = 0.0012  # m²: a knob or a bottle's cap
 CHIP_PIXELS = 40
 LIMB_AREA = 0.003  # m²: a handle or a spout
+BRIM_AREA = 0.012  # m²
+HANDLE_REACH = 0.05  # metres
 LOW = 0.03  # metres. On lower things, creases are mostly noise
 CUPPED = 3.0  # 1/m: the inside of a bowl is more curved than this
 SAME_SIZE, SAME_RIM = 0.015, 0.02  # metres
@@ -45,6 +47,13 @@ def likeness(a: Part, b: Part) -> float:
 
 
 @helper
+def overhang(part: Part, other: Part) -> float:
+    """How far the first reaches past the bounds of the second, sideways or upwards, in metres."""
+    sideways = max(part.right - other.right, part.minus_left - other.minus_left)
+    return max(sideways, part.back - other.back, part.minus_front - other.minus_front, part.top - other.top)
+
+
+@helper
 def is_vessel(inner: Part, outer: Part, length: float, outer_nearer: float) -> bool:
     """Is `inner` the inside of `outer`? What lies in a bowl is ringed by it and bulges, and so is left out."""
     if length < 0.15 * min(inner.edge, outer.edge):
@@ -52,8 +61,7 @@ def is_vessel(inner: Part, outer: Part, length: float, outer_nearer: float) -> b
     if length > 0.75 * inner.edge and inner.top < outer.top - 0.01 and curvature(inner) < CUPPED:
         return inner.top + inner.minus_bottom < SAME_RIM or curvature(outer) < -CUPPED  # its floor
     level_rims = abs(inner.top - outer.top) < SAME_RIM
-    beyond = max(outer.right - inner.right, outer.minus_left - inner.minus_left, outer.top - inner.top)
-    nested = max(beyond, outer.back - inner.back, outer.minus_front - inner.minus_front) < SAME_RIM
+    nested = overhang(outer, inner) < SAME_RIM
     if curvature(inner) > -CUPPED:  # it may have taken in part of the outside already
         return nested and level_rims and length > 0.3 * outer.edge and likeness(inner, outer) > ALIKE
     if level_rims and curvature(outer) < -CUPPED:
@@ -71,6 +79,20 @@ def is_lid(lid: Part, body: Part) -> bool:
     fits = max(abs(lid.right - body.right), abs(lid.minus_left - body.minus_left)) < SAME_SIZE
     thin = thickness < LID_THICKNESS and body.top + body.minus_bottom > 3 * thickness
     return fits and thin and abs(body.top + lid.minus_bottom) < LID_THICKNESS
+
+
+@helper
+def is_limb(small: Part, body: Part, share: float, near: float, seam: float) -> bool:
+    """Is it a handle, a cap or a brim of `body`, though a crease or a step lies between them?"""
+    alike, stands = likeness(small, body) > ALIKE, small.foot > STANDING * small.edge
+    if small.area < LIMB_AREA:
+        if near > 0.5 and (seam < 0.3 or share > 0.5 or (alike and not stands)):
+            return True
+        if share > 0.25 and near > 0.3 and is_crown(small, body):
+            return True
+    if small.area < CHIP_AREA and share > 0.25 and alike and small.foot == 0 and overhang(small, body) < HANDLE_REACH:
+        return True
+    return small.area < BRIM_AREA and small.top < body.top / 2 and share > 0.25 and near > 0.8 and seam < 0.3 and alike
 
 
 @helper
@@ -138,10 +160,7 @@ def affinity(small: Part, large: Part, border: Border, small_nearer: float, larg
         return VESSEL + share
     if near > 0.5 and share > 0.25 and (is_lid(small, large) or is_lid(large, small)):
         return LID
-    limb = small.area < LIMB_AREA and near > 0.5
-    if limb and (seam < 0.3 or share > 0.5 or (not stands and likeness(small, large) > ALIKE)):
-        return LIMB
-    if small.area < LIMB_AREA and near > 0.3 and share > 0.25 and is_crown(small, large):
+    if is_limb(small, large, share, near, seam):
         return LIMB
     stepped = small_nearer + large_nearer > 0.9 * length
     if is_rough(small) and not stands and near > 0.3 and ((share > 0.2 and not stepped) or is_rough(large)):

@@ -4,7 +4,7 @@ import numpy as np
 
 from mgc_ros.segmentation.kernel import helper, kernel
 from mgc_ros.segmentation.parts import Part
-from mgc_ros.segmentation.rules import LIMB_AREA, LOW
+from mgc_ros.segmentation.rules import LIMB_AREA, LOW, overhang
 
 MIN_PIXELS, MIN_FLAT_PIXELS = 25, 40
 WARP = 0.022  # metres by which a sensor may lift a patch of bare table, at a depth of 1 m
@@ -14,7 +14,7 @@ OVERHANG = 0.03  # metres
 HIDDEN_REACH = 0.3  # metres of table that a pile may hide
 WALL_LENGTH, WALL_DEPTH = 0.25, 0.06  # metres
 AFLOAT = 0.05  # metres
-COVERED = 0.25  # share of an outline behind other things, from which an object counts as largely covered
+COVERED = 0.2  # share of an outline behind other things, from which an object counts as largely covered
 CUT = 0.04  # share of an outline at the image's border, from which more than a corner is missing
 
 
@@ -36,11 +36,8 @@ def is_bare_table(part: Part) -> bool:
     """A low swell of the table's colour, or the table's own rim. The image's corners swell the most."""
     warp = WARP * max(part.depth, 1) * (1.5 if part.cut else 1)
     swell = part.top < warp and part.height < warp / 2 * part.samples and part.strange < part.measured / 2
-    rim = (
-        part.top < LOW
-        and part.inmost < WALL_DEPTH
-        and (part.cut > 0 or part.flat > part.measured / 2 > 0 and part.inside < part.samples / 2)
-    )
+    at_outline = part.cut > 0 or (part.flat > part.measured / 2 and part.inside < part.samples / 2)
+    rim = at_outline and part.top < LOW and part.inmost < WALL_DEPTH
     return swell or rim
 
 
@@ -61,6 +58,17 @@ def is_over_table(part: Part) -> bool:
         return True
     grounded = part.cut == 0 or part.foot > 0.05 * part.edge
     return grounded and part.inmost > (-OVERHANG if -part.minus_bottom < OVERHANG else 0)
+
+
+@helper
+def is_shadow(part: Part, parts: np.ndarray) -> bool:
+    """Does it lie flat at the foot of something tall, as that thing's shadow or reflection would?"""
+    if part.top > WARP / 2:
+        return False
+    for index in range(len(parts)):
+        if parts[index].top > AFLOAT and parts[index].foot and overhang(part, parts[index]) < OVERHANG:
+            return part.measured > 0
+    return False
 
 
 @helper
@@ -94,7 +102,9 @@ def select(
         part = parts[face]
         if roots[face] != face:
             objects[face] = objects[roots[face]]
-        elif is_object(part, touching[face], attached[face] + covered[face] > 0.2 * part.edge, flat_objects):
+        elif is_object(
+            part, touching[face], attached[face] + covered[face] > 0.2 * part.edge, flat_objects
+        ) and not is_shadow(part, parts):
             kept[count], partial[count] = face, part.cut > CUT * part.edge or covered[face] > COVERED * part.edge
             count += 1
             objects[face] = count

@@ -1,4 +1,4 @@
-"""Choose the plane that things stand on, and find its edge."""
+"""Choose the plane that things stand on, and the walls around it."""
 
 from dataclasses import dataclass
 
@@ -61,9 +61,10 @@ def find_table(
         return None
     parallel = equations[:, :3] @ equations[:, :3].T > LEVEL
     rises = equations[:, 3] - equations[:, 3:]  # of each row's plane above each column's
+    # A table is large in the image and in metres, and things stand on it.
     odds = possible * np.sqrt(tiles * area**0.5) * (load + 3) ** 0.75
     if frame.up is None:
-        odds *= UPRIGHT_ODDS ** np.clip(-1.5 * equations[:, 1], -0.3, 1)
+        odds *= UPRIGHT_ODDS ** np.clip(-1.5 * equations[:, 1], -0.15, 1)
         odds[(parallel & (rises > TABLE_HEIGHT) & (area > TABLE_AREA)).any(axis=1) & (area > TABLE_AREA)] *= (
             OVER_FLOOR_ODDS
         )

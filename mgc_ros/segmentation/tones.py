@@ -47,7 +47,7 @@ def find_strange(grid: Grid, tiles: np.ndarray, relief: Relief) -> tuple[np.ndar
 def contrast(tones: np.ndarray, p: int, q: int) -> int:
     """Between two rows of an (n, 3) array."""
     blue, green = np.int32(tones[p, 0]) - np.int32(tones[q, 0]), np.int32(tones[p, 1]) - np.int32(tones[q, 1])
-    return max(abs(blue), abs(green), abs(np.int32(tones[p, 2]) - np.int32(tones[q, 2])))
+    return int(max(abs(blue), abs(green), abs(np.int32(tones[p, 2]) - np.int32(tones[q, 2]))))
 
 
 @kernel

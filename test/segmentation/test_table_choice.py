@@ -1,0 +1,108 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from table_scenes import assert_all_found, assert_on_tabletop, block, in_world, match, segment, shoot
+
+from mgc_ros.records.frame import Camera
+from mgc_ros.sources.simulator.render import Placed
+from mgc_ros.sources.simulator.things import thing
+
+THREE = [
+    Placed(1, thing("can"), -0.15, 0),
+    Placed(2, thing("box", 1), 0.05, 0.1),
+    Placed(3, thing("mug", 2), 0.15, -0.1),
+]
+
+
+def turned(shot, quarters):
+    """The same shot from a camera rolled about its axis."""
+    colour, depth, truth = (np.rot90(image, quarters) for image in (shot.frame.colour, shot.frame.depth, shot.truth))
+    cos, sin = np.cos(quarters * np.pi / 2), np.sin(quarters * np.pi / 2)
+    pose = shot.pose @ np.array([[cos, -sin, 0, 0], [sin, cos, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
+    camera = Camera(shot.frame.camera.fx, shot.frame.camera.fy, (depth.shape[1] - 1) / 2, (depth.shape[0] - 1) / 2)
+    frame = replace(
+        shot.frame, colour=colour, depth=depth, camera=camera, pose=pose if shot.frame.anchored else np.eye(4)
+    )
+    return replace(shot, frame=frame, truth=truth, pose=pose)
+
+
+@settings(max_examples=12)
+@given(st.floats(-0.7, 0.7), st.floats(0.35, 1.5), st.floats(0.9, 1.6), st.sampled_from([0.3, 1.0]))
+def test_a_small_table_wins_over_the_larger_floor_and_wall(azimuth, elevation, distance, wall):
+    shot = shoot(THREE, (azimuth, elevation, distance), table=(0.7, 0.6), wall=wall)
+    scene = segment(shot.frame)
+    assert_on_tabletop(scene, shot)
+    assert_all_found(scene, shot, 0.8)
+
+
+def test_an_empty_table_wins_over_a_floor_with_things_on_it():
+    shot = shoot([Placed(1, block(0.3, 0.3, 0.3), 0.7, 0.6, z=-0.72)], (0, 0.8, 1.6), table=(0.6, 0.6))
+    scene = segment(shot.frame)
+    assert_on_tabletop(scene, shot)
+    assert (scene.segments, scene.problem) == ((), "")
+
+
+@pytest.mark.parametrize(("quarters", "anchored"), [(1, False), (2, False), (3, False), (1, True), (2, True)])
+def test_the_camera_may_be_rolled(quarters, anchored):
+    shot = turned(shoot(THREE, (0.2, 0.5, 1.1), wall=0.45, anchored=anchored), quarters)
+    assert_on_tabletop(segment(shot.frame), shot)
+
+
+def test_with_gravity_a_wall_is_never_a_table():
+    shot = shoot([], (0, 0, 0.5), table=(0.01, 0.01), wall=0.5, anchored=True)
+    assert "no table" in segment(shot.frame).problem
+
+
+def test_a_floor_serves_and_a_large_box_on_it_is_an_object():
+    shot = shoot([Placed(1, block(0.4, 0.35, 0.2), -0.1, 0), Placed(2, thing("can"), 0.3, 0)], table=(8, 8), room=False)
+    scene = segment(shot.frame)
+    assert_on_tabletop(scene, shot)
+    assert_all_found(scene, shot)
+
+
+def test_a_mostly_covered_table():
+    places = [(x, y) for x in (-0.24, 0, 0.24) for y in (-0.19, 0, 0.19)]
+    world = [Placed(i + 1, block(0.21, 0.16, 0.05 + 0.025 * (i % 3), i, i / 9), *at) for i, at in enumerate(places)]
+    shot = shoot(world, (0, 1.0, 0.9), table=(0.8, 0.7))
+    scene = segment(shot.frame)
+    assert_on_tabletop(scene, shot)
+    assert_all_found(scene, shot)
+
+
+def test_a_tray_that_covers_most_of_the_table_is_not_the_table():
+    shot = shoot([Placed(1, block(0.55, 0.45, 0.04), 0, 0), Placed(2, thing("can"), 0, 0, z=0.04)], table=(0.75, 0.7))
+    scene = segment(shot.frame)
+    assert_on_tabletop(scene, shot)
+    assert_all_found(scene, shot)
+
+
+def test_a_dark_table_full_of_holes():
+    shot = shoot(THREE, holes=0.4, table_colour=(20, 20, 25))
+    assert_all_found(segment(shot.frame), shot)
+
+
+def test_things_at_the_edge_count_and_things_beside_the_table_do_not():
+    at_edge = [
+        Placed(1, thing("can"), 0.34, 0),
+        Placed(2, thing("box", 1), 0, 0.29),
+        Placed(3, thing("bowl"), -0.2, -0.27),
+    ]
+    post = Placed(4, block(0.1, 0.1, 0.9), -0.48, 0.1, z=-0.72)
+    shot = shoot([*at_edge, post], (0, 0.75, 1.1), table=(0.7, 0.6))
+    assert_all_found(segment(shot.frame), replace(shot, identities=(1, 2, 3)))
+
+
+def test_a_thing_behind_a_row_that_hides_the_table_counts():
+    row = [Placed(i + 1, block(0.24, 0.06, 0.16 + 0.02 * i, i, i / 4), 0.25 * (i - 1), 0.02 * i) for i in range(3)]
+    shot = shoot([*row, Placed(4, block(0.15, 0.05, 0.28), 0, 0.2)], (0, 0.55, 1.0), table=(0.7, 0.5))
+    assert match(segment(shot.frame), shot, 4)[1] > 0.85
+
+
+def test_the_outline_is_the_edge_of_the_table():
+    shot = shoot(THREE, (0.3, 0.9, 1.3), table=(0.7, 0.6))
+    corners = in_world(segment(shot.frame).outline, shot)
+    assert np.allclose(corners.min(axis=0), (-0.35, -0.3, 0), atol=0.025)
+    assert np.allclose(corners.max(axis=0), (0.35, 0.3, 0), atol=0.025)
