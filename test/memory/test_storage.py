@@ -13,8 +13,10 @@ from memory_helpers import classes, learn, show, stored, wait_for
 from mgc_ros.cli.main import main
 from mgc_ros.errors import InputError
 from mgc_ros.features.settings import FeatureSettings
+from mgc_ros.memory.discovery import Batch, discover
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.settings import MemorySettings
+from mgc_ros.sources.crops import read_crops
 
 
 @pytest.fixture(scope="module")
@@ -120,6 +122,21 @@ def test_rebuilding_for_other_settings_keeps_ids_and_names(path):
     assert main(["memory", "rebuild", str(path), "--method", "published"]) == 0
     with Memory(path, feature_settings=published) as memory:
         assert [(row["id"], row["name"]) for row in memory.listing()] == [(1, ""), (2, "mug"), (3, "")]
+
+
+def test_a_file_of_the_first_format_still_opens(tmp_path):
+    """`format_1.db` was learned from the simulator. Never make it again: each new format adds a file of its own."""
+    path = Path(shutil.copy(Path(__file__).with_name("format_1.db"), tmp_path))
+    assert main(["memory", "rebuild", str(path)]) == 0  # does nothing for as long as the signature stays the same
+    assert main(["memory", "export", str(path), str(tmp_path / "crops")]) == 0
+    with Memory(path) as memory:
+        rows = [(row["id"], row["name"], row["views"], row["kind_name"], row["aliases"]) for row in memory.listing()]
+        assert rows == [(1, "", 1, "", []), (2, "", 2, "", [4]), (3, "boîte", 4, "box", [])]
+        samples, crops = zip(*read_crops(tmp_path / "crops"), strict=True)
+        labels = discover(memory, Batch.of(memory, crops))
+        assert [label.class_id for label in labels] == [int(sample[0]) for sample in samples]
+        assert len(memory.summaries()[2].edges) >= 3
+        assert learn(memory, 1) == [6]
 
 
 def test_thinning_keeps_a_class_whole_and_then_takes_no_more():
