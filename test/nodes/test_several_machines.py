@@ -83,8 +83,7 @@ def test_two_robots_share_the_classes_of_one_clustering_node(ros, tmp_path):
             host: json.loads(ip(f"-j -s -n {spaces[host]} link show eth0"))[0]["stats64"]["tx"]["bytes"]
             for host in hosts
         }
-    print(told, sent)
     assert told["left"]["classes"] == told["right"]["classes"] and len(set(told["left"]["classes"])) == OBJECTS
     for host in hosts:
-        assert told[host]["answered"] > 0.3  # a busy machine drops frames too
+        assert told[host]["answered"] > 0.5  # a busy machine drops frames too
         assert 50_000 < sent[host] < told[host]["image_bytes"] / 10
