@@ -15,7 +15,8 @@ TONES_PER_LEVEL = 4
 BLACK, SAME_BLACK = 70, 16  # tones
 MIN_BLACK_HEIGHT = 0.03  # metres
 MAX_BLACK_REACH = 110  # grid pixels
-CLAIMED, DOUBTED = 1, 2
+MAX_BORDER_REACH = 45  # black that runs out of the image from further off is background
+DOUBTED = 2  # in the mask of claimed pixels
 
 
 def grow_by_colour(
@@ -116,7 +117,9 @@ def fill_holes(
                     and contrast(tones, start, q) <= SAME_BLACK
                 ):
                     continue
-                spilled |= abs(q // columns - start // columns) + abs(q % columns - start % columns) > MAX_BLACK_REACH
+                at_border = q < 2 * columns or q >= len(kind) - 2 * columns or (q + 2) % columns < 4
+                reach = abs(q // columns - start // columns) + abs(q % columns - start % columns)
+                spilled |= reach > (MAX_BORDER_REACH if at_border else MAX_BLACK_REACH)
                 if spilled:
                     continue
             push(ends, following, max(level, min(contrast(tones, p, q) // TONES_PER_LEVEL, LEVELS - 1)), 4 * q + side)

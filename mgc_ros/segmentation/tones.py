@@ -36,7 +36,7 @@ def find_strange(grid: Grid, tiles: np.ndarray, relief: Relief) -> tuple[np.ndar
     on_table = odd[SPARSE][relief.kind[SPARSE] == LEVEL]
     quartile = int(np.partition(on_table, len(on_table) * 3 // 4)[len(on_table) * 3 // 4]) if len(on_table) else 0
     strange = cv2.threshold(odd, max(ODD, ODD_SPREADS * quartile), 1, cv2.THRESH_BINARY)[1]
-    # A picture drawn from a cloud is black wherever it has no depth, which says nothing of what is there.
+    # Colour that a driver has registered to the depth is black in its holes, which says nothing of what is there.
     in_holes = grid.colour[..., 1][SPARSE][relief.kind[SPARSE] == HOLE]
     if np.count_nonzero(in_holes) < len(in_holes) / 2:
         strange &= cv2.erode(relief.kind, np.ones((3, 3), np.uint8)) != HOLE

@@ -78,7 +78,7 @@ def test_a_mask_grows_over_a_hole_in_the_depth():
     assert ((scene.labels[hole] > 0) == shot.truth[hole]).mean() > 0.99
 
 
-def test_masks_stay_out_of_the_void_around_a_cloud():
+def test_a_dark_mask_stays_out_of_holes_that_are_drawn_black():
     shot = shoot([Placed(1, thing("box"), 0, 0.25)], table=(0.7, 0.6), room=False)
     shot.frame.colour[shot.truth > 0] //= 12
     shot.frame.colour[shot.frame.depth == 0] = 0
