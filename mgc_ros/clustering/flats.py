@@ -12,7 +12,9 @@ from mgc_ros.clustering.tangents import Patches, alignment
 PATCH_SIZES = (14, 21, 32)  # points
 MAX_AXES = 12
 MAX_DIMENSION = 3
-EXPLAINED = 0.9  # of the variance must lie in those axes, or the data winds too much to have tangent spaces
+NOISE_LEVEL, CLIFF = 2.5, 5.0  # noise is a run of nearly equal variances, well below the rest
+EXPLAINED = 0.985  # with no such run, the variance that those axes must hold; or the data winds too much
+NEGLIGIBLE = 1e-6
 MIN_SAMPLE, MAX_SAMPLE = 128, 20_000
 PROBES = 200
 MIN_FLAT_SHARE = 0.4
@@ -22,7 +24,7 @@ BENT = 0.4  # and its spread across
 EVEN = 0.4  # of its radius: the widest empty shell. A few distant clumps are flat too, but are no manifold
 CLEAN = 1.5  # times the usual thickness; a thicker patch holds a corner or two manifolds
 NOISE_FLOOR = 0.02  # of a patch's spread, so that exact data leaves room for the fit's own error
-JUNCTION = 6  # patches. Where curves cross in a plane, a spot this large may pass for a surface
+JUNCTION = 0.7  # of an arm lies by arms of a lower dimension if it is only their crossing, as of curves in a plane
 TOLERANCE = 3.5  # thicknesses that a point may lie off its manifold
 ALIGNED = np.cos(np.radians(30))
 
@@ -46,9 +48,12 @@ def main_axes(points: np.ndarray) -> np.ndarray | None:
     sample = points[:: -(-len(points) // 1024)]
     axes = principal_axes(sample, MAX_AXES)
     variance, turn = np.linalg.eigh(np.cov(sample @ axes, rowvar=False, bias=True))
-    if variance.sum() < EXPLAINED * sample.var(axis=0).sum():
-        return None
-    kept = variance > min(3 * variance[0], 1e-3 * variance[-1])
+    kept = variance > NOISE_LEVEL * variance[0]
+    kept[-1] = True
+    if variance[kept][0] < CLIFF * variance[~kept].max(initial=0):
+        if variance.sum() < EXPLAINED * sample.var(axis=0).sum():
+            return None
+        kept = variance > NEGLIGIBLE * variance[-1]
     kept[-2:] = True
     return (points - sample.mean(axis=0)) @ (axes @ turn[:, kept]).astype(np.float32).astype(float)
 
@@ -101,9 +106,9 @@ def find_arms(points: np.ndarray, wide: np.ndarray, distances: np.ndarray) -> Ar
         linked &= alignment(patches.tangent[own, None], patches.tangent[rows[own]]) > ALIGNED
         edges.append(np.array([own[np.nonzero(linked)[0]], rows[own][linked]]))
     labels = components(count, *np.hstack(edges))
-    large = np.bincount(labels)[labels] >= patch * np.where(
-        dimension > dimension[dimension > 0].min(initial=MAX_DIMENSION), JUNCTION, 0.5
-    )
+    size = np.bincount(labels)
+    by_lower = ((dimension[wide] > 0) & (dimension[wide] < dimension[:, None])).any(axis=1)
+    large = ((size >= patch / 2) & (np.bincount(labels, by_lower) < JUNCTION * size))[labels]
     labels[large], labels[~large] = np.unique(labels[large], return_inverse=True)[1], -1
     radius = distances[:, -1] * (PATCH_SIZES[-1] / patch) ** (1 / dimension.clip(1))
     return Arms(labels, dimension, frame, noise, radius, patch)

@@ -73,7 +73,7 @@ def _greedy_tour(pairs: np.ndarray, count: int) -> np.ndarray:
             one, other = far_end[i], far_end[j]
             far_end[one], far_end[other] = other, one
     tour = np.empty(count, np.int64)
-    before, here = -1, degree.argmin()
+    before, here = -1, int(degree.argmin())
     for place in range(count):
         tour[place] = here
         before, here = here, links[here, 1] if links[here, 0] == before else links[here, 0]

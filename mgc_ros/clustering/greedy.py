@@ -72,7 +72,7 @@ def _scan(
         i, j = ends[edge, 0], ends[edge, 1]
         lanes = (sources[i] & sinks[j]) | (sinks[i] & sources[j])
         while lanes:
-            lane = trailing_zeros(lanes)
+            lane: int = trailing_zeros(lanes)  # type: ignore[call-arg]
             lanes &= lanes - np.uint64(1)
             costs[lane] += _move(excess, lane, i, j) * ground[i, j]
             for end in (i, j):
@@ -99,13 +99,13 @@ def _follow(table: np.ndarray, lane: int, edges: Edges) -> float:
                 best = min(best, np.uint16(rank[i, other] | barred[side, other]))
             if best == CLOSED:
                 return cost
-            j = np.int64(nearest[i, best])
+            j = int(nearest[i, best])
             if depth < 2 or chain[depth - 2] != j:
                 chain[depth] = j
                 depth += 1
                 continue
             cost += _move(table, lane, i, j) * ground[i, j]
-            for end in (i, j):
+            for end in (i, chain[depth - 2]):
                 if excess[end] == 0:
                     barred[0, end] = barred[1, end] = CLOSED
             depth -= 1 if excess[j] else 2

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from mgc_ros.clustering.flats import MAX_AXES
 from mgc_ros.clustering.graphs import components, renumbered
-from mgc_ros.clustering.joining import join_pieces
+from mgc_ros.clustering.joining import evident_reach, join_pieces
 from mgc_ros.clustering.neighbours import Neighbours
 from mgc_ros.clustering.pieces import grow_pieces
 from mgc_ros.clustering.sheets import Sheets, find_sheets
@@ -19,7 +20,11 @@ def grow(points: np.ndarray, near: Neighbours, tracks: np.ndarray, reach: float 
     if reach:
         return join_pieces(points, pieces, reach, tracks)
     sheets = find_sheets(points)
-    return pieces if sheets is None else _follow_sheets(pieces, sheets, near)
+    if sheets is not None:
+        return _follow_sheets(pieces, sheets, near)
+    if points.shape[1] <= MAX_AXES:  # with so few dimensions, a gap that shows is meant
+        return pieces
+    return join_pieces(points, pieces, evident_reach(points, pieces), tracks)
 
 
 def _in_euclidean_units(points: np.ndarray, near: Neighbours) -> Neighbours:

@@ -53,7 +53,7 @@ class NeighbourIndex:
         """Store (count, dimension) vectors and give their rows. With `copy=False` the first array may be kept as is."""
         rows = np.arange(self._added, self._added + len(vectors), dtype=np.int32)
         if not self._added and not copy:
-            self._vectors = np.require(vectors, np.float32, "CW")
+            self._vectors = np.require(vectors, np.float32, ["C", "W"])
         else:
             self._vectors = with_room(self._vectors, self._added + len(rows))
             self._vectors[self._added : self._added + len(rows)] = vectors
@@ -68,13 +68,13 @@ class NeighbourIndex:
     def remove(self, rows: np.ndarray) -> None:
         """Leave these rows out of later searches."""
         gone = np.isin(self._members, rows) & self._in_use()
-        for cell in np.flatnonzero(gone.any(axis=1)):
+        for cell in np.flatnonzero(gone.any(axis=1)).tolist():
             kept = np.flatnonzero(~gone[cell, : self._sizes[cell]])
             self._fill(cell, self._sketches[cell, kept], self._members[cell, kept])
 
     def search(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Rows and distances of each query's `k` nearest, nearest first, padded with -1 and infinity."""
-        queries = np.require(queries, np.float32, "CW")
+        queries = np.require(queries, np.float32, ["C", "W"])
         rows, distances = np.full((len(queries), k), -1, np.int32), np.full((len(queries), k), np.inf, np.float32)
         for start in range(0, len(queries) if k else 0, QUERY_BATCH):
             part = slice(start, start + QUERY_BATCH)
@@ -158,7 +158,7 @@ def with_room(array: np.ndarray, rows: int) -> np.ndarray:
     """The array, or a copy padded with zeros, of at least `rows` rows. Spare rows take no memory until written."""
     if rows <= len(array):
         return array
-    larger = np.zeros((2 * rows, *array.shape[1:]), array.dtype)
+    larger = np.zeros((rows + rows // 2, *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
     return larger
 

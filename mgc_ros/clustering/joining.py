@@ -5,6 +5,7 @@ Pieces are compared as wholes, by average linkage, since their nearest points wo
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.spatial.distance import pdist
 
 from mgc_ros.clustering.graphs import components
 from mgc_ros.clustering.index import NeighbourIndex
@@ -15,19 +16,16 @@ JOIN = 1.27  # reaches. Whole pieces lie farther apart than their nearest points
 CROWD, CROWDING, LARGE = 60, 0.05, 10
 OWN_SPREAD = 0.5  # of a piece's variance counts as distance: in full, an object with unlike sides could never be joined
 CANDIDATES = 12
+REACH_OF_DISTANCE, REACH_OF_RADIUS = 0.33, 2.3  # of the medians over pieces
+FEWEST_COMPARED, COMPARED = 12, 200  # a handful of pieces says nothing about what is usual
 TRACK_DISCOUNT = 0.35  # of the distance between pieces that were seen in one track
 TRACK_VIEWS = 3  # shared views that earn the whole discount; one stray view should not weld two classes
 
 
 def join_pieces(points: np.ndarray, labels: np.ndarray, reach: float, tracks: np.ndarray) -> np.ndarray:
     """Label the points anew. `tracks` numbers each point's track, or is negative."""
-    size = np.bincount(labels).astype(np.float32)
-    members = csr_array((1 / size[labels], (labels, np.arange(len(labels)))))
-    centre = members @ points
-    squares = np.concatenate(
-        [np.square(points[part] - centre[labels[part]]).sum(axis=1) for part in _batches(len(points))]
-    )
-    spread = OWN_SPREAD * (members @ squares)
+    size, centre, variance = _moments(points, labels)
+    spread = OWN_SPREAD * variance
     index = NeighbourIndex(points.shape[1])
     index.add(centre)
     nearest = index.neighbours(min(CANDIDATES, len(size) - 1))[0]
@@ -59,6 +57,24 @@ def join_pieces(points: np.ndarray, labels: np.ndarray, reach: float, tracks: np
         merged[other] = one
         alive = merged[alive]
     return components(len(size), np.arange(len(size)), alive)[labels]
+
+
+def evident_reach(points: np.ndarray, labels: np.ndarray) -> float:
+    """A reach that the pieces vouch for: small against the distances between them, and near their own size."""
+    _, centre, variance = _moments(points, labels)
+    if len(centre) < FEWEST_COMPARED:
+        return 0.0
+    apart = np.median(pdist(centre[labels[:: -(-len(labels) // COMPARED)]]))
+    return float(min(REACH_OF_DISTANCE * apart, REACH_OF_RADIUS * np.sqrt(np.median(variance[labels]))))
+
+
+def _moments(points: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each piece's size, centre and variance."""
+    size = np.bincount(labels).astype(np.float32)
+    members = csr_array((1 / size[labels], (labels, np.arange(len(labels)))))
+    centre = members @ points
+    squares = [np.square(points[part] - centre[labels[part]]).sum(axis=1) for part in _batches(len(points))]
+    return size, centre, members @ np.concatenate(squares)
 
 
 def _batches(count: int, length: int = 4096) -> list[slice]:

@@ -44,7 +44,7 @@ class Space:
             self._table = points
         else:
             self._index = NeighbourIndex(points.shape[1], "euclidean" if metric == "euclidean" else "l1")
-            self._index.add(points, copy=False)
+            self._index.add(points)  # the copy has room to spare, so that the next point need not move it
 
     @property
     def points(self) -> np.ndarray:

@@ -17,6 +17,12 @@ Grower = Callable[[Space, np.ndarray], np.ndarray]  # from distinct points and t
 class Samples:
     """Growth sees each distinct sample once, in an order set by its content. So arrival order cannot change it."""
 
+    _count: int
+    _labels: np.ndarray  # this and the next two are for each sample, with room to spare
+    _rows: np.ndarray
+    _tracks: np.ndarray
+    _row_labels: np.ndarray  # for each row of `space`
+
     def __init__(self, points: np.ndarray, tracks: np.ndarray, metric: str, grower: Grower) -> None:
         self._metric = metric
         self._grow(points, tracks, grower)

@@ -103,7 +103,7 @@ def grow(
                     patch = _least(_squared(points, precomputed, queue[head : head + 1], members)[0], members, k_patch)
                 within = _squared(points, precomputed, patch, patch)
                 scores = continuity(within, _squared(points, precomputed, chosen, patch), alpha)
-                chosen = _least(scores, chosen, np.int64(branches[current]))
+                chosen = _least(scores, chosen, branches[current])
             for point in chosen[: branches[current]]:
                 labels[point], queue[tail] = manifold, point
                 tail += 1

@@ -93,7 +93,8 @@ def _start(rows: list[Row]) -> tuple[list[str], list[Row]]:
     numeric = [row for row in rows if any(map(_is_number, row[1]))]
     if not numeric:
         raise InputError("it holds no rows of numbers")
-    width, header = _width(numeric), []
+    width = _width(numeric)
+    header: list[str] = []
     for place, (line, cells) in enumerate(rows):
         words = [not _is_number(cell) and cell.lower() not in MISSING for cell in cells]
         is_title = words[0] and any(cells[:1]) and len(cells) < width
@@ -116,10 +117,10 @@ def _numbers_columns(line: int, cells: list[str], later: list[Row]) -> bool:
 
 
 def _numbers(rows: Iterable[Row], width: int) -> np.ndarray:
-    samples, doubtful, decimal_comma, margin = [], None, False, None
+    samples, doubtful, decimal_comma, point, margin = [], None, False, None, None
     for line, cells in rows:
         if len(cells) != width:
-            raise InputError(f"line {line} has {len(cells)} values, but the other rows have {width}")
+            raise InputError(f"line {line} has {len(cells)} values where the other rows have {width}")
         if margin is None:  # empty columns to the left of the table
             margin, first_line = next(column for column, cell in enumerate(cells) if cell), line
         if any(cells[:margin]):
@@ -131,6 +132,7 @@ def _numbers(rows: Iterable[Row], width: int) -> np.ndarray:
             for cell in (cell for cell in cells if "," in cell):
                 doubtful = doubtful or (line, cell)
                 decimal_comma = decimal_comma or not GROUPED.fullmatch(cell)
+        point = point or next(((line, cell) for cell in cells if "." in cell), None)
         if not np.isfinite(sample).all():
             column = margin + int(np.isfinite(sample).argmin())
             cause = f"{cells[column][:40]!r} is not a finite number" if cells[column] else "the cell is empty"
@@ -138,4 +140,6 @@ def _numbers(rows: Iterable[Row], width: int) -> np.ndarray:
         samples.append(sample)
     if doubtful and not decimal_comma:
         raise InputError(f"line {doubtful[0]}: {doubtful[1]} could be a fraction or thousands; use a decimal point")
+    if point and decimal_comma:
+        raise InputError(f"line {point[0]}: {point[1]} has a point, but other values have a decimal comma")
     return np.array(samples)

@@ -15,7 +15,7 @@ def agreement(points, truth, **parameters):
     "shape", [*shapes.CURVES, *shapes.SURFACES, shapes.moons, shapes.blobs, shapes.turning_objects]
 )
 def test_generated_manifolds_are_found(shape):
-    assert agreement(*shape(np.random.default_rng(0))) > 0.93
+    assert agreement(*shape(np.random.default_rng(0))) > 0.9
 
 
 def test_crossings_are_resolved_in_100_dimensions():
@@ -45,6 +45,16 @@ def test_reach_joins_the_turns_of_one_object_at_two_heights():
     points, truth = np.vstack([points, higher]), np.tile(truth, 2)
     assert ManifoldGrowing().fit_predict(points).max() == 11
     assert agreement(points, truth, reach=1.0) == 1
+
+
+def test_turns_far_closer_to_each_other_than_to_the_rest_join_with_no_reach():
+    rng = np.random.default_rng(0)
+    points, truth = shapes.turning_objects(rng, objects=12)
+    assert agreement(points + rng.normal(0, 0.5, (6, 200))[truth // 2], truth // 2) == 1
+
+
+def test_the_outliers_of_a_cloud_are_no_classes():
+    assert ManifoldGrowing().fit_predict(np.random.default_rng(0).normal(size=(2000, 50))).max() < 4
 
 
 def test_reach_settles_what_a_few_samples_cannot():

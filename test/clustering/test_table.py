@@ -44,6 +44,7 @@ def test_a_table_as_people_save_it(tmp_path, text):
         ("1,2\n3,4,5\n6,7\n", "line 2 has 3 values"),
         ("1\n3,4\n6,7\n", "line 1 has 1 value"),
         ("1,234;2\n3;4\n", "line 1: 1,234 could be"),
+        ("0,5;1.200\n3;4\n", "line 1: 1.200 has a point"),
         ("0,1\n3,4\n", "could be a sample"),
         ("x,y\n", "no rows"),
         ("", "no rows"),
