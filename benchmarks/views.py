@@ -80,9 +80,9 @@ def scored(folder: Path, objects: list[Turned], views: list[np.ndarray], scratch
 
 
 def left_out(method: Method, thing: Turned, count: int, stride: int) -> tuple[np.ndarray, np.ndarray]:
-    """Learn from one frame in `stride`. For each frame left out between two that were kept, say whether it got
+    """Learn from one frame in `stride`.
 
-    the view of one of those two, and whether it got that of the nearer.
+    For each frame left out between two that were kept: did it get the view of either, and that of the nearer?
     """
     rows = np.arange(len(thing.samples))
     views = method(thing, rows[::stride], count)

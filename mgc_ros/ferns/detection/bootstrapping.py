@@ -19,7 +19,7 @@ NARROWEST_WINDOW = 6
 FEATURES = 8
 REACH = 8  # pixels: the side of one fern's square
 TRIES = 16  # ferns on offer in each round of boosting
-SMOOTHING = 0.5
+SMOOTHING = 0.5  # more than boosting's default, as most of the 256 leaves see few samples
 POSITIVES = 3000
 JITTER = np.array([0.03, 0.03, 0.05, 0.04, 0.1])  # deviations: x, y, size and proportions as shares; angle in radians
 NEGATIVES = 2000  # at first, and at most in each round of mining
@@ -30,7 +30,8 @@ CHEAP_BOX = 32.0  # pixels: a scan down to this size is quick
 SMALLEST_BOX = 10.0  # pixels
 MINING_SHARE = 0.7  # negatives come from finer scales than a scan reaches, where there are more of them
 GIVEN_UP = 0.01  # the share of strongly jittered positives that may fall below any one floor
-FLOOR_SLACK = 0.5  # votes, growing as a random walk does: the first ferns cost the time, so only they are strict
+SLACK_PER_FERN = 0.07  # votes by which the floors sink: the first ferns cost the time, so only they are strict
+MOST_SLACK = 8.0
 THRESHOLD_RANGE = (0.15, 0.5)  # as shares of a typical positive's score
 BORDER = 2  # pixels that `channels_of` needs around a window
 Scene = tuple[np.ndarray, np.ndarray]
@@ -60,7 +61,7 @@ def train_detector(samples: Samples, settings: LearnSettings, boosted: bool = Tr
         negatives = np.concatenate([negatives, mistakes])
     if typical <= 0:
         raise InputError("the object cannot be told from its background; draw the box closely round something distinct")
-    # The last batch was new to the classifier, so its mistakes there say what new images will bring.
+    # The classifier has not learned from the last batch's mistakes, so they say what new images will bring.
     threshold = float(np.clip(np.quantile(worst, 0.95), *np.multiply(THRESHOLD_RANGE, typical)))
     return Detector(classifier, floors, threshold, typical, window, smallest)
 
@@ -128,7 +129,7 @@ def floors_for(classifier: FernClassifier, positives: np.ndarray) -> tuple[np.nd
     sums = classifier.votes_on(positives).cumsum(1)
     typical = float(np.median(sums[:, -1]))
     low = np.quantile(sums, GIVEN_UP, axis=0)
-    slack = FLOOR_SLACK * np.sqrt(np.arange(1, len(low) + 1))
+    slack = np.minimum(SLACK_PER_FERN * np.arange(1, len(low) + 1), MOST_SLACK)
     return (np.minimum(low, 0) - slack).astype(np.float32), typical
 
 
