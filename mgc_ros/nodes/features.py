@@ -18,7 +18,7 @@ class FeaturesNode(StageNode):
         super().__init__("features", namespace)
         self._settings = self.declare(defaults).get(FeatureSettings)
         self._signatures = self.give("signatures", TYPES.PointCloud2)
-        self.join(SCENE_TOPICS, self._describe)
+        self._joined = self.join(SCENE_TOPICS, self._describe)
 
     def prepare(self) -> None:
         from mgc_ros.features.describer import Describer
@@ -27,7 +27,7 @@ class FeaturesNode(StageNode):
         self._describer.observe(small_scene())
 
     def why_silent(self) -> Iterator[str]:
-        return self.missing(self.inlets[0], "segmentation")
+        return self.missing(self._joined.get("frame/image"), "segmentation")
 
     def _describe(self, parts: dict[str, Any]) -> int:
         scene = scene_of(parts)

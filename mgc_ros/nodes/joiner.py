@@ -1,5 +1,6 @@
 """Gathers the messages that make up one frame."""
 
+import threading
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -20,9 +21,13 @@ class Joiner:
     ) -> None:
         self._count, self._on_whole, self._on_drop = len(topics), on_whole, on_drop
         self._frames: dict[int, dict[str, Any]] = {}
+        self._lock = threading.Lock()
 
     def add(self, topic: str, message: Any) -> None:
-        stamp = stamp_of(message)
+        with self._lock:
+            self._add(topic, message, stamp_of(message))
+
+    def _add(self, topic: str, message: Any, stamp: int) -> None:
         parts = self._frames.setdefault(stamp, {})
         parts[topic] = message
         if len(parts) == self._count:

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -50,7 +51,7 @@ def ros(arguments: Sequence[str], segment_size: int) -> Iterator[threading.Event
 def run(
     kinds: Sequence[Any], arguments: Sequence[str], defaults: Mapping[str, Any], namespace: str | None = None
 ) -> None:
-    """Run a node of each kind until a signal comes. Raises what keeps one from starting."""
+    """Run a node of each kind until a signal comes or one fails to start, and end the process."""
     _use_one_core_each()
     _keep_freed_images()
     nodes = []
@@ -67,11 +68,10 @@ def run(
                 nodes[0].attempt(executor.spin_once)  # rclpy raises if a message's text is not UTF-8
         finally:
             stuck = [node for node in nodes if not node.finish(LAST_JOB)]
-        for node in nodes:
-            if node.failure:
-                raise node.failure
+    status = max((_report(node.failure) for node in nodes if node.failure), default=0)
     if stuck:  # a thread is still compiling, and would crash if the interpreter were taken apart under it
-        os._exit(0)
+        os._exit(status)
+    sys.exit(status)
 
 
 def main_of(kind: Any) -> None:
@@ -79,8 +79,16 @@ def main_of(kind: Any) -> None:
     try:
         run([kind], sys.argv[1:], {})
     except (InputError, OSError) as error:
-        print(f"{kind.__name__}:", " ".join(str(error).splitlines()), file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        sys.exit(_report(error))
+
+
+def _report(error: Exception) -> int:
+    """Print what kept a node from starting, and return the exit status."""
+    if not isinstance(error, InputError | OSError):
+        traceback.print_exception(error)
+        return 1
+    print("mgc:", " ".join(str(error).splitlines()), file=sys.stderr)
+    return BAD_INPUT
 
 
 def _use_one_core_each() -> None:

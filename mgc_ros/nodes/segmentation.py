@@ -22,12 +22,12 @@ from mgc_ros.sources.settings import InputSettings
 
 
 class SegmentationNode(StageNode):
-    segment_size = FOR_IMAGES
+    segment_size = FOR_IMAGES // 2  # a dozen frames of 640×480, or one of 2048×1536
 
     def __init__(self, defaults: Mapping[str, Any], namespace: str | None = None) -> None:
         super().__init__("segmentation", namespace)
         self.parameters = self.declare(defaults, {SegmentationSettings: lambda new: self.later(self._restart, new)})
-        self._parts = {topic: self.give(topic, getattr(TYPES, kind)) for topic, kind in SCENE_TOPICS.items()}
+        self._parts = {topic: self.share(topic, getattr(TYPES, kind)) for topic, kind in SCENE_TOPICS.items()}
         self._info = self.give("frame/camera_info", TYPES.CameraInfo)
         self._segments = self.give("segments", TYPES.PointCloud2)
         self._plane = self.give("table/plane", TYPES.PoseStamped)
@@ -77,7 +77,7 @@ class SegmentationNode(StageNode):
             self._broadcast([table.transform(TYPES, scene, self._table_frame)])
         messages = scene_messages(TYPES, scene, images_frame)
         for topic, message in messages.items():
-            self._parts[topic].publish(message)
+            self._parts[topic](message)
         optical, head = messages["frame/image"].header, messages["frame/objects"].header
         self._info.offer(camera_info, TYPES, optical, scene.frame.camera, scene.labels.shape)
         self._segments.offer(lambda: cloud(TYPES, head, segment_points(scene)))

@@ -6,7 +6,7 @@ import time
 import traceback
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
@@ -25,19 +25,22 @@ from mgc_ros.nodes.worker import Worker
 from mgc_ros.settings import Settings
 from mgc_ros.sources.stamps import SECOND
 
+OPTION = re.compile(r"(?<!\S)--([a-z][a-z-]*)(?![^`]*`(?:[^`]*`[^`]*`)*[^`]*$)")  # unless in a `quoted command`
 TICK = 0.5  # seconds
 PATIENCE = 2.5  # seconds of silence before the log says why
 
 
 def in_ros_terms(message: str) -> str:
     """The stages name their cures as command-line options."""
-    return re.sub(r"(?<!\S)--([a-z][a-z-]*)", lambda option: f"the parameter {option[1].replace('-', '_')}", message)
+    return OPTION.sub(lambda option: f"the parameter {option[1].replace('-', '_')}", message)
 
 
 class StageNode(Node):
     """The executor's thread only takes messages and hands them on; the stage runs on the worker."""
 
     segment_size = FOR_ROWS
+    # The topics of `share` in this process, each with the callbacks that take its messages directly.
+    _shared: ClassVar[dict[str, list[Callable[[Any], None]]]] = {}
 
     def __init__(self, name: str, namespace: str | None, **options: Any) -> None:
         super().__init__(name, namespace=namespace, **options)
@@ -85,11 +88,32 @@ class StageNode(Node):
         self.inlets.append(Inlet(self, topic, kinds, partial(self.attempt, callback), **options))
         return self.inlets[-1]
 
-    def join(self, topics: Mapping[str, str], process: Callable[[dict[str, Any]], int]) -> None:
-        """Subscribe to `topics`, given with their types' names, and process each set that has one stamp."""
+    def join(self, topics: Mapping[str, str], process: Callable[[dict[str, Any]], int]) -> dict[str, Inlet]:
+        """Take `topics`, given with their types' names, and process each set that has one stamp.
+
+        Returns the inlets of those that come from another process.
+        """
         joiner = Joiner(topics, lambda parts: self.offer(partial(process, parts)), self.drop)
+        inlets = {}
         for topic, kind in topics.items():
-            self.take(topic, [getattr(TYPES, kind)], partial(joiner.add, topic))
+            if (takers := self._shared.get(self.resolve_topic_name(topic))) is not None:
+                takers.append(partial(joiner.add, topic))
+            else:
+                inlets[topic] = self.take(topic, [getattr(TYPES, kind)], partial(joiner.add, topic))
+        return inlets
+
+    def share(self, topic: str, kind: type) -> Callable[[Any], None]:
+        """A function that publishes. Nodes that this process makes later get the message itself, with no copy."""
+        outlet = self.give(topic, kind)
+        takers = self._shared[outlet.topic] = []
+
+        def publish(message: Any) -> None:
+            for take in takers:
+                take(message)
+            if outlet.wanted:
+                outlet.publish(message)
+
+        return publish
 
     def give(self, topic: str, kind: type, depth: int = DEPTH, latched: bool = False) -> Outlet:
         self._outlets.append(Outlet(self, topic, kind, depth, latched))
@@ -121,8 +145,8 @@ class StageNode(Node):
     def silent(self, inlet: Inlet) -> bool:
         return time.monotonic() - max(inlet.heard, self._born) > PATIENCE
 
-    def missing(self, inlet: Inlet, maker: str) -> Iterator[str]:
-        if self.silent(inlet) and not inlet.senders:
+    def missing(self, inlet: Inlet | None, maker: str) -> Iterator[str]:
+        if inlet and self.silent(inlet) and not inlet.senders:
             yield f"{inlet.why_silent()}: start the {maker} node in that namespace, on the same ROS_DOMAIN_ID"
 
     def now(self) -> int:

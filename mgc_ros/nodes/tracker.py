@@ -32,8 +32,7 @@ class TrackerNode(StageNode):
         self.parameters = self.declare(defaults, {TrackerSettings: lambda new: self.later(self._restart, new)})
         self._tracks = self.give("tracks", TYPES.PointCloud2)
         self._views = self.give("views", TYPES.PointCloud2, VIEWS_DEPTH)
-        self.join(TOPICS | {"signatures": "PointCloud2"}, self._track)
-        self._frames, self._signatures = self.inlets[0], self.inlets[-1]
+        self._joined = self.join(TOPICS | {"signatures": "PointCloud2"}, self._track)
         self._pointer = Pointer(self, lambda: self._tracker)
         self._annotator = Annotator(self)
         self._listeners: set[bytes] = set()
@@ -53,8 +52,8 @@ class TrackerNode(StageNode):
         self._newcomer, self._listeners = bool(listeners - self._listeners), listeners
 
     def why_silent(self) -> Iterator[str]:
-        yield from self.missing(self._frames, "segmentation")
-        yield from self.missing(self._signatures, "features")
+        yield from self.missing(self._joined.get("frame/image"), "segmentation")
+        yield from self.missing(self._joined.get("signatures"), "features")
 
     def _restart(self, settings: TrackerSettings) -> None:
         from mgc_ros.ferns.tracking.tracker import Tracker, warm_up

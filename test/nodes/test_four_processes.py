@@ -156,7 +156,13 @@ def test_a_class_is_named_by_parameter(probe, rows):
     latest(probe, "markers", TYPES.MarkerArray, lambda array: any(text.startswith(name) for text in texts(array)))
     listing = json.loads(probe.call("clustering/list_classes").message)
     assert {entry["id"]: entry["name"] for entry in listing}[class_id] == name
-    for parameter, value in ("name.99999", "mug"), ("name.mug", "mug"), (f"name.{class_id}", 1.5), ("nome", "mug"):
+    for parameter, value in (
+        ("name.99999", "mug"),
+        ("name.mug", "mug"),
+        (f"name.{class_id}", 1.5),
+        ("kind_name.99999", "mug"),
+        ("nome", "mug"),
+    ):
         result = probe.set("clustering", parameter, value)
         assert not result.successful and result.reason
     assert probe.set("clustering", f"name.{class_id}", "").successful
