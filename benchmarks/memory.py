@@ -4,7 +4,7 @@ import csv
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
@@ -17,14 +17,13 @@ from mgc_ros.cli.output import write_csv
 from mgc_ros.clustering.estimator import ManifoldGrowing
 from mgc_ros.features.describer import Describer
 from mgc_ros.memory.discovery import Batch, discover
-from mgc_ros.memory.labels import label_of, score_of
+from mgc_ros.memory.labels import score_of
 from mgc_ros.memory.matching import match
 from mgc_ros.memory.memory import Memory
 from mgc_ros.records.scene import Crop
-from mgc_ros.records.tracks import UNKNOWN
 from mgc_ros.sources.crops import read_crops
 
-SCORE_BANDS = (0, 0.7, 0.9, 0.97, 1)
+SCORE_BANDS = (0, 0.5, 0.7, 0.9, 1)
 Sample = tuple[dict[str, str], Crop]  # a row of the truth, and its crop
 
 
@@ -83,14 +82,13 @@ def open_set(out: Path, name: str, samples: list[Sample]) -> list[tuple[float, b
         memory.learning = False
         signatures, frozen = sort(memory, shown)
         catalogue, matches = memory.store.catalogue, match(memory.store, signatures)
-    alone = [label_of(catalogue, m.recognised, score=score_of(catalogue, m, m.recognised)) for m in matches]
     if name == "turntable":
         distances = cdist(signatures, stored)
         nearest = np.where(distances.min(axis=1) <= Describer().reach, np.array(learned)[distances.argmin(axis=1)], -1)
         first, rows = written(out / "learned.csv", known, learned), []
         for method, labels in {
             "`mgc discover --freeze`": frozen,
-            "One view alone, as in a track's first frame": [label.class_id for label in alone],
+            "One view alone, as in a track's first frame": [found.recognised for found in matches],
             "Nearest neighbour within reach": nearest,
         }.items():
             found = score("openset", DATA / name / "truth.csv", first, written(out / "frozen.csv", shown, labels))
@@ -100,18 +98,21 @@ def open_set(out: Path, name: str, samples: list[Sample]) -> list[tuple[float, b
     for (row, _), class_id in zip(known, learned, strict=True):
         objects[class_id][row["identity"]] += 1
     return [
-        (label.score, objects[label.class_id].most_common(1)[0][0] == row["identity"])
-        for (row, _), label in zip(shown, alone, strict=True)
-        if label.class_id != UNKNOWN
+        (score_of(catalogue, found, found.nearest), objects[found.nearest].most_common(1)[0][0] == row["identity"])
+        for (row, _), found in zip(shown, matches, strict=True)
     ]
 
 
-def reliability(outcomes: np.ndarray) -> None:
+def reliability(sets: dict[str, np.ndarray]) -> None:
     rows = []
-    for low, high in pairwise(SCORE_BANDS):
+    for (name, outcomes), (low, high) in product(sets.items(), pairwise(SCORE_BANDS)):
         if len(band := outcomes[(outcomes[:, 0] > low) & (outcomes[:, 0] <= high)]):
-            rows.append([f"{low} to {high}", len(band), *band.mean(axis=0).tolist()])
-    table("`score`, for lone views from a new height", ["Score", "Labels", "Mean score", "Share right"], rows)
+            rows.append([name, f"{low} to {high}", len(band), *band.mean(axis=0).tolist()])
+    table(
+        "`score` of the nearest class, for lone views from a new height",
+        ["Set", "Score", "Labels", "Mean score", "Share right"],
+        rows,
+    )
 
 
 def main() -> None:
@@ -119,7 +120,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         live(out := Path(folder))
         discovery(out, sets)
-        reliability(np.array([outcome for name, samples in sets.items() for outcome in open_set(out, name, samples)]))
+        reliability({name: np.array(open_set(out, name, samples)) for name, samples in sets.items()})
     memory_load.main()
 
 

@@ -4,7 +4,6 @@ Each measure runs in a process of its own, so that its use of RAM can be read: `
 """
 
 import json
-import resource
 import subprocess
 import sys
 import tempfile
@@ -86,8 +85,8 @@ def showing(views: tuple[View, ...], frame: int, classes: int, learn: bool) -> T
     return Tracking(frame, tuple(view.track for view in shown), tuple(shown) if learn and frame % 10 == 0 else ())
 
 
-def megabytes() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
+def megabytes(field: str = "VmRSS") -> float:
+    return int(Path("/proc/self/status").read_text().partition(f"{field}:")[2].split()[0]) * 1024 / 1e6
 
 
 def large(path: Path) -> list[float]:
@@ -97,7 +96,7 @@ def large(path: Path) -> list[float]:
         memory.warm_up()
         frames = [showing(views, frame, len(memory.listing()), learn=False) for frame in range(300)]
         times = [timed(lambda frame=frame: memory.observe(frame))[1] for frame in frames]
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+    peak = megabytes("VmHWM")
     return [opening, peak, *np.percentile(times, [50, 95]) * 1e3]
 
 

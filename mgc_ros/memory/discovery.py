@@ -17,11 +17,12 @@ from mgc_ros.memory.matching import Match, match, match_embedded
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.pictures import Pictures
 from mgc_ros.memory.regrouping import grow
-from mgc_ros.memory.scale import SAME_MANIFOLD, SURE, least_novelty, sketch_of, table
+from mgc_ros.memory.scale import SAME_MANIFOLD, SURE, Scale, least_novelty, sketch_of, table
 from mgc_ros.memory.store import NewView, insert
 from mgc_ros.records.scene import Crop
 from mgc_ros.records.tracks import UNKNOWN, Label
 
+FROZEN_REACH = 0.7  # only to recognise, small pure manifolds are best: the known classes join them
 SURE_SHARE = 0.2  # of a manifold's views, which carry the rest into their class
 NEARER = 0.7  # times the distance to the manifold's class, for a view to go to another
 
@@ -64,7 +65,7 @@ def discover(memory: Memory, batch: Batch) -> list[Label]:
         memory.embed_stored()
     vectors = batch.signatures if batch.embeddings is None else joined(batch.signatures, batch.embeddings)
     order = np.lexsort(batch.signatures.T)  # so that nothing depends on the files' names or order
-    found = grow(vectors[order], memory.clustering, store.scale)
+    found = grow(vectors[order], memory.clustering, Scale(store.scale.unit * (1 if memory.learning else FROZEN_REACH)))
     matches = _matches(memory, batch)
     groups, classes = [], []
     for group in np.unique(found):
