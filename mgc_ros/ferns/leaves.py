@@ -34,7 +34,7 @@ def leaves_at(values: np.ndarray, origins: np.ndarray, ferns: np.ndarray) -> np.
 def leaves_of(samples: np.ndarray, ferns: np.ndarray) -> np.ndarray:
     """uint16 (samples, ferns), from a stack of uint8 samples of any one shape."""
     size = int(np.prod(samples.shape[1:]))
-    return leaves_at(np.require(samples, np.uint8, "CW").reshape(-1), np.arange(len(samples)) * size, ferns)
+    return leaves_at(np.require(samples, np.uint8, ("C", "W")).reshape(-1), np.arange(len(samples)) * size, ferns)
 
 
 def reads_within(ferns: np.ndarray, size: int) -> bool:

@@ -20,7 +20,7 @@ def patch_of(crop: Crop) -> np.ndarray:
     Its centroid and spread place it, because a bounding box jumps with every speck in the mask. The proportions are
     kept, because for many objects they are what tells one side from another.
     """
-    mask = crop.mask.astype(np.uint8)
+    mask: np.ndarray = crop.mask.astype(np.uint8)
     x, y, width, height = cv2.boundingRect(mask)
     if not width:
         return np.full((PATCH_SIZE, PATCH_SIZE, 3), BACKDROP, np.uint8)
