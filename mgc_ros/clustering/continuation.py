@@ -1,6 +1,6 @@
 """Good continuation: which arms are one smooth manifold, on the two sides of a crossing or a gap."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -31,14 +31,17 @@ class _Bridge:
     misfit: float
     gap: float  # between the tips, in patch radii
     hole: float  # its longest stretch with no point on it, in patch radii
+    carried: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # the points that lie on it
+    errors: np.ndarray = field(default_factory=lambda: np.empty(0))  # and how far off
 
 
 def continue_arms(points: np.ndarray, tree: KDTree, arms: Arms) -> np.ndarray:
-    """Label the points by smooth manifold, or -1 off the arms. The best fits go first, and an end is used once."""
+    """Label the points by smooth manifold, or -1 off its arms and bridges. The best go first, and an end is used once."""
     members = groups(arms.labels)
     bridges = [_bridge(points, tree, arms, members, i, j) for i, j in _facing_points(points, arms)]
     kinks = [arms.labels[[end[0] for end in b.ends]] for b in bridges if b.misfit > KINK and b.gap < KINK_GAP]
     manifold, used = np.arange(len(members)), np.zeros(len(points), bool)
+    arm, least = arms.labels.copy(), np.where(arms.labels < 0, np.inf, 0)
     for bridge in sorted(bridges, key=lambda bridge: max(bridge.misfit, 1) + GAP_COST * bridge.gap):
         tips = [end[0] for end in bridge.ends]
         pair, dimension = np.sort(manifold[arms.labels[tips]]), arms.dimension[tips[0]]
@@ -50,9 +53,11 @@ def continue_arms(points: np.ndarray, tree: KDTree, arms: Arms) -> np.ndarray:
         ):
             continue
         manifold[manifold == pair[1]] = pair[0]
+        nearer = bridge.errors < least[bridge.carried]
+        arm[bridge.carried[nearer]], least[bridge.carried[nearer]] = arms.labels[tips[0]], bridge.errors[nearer]
         for end in bridge.ends:
             used[end[: min(arms.patch, len(end)) // 2]] = True
-    return np.append(renumbered(manifold), -1)[arms.labels]
+    return np.append(renumbered(manifold), -1)[arm]
 
 
 def _bridge(points: np.ndarray, tree: KDTree, arms: Arms, members: list[np.ndarray], i: int, j: int) -> _Bridge:
@@ -66,10 +71,12 @@ def _bridge(points: np.ndarray, tree: KDTree, arms: Arms, members: list[np.ndarr
     trials = [(ends, False), (ends, True), (short, True)] if arms.dimension[i] == 1 else [(ends, False), (short, False)]
     fitted = [_fit_across(points, arms, *trial) for trial in trials]
     misfit, best = min((misfit * LOOSER**place, place) for place, (misfit, _) in enumerate(fitted))
-    between = points[tree.query_ball_point(middle, gap / 2)]
-    between = between[fitted[best][1].error(JOINT, between[None])[0] < TOLERANCE * misfit * arms.noise[i]]
-    hole = np.diff(np.sort(np.r_[0, gap, np.linalg.norm(between - tips[0], axis=1)])).max()
-    return _Bridge(ends, misfit, gap / radius, hole / radius)
+    between = np.array(tree.query_ball_point(middle, gap / 2), int)
+    errors = fitted[best][1].error(JOINT, points[between][None])[0]
+    on = errors < TOLERANCE * misfit * arms.noise[i]
+    hole = np.diff(np.sort(np.r_[0, gap, np.linalg.norm(points[between[on]] - tips[0], axis=1)])).max()
+    close = errors < TOLERANCE * arms.noise[i]
+    return _Bridge(ends, misfit, gap / radius, hole / radius, between[close], errors[close])
 
 
 def _facing_points(points: np.ndarray, arms: Arms) -> np.ndarray:

@@ -58,7 +58,7 @@ class _Growth:
 
     def __init__(self, points: np.ndarray, rows: np.ndarray, arms: Arms, labels: np.ndarray) -> None:
         self.points, self.rows, self.labels, self.patch = points, rows, labels, arms.patch
-        members, self.loose = groups(labels), np.flatnonzero(labels < 0)
+        members, self.loose = groups(np.where(arms.labels < 0, -1, labels)), np.flatnonzero(labels < 0)
         self.dimension = np.array([arms.dimension[own[0]] for own in members])
         self.noise = np.array([np.median(arms.noise[own]) for own in members])
         self.radius = np.array([np.median(arms.radius[own]) for own in members])
