@@ -1,9 +1,11 @@
 """The four stages in a row, with no ROS."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from mgc_ros.ahead import ahead
 from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.errors import InputError
 from mgc_ros.features.describer import Describer
@@ -34,11 +36,13 @@ class Result:
 class Pipeline:
     """Frames in, labelled objects out. Use it in a `with` block, which closes the memory.
 
-    `memory` is a file to learn into, or None to keep nothing. With `learning` off, the file is only read. The other
-    keywords are the settings of any stage.
+    `memory` is a file to learn into, or None to keep nothing. With `learning` off, the file is only read. With
+    `live_views` off, view clusters are trained only by `finish`. The other keywords are the settings of any stage.
     """
 
-    def __init__(self, memory: Path | str | None = None, *, learning: bool = True, **settings: Any) -> None:
+    def __init__(
+        self, memory: Path | str | None = None, *, learning: bool = True, live_views: bool = True, **settings: Any
+    ) -> None:
         if unknown := settings.keys() - SETTING_NAMES:
             raise InputError(f"there is no setting named {', '.join(sorted(unknown))}")
         features = FeatureSettings.pick(settings)
@@ -51,10 +55,17 @@ class Pipeline:
             ClusteringSettings.pick(settings),
             features,
             learning=learning,
+            live_views=live_views,
         )
 
     def process(self, frame: Frame) -> Result:
-        scene = self.segmenter.segment(frame)
+        return self._label(self.segmenter.segment(frame))
+
+    def process_all(self, frames: Iterable[Frame]) -> Iterator[Result]:
+        """What `process` gives for each frame, but sooner: the next frames are segmented on a second core."""
+        return map(self._label, ahead(map(self.segmenter.segment, frames)))
+
+    def _label(self, scene: Scene) -> Result:
         observations = self.describer.observe(scene)
         tracking = self.tracker.update(scene, observations)
         labels = self.memory.observe(tracking)

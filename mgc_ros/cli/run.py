@@ -43,13 +43,12 @@ def run(args: argparse.Namespace) -> None:
     args.out.mkdir(parents=True, exist_ok=True)
     with (
         memory_path(args) as path,
-        Pipeline(path, learning=not args.freeze, **settings) as pipeline,
+        Pipeline(path, learning=not args.freeze, live_views=args.bag, **settings) as pipeline,
         tempfile.TemporaryFile(dir=args.out) as spool,
         results_bag(args) as bag,
     ):
         detections = Detections(spool)
-        for frame in progress(recording, "frames", recording.count):
-            result = pipeline.process(frame)
+        for result in progress(pipeline.process_all(recording), "frames", recording.count):
             detections.add(result)
             if bag:
                 bag.add(result)

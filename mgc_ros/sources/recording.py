@@ -1,13 +1,11 @@
 """Open whatever a user gives as INPUT, and read its frames."""
 
 import logging
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
 
+from mgc_ros.ahead import ahead
 from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Frame
 from mgc_ros.sources.cloud_files import CLOUD_SUFFIXES, cloud_jobs
@@ -15,9 +13,7 @@ from mgc_ros.sources.folders import files_in, frames_folder, tum_folder
 from mgc_ros.sources.jobs import Jobs
 from mgc_ros.sources.settings import InputSettings
 
-Item = TypeVar("Item")
 BAG_SUFFIXES = (".mcap", ".db3", ".bag", ".active", ".zstd")  # a ROS 1 recorder that is killed leaves NAME.bag.active
-AHEAD = 3  # frames
 REPORTED = 10  # bad frames that are named one by one
 log = logging.getLogger(__name__)
 
@@ -36,7 +32,7 @@ class Recording:
     def __iter__(self) -> Iterator[Frame]:
         self.skipped, readable = 0, False
         unreported: list[str] = []  # held back until a good frame shows that the input as a whole is not at fault
-        for outcome in _ahead(self._outcomes()):
+        for outcome in ahead(self._outcomes()):
             if isinstance(outcome, str):
                 self.skipped += 1
                 unreported += [outcome] if self.skipped <= REPORTED else []
@@ -57,17 +53,6 @@ class Recording:
                 yield replace(run(), name=name)
             except (InputError, OSError) as error:
                 yield f"frame {name}: {error}"
-
-
-def _ahead(items: Iterator[Item]) -> Iterator[Item]:
-    pool = ThreadPoolExecutor(1, "mgc-read")
-    try:
-        coming = deque(pool.submit(next, items, None) for _ in range(AHEAD))
-        while (item := coming.popleft().result()) is not None:
-            coming.append(pool.submit(next, items, None))
-            yield item
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def open_recording(path: Path | str, settings: InputSettings | None = None) -> Recording:

@@ -1,0 +1,21 @@
+"""Let one stage work on the next frames while its consumer works on this one."""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+AHEAD = 3  # items
+
+
+def ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """The same items, none of which may be None, made in order on another thread."""
+    pool = ThreadPoolExecutor(1, "mgc-ahead")
+    try:
+        coming = deque(pool.submit(next, items, None) for _ in range(AHEAD))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(pool.submit(next, items, None))
+            yield item
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
