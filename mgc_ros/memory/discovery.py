@@ -62,7 +62,7 @@ def discover(memory: Memory, batch: Batch) -> list[Label]:
         return []
     store = memory.store
     if memory.learning:
-        memory.embed_stored()
+        memory.learner.embed_stored()
     vectors = batch.signatures if batch.embeddings is None else joined(batch.signatures, batch.embeddings)
     order = np.lexsort(batch.signatures.T)  # so that nothing depends on the files' names or order
     found = grow(vectors[order], memory.clustering, Scale(store.scale.unit * (1 if memory.learning else FROZEN_REACH)))
@@ -76,8 +76,8 @@ def discover(memory: Memory, batch: Batch) -> list[Label]:
             classes.append(class_id)
     if memory.learning:
         classes, unstored = _learn(memory, batch, groups, classes)
-        memory.upkeep.train(None, unstored)
-        memory.kinds.regroup(memory.upkeep.worker)
+        memory.learner.upkeep.train(None, unstored)
+        memory.kinds.regroup(memory.learner.upkeep.worker)
         matches = _matches(memory, batch)
     catalogue, labels = store.catalogue, {}
     for rows, class_id in zip(groups, classes, strict=True):

@@ -51,6 +51,13 @@ def retire(file: MemoryFile, class_id: int, successor: int, cause: str) -> None:
     announce(file, "forget" if successor == NONE else "merge", class_id, successor, cause)
 
 
+def branch(file: MemoryFile, parent: int, child: int, cause: str) -> None:
+    """A class that has been split off starts with its parent's kind and view clusters."""
+    file.run("UPDATE classes SET kind = (SELECT kind FROM classes WHERE id = ?) WHERE id = ?", parent, child)
+    file.run("INSERT INTO charts SELECT ?, graph, ferns FROM charts WHERE class = ?", child, parent)
+    announce(file, "split", parent, child, cause)
+
+
 def has_views(file: MemoryFile, class_id: int) -> bool:
     return bool(file.value("SELECT 1 FROM views WHERE class = ? LIMIT 1", class_id))
 
@@ -126,7 +133,7 @@ def split(file: MemoryFile, class_id: int, view_ids: Sequence[int]) -> int:
         )
         if not (has_views(file, class_id) and has_views(file, fresh)):
             raise InputError(f"that would leave one part of class {class_id} with no views")
-        announce(file, "split", class_id, fresh)
+        branch(file, class_id, fresh, PERSON)
     return fresh
 
 

@@ -22,6 +22,9 @@ class Embeddings:
         self._filled: object = None  # the manifolds when last none lacked an embedding
         self.identity = worker.call(_identity, model)
 
+    def close(self) -> None:
+        self._worker.close()
+
     def of(self, crops: list[Crop] | list[Pictures]) -> np.ndarray:
         return self._worker.call(_embed, self._model, crops)
 

@@ -37,7 +37,7 @@ class MemoryFile:
 
     def __init__(self, path: Path | None, *, create: bool = False) -> None:
         self.path = path
-        self._claim = ExitStack()
+        self._claim, self._claimed = ExitStack(), False
         if path is not None:
             if path.is_dir():
                 raise InputError(f"{path} is a folder, not a memory file")
@@ -86,7 +86,7 @@ class MemoryFile:
 
     def claim(self) -> None:
         """Become the file's one learner. The system drops the lock when this process ends, however it ends."""
-        if self.path is None:
+        if self.path is None or self._claimed:
             return
         self._check_writable()
         # Not a lock on the memory itself: on NFS that would shut SQLite out as well.
@@ -101,9 +101,10 @@ class MemoryFile:
             if not mine:
                 raise InputError(f"another process is learning into {self.path}: stop it, or turn learning off here")
             held.callback(lock_path.unlink, missing_ok=True)
-            self._claim = held.pop_all()
+            self._claim, self._claimed = held.pop_all(), True
 
     def release(self) -> None:
+        self._claimed = False
         self._claim.close()
 
     def close(self) -> None:

@@ -39,7 +39,7 @@ class ThreadLane(Lane):
     def wait(self) -> None:
         done = threading.Event()
         self._jobs.put(done.set)
-        while not done.wait(TICK_SECONDS) and self._thread.is_alive():
+        while self._thread.is_alive() and not done.wait(TICK_SECONDS):
             pass
 
     def close(self) -> None:

@@ -48,8 +48,7 @@ class Plan:
         file.touch(*(changed := {item for move in moves for item in move[:2]}))
         for item, parent in self.lineage.born.items():
             if parent != LOOSE:
-                file.run("INSERT INTO charts SELECT ?, graph, ferns FROM charts WHERE class = ?", ids[item], parent)
-                edits.announce(file, "split", parent, ids[item], edits.LEARNING)
+                edits.branch(file, parent, ids[item], edits.LEARNING)
         for item, successor in self.lineage.merged.items():
             edits.retire(file, item, successor, edits.LEARNING)
         return changed

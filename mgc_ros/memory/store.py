@@ -65,6 +65,7 @@ class Store:
         self.finder = Finder(self.size)
         self.events: deque[Event] = deque(maxlen=KEPT_EVENTS)
         self.edits = 0  # by people, so far: a plan made before the last one is out of date
+        self.changed: set[int] = set()  # classes that upkeep has yet to look at
         self._pending: list[NewView] = []
         self._pending_since = 0.0
         self._revision = -1
@@ -76,6 +77,11 @@ class Store:
         """Only the one learner gives out ids of views and strands, so this needs no transaction."""
         self._next[counter] += 1
         return self._next[counter] - 1
+
+    def take_changed(self) -> set[int]:
+        with self.lock:
+            changed, self.changed = self.changed, set()
+        return changed
 
     def add(self, class_id: int, strand: int, signature: np.ndarray, sketch: np.ndarray, pictures: Pictures) -> int:
         view = NewView(self.take_id("next_view"), class_id, strand, signature.copy(), sketch, pictures)
@@ -169,7 +175,9 @@ class Store:
         for row in file.rows("SELECT id, event, class, other, cause FROM events WHERE id > ?", self._last_event):
             self._last_event = row[0]
             self.events.append(event := Event(*row[1:]))
-            self.edits += event.cause == PERSON
+            if event.cause == PERSON:
+                self.edits += 1
+                self.changed |= {event.class_id, event.other} - {NONE}
 
     def _publish(self, catalogue: Catalogue, changed: list[int]) -> None:
         before, self.catalogue = self.catalogue, catalogue
