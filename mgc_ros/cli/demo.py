@@ -5,6 +5,7 @@ import json
 import sys
 import time
 from collections import Counter, defaultdict
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -55,12 +56,14 @@ def demonstrate(shots: Any, count: int, report: Path, settings: StageSettings) -
     print("Starting the four nodes. On the first run they compile, for a minute or so.", file=sys.stderr)
     told: dict[str, list[int]] = defaultdict(list)
     with demonstration({"report": report.resolve(), **vars(settings)}) as demo:
+        shots = chain([next(shots)], shots)  # so that the simulator compiles while the nodes do
         demo.wait_until_ready()
         start = time.monotonic()
         for shot in progress(shots, "frames", count):
             for thing, class_id in sightings(shot, demo.label(shot.frame)):
                 told[thing].append(class_id)
         seconds = time.monotonic() - start
+        demo.settle()
         classes = {entry["id"]: entry for entry in json.loads(demo.call("list_classes"))}
         demo.call("write_report")
     print(f"{count} simulated frames went through the four nodes in {seconds:.0f} s.")

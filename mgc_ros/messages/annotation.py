@@ -11,6 +11,7 @@ from mgc_ros.records.summary import colour_of
 
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 FONT_SCALE = 0.4 / 640  # for each pixel of the image's width
+LUMA = (0.114, 0.587, 0.299)  # how bright blue, green and red look
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
 
 
@@ -38,4 +39,5 @@ def _write(picture: np.ndarray, text: str, box: Box, colour: tuple[int, ...]) ->
     x = max(min(box[0] + (box[2] - width) // 2, picture.shape[1] - width - 2), 2)
     y = max(box[1] - descent - 2, height + 2)
     cv2.rectangle(picture, (x - 2, y - height - 2), (x + width + 1, y + descent), colour, cv2.FILLED)
-    cv2.putText(picture, text, (x, y), FONT, scale, BLACK, 1, cv2.LINE_AA)
+    ink = BLACK if np.dot(colour, LUMA) > 110 else WHITE
+    cv2.putText(picture, text, (x, y), FONT, scale, ink, 1, cv2.LINE_AA)

@@ -26,6 +26,7 @@ from mgc_ros.sources.stamps import SECOND, stamp_of
 
 PRIVATE_DOMAINS = range(60, 100)  # above those that people tend to pick, and below the system's ephemeral ports
 PATIENCE = 900.0  # seconds; only a node that hangs takes longer, even compiling on a busy machine
+SETTLING = 30.0  # seconds
 RESEND = 2.0  # seconds; a frame is lost if it is sent before all the nodes have found each other
 
 
@@ -54,15 +55,22 @@ class Demo:
         self._wait(answered, "no labels came")
         return self._answers.pop(frame.stamp)
 
+    def settle(self) -> None:
+        """Let the view clusters catch up. They are trained at low priority, so a busy machine does not wait for it."""
+        self._player.wait_for(self._ask("recluster").done, SETTLING)
+
     def call(self, service: str) -> str:
-        client: Any = self._player.create_client(Trigger, f"clustering/{service}")
-        self._wait(client.service_is_ready, f"there is no service {service}")
-        reply = client.call_async(Trigger.Request())
+        reply = self._ask(service)
         self._wait(reply.done, f"the service {service} did not answer")
         result: Any = reply.result()
         if not result.success:
             raise InputError(result.message)
         return result.message
+
+    def _ask(self, service: str) -> Any:
+        client: Any = self._player.create_client(Trigger, f"clustering/{service}")
+        self._wait(client.service_is_ready, f"there is no service {service}")
+        return client.call_async(Trigger.Request())
 
     def _on_objects(self, message: Any) -> None:
         self._answers[stamp_of(message)] = rows_of(message)

@@ -168,6 +168,14 @@ def test_a_class_is_named_by_parameter(probe, rows):
     assert probe.set("clustering", f"name.{class_id}", "").successful
 
 
+def test_a_kind_is_published_and_named(probe, rows):
+    assert probe.call("clustering/recluster").success
+    kind = int(probe.show_until(lambda rows: labelled(rows) and (rows["kind"] >= 0).all())["kind"][0])
+    assert probe.set("clustering", f"kind_name.{kind}", "crockery").successful
+    latest(probe, "markers", TYPES.MarkerArray, lambda array: any("like crockery" in text for text in texts(array)))
+    assert probe.set("clustering", f"kind_name.{kind}", "").successful
+
+
 def test_edits_from_the_command_line_are_announced(probe, crew):
     other = table(seed=5, objects=2)
     kept, merged = probe.show_until(lambda rows: labelled(rows, 2), other)["class"].tolist()

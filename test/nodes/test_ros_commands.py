@@ -82,6 +82,7 @@ def test_demo(ros, tmp_path, monkeypatch):
     ("node", "argument", "cause"),
     [
         ("segmentation", "camera:=webcam", "camera must be one of"),
+        ("clustering", "embedding:=./no/such/model", "model"),
         ("tracker", "forget_after:=-1.0", "forget_after"),
         ("clustering", f"memory:={CONFIG}", "mgc.yaml"),
     ],
