@@ -56,7 +56,8 @@ def ours(method: str) -> Method:
 def run(method: Method, frames: list[Frame]) -> tuple[list[np.ndarray], float]:
     """The label images, and the median milliseconds once warm."""
     method(frames[0])
-    labels, seconds = zip(*map(method, frames), strict=True)
+    # Keep copies, so that each result is freed as in a running pipeline, and the next one needs no fresh pages.
+    labels, seconds = zip(*((image.copy(), time) for image, time in map(method, frames)), strict=True)
     return list(labels), 1000 * float(np.median(seconds))
 
 
