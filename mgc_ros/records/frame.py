@@ -4,6 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from mgc_ros.errors import InputError
+
 
 @dataclass(frozen=True)
 class Camera:
@@ -41,13 +43,27 @@ class Frame:
     """
 
     colour: np.ndarray  # (height, width, 3) uint8, BGR; one flat grey where the input has no colour
-    depth: np.ndarray  # (height, width) float32, metres along z; 0 where unknown, never NaN or infinite
+    depth: np.ndarray  # (height, width) float32, metres along z; 0 where unknown, which NaN and ±inf become
     camera: Camera
     stamp: int = 0  # nanoseconds
     name: str = ""  # the file's stem, or the index in a bag
     frame_id: str = "camera"
     pose: np.ndarray = field(default_factory=lambda: np.eye(4))  # optical frame → `frame_id`
     anchored: bool = False  # `frame_id` is fixed in the world, with z up
+
+    def __post_init__(self) -> None:
+        """Users make frames too, and the compiled stages check no bounds."""
+        colour, depth, camera = self.colour, self.depth, self.camera
+        if depth.ndim != 2 or not depth.size or depth.dtype.kind != "f":
+            raise InputError(f"depth must be an image of floating-point metres, not {depth.dtype} {depth.shape}")
+        if colour.shape != (*depth.shape, 3) or colour.dtype != np.uint8:
+            raise InputError(
+                f"colour must be uint8 {(*depth.shape, 3)}, as depth is, not {colour.dtype} {colour.shape}"
+            )
+        if not (camera.fx > 0 and camera.fy > 0 and np.isfinite(camera.fx + camera.fy + camera.cx + camera.cy)):
+            raise InputError(f"the intrinsics must be finite, with positive focal lengths, not {camera}")
+        if depth.dtype != np.float32 or not 0 <= depth.min() <= depth.max() < np.inf:
+            object.__setattr__(self, "depth", np.where((depth > 0) & (depth < np.inf), depth, 0).astype(np.float32))
 
     @property
     def up(self) -> np.ndarray | None:

@@ -2,6 +2,7 @@ import csv
 import subprocess
 import sys
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from mgc_ros import Pipeline
 from mgc_ros.cli.main import COMMANDS, main
 from mgc_ros.errors import InputError
+from mgc_ros.records.frame import Frame
 from mgc_ros.sources.bag_writer import write_frames
 from mgc_ros.sources.simulator.scenarios import demo, random_table
 
@@ -93,6 +95,21 @@ def test_twins_share_a_class_and_an_object_that_returns_is_recognised():
         pipeline.finish()
         pairs = {(names[i], pipeline.memory.final_label(one).class_id) for i, ids in tracks.items() for one in ids}
     assert len(pairs) == len({name for name, _ in pairs}) == len({class_id for _, class_id in pairs}) == 7
+
+
+def test_a_users_own_frames_are_cleaned_or_refused(shots):
+    frame = shots[0].frame
+    own = Frame(frame.colour[..., ::-1], np.where(frame.depth > 0, frame.depth.astype(float), np.nan), frame.camera)
+    assert own.depth.dtype == np.float32 and np.array_equal(own.depth, frame.depth)
+    with Pipeline() as pipeline:
+        assert len(pipeline.process(own).tracks) == OBJECTS
+    for change, cause in (
+        ({"depth": (1000 * frame.depth).astype(np.uint16)}, "metres"),
+        ({"colour": frame.colour[::2]}, "colour must be"),
+        ({"camera": replace(frame.camera, fx=0)}, "focal"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            replace(frame, **change)
 
 
 def test_an_unknown_setting_is_refused():
