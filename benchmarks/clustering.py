@@ -19,6 +19,7 @@ from sklearn.neighbors import kneighbors_graph
 
 from benchmarks.common import DATA, table, timed
 from mgc_ros import CEMD, ManifoldGrowing
+from mgc_ros.clustering.neighbours import Space
 from mgc_ros.features.describer import Describer
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.records.scene import Crop
@@ -145,7 +146,7 @@ def speed(signatures: np.ndarray) -> None:
     table("Growth with size", ["Signatures", "`fit`, seconds", "Peak MB", "`partial_fit`, ms a view"], rows)
 
 
-def cemd(crops: list[Crop]) -> None:
+def cemd(crops: list[Crop], identity: np.ndarray) -> None:
     swapped = [replace(crop, colour=np.ascontiguousarray(crop.colour[..., ::-1])) for crop in crops]
     signatures, describing = timed(partial(describe, list(islice(cycle(crops + swapped), THESIS_VIEWS)), "published"))
     greedy, exact = CEMD().fit(signatures), CEMD(exact=True).fit(signatures)
@@ -166,8 +167,12 @@ def cemd(crops: list[Crop]) -> None:
     table(f"CEMD at {len(greedy.bins_):,} bins", ["Method", "µs a pair", "Value against the scan's"], rows)
 
     sample = signatures[: len(crops)]
+    found = {metric: Space(sample, metric).neighbours(10).rows for metric in ("euclidean", "l1", "cemd")}
+    precision = [float(np.mean(identity[rows] == identity[:, None])) for rows in found.values()]
+    table("Share of the 10 nearest published signatures that are the same object", list(found), [precision])
     truth = np.sort(greedy.pairwise(sample[::200], sample), axis=1)[:, 10:11]
     recall = float(np.mean(greedy.neighbours(sample, 10)[1][::200] <= truth * 1.0001))
+    ManifoldGrowing("published", metric="cemd").fit(sample[:50])  # compilation is not timed
     growing = seconds(partial(ManifoldGrowing("published", metric="cemd").fit, signatures))
     header = ["Features, s", "CEMD and growth, s", "Total, s", "Shortlist's recall of the 10 nearest"]
     table(f"The thesis's job: {THESIS_VIEWS:,} views", header, [[describing, growing, describing + growing, recall]])
@@ -189,7 +194,7 @@ def main() -> None:
     online(sets[:4])
     speed(np.vstack([points for _, points, _, _ in sets[:2]]))
     describe(crops[:1], "published")  # compilation is not timed
-    cemd(crops)
+    cemd(crops, np.concatenate([np.char.add(name, truth) for name, _, truth, _ in sets[:2]]))
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ class _Bridge:
 
 
 def continue_arms(points: np.ndarray, tree: KDTree, arms: Arms) -> np.ndarray:
-    """Label the points by smooth manifold, or -1 off its arms and bridges. The best go first, and an end is used once."""
+    """Label the points by smooth manifold, or -1 off its arms and bridges. The best go first; an end is used once."""
     members = groups(arms.labels)
     bridges = [_bridge(points, tree, arms, members, i, j) for i, j in _facing_points(points, arms)]
     kinks = [arms.labels[[end[0] for end in b.ends]] for b in bridges if b.misfit > KINK and b.gap < KINK_GAP]

@@ -35,8 +35,8 @@ class ManifoldGrowing(ClusterMixin, BaseEstimator):
         k_max: neighbours that a point may grow into.
         k_patch, alpha: size of the tangent patch, and weight of distance against embedding error, in published growth.
         reach: the Euclidean distance at which two samples are as likely to be of one class as of two, where that is
-            known; for the default signature it is 1. The default method then also joins separate manifolds that lie
-            within reach, and needs only a few samples of each class. It does not look for crossings then.
+            known; for the default signature it is 1. The default method then joins separate manifolds that lie within
+            reach, needs only a few samples of each class, and does not look for crossings.
         random_state: seeds published growth. The default method has no random start.
 
     Attributes:

@@ -15,7 +15,7 @@ def agreement(points, truth, **parameters):
     "shape", [*shapes.CURVES, *shapes.SURFACES, shapes.moons, shapes.blobs, shapes.turning_objects]
 )
 def test_generated_manifolds_are_found(shape):
-    assert agreement(*shape(np.random.default_rng(0))) > 0.9
+    assert agreement(*shape(np.random.default_rng(0))) > 0.95
 
 
 def test_crossings_are_resolved_in_100_dimensions():
