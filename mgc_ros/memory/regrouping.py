@@ -14,8 +14,7 @@ from mgc_ros.memory.roster import LOOSE
 from mgc_ros.memory.scale import SAME_CLASS, Scale
 from mgc_ros.memory.whitening import whitened
 
-LINKS = 16
-FOUNDING_SIGHTINGS = 2  # separate glimpses of a thing that make a class
+LINKS = 16  # neighbours of a view that may tie its piece to another
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,9 +72,11 @@ def plan(evidence: Evidence, settings: ClusteringSettings, scale: Scale) -> Plan
     groups = commonest(piece_of, found)
     if settings.method == "published":
         groups = _cut_long_links(evidence.vectors, piece_of, groups, scale)
-    sightings = np.bincount(groups)
-    classed = np.bincount(groups, pieces[:, 0] != LOOSE) > 0
-    groups[(sightings < FOUNDING_SIGHTINGS)[groups] & ~classed[groups]] = -1
+    # One glimpse makes no class: a lone view stays loose, or stays with the rest of its class.
+    lone, loose = np.bincount(groups)[groups] == 1, pieces[:, 0] == LOOSE
+    classes = np.unique(pieces[:, 0], return_inverse=True)[1]
+    usual = commonest(classes[piece_of], groups[piece_of])[classes]
+    groups = np.where(lone & loose, -1, np.where(lone & (sizes == 1), usual, groups))
     lineage = carry_ids(pieces[:, 0], groups, sizes, np.bincount(piece_of, evidence.pinned) > 0)
     places = [(after, before, strand) for after, (before, strand) in zip(lineage.ids, pieces.tolist(), strict=True)]
     moves = [place for place in places if place[0] != place[1]]
