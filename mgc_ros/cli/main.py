@@ -1,6 +1,7 @@
 """Choose the subcommand, and turn bad input into one line and exit status 2."""
 
 import argparse
+import io
 import logging
 import sys
 from collections.abc import Sequence
@@ -48,12 +49,15 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be valid text
     logging.basicConfig(format="mgc: %(message)s")
     try:
         args = parse(sys.argv[1:] if words is None else words)
         args.run(args)
     except (InputError, OSError) as error:
-        print("mgc:", " ".join(str(error).splitlines()), file=sys.stderr)
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+        print("mgc:", " ".join(cause.splitlines()), file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED

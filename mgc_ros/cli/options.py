@@ -8,7 +8,10 @@ from mgc_ros.settings import Settings
 
 def numbers(text: str) -> tuple[float, ...]:
     """`1,2.5,3` as a tuple."""
-    return tuple(float(word) for word in text.split(","))
+    try:
+        return tuple(float(word) for word in text.split(","))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not numbers with commas between") from None
 
 
 def add_settings(parser: argparse.ArgumentParser, *groups: type[Settings]) -> None:

@@ -11,6 +11,7 @@ from mgc_ros.cli.detections import Detections
 from mgc_ros.cli.memory_options import add_memory_options, memory_path
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import progress
+from mgc_ros.errors import InputError
 from mgc_ros.pipeline import SETTING_NAMES, SETTINGS, Pipeline
 from mgc_ros.report.page import write_report
 from mgc_ros.sources.recording import open_recording
@@ -18,6 +19,8 @@ from mgc_ros.sources.settings import InputSettings
 
 if TYPE_CHECKING:
     from mgc_ros.sources.results_bag import ResultsBag
+
+DETECTIONS, REPORT = "detections.csv", "report.html"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,6 +41,8 @@ def results_bag(args: argparse.Namespace) -> AbstractContextManager["ResultsBag 
 
 def run(args: argparse.Namespace) -> None:
     recording = open_recording(args.input, InputSettings.pick(vars(args)))
+    if args.memory and args.memory.resolve() in {(args.out / name).resolve() for name in (DETECTIONS, REPORT)}:
+        raise InputError(f"--memory {args.memory} would be overwritten by the results")
     settings = {name: getattr(args, name) for name in SETTING_NAMES}
     problems: Counter[str] = Counter()
     args.out.mkdir(parents=True, exist_ok=True)
@@ -54,12 +59,14 @@ def run(args: argparse.Namespace) -> None:
                 bag.add(result)
             problems[result.scene.problem] += 1
         pipeline.finish()
-        detections.write(args.out / "detections.csv", pipeline.memory)
+        detections.write(args.out / DETECTIONS, pipeline.memory)
         classes = pipeline.memory.summaries()
-        write_report(args.out / "report.html", classes, f"Classes after {args.input.resolve().name}")
+        write_report(args.out / REPORT, classes, f"Classes after {args.input.resolve().name}")
     counts = {"frames": problems.total(), "skipped": recording.skipped, "objects": detections.count}
     print(*(f"{what}: {count}" for what, count in counts.items()), f"classes: {len(classes)}", sep=", ")
+    if detections.count and not classes:
+        print("no class yet: an object has to be seen whole in several frames")
     for problem, frames in problems.most_common():
         if problem:
             print(f"no objects in {frames} of the frames: {problem}")
-    print(f"wrote {args.out / 'detections.csv'} and {args.out / 'report.html'}")
+    print(f"wrote {args.out / DETECTIONS} and {args.out / REPORT}")

@@ -127,6 +127,8 @@ def test_an_unknown_setting_is_refused():
         (["run", "BAG", "--out", "out", "--seed", "-1"], "seed must be from"),
         (["run", "BAG", "--out", "out", "--min-size", "nan"], "min_size"),
         (["run", "BAG", "--out", "out", "--freeze"], "--memory"),
+        (["run", "BAG", "--out", "out", "--memory", "out/report.html"], "overwritten"),
+        (["run", "BAG", "--out", "out", "--workspace", "a,b"], "commas"),
         (["fly"], "invalid choice"),
     ],
 )
