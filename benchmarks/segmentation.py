@@ -56,9 +56,11 @@ def ours(method: str) -> Method:
 def run(method: Method, frames: list[Frame]) -> tuple[list[np.ndarray], float]:
     """The label images, and the median milliseconds once warm."""
     method(frames[0])
-    # Keep copies, so that each result is freed as in a running pipeline, and the next one needs no fresh pages.
-    labels, seconds = zip(*((image.copy(), time) for image, time in map(method, frames)), strict=True)
-    return list(labels), 1000 * float(np.median(seconds))
+    # Results are copied into memory taken beforehand, so that each is freed at once, as in a running pipeline.
+    labels, seconds = [np.ones(frame.depth.shape, np.uint16) for frame in frames], np.zeros(len(frames))
+    for index, frame in enumerate(frames):
+        labels[index][:], seconds[index] = method(frame)
+    return labels, 1000 * float(np.median(seconds))
 
 
 def mask_scores(name: str, frames: list[Frame], images: list[np.ndarray], folder: Path) -> list[float]:
