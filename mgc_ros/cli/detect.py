@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import progress, write_csv
-from mgc_ros.errors import InputError
+from mgc_ros.cli.track import check_outputs
 from mgc_ros.ferns.detection.settings import DetectSettings
 
 HEADER = ("frame", "x", "y", "width", "height", "score", "view")
@@ -33,9 +33,7 @@ def outputs(args: argparse.Namespace) -> tuple[Path, Path]:
     if table.suffix.lower() != ".csv":
         table /= "boxes.csv"
     film = table.with_name(f"{table.stem}_views.mp4")
-    for path in (table, film):
-        if path.resolve() in (args.video.resolve(), args.model.resolve()):
-            raise InputError(f"{path} is an input and would be overwritten; choose another --out")
+    check_outputs([table, film], args.video, args.model)
     return table, film
 
 

@@ -29,10 +29,10 @@ def run(args: argparse.Namespace) -> None:
     from mgc_ros.evaluation.dataset import LabelledSet
     from mgc_ros.evaluation.experiments import evaluate
 
+    args.out.mkdir(parents=True, exist_ok=True)  # before the work, in case it cannot be made
     data = LabelledSet.read(
         args.crops, features, every=args.every, leave_out=args.leave_out, progress=partial(progress, unit="crops")
     )
-    args.out.mkdir(parents=True, exist_ok=True)
     result = evaluate(data, clustering=clustering, progress=partial(progress, unit="experiments"))
     tables = {name: table.as_dict() for name, table in result.tables.items()}
     confusion = {"objects": result.objects, "views": result.confusion.tolist()}

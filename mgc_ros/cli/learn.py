@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import progress
-from mgc_ros.cli.track import add_target
+from mgc_ros.cli.track import add_target, check_outputs
 from mgc_ros.errors import InputError
 from mgc_ros.ferns.detection.settings import LearnSettings
 
@@ -26,11 +26,10 @@ def run(args: argparse.Namespace) -> None:
     from mgc_ros.sources.video import frame_count, read_video
 
     settings = LearnSettings.pick(vars(args))
-    if args.out.is_dir():
-        raise InputError(f"{args.out} is a folder, and --out names the model file")
-    report = args.report or args.out.with_name(f"{args.out.name}.html")
-    if len({path.resolve() for path in (args.video, args.out, report)}) < 3:
-        raise InputError("the video, the model and the report must be three different files")
+    report = args.report or Path(f"{args.out}.html")
+    check_outputs([args.out, report], args.video)
+    if report.resolve() == args.out.resolve():
+        raise InputError("the model and the report must be different files")
 
     images = progress(read_video(args.video), "frames", frame_count(args.video))
     samples = collect(follow(images, args.box, settings))

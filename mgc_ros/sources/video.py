@@ -8,19 +8,21 @@ import cv2
 import numpy as np
 
 from mgc_ros.errors import InputError
-from mgc_ros.sources.folders import files_in
+from mgc_ros.sources.folders import PICTURE_SUFFIXES, files_in
 from mgc_ros.sources.limits import check_image_size
-from mgc_ros.sources.pictures import decode_picture
+from mgc_ros.sources.pictures import read_picture
 
-PICTURE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 FFMPEG_QUIET = "-8"
 USUAL_RATE = 30.0
+TEXT_CODEC = cv2.VideoWriter.fourcc(*"ansi")  # FFmpeg plays a text file as a film of a terminal
 
 
 def read_video(path: Path | str) -> Iterator[np.ndarray]:
     """Each frame as (height, width, 3) uint8 BGR. A folder is read in natural order, and its sizes may differ."""
     path = Path(path)
-    return map(_read_picture, _pictures(path)) if path.is_dir() else _decode(_open(path), path)
+    if path.is_dir():
+        return (read_picture(picture, cv2.IMREAD_COLOR) for picture in _pictures(path))
+    return _decode(_open(path), path)
 
 
 def frame_count(path: Path | str) -> int | None:
@@ -37,6 +39,14 @@ def frame_rate(path: Path | str) -> float:
     return rate if rate > 0 else USUAL_RATE
 
 
+def opencv_name(path: Path) -> str:
+    """The path for a video reader or writer: absolute, so never taken for a URL, and UTF-8, or OpenCV would crash."""
+    try:
+        return os.fsencode(path.resolve()).decode()
+    except UnicodeDecodeError as error:
+        raise InputError(f"the path {os.fsencode(path.resolve())!r} is not UTF-8 text: rename it") from error
+
+
 def _pictures(folder: Path) -> list[Path]:
     paths = files_in(folder, PICTURE_SUFFIXES)
     if not paths:
@@ -44,20 +54,13 @@ def _pictures(folder: Path) -> list[Path]:
     return paths
 
 
-def _read_picture(path: Path) -> np.ndarray:
-    try:
-        return decode_picture(path.read_bytes(), cv2.IMREAD_COLOR)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-
-
 def _open(path: Path) -> cv2.VideoCapture:
     if not path.is_file():
         raise InputError(f"{path}: no such file or folder")
     # FFmpeg would print its own lines beside our one.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", FFMPEG_QUIET)
-    capture = cv2.VideoCapture(str(path.resolve()))
-    if not capture.isOpened():
+    capture = cv2.VideoCapture(opencv_name(path))
+    if not capture.isOpened() or capture.get(cv2.CAP_PROP_FOURCC) == TEXT_CODEC:
         raise InputError(f"{path} cannot be read as a video")
     check_image_size(int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)))
     return capture

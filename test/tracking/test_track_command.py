@@ -47,20 +47,43 @@ def test_a_refused_box_leaves_an_earlier_result_alone(video, tmp_path, capsys):
     assert out.read_text() == "earlier"
 
 
+def test_the_input_is_never_written_over(video, capsys):
+    out = video / "shot 3.png" if video.is_dir() else video
+    before = out.read_bytes()
+    assert main(["track", str(video), "--box", "60,80,48,48", "--out", str(out)]) == 2
+    assert "overwritten" in capsys.readouterr().err
+    assert out.read_bytes() == before
+
+
 @pytest.mark.parametrize(
-    ("name", "cause"), [("none.mp4", "no such"), ("bad.mp4", "as a video"), ("empty", "no pictures"), ("bad", "1.png")]
+    ("name", "cause"),
+    [
+        ("none.mp4", "no such"),
+        ("bad.mp4", "as a video"),
+        ("notes.txt", "as a video"),
+        ("caf\udce9.mp4", "not UTF-8"),
+        ("empty", "no pictures"),
+        ("bad", "1.png"),
+    ],
+    ids=ascii,
 )
 def test_bad_input_gives_one_line(name, cause, tmp_path):
     for folder in ("empty", "bad"):
         (tmp_path / folder).mkdir()
-    for file in ("bad.mp4", "bad/1.png"):
-        (tmp_path / file).write_bytes(b"nothing of the kind")
+    for file in ("bad.mp4", "notes.txt", "caf\udce9.mp4", "bad/1.png"):
+        (tmp_path / file).write_bytes(b"nothing of the kind\n" * 200)
     # In a process of its own, since FFmpeg writes straight to standard error.
     words = [sys.executable, "-m", "mgc_ros", "track", tmp_path / name, "--box", "1,1,9,9", "--out", tmp_path / "b.csv"]
     result = subprocess.run(words, capture_output=True, text=True)
     assert result.returncode == 2
     (line,) = result.stderr.splitlines()
     assert cause in line
+
+
+def test_tracking_loads_no_slow_library(video, tmp_path):
+    script = "import sys; from mgc_ros.cli.main import main; assert not main(sys.argv[1:]); print(*sys.modules)"
+    words = [sys.executable, "-c", script, "track", video, "--box", "60,80,48,48", "--out", tmp_path / "b.csv"]
+    assert not {"torch", "transformers", "sklearn", "open3d"} & set(subprocess.check_output(words, text=True).split())
 
 
 def test_a_real_pedestrian_is_followed_out_of_view_and_back(data, tmp_path):

@@ -14,6 +14,7 @@ from mgc_ros.ferns.looks import looks_of
 from mgc_ros.ferns.tracking.pyramid import Pyramid, grid_for
 from mgc_ros.ferns.views import pictures_of
 from mgc_ros.records.summary import ClassSummary, colour_of
+from mgc_ros.sources.video import opencv_name
 
 THUMBNAIL_AREA = 72**2
 CODEC = "mp4v"  # the one MP4 codec that every build of OpenCV can write
@@ -51,7 +52,7 @@ class Film:
         height, width = first.shape[:2]
         self._size = (width + width % 2, height + height % 2)  # the codec needs even sides
         path.parent.mkdir(parents=True, exist_ok=True)
-        self._writer = cv2.VideoWriter(str(path.resolve()), cv2.VideoWriter.fourcc(*CODEC), rate, self._size)
+        self._writer = cv2.VideoWriter(opencv_name(path), cv2.VideoWriter.fourcc(*CODEC), rate, self._size)
         if not self._writer.isOpened():
             raise InputError(f"{path} cannot be written as a video")
 
