@@ -10,6 +10,7 @@ from cards import clip, scene
 
 from mgc_ros.cli.main import main
 from mgc_ros.errors import InputError
+from mgc_ros.ferns.detection import bootstrapping
 from mgc_ros.ferns.detection import samples as sampling
 from mgc_ros.ferns.detection.model import FORMAT_VERSION, VERSION_ENTRY, ObjectModel
 from mgc_ros.ferns.detection.scanning import STRIDE, levels
@@ -173,11 +174,14 @@ def test_a_bad_model_file_is_refused(tmp_path, spoil, message):
         ("detect video --model missing --out kept.csv", "No such"),
         ("detect missing.mp4 --model card.model --out kept.csv", "no such"),
         ("detect kept_views.mp4 --model card.model --out kept.csv", "overwritten"),
+        ("learn video --box 30,50,36,44 --out video/0.png", "overwritten"),
+        ("learn video --box 30,50,36,44 --out kept.csv --report video", "folder"),
     ],
 )
 def test_bad_input_gives_one_line_and_leaves_results_alone(learned, monkeypatch, capsys, words, message):
     monkeypatch.chdir(learned)
     Path("kept.csv").write_text("earlier")
+    Path("kept_views.mp4").touch()
     assert main(words.split()) == 2
     error = capsys.readouterr().err
     assert message in error and error.count("\n") == 1
@@ -190,3 +194,13 @@ def test_a_box_on_nothing_is_refused():
         ObjectModel.learn(
             sampling.collect([(blank, Sighting((40, 40, 30, 30), 1.0))]), LearnSettings(detector_ferns=16)
         )
+
+
+def test_a_box_on_bare_table_is_refused_before_the_long_rounds(monkeypatch):
+    rng = np.random.default_rng(0)
+    table = [rng.integers(88, 92, (120, 160, 3), np.uint8) for _ in range(40)]
+    rounds, mine = [], bootstrapping.mine
+    monkeypatch.setattr(bootstrapping, "mine", lambda *arguments: rounds.append(1) or mine(*arguments))
+    with pytest.raises(InputError, match="cannot be told from its background"):
+        ObjectModel.learn(sampling.collect((image, Sighting((70, 10, 4, 100), 1.0)) for image in table))
+    assert len(rounds) == 1

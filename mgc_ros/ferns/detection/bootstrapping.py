@@ -8,7 +8,7 @@ import numpy as np
 from mgc_ros.errors import InputError
 from mgc_ros.ferns.boosting import FernClassifier, boosted_ferns, plain_ferns
 from mgc_ros.ferns.detection.samples import Samples, box_in
-from mgc_ros.ferns.detection.scanning import CHANNELS, SURROUND, Detector, Level, channels_of, levels
+from mgc_ros.ferns.detection.scanning import CHANNELS, STRIDE, SURROUND, Detector, Level, channels_of, levels
 from mgc_ros.ferns.detection.settings import FEWEST_FERNS, LearnSettings
 from mgc_ros.ferns.pools import pixel_ferns
 from mgc_ros.ferns.tracking.boxes import overlap
@@ -33,6 +33,8 @@ GIVEN_UP = 0.01  # the share of strongly jittered positives that may fall below 
 SLACK_PER_FERN = 0.07  # votes by which the floors sink: the first ferns cost the time, so only they are strict
 MOST_SLACK = 8.0
 THRESHOLD_RANGE = (0.15, 0.5)  # as shares of a typical positive's score
+MOST_PASSING = 0.1  # of a frame's windows, once mistakes have been mined; with a real object, a fiftieth or fewer pass
+INDISTINCT = "the object cannot be told from its background; draw the box closely round something distinct"
 BORDER = 2  # pixels that `channels_of` needs around a window
 Scene = tuple[np.ndarray, np.ndarray]
 
@@ -57,10 +59,14 @@ def train_detector(samples: Samples, settings: LearnSettings, boosted: bool = Tr
         else:
             classifier = plain_ferns(positives, negatives, pool[:count])
         floors, typical = floors_for(classifier, unseen)
-        mistakes, worst = mine(Detector(classifier, floors, 0.0, typical, window, smallest), batch, rng)
+        detector = Detector(classifier, floors, 0.0, typical, window, smallest)
+        # The later rounds would be slow as well as useless, since a window that passes has met every fern.
+        if turn == 1 and passing_share(detector, samples.scenes[len(samples.scenes) // 2]) > MOST_PASSING:
+            raise InputError(INDISTINCT)
+        mistakes, worst = mine(detector, batch, rng)
         negatives = np.concatenate([negatives, mistakes])
     if typical <= 0:
-        raise InputError("the object cannot be told from its background; draw the box closely round something distinct")
+        raise InputError(INDISTINCT)
     # The classifier has not learned from the last batch's mistakes, so they say what new images will bring.
     threshold = float(np.clip(np.quantile(worst, 0.95), *np.multiply(THRESHOLD_RANGE, typical)))
     return Detector(classifier, floors, threshold, typical, window, smallest)
@@ -131,6 +137,15 @@ def floors_for(classifier: FernClassifier, positives: np.ndarray) -> tuple[np.nd
     low = np.quantile(sums, GIVEN_UP, axis=0)
     slack = np.minimum(SLACK_PER_FERN * np.arange(1, len(low) + 1), MOST_SLACK)
     return (np.minimum(low, 0) - slack).astype(np.float32), typical
+
+
+def passing_share(detector: Detector, scene: Scene) -> float:
+    """The share of the scene's background windows, at the finest scale, that the scan never gives up."""
+    for level in levels_of(scene, detector.window):
+        corners, _ = detector.scan(level)
+        wrong = overlap(level.boxes(corners), scene[1]) < BACKGROUND_OVERLAP
+        return wrong.sum() / level.channels[::STRIDE, ::STRIDE, 0].size
+    return 0.0
 
 
 def mine(detector: Detector, scenes: list[Scene], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
