@@ -19,7 +19,7 @@ from mgc_ros.features.foreground import foreground
 from mgc_ros.records.frame import Camera
 from mgc_ros.records.scene import Crop
 from mgc_ros.sources.folders import PICTURE_SUFFIXES
-from mgc_ros.sources.pictures import MILLIMETRE, decode_picture, metres
+from mgc_ros.sources.pictures import MILLIMETRE, metres, read_picture
 
 KINECT = Camera(570.3, 570.3, 319.5, 239.5)  # the camera of the Washington set, which its files do not state
 COMPANIONS = ("_depthcrop", "_maskcrop")
@@ -44,16 +44,19 @@ def read_crops(folder: Path | str, paths: Iterable[Path] | None = None) -> Itera
     `paths` picks some of `crop_paths(folder)`.
     """
     found = False
+    faults: list[str] = []  # held back until a good picture shows that the folder as a whole is not at fault
     for path in crop_paths(folder) if paths is None else paths:
         try:
             crop = read_crop(path)
         except (InputError, OSError) as error:
-            log.warning("skipped %s: %s", path, error)
-            continue
-        found = True
-        yield path.relative_to(folder).as_posix(), crop
+            faults.append(str(error) if str(path) in str(error) else f"{path}: {error}")
+        else:
+            found = True
+            yield path.relative_to(folder).as_posix(), crop
+        while found and faults:
+            log.warning("skipped %s", faults.pop(0))
     if not found:
-        raise InputError(f"none of the images in {folder} could be read")
+        raise InputError("; ".join([f"none of the images in {folder} could be read", *faults[:1]]))
 
 
 def read_crop(path: Path) -> Crop:
@@ -65,6 +68,8 @@ def read_crop(path: Path) -> Crop:
         if (stored := _companion(Path(f"{stem}_maskcrop.png"), colour)) is not None and stored.any():
             mask = stored > 0
         if (stored := _companion(Path(f"{stem}_depthcrop.png"), colour)) is not None and stored.any():
+            if stored.dtype == np.uint8:
+                raise InputError(f"{stem.name}_depthcrop.png has 8 bits, and depth needs 16, in millimetres")
             depth = metres(stored)
             camera, plane = _geometry(stem, colour)
     return Crop(colour, foreground(colour, depth, camera) if mask is None else mask, depth, camera, plane)
@@ -96,20 +101,13 @@ def _pictures_below(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
             yield folder / entry.name
 
 
-def _decode(path: Path, flags: int) -> np.ndarray:
-    try:
-        return decode_picture(path.read_bytes(), flags)
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error
-
-
 def _colour_and_opacity(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
     """The picture, and its opaque part if it is cut out."""
     if path.suffix.lower() in (".jpg", ".jpeg"):  # never transparent, and only this flag turns a photograph upright
-        return _decode(path, cv2.IMREAD_COLOR), None
-    image = np.atleast_3d(_decode(path, cv2.IMREAD_UNCHANGED))
+        return read_picture(path, cv2.IMREAD_COLOR), None
+    image = np.atleast_3d(read_picture(path, cv2.IMREAD_UNCHANGED))
     if image.dtype != np.uint8:
-        image = _decode(path, cv2.IMREAD_COLOR) if image.dtype != np.uint16 else (image >> 8).astype(np.uint8)
+        image = read_picture(path, cv2.IMREAD_COLOR) if image.dtype != np.uint16 else (image >> 8).astype(np.uint8)
     if image.shape[2] < 3:
         return np.repeat(image[..., :1], 3, axis=2), None
     opaque = image[..., 3] > 127 if image.shape[2] == 4 else None
@@ -119,7 +117,7 @@ def _colour_and_opacity(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
 def _companion(path: Path, colour: np.ndarray) -> np.ndarray | None:
     if not path.exists():
         return None
-    image = _decode(path, cv2.IMREAD_ANYDEPTH)
+    image = read_picture(path, cv2.IMREAD_ANYDEPTH)
     if image.shape != colour.shape[:2]:
         raise InputError(f"{path.name} is not the size of its picture")
     return image

@@ -64,6 +64,11 @@ def frames_folder(folder: Path, settings: InputSettings) -> list[Job]:
     coloured = (folder / "rgb").is_dir() and settings.colour_topic != NO_TOPIC
     colours = {path.stem: path for path in files_in(folder / "rgb", PICTURE_SUFFIXES)} if coloured else {}
     depths = {path.stem: path for path in files_in(folder / "depth", PICTURE_SUFFIXES)}
+    if colours and depths and not colours.keys() & depths.keys():
+        raise InputError(
+            f"{folder}: rgb/ and depth/ must use the same names, "
+            f"but hold {min(colours.values()).name} and {min(depths.values()).name}"
+        )
     return [
         Job(name, partial(reader.read, colours.get(name), depths.get(name), index * FRAME_PERIOD))
         for index, name in enumerate(sorted(colours | depths, key=_natural))

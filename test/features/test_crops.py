@@ -81,14 +81,15 @@ def test_linked_folders_are_read_once(tmp_path):
     assert [sample for sample, _ in read_crops(tmp_path / "chosen")] == ["ball/a_crop.png"]
 
 
-def test_folders_with_nothing_to_read(tmp_path):
+def test_folders_with_nothing_to_read(tmp_path, caplog):
     with pytest.raises(InputError, match="not a folder"):
         only(tmp_path / "missing")
     with pytest.raises(InputError, match="no images"):
         only(tmp_path)
     (tmp_path / "a.png").write_text("no")
-    with pytest.raises(InputError, match="could be read"):
+    with pytest.raises(InputError, match=r"could be read.*a\.png: the data is not"):
         only(tmp_path)
+    assert not caplog.records  # the refusal is the only line
 
 
 @pytest.mark.parametrize("with_depth", [True, False])

@@ -58,6 +58,12 @@ def test_results_replace_earlier_results_but_never_a_recording(tmp_path):
     assert same(read(tmp_path / "precious"), FRAMES)
 
 
+def test_results_are_not_taken_for_a_camera(tmp_path):
+    write_results(tmp_path / "results")
+    with pytest.raises(InputError, match="cloud from a camera"):
+        read(tmp_path / "results")
+
+
 def test_a_pose_is_kept_as_tf(tmp_path):
     pose = euler_matrix(1, 2, 3, -2, 0.1, 0.5)
     write_frames(tmp_path / "bag", [replace(frame, frame_id="map", pose=pose) for frame in FRAMES])

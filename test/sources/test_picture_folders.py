@@ -37,6 +37,13 @@ def test_with_no_good_frame_there_is_one_error_and_no_warning(tmp_path, caplog):
     assert not caplog.messages
 
 
+def test_depth_under_other_names_is_refused_with_an_example(tmp_path):
+    write_folder(tmp_path, FRAMES[:1])
+    (tmp_path / "depth" / "0.png").rename(tmp_path / "depth" / "0_depth.png")
+    with pytest.raises(InputError, match=r"same names, but hold 0\.png and 0_depth\.png"):
+        open_recording(tmp_path)
+
+
 @pytest.mark.parametrize(("name", "cause"), [("missing", "does not exist"), ("", "is not a bag")])
 def test_a_wrong_path_is_refused(tmp_path, name, cause):
     with pytest.raises(InputError, match=cause):

@@ -26,6 +26,7 @@ from mgc_ros.sources.stamps import frame_id_of
 IMAGES = ("Image", "CompressedImage")
 # Images that share depth's encodings without being depth, and this package's own outputs.
 NOT_CAMERA = re.compile(r"(\b|_)(ir|confidence|disparity|thermal|annotated)(\b|_)|/frame/(image|depth|labels)$", re.I)
+OWN_CLOUD = re.compile(r"\bmgc/(.*/)?(segments|signatures|tracks|views|objects)$")
 GREY = ("mono8", "mono16", "8UC1")
 log = logging.getLogger(__name__)
 
@@ -51,11 +52,14 @@ def find_topics(bag: Bag, settings: InputSettings) -> InputSettings:
     calibrated = bool(infos or settings.calibration or any(settings.intrinsics))
     if not (wanted.depth or wanted.colour or (depths and colours and calibrated)):
         # A coloured cloud says more than depth alone; a plain one, often a lidar's, does not.
-        clouds = _coloured_clouds(bag) or ([] if depths and calibrated else bag.topics("PointCloud2"))
+        every = [topic for topic in bag.topics("PointCloud2") if not OWN_CLOUD.search(topic)]
+        clouds = _coloured(bag, every) or ([] if depths and calibrated else every)
         if clouds:
             return replace(settings, points_topic=_only(clouds, "--points-topic"))
     if not depths:
-        raise InputError(f"the bag has no depth image and no point cloud; its topics are {_listed(list(bag.types))}")
+        raise InputError(
+            f"the bag has no depth image or cloud from a camera; its topics are {_listed(list(bag.types))}"
+        )
     colour, depth = _best_pair(colours, depths, images)
     if not calibrated:
         raise InputError(f"the bag has no camera_info for {depth}; {CURE}")
@@ -106,8 +110,8 @@ def _by_kind(images: dict[str, Any]) -> tuple[list[str], list[str]]:
     return depths, colours
 
 
-def _coloured_clouds(bag: Bag) -> list[str]:
-    first = bag.first_messages(bag.topics("PointCloud2"))
+def _coloured(bag: Bag, clouds: list[str]) -> list[str]:
+    first = bag.first_messages(clouds)
     return sorted(topic for topic, cloud in first.items() if any(field.name in PACKED_COLOUR for field in cloud.fields))
 
 
