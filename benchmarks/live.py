@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from itertools import cycle
@@ -30,7 +30,7 @@ from mgc_ros.messages.frames import camera_messages
 from mgc_ros.nodes.crew import Crew
 from mgc_ros.nodes.message_types import TYPES
 from mgc_ros.nodes.player import Player, playing
-from mgc_ros.nodes.settings import PlaybackSettings
+from mgc_ros.nodes.settings import NO_FILE, PARAMETERS, PlaybackSettings
 from mgc_ros.nodes.topics import Inlet, Outlet
 from mgc_ros.nodes.transport import confinement
 from mgc_ros.records.frame import Frame
@@ -123,14 +123,19 @@ def cpu_seconds(processes: list[psutil.Process]) -> np.ndarray:
     return np.array([sum(process.cpu_times()[:2]) for process in processes])
 
 
-def megabytes(processes: list[psutil.Process]) -> np.ndarray:
-    """Resident, and with shared pages counted once; the memory's child processes are included."""
-    total = np.zeros(2)
-    for process in [*processes, *(child for parent in processes for child in parent.children())]:
-        with suppress(psutil.NoSuchProcess):
-            used = process.memory_full_info()
-            total += used.rss, used.pss
-    return total / 1e6
+def megabytes(processes: list[psutil.Process]) -> list[str]:
+    """With shared pages counted once, and then each process's resident set: of the nodes + of their children."""
+    children = [child for parent in processes for child in parent.children()]
+    used = [[process.memory_full_info() for process in group] for group in (processes, children)]
+    resident = (f"{sum(one.rss for one in group) / 1e6:.0f}" for group in used)
+    return [f"{sum(one.pss for group in used for one in group) / 1e6:.0f}", " + ".join(resident)]
+
+
+def compile_kernels(folder: Path) -> None:
+    """So that the time to the first label is that of a later run."""
+    with Crew(folder, {"memory": NO_FILE}) as crew, playing([], PlaybackSettings()) as player:
+        while not (player.ready(PARAMETERS) or player.stop.wait(0.1)):
+            crew.check()
 
 
 def measure(case: str, folder: Path, full_memory: Path) -> tuple[list[object], list[object]]:
@@ -144,7 +149,7 @@ def measure(case: str, folder: Path, full_memory: Path) -> tuple[list[object], l
         with nodes(together, folder, memory, namespace) as processes:
             while not camera.first_label:
                 camera.run(0.2)
-                if player.stop.is_set() or time.monotonic() - launched > 300:
+                if player.stop.is_set() or time.monotonic() - launched > 90:
                     raise SystemExit(f"{case}: no label came")
             camera.run(SETTLE)
             before, start = cpu_seconds(processes), time.monotonic()
@@ -165,7 +170,7 @@ def measure(case: str, folder: Path, full_memory: Path) -> tuple[list[object], l
     for stamps in steady, busy:
         times = [camera.latencies[stamp] for stamp in stamps if stamp in camera.latencies]
         row += [f"{len(times) / len(stamps):.1%}", *(f"{ms:.0f}" for ms in np.percentile(times or [np.nan], [50, 95]))]
-    costs = [" + ".join(f"{share:.0%}" for share in load), f"{idle:.1%}", *(f"{size:.0f}" for size in ram)]
+    costs = [" + ".join(f"{share:.0%}" for share in load), f"{idle:.1%}", *ram]
     return row, [case, *costs, f"{camera.first_label - launched:.1f}"]
 
 
@@ -173,13 +178,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ.update(confinement(DOMAIN), ROS_LOG_DIR=folder)
         fill(memory := Path(folder, "full.db"), VIEWS // VIEWS_EACH, simulated(1)[0].views)
+        compile_kernels(Path(folder))
         words = sys.argv[1:] if __name__ == "__main__" else []
         chosen = [case for case in CASES if all(word in case for word in words)]
         speeds, costs = zip(*(measure(case, Path(folder), memory) for case in chosen), strict=True)
     times = ["median, ms", "95%, ms"]
     title = f"Image to marker at {RATE} Hz: {OBJECTS} simulated objects, learning on, {VIEWS:,} views in memory"
     table(title, ["Case", "Labelled", *times, "Labelled while reclustering", *times], speeds)
-    costs_header = ["Case", "CPU of each process", "Idle, all", "RAM, MB", "Shared pages once, MB", "First label, s"]
+    costs_header = ["Case", "CPU of each process", "Idle, all", "RAM, MB", "Resident sets, MB", "First label, s"]
     table("What the nodes use (CPU as a share of one core)", costs_header, costs)
 
 
