@@ -1,7 +1,9 @@
 """Colour images from a video file or a folder of pictures."""
 
+import logging
 import os
 from collections.abc import Iterator
+from itertools import repeat
 from pathlib import Path
 
 import cv2
@@ -15,6 +17,9 @@ from mgc_ros.sources.pictures import read_picture
 FFMPEG_QUIET = "-8"
 USUAL_RATE = 30.0
 TEXT_CODEC = cv2.VideoWriter.fourcc(*"ansi")  # FFmpeg plays a text file as a film of a terminal
+LONGEST_GAP = 300  # failed reads in a row that mean the end of the file, which OpenCV does not tell from damage
+MOSTLY = 0.9  # of the frames in the header, whose count may be an estimate
+log = logging.getLogger(__name__)
 
 
 def read_video(path: Path | str) -> Iterator[np.ndarray]:
@@ -63,16 +68,23 @@ def _open(path: Path) -> cv2.VideoCapture:
     if not capture.isOpened() or capture.get(cv2.CAP_PROP_FOURCC) == TEXT_CODEC:
         raise InputError(f"{path} cannot be read as a video")
     check_image_size(int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)), int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)))
+    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # a phone's video is upright, whatever this OpenCV's default
     return capture
 
 
 def _decode(capture: cv2.VideoCapture, path: Path) -> Iterator[np.ndarray]:
+    """The next good frame stands in for damaged ones, so that later frames keep their numbers."""
+    promised, good, damaged, gap = int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0, 0, 0
     try:
-        decoded, image = capture.read()
-        if not decoded:
-            raise InputError(f"{path} holds no frame that can be decoded")
-        while decoded:
-            yield image
+        while gap < LONGEST_GAP:
             decoded, image = capture.read()
+            if decoded:
+                yield from repeat(image, gap + 1)
+                good, damaged = good + 1, damaged + gap
+            gap = 0 if decoded else gap + 1
     finally:
         capture.release()
+    if not good:
+        raise InputError(f"{path} holds no frame that can be decoded")
+    if damaged or good < MOSTLY * promised:
+        log.warning("%s may be damaged or cut off: %d of its %d frames could be decoded", path, good, promised)
