@@ -4,7 +4,7 @@ import cv2
 import drivers
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from recordings import HEAD, points_in_frame_id, same, small, table
 from scipy.spatial import cKDTree
@@ -38,6 +38,7 @@ def test_an_organised_cloud_is_its_image_again(layout):
 
 
 @given(st.tuples(*[st.floats(-3, 3)] * 6))
+@example((0, 0, 0.25, 0, 0, 0))  # a camera at the origin nearly fits too
 def test_an_organised_cloud_in_any_frame_gives_its_camera_and_pose(place):
     pose = euler_matrix(*place)
     frame = frame_of(moved(GRID, pose), SMALL.colour)

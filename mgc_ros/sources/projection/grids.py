@@ -12,6 +12,7 @@ from mgc_ros.sources.transforms import rigid
 
 FEWEST_POINTS = 12
 ON_CENTRE = 0.3  # pixels
+PERFECT = 0.002  # pixels; with a nearly flat scene, a camera in the wrong place can come within ON_CENTRE
 DISTORTED = 0.03  # of the image's width: how far a real lens strays from a pinhole
 SQUARE = 0.05  # how far a fitted pixel may be skewed or oblong
 FINEST_PITCH = 1 / 8000  # radians; smaller gaps between rays are rounding, not neighbouring pixels
@@ -35,10 +36,10 @@ def organised_viewpoint(
             if found := _resect(points, pixels, centre):
                 camera, pose = found
                 error = np.abs(Viewpoint(camera, (width, height), pose, False).pixels(points) - pixels).max()
-                if error < ON_CENTRE:
-                    return Viewpoint(camera, (width, height), pose, True)
                 if error < least:
-                    best, least = Viewpoint(camera, (width, height), pose, False), error / 2
+                    best, least = Viewpoint(camera, (width, height), pose, bool(error < ON_CENTRE)), error / 2
+                if error < PERFECT:
+                    return best
     return best
 
 
