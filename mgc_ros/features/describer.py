@@ -43,6 +43,10 @@ def trimmed(crop: Crop) -> Crop:
     shape = crop.mask.shape
     if crop.colour.shape != (*shape, 3) or (crop.depth is not None and crop.depth.shape != shape):
         raise InputError("a crop's three-channel colour, its mask and its depth must be of the same size")
+    if crop.colour.dtype != np.uint8:
+        raise InputError(f"a crop's colour must be uint8, not {crop.colour.dtype}")
+    if crop.depth is not None and crop.depth.dtype.kind != "f":
+        raise InputError(f"a crop's depth must be floating-point metres, not {crop.depth.dtype}")
     x, y, width, height = cv2.boundingRect(np.ascontiguousarray(crop.mask, dtype=bool).view(np.uint8))
     if not width:
         raise InputError("the crop's mask is empty")

@@ -21,8 +21,8 @@ CAMERA_TOPICS = ("rgb/image", "depth/image", "camera_info")
 class BagWriter:
     """A new bag folder, complete once the `with` block ends. It takes messages made with `TYPES`."""
 
-    def __init__(self, path: Path, storage: str = "mcap") -> None:
-        if path.exists():
+    def __init__(self, path: Path | str, storage: str = "mcap") -> None:
+        if Path(path).exists():
             raise InputError(f"{path} exists already, and a bag is never written over")
         self._writer = Writer(path, version=VERSION, storage_plugin=StoragePlugin[storage.upper()])
         self._connections: dict[str, Any] = {}
@@ -47,7 +47,7 @@ class BagWriter:
             self._writer.write(self._connections[topic], self._time, TYPES.store.serialize_cdr(message, kind))
 
 
-def write_frames(path: Path, frames: Iterable[Frame], namespace: str = "/mgc", storage: str = "mcap") -> None:
+def write_frames(path: Path | str, frames: Iterable[Frame], namespace: str = "/mgc", storage: str = "mcap") -> None:
     """A bag of the segmentation node's input topics. `storage` is `mcap` or `sqlite3`."""
     topics = [f"{namespace}/{topic}" for topic in CAMERA_TOPICS]
     with BagWriter(path, storage) as bag:

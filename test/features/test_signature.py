@@ -141,3 +141,11 @@ def test_the_fast_angle_is_atan2():
     angles = np.linspace(0, 2 * np.pi, 1000, endpoint=False)
     found = [histograms.turn(np.cos(angle), np.sin(angle)) for angle in angles]
     np.testing.assert_allclose(np.multiply(found, 360), np.degrees(angles), atol=0.005)
+
+
+def test_colour_from_0_to_1_and_depth_in_millimetres_are_refused():
+    crop = ball()
+    with pytest.raises(InputError, match="uint8"):
+        Describer().signature(replace(crop, colour=crop.colour / 255))
+    with pytest.raises(InputError, match="metres"):
+        Describer().signature(replace(crop, depth=(1000 * crop.depth).astype(np.uint16)))

@@ -137,3 +137,9 @@ def test_memory_stays_flat():
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert sizes[-1] - sizes[0] < 50_000
+
+
+@pytest.mark.parametrize("image", [BACKGROUND / 255, BACKGROUND.astype(np.uint16), BACKGROUND[..., :1]])
+def test_an_image_of_another_type_is_refused(image):
+    with pytest.raises(InputError, match="must be uint8, BGR or grey"):
+        TargetTracker(image, (60, 80, 48, 48))

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from mgc_ros.errors import InputError
+
 LARGEST_STEP = 1.5  # pixels between samples; past this, bilinear sampling aliases
 
 
@@ -13,6 +15,8 @@ class Pyramid:
     """A BGR or grey image and its halvings, which are made when first needed."""
 
     def __init__(self, image: np.ndarray) -> None:
+        if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)):
+            raise InputError(f"an image must be uint8, BGR or grey, not {image.dtype} {image.shape}")
         self.shape = image.shape[:2]
         self._levels = [image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)]
 
