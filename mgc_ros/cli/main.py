@@ -24,7 +24,7 @@ COMMANDS = {
     "track": "follow one box through a video",
     "learn": "learn a detector and its view clusters from one box in a video",
     "detect": "find a learned object and its view in a video",
-    "memory": "list, name, merge, split, forget or export the classes of a memory",
+    "memory": "list, name, merge, split, forget, export or rebuild the classes of a memory",
 }
 BAD_INPUT = 2
 INTERRUPTED = 130
