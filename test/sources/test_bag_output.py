@@ -24,6 +24,13 @@ def test_frames_come_back_from_their_bag(storage, tmp_path):
     assert same(read(tmp_path / "bag"), FRAMES)
 
 
+def test_a_sqlite_bag_in_a_folder_with_uri_marks(tmp_path, caplog):
+    write_frames(tmp_path / "bag", FRAMES, storage="sqlite3")
+    folder = (tmp_path / "bag").rename(tmp_path / "run #1? 50%")
+    assert same(read(folder), FRAMES) and not caplog.messages
+    assert list(tmp_path.iterdir()) == [folder]
+
+
 def write_results(path):
     scene = Segmenter().segment(table().frame)
     patch = np.zeros((32, 32, 3), np.uint8)

@@ -6,6 +6,7 @@ import shutil
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,6 +18,7 @@ from mgc_ros.errors import InputError
 from mgc_ros.sources.bags.salvage import MAGIC, Record, inflate, salvage, sized, zstd
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no CDR message starts so
+URI_MARKS = set("?#%")  # rosbags puts a SQLite path into a URI unescaped, and so misses the file
 IMAGE = "sensor_msgs/msg/Image"
 OLD_TYPES = {"tfMessage": "tf2_msgs/msg/TFMessage"}
 log = logging.getLogger(__name__)
@@ -87,6 +89,8 @@ class Part:
     def __init__(self, path: Path) -> None:
         self.name = path.name
         self._path = self._unzipped(path) if path.suffix == ".zstd" else path
+        if self._path.suffix == ".db3" and URI_MARKS & set(str(self._path)):
+            self._path = self._linked(self._path)
         with self._path.open("rb") as file:
             start = file.read(16)
         self.kind = next((kind for kind, magic in MAGIC.items() if start.startswith(magic)), "")
@@ -124,7 +128,7 @@ class Part:
         return rosbag1.Reader(self._path) if self.kind == ".bag" else rosbag2.Reader(self._path)
 
     def _read_index(self) -> bool:
-        if Path(f"{self._path}-wal").exists():  # rosbags would miss the messages that are still in the log
+        if Path(f"{self._path.resolve()}-wal").exists():  # rosbags would miss the messages that are still in the log
             return False
         try:
             with self._reader() as reader:
@@ -142,9 +146,17 @@ class Part:
             file.seek(-len(MAGIC[".mcap"]), os.SEEK_END)
             return file.read() == MAGIC[".mcap"]
 
+    @cached_property
+    def _scratch(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(prefix="mgc-bag-")  # removed with this object
+
+    def _linked(self, path: Path) -> Path:
+        link = Path(self._scratch.name, "link.db3")
+        link.symlink_to(path.resolve())
+        return link
+
     def _unzipped(self, path: Path) -> Path:
-        self._scratch = TemporaryDirectory(prefix="mgc-bag-")  # removed with this object
-        plain = Path(self._scratch.name, path.stem)
+        plain = Path(self._scratch.name, f"part{Path(path.stem).suffix}")
         with zstd.open(path) as source, plain.open("wb") as target, suppress(EOFError, zstd.ZstdError):
             shutil.copyfileobj(source, target)
         return plain
