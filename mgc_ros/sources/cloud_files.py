@@ -2,6 +2,7 @@
 
 import io
 import struct
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -40,7 +41,11 @@ def cloud_jobs(paths: list[Path], settings: InputSettings) -> list[Job]:
             frame, stamp=stamp, frame_id=settings.fixed_frame or frame.frame_id, anchored=bool(settings.fixed_frame)
         )
 
-    return [Job(path.stem, partial(read, path, index * FRAME_PERIOD)) for index, path in enumerate(paths)]
+    stems = Counter(path.stem for path in paths)  # a.pcd and a.ply must not write the same label image
+    return [
+        Job(path.stem if stems[path.stem] == 1 else path.name, partial(read, path, index * FRAME_PERIOD))
+        for index, path in enumerate(paths)
+    ]
 
 
 def read_cloud(path: Path) -> Cloud:

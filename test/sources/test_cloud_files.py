@@ -68,3 +68,13 @@ def test_the_other_real_clouds(data):
     mug, milk = frames["washington_coffee_mug"], frames["milk_cartoon_all_small_clorox"]
     assert len(frames) == 4 and milk.camera.fx == 525 and milk.depth.shape == (480, 640)
     assert np.allclose(points_in_frame_id(mug)[0], (-0.006575, 0.75, 0.064435), atol=1e-5)
+
+
+def test_files_that_share_a_stem_are_frames_of_different_names(tmp_path):
+    for name, content in {
+        "a.pcd": pcd(SMALL, "binary"),
+        "a.ply": ply(SMALL, "ascii"),
+        "b.pcd": pcd(SMALL, "binary"),
+    }.items():
+        (tmp_path / name).write_bytes(content)
+    assert [frame.name for frame in read(tmp_path)] == ["a.pcd", "a.ply", "b"]
