@@ -1,5 +1,6 @@
 """A set of crops in the Washington layout, described and labelled."""
 
+import logging
 import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.sources.crops import crop_paths, read_crops
 
 NAME = re.compile(r"(?P<identity>(?P<category>.+)_\d+)_(?P<height>\d+)_(?P<frame>\d+)_crop")
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +90,8 @@ def _parsed(path: Path) -> re.Match[str]:
 def _chosen(paths: list[Path], every: int, leave_out: Collection[str]) -> list[Path]:
     if every < 1:
         raise InputError(f"every must be 1 or more, not {every}")
-    names = {path: _parsed(path) for path in paths}
+    # With no picture of known truth at all, the first one is refused by name.
+    names = {path: _parsed(path) for path in [path for path in paths if NAME.fullmatch(path.stem)] or paths}
     if unknown := set(leave_out) - {name["category"] for name in names.values()}:
         raise InputError(f"there is no category {min(unknown)} to leave out")
     kept = sorted(
@@ -98,4 +101,6 @@ def _chosen(paths: list[Path], every: int, leave_out: Collection[str]) -> list[P
     )
     if not kept:
         raise InputError("every category is left out")
+    if strays := [path for path in paths if path not in names]:
+        log.warning("pictures whose names give no truth are skipped: %d, such as %s", len(strays), strays[0])
     return [row[-1] for _, turn in groupby(kept, lambda row: row[:2]) for row in list(turn)[::every]]

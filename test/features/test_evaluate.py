@@ -49,6 +49,14 @@ def test_thinning_and_folds(folder):
     assert heights == [({2}, {1}), ({1}, {2})]
 
 
+def test_its_own_earlier_picture_among_the_crops_is_skipped(tmp_path, caplog):
+    write_crop(tmp_path / "ball_1_1_1", ball())
+    write_crop(tmp_path / "globe_1_1_1", ball(radius=0.1))
+    for _ in range(2):
+        assert main(["evaluate", str(tmp_path), "--out", str(tmp_path / "evaluation")]) == 0
+    assert "confusion.png" in caplog.text
+
+
 def test_two_views_measure_what_they_can(tmp_path):
     write_crop(tmp_path / "ball_1_1_1", ball())
     write_crop(tmp_path / "globe_1_1_1", ball(radius=0.1))
