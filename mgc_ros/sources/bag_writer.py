@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, TypeVar
 
 from rosbags.rosbag2 import StoragePlugin, Writer
 from scipy.spatial.transform import Rotation
@@ -14,6 +14,7 @@ from mgc_ros.records.frame import Frame
 from mgc_ros.sources.bag_types import TYPES
 from mgc_ros.sources.stamps import FRAME_PERIOD
 
+Self = TypeVar("Self", bound="BagWriter")
 VERSION: Final = 8  # of the metadata: the last that Humble can read
 CAMERA_TOPICS = ("rgb/image", "depth/image", "camera_info")
 
@@ -28,7 +29,7 @@ class BagWriter:
         self._connections: dict[str, Any] = {}
         self._time = self._offset = 0
 
-    def __enter__(self) -> "BagWriter":
+    def __enter__(self: Self) -> Self:
         self._writer.open()
         return self
 
