@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable
 Job = Callable[[], None]
 WAITING = 4  # frames in one lane; a few, so that a hiccup costs none
 STALE = 0.12  # seconds; a frame that has waited longer gives way to a newer one
+BACKLOG = 0.4  # seconds; a queue that has not emptied in this time is no hiccup, and only its newest frame is kept
 
 
 class Worker:
@@ -17,6 +18,7 @@ class Worker:
         self._on_drop = on_drop
         self._chores: deque[Job] = deque()
         self._lanes: dict[Hashable, deque[tuple[float, Job]]] = {}
+        self._behind: dict[Hashable, float] = {}  # since when a lane has not been empty
         self._changed = threading.Condition()
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
@@ -60,9 +62,12 @@ class Worker:
             lane = next(iter(self._lanes))
             waiting = self._lanes.pop(lane)
             arrival, frame = waiting.popleft()
-            while waiting and time.monotonic() - arrival > STALE:
+            now = time.monotonic()
+            behind = self._behind.pop(lane, now)
+            while waiting and (now - arrival > STALE or now - behind > BACKLOG):
                 self._on_drop()
                 arrival, frame = waiting.popleft()
             if waiting:
-                self._lanes[lane] = waiting  # behind the other lanes
+                self._lanes[lane] = waiting  # after the other lanes
+                self._behind[lane] = behind
             return frame

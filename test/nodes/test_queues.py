@@ -4,6 +4,7 @@ import threading
 from functools import partial
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -26,12 +27,14 @@ def worked(offers, chores=()):
 
 def test_a_busy_source_does_not_starve_another(monkeypatch):
     monkeypatch.setattr(worker, "STALE", 1e9)
+    monkeypatch.setattr(worker, "BACKLOG", 1e9)
     done, dropped = worked([*(("busy", i) for i in range(10)), ("calm", "a"), ("calm", "b")], ["chore"])
     assert done == ["chore", 6, "a", 7, "b", 8, 9] and dropped == 6
 
 
-def test_stale_frames_give_way_but_the_newest_is_kept(monkeypatch):
-    monkeypatch.setattr(worker, "STALE", -1)
+@pytest.mark.parametrize("limit", ["STALE", "BACKLOG"])
+def test_old_frames_give_way_but_the_newest_is_kept(monkeypatch, limit):
+    monkeypatch.setattr(worker, limit, -1)
     assert worked([(None, i) for i in range(3)]) == ([2], 2)
 
 
