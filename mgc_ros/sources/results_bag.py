@@ -2,8 +2,10 @@
 
 import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from mgc_ros.errors import InputError
 from mgc_ros.messages import basic, markers, table
 from mgc_ros.messages.annotation import annotate
 from mgc_ros.messages.frames import optical_frame, segment_points
@@ -19,13 +21,22 @@ MARK = ("contents", "mgc_ros results")  # in the metadata, so that no recording 
 
 
 class ResultsBag(BagWriter):
-    """It replaces the results of an earlier run at `path`, and refuses a folder that holds anything else."""
+    """It replaces earlier results at `path` if the `with` block ends well, and refuses anything else that is there."""
 
     def __init__(self, path: Path) -> None:
-        if path.is_dir() and _holds_results(path):
-            shutil.rmtree(path)
-        super().__init__(path)
+        _check_replaceable(path)
+        self._path, self._drafts = path, TemporaryDirectory(prefix=".results-", dir=path.parent)
+        super().__init__(Path(self._drafts.name, path.name))
         self._writer.set_custom_data(*MARK)
+
+    def __exit__(self, *error: object) -> None:
+        with self._drafts as drafts:
+            super().__exit__()
+            if not any(error):
+                _check_replaceable(self._path)
+                if self._path.exists():
+                    shutil.rmtree(self._path)
+                Path(drafts, self._path.name).rename(self._path)
 
     def add(self, result: "Result") -> None:
         scene, frame = result.scene, result.scene.frame
@@ -46,6 +57,11 @@ class ResultsBag(BagWriter):
         self.write(messages.items(), frame.stamp)
 
 
+def _check_replaceable(path: Path) -> None:
+    if path.exists() and not (path.is_dir() and _holds_results(path)):
+        raise InputError(f"{path} exists already, and holds something other than earlier results")
+
+
 def _holds_results(path: Path) -> bool:
-    names = {file.name for file in path.iterdir()}
+    names = {file.name for file in path.iterdir()} - {".DS_Store"}
     return names == {"metadata.yaml", f"{path.name}.mcap"} and MARK[1].encode() in (path / "metadata.yaml").read_bytes()

@@ -65,6 +65,15 @@ def test_results_replace_earlier_results_but_never_a_recording(tmp_path):
     assert same(read(tmp_path / "precious"), FRAMES)
 
 
+def test_a_failed_run_leaves_earlier_results_alone(tmp_path):
+    write_results(tmp_path / "results")
+    before = (tmp_path / "results" / "results.mcap").read_bytes()
+    with pytest.raises(KeyboardInterrupt), ResultsBag(tmp_path / "results"):
+        raise KeyboardInterrupt
+    assert (tmp_path / "results" / "results.mcap").read_bytes() == before
+    assert [path.name for path in tmp_path.iterdir()] == ["results"]
+
+
 def test_results_are_not_taken_for_a_camera(tmp_path):
     write_results(tmp_path / "results")
     with pytest.raises(InputError, match="cloud from a camera"):
