@@ -33,7 +33,9 @@ GIVEN_UP = 0.01  # the share of strongly jittered positives that may fall below 
 SLACK_PER_FERN = 0.07  # votes by which the floors sink: the first ferns cost the time, so only they are strict
 MOST_SLACK = 8.0
 THRESHOLD_RANGE = (0.15, 0.5)  # as shares of a typical positive's score
-MOST_PASSING = 0.1  # of a frame's windows, once mistakes have been mined; with a real object, a fiftieth or fewer pass
+MOST_PASSING = 0.15  # of a frame's windows, once mistakes have been mined; a face in the dark lets 0.04 pass
+PROBES = 5  # frames on which that is judged
+FEWEST_JUDGES = 64  # ferns; fewer let much background pass whatever the object, and are quick anyway
 INDISTINCT = "the object cannot be told from its background; draw the box closely round something distinct"
 BORDER = 2  # pixels that `channels_of` needs around a window
 Scene = tuple[np.ndarray, np.ndarray]
@@ -50,6 +52,7 @@ def train_detector(samples: Samples, settings: LearnSettings, boosted: bool = Tr
     unseen = jittered(samples.portraits, window, POSITIVES // 3, 1.5, rng)
     scenes = varied(samples.scenes, rng)
     batches = [scenes[start :: MINING_ROUNDS + 1] for start in range(MINING_ROUNDS + 1)]
+    probes = samples.scenes[:: math.ceil(len(samples.scenes) / PROBES)]
     negatives = random_negatives(batches[-1], window, rng)
     for turn, batch in enumerate(batches):
         count = max(settings.detector_ferns >> (MINING_ROUNDS - turn), FEWEST_FERNS)  # early rounds only guide mining
@@ -61,7 +64,9 @@ def train_detector(samples: Samples, settings: LearnSettings, boosted: bool = Tr
         floors, typical = floors_for(classifier, unseen)
         detector = Detector(classifier, floors, 0.0, typical, window, smallest)
         # The later rounds would be slow as well as useless, since a window that passes has met every fern.
-        if turn == 1 and passing_share(detector, samples.scenes[len(samples.scenes) // 2]) > MOST_PASSING:
+        # The published tracker drifts, and so lets as much pass with a real object.
+        judged = turn == 1 and count >= FEWEST_JUDGES and settings.method != "published"
+        if judged and np.median([passing_share(detector, scene) for scene in probes]) > MOST_PASSING:
             raise InputError(INDISTINCT)
         mistakes, worst = mine(detector, batch, rng)
         negatives = np.concatenate([negatives, mistakes])
