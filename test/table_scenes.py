@@ -35,10 +35,14 @@ def match(scene, shot, identity):
     return found, 2 * shared.max() / (true.sum() + ((scene.labels == found.label) & known).sum())
 
 
-def assert_all_found(scene, shot, least=0.85):
+def all_found(scene, shot, least):
+    """Is each thing one segment, with none left over?"""
     overlaps = [match(scene, shot, identity)[1] for identity in shot.identities]
-    assert min(overlaps) > least, overlaps
-    assert len(scene.segments) == len(overlaps)
+    return min(overlaps) > least and len(scene.segments) == len(overlaps)
+
+
+def assert_all_found(scene, shot, least=0.85):
+    assert all_found(scene, shot, least), (len(scene.segments), [match(scene, shot, i)[1] for i in shot.identities])
 
 
 def assert_on_tabletop(scene, shot):

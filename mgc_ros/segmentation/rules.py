@@ -74,6 +74,15 @@ def is_vessel(inner: Part, outer: Part, length: float, outer_nearer: float) -> b
 
 
 @helper
+def is_rim(rim: Part, floor: Part, length: float) -> bool:
+    """From straight above, a mug's walls return no depth, and leave its rim hanging over the edge of its floor."""
+    hanging = floor.top < LOW < rim.top - floor.top and rim.foot == 0 and rim.area < LIMB_AREA
+    sideways = max(rim.right - floor.right, rim.minus_left - floor.minus_left)
+    around = 0 < max(sideways, rim.back - floor.back, rim.minus_front - floor.minus_front) < HANDLE_REACH
+    return hanging and around and length > 0.25 * min(rim.edge, floor.edge) and likeness(rim, floor) > ALIKE
+
+
+@helper
 def is_lid(lid: Part, body: Part) -> bool:
     thickness = lid.top + lid.minus_bottom
     fits = max(abs(lid.right - body.right), abs(lid.minus_left - body.minus_left)) < SAME_SIZE
@@ -141,6 +150,8 @@ def affinity(small: Part, large: Part, border: Border, small_nearer: float, larg
     sparse = min(small.measured / small.pixels, large.measured / large.pixels) < SPARSE
     if sparse and border.unseen > 0.6 * length and seam < 0.4 and share > 0.15:
         return HOLES + share
+    if is_rim(small, large, length) or is_rim(large, small, length):
+        return VESSEL + share
     stands = small.foot > STANDING * small.edge
     if border.low + border.hug > length / 2:
         flat, raised = (small, large) if small.flat / small.measured > large.flat / large.measured else (large, small)

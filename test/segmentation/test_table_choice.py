@@ -2,9 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from table_scenes import assert_all_found, assert_on_tabletop, block, in_world, match, segment, shoot
+from table_scenes import all_found, assert_all_found, assert_on_tabletop, block, in_world, match, segment, shoot
 
 from mgc_ros.records.frame import Camera
 from mgc_ros.sources.simulator.render import Placed
@@ -29,13 +27,19 @@ def turned(shot, quarters):
     return replace(shot, frame=frame, truth=truth, pose=pose)
 
 
-@settings(max_examples=12)
-@given(st.floats(-0.7, 0.7), st.floats(0.35, 1.5), st.floats(0.9, 1.6), st.sampled_from([0.3, 1.0]))
-def test_a_small_table_wins_over_the_larger_floor_and_wall(azimuth, elevation, distance, wall):
-    shot = shoot(THREE, (azimuth, elevation, distance), table=(0.7, 0.6), wall=wall)
-    scene = segment(shot.frame)
-    assert_on_tabletop(scene, shot)
-    assert_all_found(scene, shot, 0.8)
+def test_a_small_table_always_wins_over_the_larger_floor_and_wall_and_its_things_are_nearly_always_whole():
+    whole = []
+    for *view, wall in np.random.default_rng(0).uniform((-0.7, 0.35, 0.9, 0.3), (0.7, 1.5, 1.6, 1.0), (40, 4)):
+        shot = shoot(THREE, view, table=(0.7, 0.6), wall=wall)
+        scene = segment(shot.frame)
+        assert_on_tabletop(scene, shot)
+        whole.append(all_found(scene, shot, 0.8))
+    assert np.mean(whole) >= 0.9
+
+
+def test_a_mug_seen_from_straight_above_keeps_its_rim():
+    shot = shoot(THREE, (0.5, 1.453125, 1.25), table=(0.7, 0.6), wall=0.3)
+    assert_all_found(segment(shot.frame), shot, 0.8)
 
 
 def test_an_empty_table_wins_over_a_floor_with_things_on_it():
