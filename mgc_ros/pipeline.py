@@ -62,7 +62,7 @@ class Pipeline:
         return self._label(self.segmenter.segment(frame))
 
     def process_all(self, frames: Iterable[Frame]) -> Iterator[Result]:
-        """What `process` gives for each frame, but sooner: the next frames are segmented on a second core."""
+        """What `process` gives for each frame, but sooner: the next frames are read and segmented on a second core."""
         return map(self._label, ahead(map(self.segmenter.segment, frames)))
 
     def _label(self, scene: Scene) -> Result:

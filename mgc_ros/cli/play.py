@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from mgc_ros.ahead import ahead
 from mgc_ros.cli.live import add_ros_arguments
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import progress
@@ -41,7 +42,9 @@ def run(args: argparse.Namespace) -> None:
     with playing(["--ros-args", *args.ros_args], playback) as player:
         if args.clock:
             player.keep_time()
-        count = player.play(progress(frames, "frames", None if args.loop else recording.count), args.rate, args.guarded)
+        count = player.play(
+            progress(ahead(frames), "frames", None if args.loop else recording.count), args.rate, args.guarded
+        )
         if not count and not player.stop.is_set():
             raise InputError(f"{args.input} has no frame that can be read")
     print(f"Played {count} frames" + (f"; skipped {recording.skipped}" if recording.skipped else ""))

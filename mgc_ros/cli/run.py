@@ -7,6 +7,8 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from threadpoolctl import threadpool_limits
+
 from mgc_ros.cli.detections import Detections
 from mgc_ros.cli.memory_options import add_memory_options, memory_path
 from mgc_ros.cli.options import add_settings
@@ -51,6 +53,7 @@ def run(args: argparse.Namespace) -> None:
         Pipeline(path, learning=not args.freeze, live_views=args.bag, **settings) as pipeline,
         tempfile.TemporaryFile(dir=args.out) as spool,
         results_bag(args) as bag,
+        threadpool_limits(1, "blas"),  # the stages already fill two cores
     ):
         detections = Detections(spool)
         for result in progress(pipeline.process_all(recording), "frames", recording.count):

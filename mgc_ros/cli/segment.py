@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cv2
 
+from mgc_ros.ahead import ahead
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import progress
 from mgc_ros.errors import InputError
@@ -30,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     args.out.mkdir(parents=True, exist_ok=True)
     frames = objects = 0
     problems = defaultdict(list)
-    for frame in progress(recording, "frames", recording.count):
+    for frame in progress(ahead(recording), "frames", recording.count):
         scene = segmenter.segment(frame)
         (args.out / f"{frame.name}.png").write_bytes(cv2.imencode(".png", scene.labels)[1].tobytes())
         frames, objects = frames + 1, objects + len(scene.segments)

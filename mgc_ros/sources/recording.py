@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from mgc_ros.ahead import ahead
 from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Frame
 from mgc_ros.sources.cloud_files import CLOUD_SUFFIXES, cloud_jobs
@@ -19,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 class Recording:
-    """Frames, decoded ahead on a thread. A bad frame is logged, counted in `skipped` and left out.
+    """Frames, decoded as they are asked for. A bad frame is logged, counted in `skipped` and left out.
 
     If no frame at all can be read, iterating raises `InputError` with the first one's cause.
     """
@@ -32,7 +31,7 @@ class Recording:
     def __iter__(self) -> Iterator[Frame]:
         self.skipped, readable = 0, False
         unreported: list[str] = []  # held back until a good frame shows that the input as a whole is not at fault
-        for outcome in ahead(self._outcomes()):
+        for outcome in self._outcomes():
             if isinstance(outcome, str):
                 self.skipped += 1
                 unreported += [outcome] if self.skipped <= REPORTED else []
