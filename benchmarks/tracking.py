@@ -11,6 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from threadpoolctl import threadpool_limits
 
 from benchmarks.common import DATA, score, table
 from mgc_ros.cli.output import write_csv
@@ -124,6 +125,7 @@ def real(out: Path) -> None:
 
 def main() -> None:
     cv2.setNumThreads(1)
+    threadpool_limits(1)
     warm_up(TrackerSettings())
     with tempfile.TemporaryDirectory() as folder:
         real(Path(folder, "tracks.csv"))

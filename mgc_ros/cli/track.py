@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
 from mgc_ros.cli.options import add_settings, numbers
 from mgc_ros.cli.output import progress, write_csv
 from mgc_ros.errors import InputError
@@ -53,4 +55,5 @@ def run(args: argparse.Namespace) -> None:
         for index, (_, seen) in enumerate(follow(images, args.box, TargetSettings.pick(vars(args))))
     )
     # The first row is made before the file is opened, so that a refused box leaves an earlier result alone.
-    write_csv(args.out, HEADER, chain([next(rows)], rows))
+    with threadpool_limits(1, "blas"):  # the products are so small that a second thread only spins
+        write_csv(args.out, HEADER, chain([next(rows)], rows))
