@@ -15,8 +15,9 @@ endif
 demo: $(VENV)/made
 	$(BIN)/mgc demo
 
+# A sourced ROS brings pytest plugins that are written for an older pytest.
 test: $(VENV)/made-for-tests
-	$(BIN)/python -m pytest $(TESTS)
+	PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 $(BIN)/python -m pytest $(TESTS)
 
 lint: $(VENV)/made-for-tests
 	$(BIN)/ruff check .
@@ -36,9 +37,9 @@ docs: $(VENV)/made
 $(VENV)/made: setup.py
 	$(PYTHON) -m venv $(VENV_FLAGS) $(VENV)
 	touch $(VENV)/COLCON_IGNORE
-	$(BIN)/pip install -q -e ".[$(ROS:,%=%)]" $(PINS)
+	$(BIN)/pip install -q -e ".[published$(ROS)]" $(PINS)
 	touch $@
 
 $(VENV)/made-for-tests: $(VENV)/made
-	$(BIN)/pip install -q -e ".[test,published$(ROS)]" $(PINS)
+	$(BIN)/pip install -q -e ".[test]" $(PINS)
 	touch $@

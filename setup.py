@@ -36,12 +36,13 @@ setup(
         "tqdm",
     ],
     extras_require={
-        "published": ["open3d"],
+        # From 0.20 on, Open3D does not load without the system's libusb, so 0.19 is taken where it has wheels.
+        "published": ["open3d>=0.18", 'open3d<0.20; python_version < "3.13" and platform_machine == "x86_64"'],
         "learned": ["torch", "transformers>=4.40"],
         "benchmark": ["matplotlib", "opencv-contrib-python-headless"],
         "kilted": [f"ros-{name}" for name in ROS_WHEELS],
         "jazzy": [f"ros-jazzy-{name}" for name in ROS_WHEELS],
-        "test": ["hypothesis", "mypy", "pot", "psutil", "pytest", "ruff", "selenium", "types-PyYAML", "types-tqdm"],
+        "test": ["hypothesis", "mypy", "pot", "psutil", "pytest", "ruff==0.17.*", "selenium", "types-PyYAML", "types-tqdm"],
     },
     entry_points={
         "console_scripts": ["mgc = mgc_ros.cli.main:main", *(f"{node} = mgc_ros.nodes.{node}:main" for node in NODES)]
