@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from recordings import PERIOD, calibration_text, read, same, small, write_folder
 
+from mgc_ros.ahead import ahead
 from mgc_ros.errors import InputError
 from mgc_ros.sources.recording import open_recording
 
@@ -52,7 +53,7 @@ def test_a_wrong_path_is_refused(tmp_path, name, cause):
 
 def test_leaving_early_ends_the_reading_thread(tmp_path):
     before = set(threading.enumerate())
-    frames = iter(open_recording(write_folder(tmp_path, FRAMES)))
+    frames = ahead(open_recording(write_folder(tmp_path, FRAMES)))
     next(frames)
     (reader,) = set(threading.enumerate()) - before
     frames.close()
