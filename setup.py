@@ -42,7 +42,17 @@ setup(
         "benchmark": ["matplotlib", "opencv-contrib-python-headless"],
         "kilted": [f"ros-{name}" for name in ROS_WHEELS],
         "jazzy": [f"ros-jazzy-{name}" for name in ROS_WHEELS],
-        "test": ["hypothesis", "mypy", "pot", "psutil", "pytest", "ruff==0.17.*", "selenium", "types-PyYAML", "types-tqdm"],
+        "test": [
+            "hypothesis",
+            "mypy",
+            "pot",
+            "psutil",
+            "pytest",
+            "ruff==0.17.*",
+            "selenium",
+            "types-PyYAML",
+            "types-tqdm",
+        ],
     },
     entry_points={
         "console_scripts": ["mgc = mgc_ros.cli.main:main", *(f"{node} = mgc_ros.nodes.{node}:main" for node in NODES)]
