@@ -12,6 +12,7 @@ from mgc_ros.cli.output import as_text, write_csv
 from mgc_ros.ferns.patch import PATCH_SIZE
 from mgc_ros.memory.memory import Memory
 from mgc_ros.pipeline import Result
+from mgc_ros.sources.stamps import SECOND
 
 HEADER = (
     *("frame", "stamp", "track", "class", "live_class", "name", "view", "score", "x", "y", "width", "height"),
@@ -72,7 +73,7 @@ class Detections:
                 label = labels[row["track"]]
                 name, stamp = self.frames[row["frame"]]
                 yield (
-                    *(as_text(name), f"{stamp // 10**9}.{stamp % 10**9:09d}", row["track"]),
+                    *(as_text(name), f"{stamp // SECOND}.{stamp % SECOND:09d}", row["track"]),
                     *(label.class_id, row["live_class"], as_text(label.name), view, f"{row['score']:.3f}"),
                     *row["box"].tolist(),
                     *(f"{number:.4f}" for number in solid),

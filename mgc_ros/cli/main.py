@@ -50,6 +50,13 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(words)
 
 
+def refuse(error: InputError | OSError) -> int:
+    """Print the cause in one line, and return the exit status."""
+    cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
+    print("mgc:", " ".join(cause.splitlines()), file=sys.stderr)
+    return BAD_INPUT
+
+
 def main(words: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be valid text
@@ -62,9 +69,7 @@ def main(words: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     except (InputError, OSError) as error:
-        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
-        print("mgc:", " ".join(cause.splitlines()), file=sys.stderr)
-        return BAD_INPUT
+        return refuse(error)
     except KeyboardInterrupt:
         return INTERRUPTED
     return 0

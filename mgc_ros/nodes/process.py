@@ -17,7 +17,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 from threadpoolctl import threadpool_limits
 
-from mgc_ros.cli.main import BAD_INPUT
+from mgc_ros.cli.main import refuse
 from mgc_ros.errors import InputError
 from mgc_ros.nodes.transport import large_messages
 
@@ -79,7 +79,7 @@ def main_of(kind: Any) -> None:
     try:
         run([kind], sys.argv[1:], {})
     except (InputError, OSError) as error:
-        sys.exit(_report(error))
+        sys.exit(refuse(error))
 
 
 def _report(error: Exception) -> int:
@@ -87,8 +87,7 @@ def _report(error: Exception) -> int:
     if not isinstance(error, InputError | OSError):
         traceback.print_exception(error)
         return 1
-    print("mgc:", " ".join(str(error).splitlines()), file=sys.stderr)
-    return BAD_INPUT
+    return refuse(error)
 
 
 def _use_one_core_each() -> None:

@@ -11,9 +11,10 @@ from mgc_ros.sources.simulator.meshes import Mesh, rectangle
 from mgc_ros.sources.simulator.raster import draw
 from mgc_ros.sources.simulator.sensor import sense
 from mgc_ros.sources.simulator.things import Thing, grain
+from mgc_ros.sources.stamps import SECOND
 
 RATE = 30  # Hz
-FIRST_STAMP = 10**9  # a zero stamp means "not set" in ROS
+FIRST_STAMP = SECOND  # a zero stamp means "not set" in ROS
 KINECT = Camera(525.0, 525.0, 319.5, 239.5)
 LIGHT = np.array([0.3, -0.4, 0.866])
 TABLE_HEIGHT = 0.72
@@ -110,7 +111,7 @@ def render(
         colour, depth = sense(colour, nearness, facing, studio.camera.fx, rng, studio.holes)
     else:
         depth = np.divide(1, nearness, out=np.zeros_like(nearness), where=nearness > 0)
-    stamp, name = FIRST_STAMP + index * 10**9 // RATE, f"{index:06d}"
+    stamp, name = FIRST_STAMP + index * SECOND // RATE, f"{index:06d}"
     if studio.anchored:
         frame = Frame(colour, depth, studio.camera, stamp, name, "world", pose, anchored=True)
     else:
