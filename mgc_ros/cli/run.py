@@ -7,8 +7,6 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from threadpoolctl import threadpool_limits
-
 from mgc_ros.cli.detections import Detections
 from mgc_ros.cli.memory_options import add_memory_options, memory_path
 from mgc_ros.cli.options import add_settings
@@ -16,6 +14,7 @@ from mgc_ros.cli.output import progress
 from mgc_ros.errors import InputError
 from mgc_ros.pipeline import SETTING_NAMES, SETTINGS, Pipeline
 from mgc_ros.report.page import write_report
+from mgc_ros.runtime import no_thread_pools
 from mgc_ros.sources.recording import open_recording
 from mgc_ros.sources.settings import InputSettings
 
@@ -53,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
         Pipeline(path, learning=not args.freeze, live_views=args.bag, **settings) as pipeline,
         tempfile.TemporaryFile(dir=args.out) as spool,
         results_bag(args) as bag,
-        threadpool_limits(1, "blas"),  # the stages already fill two cores
+        no_thread_pools(),
     ):
         detections = Detections(spool)
         for result in progress(pipeline.process_all(recording), "frames", recording.count):

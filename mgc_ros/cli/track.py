@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from mgc_ros.cli.options import add_settings, numbers
 from mgc_ros.cli.output import progress, write_csv
 from mgc_ros.errors import InputError
@@ -46,6 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mgc_ros.ferns.tracking.target import follow
+    from mgc_ros.runtime import no_thread_pools
     from mgc_ros.sources.video import frame_count, read_video
 
     check_outputs([args.out], args.video)
@@ -55,5 +54,5 @@ def run(args: argparse.Namespace) -> None:
         for index, (_, seen) in enumerate(follow(images, args.box, TargetSettings.pick(vars(args))))
     )
     # The first row is made before the file is opened, so that a refused box leaves an earlier result alone.
-    with threadpool_limits(1, "blas"):  # the products are so small that a second thread only spins
+    with no_thread_pools():
         write_csv(args.out, HEADER, chain([next(rows)], rows))
