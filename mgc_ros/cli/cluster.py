@@ -1,6 +1,7 @@
 """`mgc cluster`: the rows of a table, or the frames of a video, to `sample,class`."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from mgc_ros.cli.options import add_settings
@@ -46,12 +47,12 @@ def run(args: argparse.Namespace) -> None:
 
         points = np.array([frame_point(image) for image in progress(read_video(args.file), "frames")])
 
-    from mgc_ros.clustering.estimator import ManifoldGrowing
+    from mgc_ros.clustering.manifolds import Manifolds
 
-    model = ManifoldGrowing.from_settings(settings).set_params(reach=args.reach)
     if settings.distance == "auto":  # the thesis too keeps CEMD for signatures
-        model.set_params(metric="euclidean")
-    labels = model.fit_predict(points)
+        settings = replace(settings, distance="euclidean")
+    model = Manifolds(points, settings, args.reach)
+    labels = model.labels
     columns = {"sample": np.arange(len(points)), "class": labels}
     if args.overlap:
         columns["second_class"] = model.second_labels()

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy  # it loads its parts on first use, which a node leaves to its worker process
 from numba import njit
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
-from scipy.spatial.distance import squareform
 
 from mgc_ros.clustering.index import NeighbourIndex
 
@@ -31,9 +29,11 @@ def embed(points: np.ndarray, dimensions: int = 2) -> Embedding:
         return Embedding(np.empty((0, 2), int), np.zeros((len(points), dimensions)), np.arange(len(points)))
     order = turning_order(points)
     edges, lengths = _graph(points, order)
-    graph = csr_array((lengths + np.finfo(np.float32).tiny, tuple(edges.T.astype(np.int32))), shape=(len(points),) * 2)
+    weights = lengths + np.finfo(np.float32).tiny  # 0 would be no edge
+    graph = scipy.sparse.csr_array((weights, tuple(edges.T.astype(np.int32))), shape=(len(points),) * 2)
     landmarks = order[_spread(len(points), LANDMARKS)]
-    return Embedding(edges, classical_scaling(dijkstra(graph, False, landmarks) ** 2, landmarks, dimensions), order)
+    geodesics = scipy.sparse.csgraph.dijkstra(graph, False, landmarks)
+    return Embedding(edges, classical_scaling(geodesics**2, landmarks, dimensions), order)
 
 
 def turning_order(points: np.ndarray) -> np.ndarray:
@@ -42,7 +42,8 @@ def turning_order(points: np.ndarray) -> np.ndarray:
     centred = stops - stops.mean(axis=0)
     gram = centred @ centred.T
     distances = np.sqrt((gram.diagonal()[:, None] + gram.diagonal() - 2 * gram).clip(0))
-    pairs = np.column_stack(np.triu_indices(len(stops), 1))[np.argsort(squareform(distances, checks=False))]
+    upper = np.triu_indices(len(stops), 1)
+    pairs = np.column_stack(upper)[np.argsort(distances[upper])]
     tour = np.r_[len(stops), _greedy_tour(pairs, len(stops))]
     _untangle(tour, np.pad(distances, (0, 1)))  # an extra stop at no distance from any other leaves both ends free
     tour = tour[1:]

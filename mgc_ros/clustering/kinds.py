@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
+import scipy  # it loads its parts on first use, which a node leaves to its worker process
 
 from mgc_ros.features.default import form
 from mgc_ros.records.tracks import UNKNOWN
@@ -35,13 +35,15 @@ class Hierarchy:
     @classmethod
     def of(cls, profiles: np.ndarray) -> "Hierarchy":
         profiles = np.asarray(profiles)
-        return cls(profiles, linkage(profiles, "average") if len(profiles) > 1 else np.empty((0, 4)))
+        if len(profiles) < 2:
+            return cls(profiles, np.empty((0, 4)))
+        return cls(profiles, scipy.cluster.hierarchy.linkage(profiles, "average"))
 
     def cut(self, height: float = ONE_KIND) -> np.ndarray:
         """Each class's kind, from 0. A lower cut gives more kinds."""
         if not len(self.linkage):
             return np.zeros(len(self.profiles), int)
-        return fcluster(self.linkage, height, "distance").astype(int) - 1
+        return scipy.cluster.hierarchy.fcluster(self.linkage, height, "distance").astype(int) - 1
 
     def similar(self, index: int, count: int) -> np.ndarray:
         """The classes most like one, nearest first."""

@@ -35,7 +35,7 @@ class Neighbours:
 
 
 class Space:
-    """Points under a distance. With `precomputed`, each point is its row of distances to all."""
+    """Points under a distance. With `precomputed`, each point is its row of distances to all. It keeps the array."""
 
     def __init__(self, points: np.ndarray, metric: str) -> None:
         self.precomputed = metric == "precomputed"
@@ -44,7 +44,7 @@ class Space:
             self._table = points
         else:
             self._index = NeighbourIndex(points.shape[1], "euclidean" if metric == "euclidean" else "l1")
-            self._index.add(points)  # the copy has room to spare, so that the next point need not move it
+            self._index.add(points, copy=False)
 
     @property
     def points(self) -> np.ndarray:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from mgc_ros.settings import StageSettings, setting
 
 DISTANCES = ("euclidean", "l1", "cemd", "cemd-exact", "precomputed")
+SIGNED_DISTANCES = ("euclidean", "l1")  # the others take no negative values
 
 
 @dataclass(frozen=True)
@@ -23,3 +24,10 @@ class ClusteringSettings(StageSettings):
     k_max: int = setting(30, "Neighbours that a point may grow into", limits=(2, 200))
     k_patch: int = setting(10, "Points of the tangent patch, in published growth", limits=(2, 100))
     alpha: float = setting(0.5, "Weight of distance against embedding error, in published growth", limits=(0, 1))
+
+    @property
+    def metric(self) -> str:
+        """The distance, with `auto` decided as for signatures."""
+        if self.distance != "auto":
+            return self.distance
+        return "cemd" if self.method == "published" else "euclidean"

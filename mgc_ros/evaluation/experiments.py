@@ -13,7 +13,7 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import confusion_matrix, pairwise_distances_argmin
 
-from mgc_ros.clustering.estimator import ManifoldGrowing
+from mgc_ros.clustering.manifolds import Manifolds
 from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.evaluation import measures
 from mgc_ros.evaluation.dataset import LabelledSet
@@ -78,8 +78,7 @@ def evaluate(
 
 def grow(vectors: np.ndarray, settings: ClusteringSettings) -> np.ndarray:
     """Each row's class, numbered from 0 with no gaps."""
-    grower = ManifoldGrowing.from_settings(settings).set_params(reach=Describer(FeatureSettings(settings.method)).reach)
-    return np.unique(grower.fit_predict(vectors), return_inverse=True)[1]
+    return Manifolds(vectors, settings, Describer(FeatureSettings(settings.method)).reach).labels
 
 
 def block_accuracy(data: LabelledSet, settings: ClusteringSettings) -> Table:

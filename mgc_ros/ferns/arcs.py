@@ -7,9 +7,8 @@ gives topics that are each one side. The order of the pictures is not used.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_matrix
-from scipy.sparse.csgraph import connected_components
 
+from mgc_ros.clustering.graphs import components
 from mgc_ros.ferns.looks import LookGraph, looks_of
 from mgc_ros.records.tracks import UNKNOWN
 
@@ -52,7 +51,7 @@ def carry_over(graph: LookGraph, earlier: EarlierViews) -> list[Arc]:
     with its key, and the others join the nearest along the graph. A view with no picture left is dropped.
     """
     labels = earlier.labels
-    _, pieces = connected_components(csr_matrix(graph.links & (labels[:, None] == labels)), directed=False)
+    pieces = components(len(labels), *np.nonzero(graph.links & (labels[:, None] == labels)))
     kept = {}
     for view, look in zip(earlier.ids.tolist(), looks_of(earlier.keys), strict=True):
         if len(own := np.flatnonzero(labels == view)):

@@ -1,10 +1,7 @@
 """How alike the pictures of one object are: the graph that joins them, and the contrast between sets of them."""
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage
-from scipy.sparse import csr_matrix
-from scipy.sparse.csgraph import minimum_spanning_tree, shortest_path
-from scipy.spatial.distance import squareform
+import scipy  # it loads its parts on first use, which a node leaves to its worker process
 
 CHROMA_GAIN = 2.5  # shading and the mask's ragged edge change brightness more than colour
 SOFT_EDGE = 3.0  # grey levels: a step of this size counts half as much as the strongest edge
@@ -79,11 +76,11 @@ class LookGraph:
         self.looks = looks_of(pictures)
         lengths = np.sqrt(squared_distances(gram_of(whitened(gram_of(self.looks))))) + 1e-3  # 0 would be no edge
         rows, alike = np.arange(len(pictures))[:, None], nearest(lengths, PATH_NEIGHBOURS)
-        self.links = minimum_spanning_tree(lengths).toarray() > 0
+        self.links = scipy.sparse.csgraph.minimum_spanning_tree(lengths).toarray() > 0
         self.links[rows, alike[:, :NEIGHBOURS]] = True
         steps = self.links.copy()
         steps[rows, alike] = True
-        self.paths = shortest_path(csr_matrix(steps * lengths**PATH_POWER), "D", directed=False)
+        self.paths = scipy.sparse.csgraph.dijkstra(scipy.sparse.csr_matrix(steps * lengths**PATH_POWER), False)
 
         self.gaps = squared_distances(gram_of(markings_of(pictures)))
         self.noise = self.gaps[rows, nearest(self.gaps, 1)].ravel() / 2 * np.clip(len(pictures) / DENSE, 0.5, 1)
@@ -113,7 +110,7 @@ class LookGraph:
         Stray pictures that Ward's method merged later join the nearer side.
         """
         paths = self.paths[members][:, members]
-        merges = linkage(squareform(paths, checks=False), "ward")
+        merges = scipy.cluster.hierarchy.linkage(scipy.spatial.distance.squareform(paths, checks=False), "ward")
         sets = [[index] for index in range(len(members))]
         splits = []
         for first, second, cost, _ in merges.tolist():

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy  # it loads its parts on first use, and only the published method needs one here
 
 from mgc_ros.ferns import plsa
 from mgc_ros.ferns.arcs import EarlierViews, find_arcs
@@ -78,6 +78,7 @@ def learn_as_published(
     mixtures = plsa.fold_in(leaves, topics)
     ids = np.full(count, UNKNOWN)
     if earlier:
-        new, old = linear_sum_assignment(mixtures.T @ (earlier.labels[:, None] == earlier.ids), maximize=True)
+        shared = mixtures.T @ (earlier.labels[:, None] == earlier.ids)
+        new, old = scipy.optimize.linear_sum_assignment(shared, maximize=True)
         ids[new] = earlier.ids[old]
     return Sides(ferns, topics, ids, mixtures.argmax(0))

@@ -76,6 +76,15 @@ class ViewModel:
             mixtures += HOLD * (np.asarray(held)[:, None] == self.ids)
         return self.ids[mixtures.argmax(1)]
 
+    def follow(self, patches: np.ndarray) -> np.ndarray:
+        """The view ids of one track's patches in time order, each held as `assign` holds it."""
+        places: list[int] = []
+        for mixture in self.mixtures(patches):
+            if places:
+                mixture[places[-1]] += HOLD
+            places.append(mixture.argmax())
+        return self.ids[places]
+
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {**vars(self), "topics": self.topics.astype(np.float16), "next_id": np.array(self.next_id)}
 
@@ -111,6 +120,7 @@ def thinned(patches: np.ndarray, most: int) -> np.ndarray:
 
 
 def warm_up() -> None:
-    """Compile the kernels, or load them from the cache."""
-    patches = np.zeros((2, PATCH_SIZE, PATCH_SIZE, 3), np.uint8)
-    ViewModel.train(patches, patches).assign(patches)
+    """Compile the kernels that assign views, or load them from the cache."""
+    blank = np.zeros((1, PATCH_SIZE, PATCH_SIZE, 3), np.uint8)
+    ferns, topics = np.zeros((1, 1, 3), np.int32), np.ones((1, 2, 1), np.float32)
+    ViewModel(ferns, topics, np.zeros(1, np.int64), pictures_of(blank), 1).assign(blank)
