@@ -7,12 +7,12 @@ import time
 from ros_rig import classes_from_left, labelled, probing, table
 
 from mgc_ros.nodes.process import ros
-from mgc_ros.nodes.transport import FOR_IMAGES
+from mgc_ros.nodes.transport import FOR_IMAGES, transport_profile
 from mgc_ros.sources.stamps import FRAME_PERIOD, SECOND
 
 FRAMES, PERIOD = 50, 0.1
 
-with ros([], FOR_IMAGES), probing(sys.argv[1]) as probe:
+with ros([]), transport_profile(FOR_IMAGES), probing(sys.argv[1]) as probe:
     shots = table(int(sys.argv[2]))
     classes = classes_from_left(probe.show_until(labelled, shots))
     stamps = []

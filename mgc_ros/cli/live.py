@@ -3,8 +3,8 @@
 import argparse
 
 from mgc_ros.cli.options import add_settings
-from mgc_ros.nodes.availability import require_ros
-from mgc_ros.nodes.settings import GROUPS, NAMESPACE
+from mgc_ros.nodes.executable import run_nodes
+from mgc_ros.nodes.settings import GROUPS, NAMESPACE, PARAMETERS
 
 
 def add_ros_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,12 +21,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     for group in GROUPS:
         group.pick(vars(args))
-    require_ros()
-    from mgc_ros.nodes import process
-    from mgc_ros.nodes.clustering import ClusteringNode
-    from mgc_ros.nodes.features import FeaturesNode
-    from mgc_ros.nodes.segmentation import SegmentationNode
-    from mgc_ros.nodes.tracker import TrackerNode
-
-    kinds = [SegmentationNode, FeaturesNode, TrackerNode, ClusteringNode]
-    process.run(kinds, ["--ros-args", *args.ros_args], vars(args), NAMESPACE)
+    run_nodes(list(PARAMETERS), ["--ros-args", *args.ros_args], vars(args), NAMESPACE)

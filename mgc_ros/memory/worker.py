@@ -2,27 +2,22 @@
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from subprocess import PIPE
 from typing import Any, TypeVar
 
+from mgc_ros import runtime
 from mgc_ros.errors import InputError
 
 Result = TypeVar("Result")
 NICENESS = 15  # it takes what the frame path leaves
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1")
-# It finds modules just where the parent does. Ctrl-C is for the parent, which then ends it.
-START = f"""
-import sys
-sys.path[:] = sys.argv[1:]
-import signal
-signal.signal(signal.SIGINT, signal.SIG_IGN)
-from {__name__} import serve
-serve()
-"""
+# It finds modules just where the parent does.
+START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
 class Inline:
@@ -38,21 +33,23 @@ class Inline:
 class Worker(Inline):
     """Runs module-level functions, for one thread at a time. The process starts with the first job.
 
+    After `linger` seconds with no job it ends, and so frees its RAM; the next job starts another.
     It is not `multiprocessing`, which would import the user's script again, and leave the process behind after a kill.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, linger: float | None = None) -> None:
+        self._linger = linger
         self._process: subprocess.Popen[bytes] | None = None
+        self._countdown: threading.Timer | None = None
         self._closed = False
 
     def call(self, job: Callable[..., Result], *arguments: Any) -> Result:
-        if self._closed:
-            raise InputError("the memory is closed")
-        if self._process is None:
-            command = [sys.executable, "-c", START, *sys.path]
-            self._process = subprocess.Popen(command, stdin=PIPE, stdout=PIPE, env=os.environ | ONE_THREAD)
-        process = self._process
+        self._stop_countdown()
+        process = self._process = self._process or _start()
         assert process.stdin and process.stdout
+        if self._closed:  # asked only now, or `close` on another thread could miss a process that is just starting
+            self._end()
+            raise InputError("the memory is closed")
         try:
             pickle.dump((job, arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
             process.stdin.flush()
@@ -60,13 +57,24 @@ class Worker(Inline):
         except (OSError, EOFError, ValueError, pickle.UnpicklingError) as cause:
             self._end()
             raise InputError(f"the memory's worker process ended with status {process.wait()}") from cause
+        if self._linger is not None:
+            countdown = threading.Timer(self._linger, self._end)
+            countdown.daemon = True
+            countdown.start()
+            self._countdown = countdown
         if error:
             raise error
         return result
 
     def close(self) -> None:
         self._closed = True
+        self._stop_countdown()
         self._end()
+
+    def _stop_countdown(self) -> None:
+        if countdown := self._countdown:
+            countdown.cancel()
+            countdown.join()
 
     def _end(self) -> None:
         process, self._process = self._process, None
@@ -76,17 +84,31 @@ class Worker(Inline):
                 pass
 
 
+def _start() -> subprocess.Popen[bytes]:
+    """Ctrl-C is for the parent, which then ends the process. It is born with that signal blocked."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        command = [sys.executable, "-c", START, *sys.path]
+        return subprocess.Popen(command, stdin=PIPE, stdout=PIPE, env=os.environ | runtime.ONE_THREAD)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def serve() -> None:
     """Answer jobs until the parent's end of the pipe closes."""
     os.nice(NICENESS)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not get among the replies
+    runtime.load_numba_without_scipy()
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), replies:
         while True:
-            job, arguments = pickle.load(sys.stdin.buffer)
-            try:
-                reply: tuple[Any, Exception | None] = job(*arguments), None
-            except Exception as error:
-                reply = None, error
-            pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
+            pickle.dump(_outcome(*pickle.load(sys.stdin.buffer)), replies, pickle.HIGHEST_PROTOCOL)
             replies.flush()
+            runtime.release_freed_memory()
+
+
+def _outcome(job: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[Any, Exception | None]:
+    try:
+        return job(*arguments), None
+    except Exception as error:
+        return None, error

@@ -22,7 +22,7 @@ from mgc_ros.nodes.process import ros
 from mgc_ros.nodes.settings import NAMESPACE, PARAMETERS, PLAYER, PlaybackSettings
 from mgc_ros.nodes.topics import Inlet, Outlet
 from mgc_ros.nodes.transforms import broadcaster
-from mgc_ros.nodes.transport import FOR_IMAGES
+from mgc_ros.nodes.transport import FOR_IMAGES, transport_profile
 from mgc_ros.records.frame import Frame
 from mgc_ros.sources.stamps import FRAME_PERIOD, SECOND
 
@@ -130,8 +130,10 @@ class Player(Node):
 @contextmanager
 def playing(arguments: Sequence[str], playback: PlaybackSettings, namespace: str = NAMESPACE) -> Iterator[Player]:
     """A player whose callbacks run on a thread."""
-    with ros(arguments, FOR_IMAGES) as stop:
-        player, executor, done = Player(stop, playback, namespace), SingleThreadedExecutor(), threading.Event()
+    with ros(arguments) as stop:
+        with transport_profile(FOR_IMAGES):
+            player = Player(stop, playback, namespace)
+        executor, done = SingleThreadedExecutor(), threading.Event()
         executor.add_node(player)
 
         def spin() -> None:

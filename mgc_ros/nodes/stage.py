@@ -159,6 +159,7 @@ class StageNode(Node):
             self.failure = error
             return
         gc.freeze()  # a full collection of what Numba and the imports leave would hold up several frames
+        gc.enable()
         self.ready = True
         self.get_logger().info("ready")
         self._report()

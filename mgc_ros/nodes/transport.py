@@ -13,7 +13,6 @@ PROFILE = Path(__file__).with_name("fastdds.xml")
 SCHEMA = "http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles"
 PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")  # after Jazzy, and up to it
 PROFILE_FILES = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")  # read from the working folder
-FITTED = "mgc_fitted_fastdds_"  # how the names of our temporary profiles begin
 KILTED = 9  # its major version of rclpy
 SHARED_MEMORY = Path("/dev/shm")
 FOR_IMAGES, FOR_ROWS = 64 * 2**20, 8 * 2**20  # bytes of shared memory, by what a process sends
@@ -49,9 +48,7 @@ def confined() -> bool:
 
 def user_has_profile() -> bool:
     variables = (*PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS")
-    values = [os.environ.get(variable) for variable in variables]
-    # One that a parent process made was fitted to what that process sends.
-    return any(value and FITTED not in value for value in values) or any(map(os.path.exists, PROFILE_FILES))
+    return any(map(os.environ.get, variables)) or any(map(os.path.exists, PROFILE_FILES))
 
 
 def fitted_profile(segment_size: int) -> bytes:
@@ -71,12 +68,15 @@ def fitted_profile(segment_size: int) -> bytes:
 
 
 @contextmanager
-def large_messages(segment_size: int) -> Iterator[None]:
-    """Nodes made in this block get our profile, unless the user has one."""
+def transport_profile(segment_size: int) -> Iterator[None]:
+    """If the process's first node is made in this block, all its nodes get our profile, unless the user has one.
+
+    Fast DDS reads the file just once, so it need not outlast the block, nor be left behind by a kill.
+    """
     if user_has_profile():
         yield
         return
-    with tempfile.NamedTemporaryFile(prefix=FITTED, suffix=".xml") as file:
+    with tempfile.NamedTemporaryFile(prefix="mgc_fastdds_", suffix=".xml") as file:
         file.write(fitted_profile(segment_size))
         file.flush()
         variables = PROFILE_VARIABLES[:1] if _after_jazzy() else PROFILE_VARIABLES  # the older draws a warning

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from mgc_ros.nodes.transport import FOR_IMAGES, confinement, large_messages
+from mgc_ros.nodes.transport import FOR_IMAGES, confinement, transport_profile
 
 
 @pytest.fixture(scope="session")
@@ -18,7 +18,7 @@ def ros(tmp_path_factory):
         for name, value in (confinement(random.Random(os.getpid()).randrange(20, 60)) | own).items():
             patch.setenv(name, value)
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-        with large_messages(FOR_IMAGES):
+        with transport_profile(FOR_IMAGES):
             keeper = rclpy.create_node("keeper")  # the process's one DDS participant lives as long as any node
         yield home
         keeper.destroy_node()

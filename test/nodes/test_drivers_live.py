@@ -15,7 +15,7 @@ from mgc_ros.messages.basic import header, rows_of
 from mgc_ros.messages.frames import camera_messages
 from mgc_ros.messages.rows import POSITION
 from mgc_ros.nodes.message_types import TYPES
-from mgc_ros.nodes.segmentation import SegmentationNode
+from mgc_ros.nodes.segmentation.node import SegmentationNode
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.sources.cameras import PRESETS
 from mgc_ros.sources.stamps import SECOND

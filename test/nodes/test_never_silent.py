@@ -12,9 +12,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from ros_rig import probing, running, table, until
 
 from mgc_ros.messages.frames import camera_messages
-from mgc_ros.nodes.features import FeaturesNode
+from mgc_ros.nodes.features.node import FeaturesNode
 from mgc_ros.nodes.message_types import TYPES
-from mgc_ros.nodes.segmentation import SegmentationNode
+from mgc_ros.nodes.segmentation.node import SegmentationNode
 from mgc_ros.sources.stamps import SECOND
 
 

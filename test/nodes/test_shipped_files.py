@@ -58,7 +58,7 @@ def test_the_parameter_file_is_that_of_the_declarations():
 
 
 def test_rviz_shows_topics_that_the_nodes_give():
-    source = "".join(path.read_text() for path in (ROOT / "mgc_ros/nodes").glob("*.py"))
+    source = "".join(path.read_text() for path in (ROOT / "mgc_ros/nodes").rglob("*.py"))
     given = {f"/mgc/{topic}" for topic in re.findall(r'give\((?:prefix \+ )?"([\w/]+)"', source)}
     displays = yaml.safe_load((ROOT / "config/mgc.rviz").read_text())["Visualization Manager"]["Displays"]
     assert {"/mgc/markers"} < {display["Topic"]["Value"] for display in displays if "Topic" in display} <= given
@@ -82,5 +82,5 @@ def test_the_profile_keeps_udp_unless_ros_adds_its_own(monkeypatch, reach, has_u
 def test_the_profile_yields_to_the_users_own(monkeypatch):
     monkeypatch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", "mine.xml")
     before = dict(transport.os.environ)
-    with transport.large_messages(transport.FOR_ROWS):
+    with transport.transport_profile(transport.FOR_ROWS):
         assert dict(transport.os.environ) == before

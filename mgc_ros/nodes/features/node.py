@@ -8,7 +8,6 @@ from mgc_ros.messages.basic import cloud
 from mgc_ros.messages.frames import SCENE_TOPICS, scene_of
 from mgc_ros.messages.rows import fingerprint, signature_rows, tagged
 from mgc_ros.nodes.message_types import TYPES
-from mgc_ros.nodes.process import main_of
 from mgc_ros.nodes.rehearsal import small_scene
 from mgc_ros.nodes.stage import StageNode
 
@@ -35,11 +34,3 @@ class FeaturesNode(StageNode):
         rows = tagged(rows, signature_type=fingerprint(self._describer.identity))
         self._signatures.publish(cloud(TYPES, parts["frame/objects"].header, rows))
         return scene.frame.stamp
-
-
-def main() -> None:
-    main_of(FeaturesNode)
-
-
-if __name__ == "__main__":
-    main()

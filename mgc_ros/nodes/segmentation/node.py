@@ -7,10 +7,9 @@ from typing import Any
 from mgc_ros.messages import table
 from mgc_ros.messages.basic import camera_info, cloud
 from mgc_ros.messages.frames import SCENE_TOPICS, scene_messages, segment_points
-from mgc_ros.nodes.camera import CameraInput, Decode
 from mgc_ros.nodes.message_types import TYPES
-from mgc_ros.nodes.process import main_of
 from mgc_ros.nodes.rehearsal import small_scene
+from mgc_ros.nodes.segmentation.camera import CameraInput, Decode
 from mgc_ros.nodes.settings import TableSettings
 from mgc_ros.nodes.stage import StageNode
 from mgc_ros.nodes.transforms import broadcaster
@@ -84,11 +83,3 @@ class SegmentationNode(StageNode):
         self._outline.offer(table.outline, TYPES, scene)
         if scene.plane is not None:
             self._plane.offer(table.plane, TYPES, scene)
-
-
-def main() -> None:
-    main_of(SegmentationNode)
-
-
-if __name__ == "__main__":
-    main()

@@ -11,7 +11,7 @@ from mgc_ros.nodes.message_types import TYPES
 from mgc_ros.nodes.worker import Worker
 
 if TYPE_CHECKING:
-    from mgc_ros.nodes.clustering import ClusteringNode
+    from mgc_ros.nodes.clustering.node import ClusteringNode
 
 MANIFOLDS_PERIOD = 2.0  # seconds; they are sent again even if unchanged, as RViz drops all when time goes back
 MOST_MANIFOLDS = 24  # more would not be legible, and each point of a marker is a Python object

@@ -16,11 +16,10 @@ from mgc_ros.errors import InputError
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.memory.settings import MemorySettings
 from mgc_ros.messages.rows import fingerprint
-from mgc_ros.nodes.herald import Herald
-from mgc_ros.nodes.process import main_of
-from mgc_ros.nodes.services import serve
+from mgc_ros.nodes.clustering.herald import Herald
+from mgc_ros.nodes.clustering.services import serve
+from mgc_ros.nodes.clustering.source import Source
 from mgc_ros.nodes.settings import ClusteringNodeSettings, LearningSettings
-from mgc_ros.nodes.source import Source
 from mgc_ros.nodes.stage import StageNode
 from mgc_ros.nodes.transforms import broadcaster
 from mgc_ros.nodes.vision import vision_types
@@ -117,11 +116,3 @@ class ClusteringNode(StageNode):
         if not self._opened.wait(timeout=5):
             raise InputError("the memory is still opening; try again")
         return self.memory
-
-
-def main() -> None:
-    main_of(ClusteringNode)
-
-
-if __name__ == "__main__":
-    main()

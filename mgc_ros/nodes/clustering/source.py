@@ -19,7 +19,7 @@ from mgc_ros.records.tracks import UNKNOWN, Tracking, View
 from mgc_ros.sources.stamps import stamp_of
 
 if TYPE_CHECKING:
-    from mgc_ros.nodes.clustering import ClusteringNode
+    from mgc_ros.nodes.clustering.node import ClusteringNode
 
 WAITING_VIEWS = 256  # far more than come while the worker is held up
 VIEWS_A_FRAME = 16  # a backlog is spread over frames, so that it does not hold up their labels

@@ -10,11 +10,10 @@ from mgc_ros.messages.basic import cloud, rows_of
 from mgc_ros.messages.frames import SCENE_TOPICS, scene_of
 from mgc_ros.messages.rows import observations_of, tagged, track_rows
 from mgc_ros.messages.views import view_row
-from mgc_ros.nodes.annotator import Annotator
 from mgc_ros.nodes.message_types import TYPES
-from mgc_ros.nodes.pointer import Pointer
-from mgc_ros.nodes.process import main_of
 from mgc_ros.nodes.stage import StageNode
+from mgc_ros.nodes.tracker.annotator import Annotator
+from mgc_ros.nodes.tracker.pointer import Pointer
 
 TOPICS = {topic: kind for topic, kind in SCENE_TOPICS.items() if topic != "frame/objects"}
 VIEWS_DEPTH = 64  # a frame can bring a view of every object, and none may be lost
@@ -73,11 +72,3 @@ class TrackerNode(StageNode):
         self._tracks.publish(cloud(TYPES, head, tagged(track_rows(tracking.tracks, pose), **tags)))
         self._pointer.publish(head, scene.frame)
         return scene.frame.stamp
-
-
-def main() -> None:
-    main_of(TrackerNode)
-
-
-if __name__ == "__main__":
-    main()

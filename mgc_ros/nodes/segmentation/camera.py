@@ -11,9 +11,9 @@ import numpy as np
 from mgc_ros.errors import InputError
 from mgc_ros.messages.frames import optical_frame
 from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.segmentation.suggestions import suggestion
 from mgc_ros.nodes.settings import PLAYER
 from mgc_ros.nodes.stage import PATIENCE, StageNode
-from mgc_ros.nodes.suggestions import suggestion
 from mgc_ros.nodes.topics import Inlet
 from mgc_ros.nodes.transforms import Transforms
 from mgc_ros.records.frame import Frame

@@ -1,0 +1,3 @@
+from mgc_ros.nodes.segmentation import main
+
+main()

@@ -1,0 +1,3 @@
+from mgc_ros.nodes.tracker import main
+
+main()
