@@ -1,0 +1,47 @@
+"""How the hot loops are compiled, and cached until any source that they could call has changed."""
+
+import re
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numba.extending import register_jitable
+from numpy.typing import DTypeLike
+
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+IMPORT = re.compile(rb"^from (mgc_ros\S*) import", re.MULTILINE)
+
+
+def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """A loop that Python calls. It runs without the interpreter's lock, and divides by zero as NumPy does."""
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        # Numba's cache heeds only the kernel's own file and name, so after an upgrade it would run old helpers.
+        function.__qualname__ += f"_{_checksum(function.__module__):08x}"
+        return njit(cache=True, nogil=True, **OPTIONS | options)(function)
+
+    return decorate
+
+
+def helper(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """A loop that only kernels call. It needs no entry from Python and no cache, which shortens the first run."""
+    return register_jitable(**OPTIONS | options)
+
+
+def frozen(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    """Contiguous and read-only. A kernel would be compiled again for each other form that its input can take."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+@cache
+def _checksum(module: str) -> int:
+    """Of a module's source and of all that it imports from this package."""
+    path = Path(__file__).parents[1] / f"{module.replace('.', '/')}.py"
+    source = path.read_bytes() if path.exists() else b""  # a package's own file holds no loops
+    return zlib.crc32(source + repr([_checksum(name.decode()) for name in IMPORT.findall(source)]).encode())

@@ -1,0 +1,41 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from mgc_ros import compiled
+
+HELPER = "from mgc_ros.compiled import helper\n@helper()\ndef number():\n    return {}\n"
+KERNEL = """
+from mgc_ros.compiled import kernel
+from mgc_ros.inner import number
+@kernel()
+def answer():
+    return number()
+"""
+
+
+def test_a_cached_kernel_is_used_until_a_helper_in_another_file_changes(tmp_path):
+    package = tmp_path / "mgc_ros"
+    package.mkdir()
+    shutil.copy(Path(compiled.__file__), package)
+    (package / "__init__.py").touch()
+    (package / "outer.py").write_text(KERNEL)
+
+    def answer_with(number):
+        (package / "inner.py").write_text(HELPER.format(number))
+        script = "from mgc_ros.outer import answer; print(answer(), len(answer.stats.cache_hits))"
+        places = {"PYTHONPATH": str(tmp_path)}
+        return subprocess.check_output([sys.executable, "-Bc", script], cwd=tmp_path, env=os.environ | places).split()
+
+    assert [answer_with(1), answer_with(1), answer_with(2)] == [[b"1", b"0"], [b"1", b"1"], [b"2", b"0"]]
+
+
+def test_freezing_leaves_the_callers_array_writable():
+    array = np.zeros((4, 4), np.float32)
+    assert np.shares_memory(view := compiled.frozen(array, np.float32), array)
+    assert array.flags.writeable and not view.flags.writeable
+    assert compiled.frozen(array[:, ::2], np.uint8).flags.c_contiguous
