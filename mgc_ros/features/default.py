@@ -4,15 +4,19 @@ The scale is absolute. Neighbouring views of an object lie about 0.3 apart; the 
 under another light, about 0.7; and from 1 on, two views are more likely two objects than one.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from mgc_ros.features.appearance import appearance
-from mgc_ros.features.cells import coarse
-from mgc_ros.features.geometry import solid
-from mgc_ros.features.outline import Parts, outline_of, silhouette
-from mgc_ros.records.scene import Crop
+from mgc_ros.compiled import frozen, helper, kernel
+from mgc_ros.errors import InputError
+from mgc_ros.features.appearance import add_appearance
+from mgc_ros.features.cells import Images, cells_of, extent_of
+from mgc_ros.features.geometry import add_solid
+from mgc_ros.features.outline import add_silhouette, outline_of
+from mgc_ros.records.frame import Camera
+from mgc_ros.records.scene import Box
 
 
 class Part(NamedTuple):
@@ -58,41 +62,76 @@ SIZES = {
     for block in dict.fromkeys(part.block for part in PARTS.values())
 }
 _BLOCK_OF = {block: np.repeat(list(SIZES), list(SIZES.values())) == block for block in SIZES}
-_FULL, _PICTURE, _GREY, _SURFACE, _FORM = np.repeat(
-    [part[2:] for part in PARTS.values()], [part.size for part in PARTS.values()], axis=0
-).T
-_ABSENT: Parts = {name: np.zeros(part.size) for name, part in PARTS.items()}
+_WEIGHTS = np.repeat([part[2:] for part in PARTS.values()], [part.size for part in PARTS.values()], axis=0).T
+FULL, PICTURE, GREY, SURFACE, FORM = range(5)  # its rows
+UNSEEN = -1
+_RECORD = np.dtype([(name, float, (part.size,)) for name, part in PARTS.items()])
 
 
-def default_signature(crop: Crop) -> np.ndarray:
-    """The crop must be cut to its mask's box."""
-    cells = coarse(crop)
-    outline = outline_of(cells.mask)
-    parts = _ABSENT | silhouette(outline)
-    if cells.depth is None:
-        weights = _GREY if _is_grey(crop.colour) else _PICTURE
-    else:
-        weights = _SURFACE if _is_blank(crop.colour) else _FULL
-        parts |= solid(cells, outline)
-    if weights is not _SURFACE:
-        parts |= appearance(cells, outline)
-    return (np.concatenate(list(parts.values())) * weights).astype(np.float32)
+def default_signatures(
+    colour: np.ndarray, depth: np.ndarray, labels: np.ndarray, camera: Camera, objects: Sequence[tuple[int, Box]]
+) -> np.ndarray:
+    """A row for each object, given as its label and a box around that label's pixels."""
+    if not colour.shape[:2] == depth.shape == labels.shape:
+        raise InputError("colour, depth and labels must be of the same size")
+    intrinsics = float(camera.fx), float(camera.fy), float(camera.cx), float(camera.cy)
+    images = Images(frozen(colour, np.uint8), frozen(depth, np.float32), frozen(labels, np.uint16), intrinsics)
+    rows = np.array([(label, *box) for label, box in objects], np.int64).reshape(-1, 5)
+    parts = np.zeros(len(rows), _RECORD)
+    senses = _describe(images, rows, parts)
+    if (senses == UNSEEN).any():
+        raise InputError("an object's mask is empty")
+    return (parts.view(float).reshape(-1, _WEIGHTS.shape[1]) * _WEIGHTS[senses]).astype(np.float32)
 
 
 def form(signatures: np.ndarray) -> np.ndarray:
     """The size and shape in default signatures (n, D), weighted for telling kinds apart."""
     has_depth, has_texture = (signatures[:, _BLOCK_OF[block]].any(1, keepdims=True) for block in ("size", "texture"))
     has_hue = signatures[:, : PARTS["tint"].size].any(1, keepdims=True)
-    weights = np.where(has_depth, np.where(has_texture, _FULL, _SURFACE), np.where(has_hue, _PICTURE, _GREY))
-    wanted = _FORM * np.where(has_depth, 1, OUTLINE_ALONE)
-    return (signatures * wanted / np.where(weights > 0, weights, 1))[:, _FORM > 0].astype(np.float32)
+    weights = _WEIGHTS[
+        np.where(has_depth, np.where(has_texture, FULL, SURFACE), np.where(has_hue, PICTURE, GREY))[:, 0]
+    ]
+    wanted = _WEIGHTS[FORM] * np.where(has_depth, 1, OUTLINE_ALONE)
+    return (signatures * wanted / np.where(weights > 0, weights, 1))[:, _WEIGHTS[FORM] > 0].astype(np.float32)
 
 
-def _is_grey(colour: np.ndarray) -> bool:
-    return bool((colour[..., 0] == colour[..., 1]).all() and (colour[..., 1] == colour[..., 2]).all())
+@kernel()
+def _describe(images: Images, objects: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    """Fill in each object's parts, and give its row of the weights. One call a frame leaves other threads in peace."""
+    senses = np.empty(len(objects), np.int64)
+    for i in range(len(objects)):
+        box, area = extent_of(
+            images.labels, objects[i, 0], (objects[i, 1], objects[i, 2], objects[i, 3], objects[i, 4])
+        )
+        if not area:
+            senses[i] = UNSEEN
+            continue
+        cells = cells_of(images, objects[i, 0], box, area)
+        outline = outline_of(cells)
+        add_silhouette(parts[i], outline)
+        grey, blank = _lack_of_colour(images.colour, box)
+        if cells.measured:
+            senses[i] = SURFACE if blank else FULL
+            add_solid(parts[i], cells, outline)
+        else:
+            senses[i] = GREY if grey else PICTURE
+        if senses[i] != SURFACE:
+            add_appearance(parts[i], cells, outline)
+    return senses
 
 
-def _is_blank(colour: np.ndarray) -> bool:
-    """One flat grey stands for no colour at all. Pure black and white are what a real camera saturates to."""
-    first = colour[0, 0, 0]
-    return bool(0 < first < 255 and first == colour[-1, -1, 2] and (colour == first).all())
+@helper()
+def _lack_of_colour(colour: np.ndarray, box: Box) -> tuple[bool, bool]:
+    """Whether the box is all grey; and whether it is one flat grey, which stands for no colour at all.
+
+    Pure black and white are not that: a real camera saturates to them.
+    """
+    left, top, width, height = box
+    first = colour[top, left, 0]
+    blank = 0 < first < 255
+    for v in range(top, top + height):
+        for u in range(left, left + width):
+            if not colour[v, u, 0] == colour[v, u, 1] == colour[v, u, 2]:
+                return False, False
+            blank &= colour[v, u, 0] == first
+    return True, blank

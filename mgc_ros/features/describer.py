@@ -8,10 +8,12 @@ import numpy as np
 from mgc_ros.errors import InputError
 from mgc_ros.features import default, published
 from mgc_ros.features.settings import FeatureSettings
+from mgc_ros.records.frame import Camera
 from mgc_ros.records.scene import Crop, Scene
 from mgc_ros.records.tracks import Observation
 
 REVISION = 1  # raise it with any change to a signature's values, so that old memories are refused
+NO_CAMERA = Camera(1, 1, 0, 0)  # for a crop with no depth, of which it is never asked
 
 
 class Describer:
@@ -19,8 +21,7 @@ class Describer:
 
     def __init__(self, settings: FeatureSettings | None = None) -> None:
         self.settings = settings or FeatureSettings()
-        is_published = self.settings.method == "published"
-        self._describe = published.published_signature if is_published else default.default_signature
+        self._published = is_published = self.settings.method == "published"
         sizes = published.SIZES if is_published else default.SIZES
         ends = accumulate(sizes.values())
         self.blocks = {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
@@ -32,10 +33,23 @@ class Describer:
 
     def signature(self, crop: Crop) -> np.ndarray:
         """A float32 vector, which nothing outside the box of the crop's mask affects."""
-        return self._describe(trimmed(crop))
+        crop = trimmed(crop)
+        if self._published:
+            return published.published_signature(crop)
+        depth = np.zeros(crop.mask.shape, np.float32) if crop.depth is None else crop.depth
+        whole = 1, (0, 0, crop.mask.shape[1], crop.mask.shape[0])
+        return default.default_signatures(crop.colour, depth, crop.mask, crop.camera or NO_CAMERA, [whole])[0]
 
     def observe(self, scene: Scene) -> tuple[Observation, ...]:
-        return tuple(Observation(segment, self.signature(scene.crop(segment))) for segment in scene.segments)
+        frame, segments = scene.frame, scene.segments
+        if self._published:
+            signatures = [self.signature(scene.crop(segment)) for segment in segments]
+        else:
+            objects = [(segment.label, segment.box) for segment in segments]
+            signatures = list(
+                default.default_signatures(frame.colour, frame.depth, scene.labels, frame.camera, objects)
+            )
+        return tuple(map(Observation, segments, signatures))
 
 
 def trimmed(crop: Crop) -> Crop:

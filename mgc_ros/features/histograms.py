@@ -1,26 +1,29 @@
-"""Histograms that change smoothly with their input. Their roots compare by Euclidean (Hellinger) distance."""
+"""Histograms that change smoothly with their input. Their roots compare by Euclidean (Hellinger) distance.
+
+Each fills `counts`, which must start at zero, and whose length is the number of bins.
+"""
 
 import math
 
 import numpy as np
-from numba import njit
+
+from mgc_ros.compiled import helper
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def line(places: np.ndarray, weights: np.ndarray, bins: int) -> np.ndarray:
+@helper()
+def line(counts: np.ndarray, places: np.ndarray, weights: np.ndarray) -> None:
     """Root counts of places from 0 to 1, each shared between its two nearest bins. Those outside go to the ends."""
-    counts = np.zeros(bins)
     for i in range(len(places)):
-        low, share = between(places[i], bins)
+        low, share = between(places[i], len(counts))
         counts[low] += weights[i] * (1 - share)
         counts[low + 1] += weights[i] * share
-    return _roots(counts)
+    _take_roots(counts)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def table(down: np.ndarray, across: np.ndarray, weights: np.ndarray, rows: int, columns: int) -> np.ndarray:
+@helper()
+def table(counts: np.ndarray, down: np.ndarray, across: np.ndarray, weights: np.ndarray, columns: int) -> None:
     """As `line`, for pairs of places; row after row."""
-    counts = np.zeros(rows * columns)
+    rows = len(counts) // columns
     for i in range(len(weights)):
         row, lower = between(down[i], rows)
         column, right = between(across[i], columns)
@@ -29,25 +32,24 @@ def table(down: np.ndarray, across: np.ndarray, weights: np.ndarray, rows: int, 
         counts[first + 1] += weights[i] * (1 - lower) * right
         counts[first + columns] += weights[i] * lower * (1 - right)
         counts[first + columns + 1] += weights[i] * lower * right
-    return _roots(counts)
+    _take_roots(counts)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def wheel(points: np.ndarray, weights: np.ndarray, hub: float, bins: int) -> np.ndarray:
+@helper()
+def wheel(counts: np.ndarray, points: np.ndarray, weights: np.ndarray, hub: float) -> None:
     """As `line`, for the angles of complex points. Each counts by how far it lies beyond the radius `hub`."""
-    counts = np.zeros(bins + 2)
+    bins = len(counts)
     for i in range(len(points)):
         x, y = points[i].real, points[i].imag
-        mass = weights[i] * max(math.sqrt(x * x + y * y) - hub, 0.0)
-        place = turn(x, y) * bins
-        low = int(place)
-        counts[low] += mass * (1 - (place - low))
-        counts[low + 1] += mass * (place - low)
-    counts[0] += counts[bins]
-    return _roots(counts[:bins])
+        if x * x + y * y > hub * hub:
+            mass, place = weights[i] * (math.sqrt(x * x + y * y) - hub), turn(x, y) * bins
+            low = min(int(place), bins - 1)
+            counts[low] += mass * (1 - (place - low))
+            counts[low + 1 if low + 1 < bins else 0] += mass * (place - low)
+    _take_roots(counts)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", inline="always")
+@helper()
 def turn(x: float, y: float) -> float:
     """The angle of (x, y) as a share of a full turn, from 0 to 1. Within 0.005° of `atan2`, and much faster."""
     ratio = min(abs(x), abs(y)) / (max(abs(x), abs(y)) + 1e-300)
@@ -58,7 +60,13 @@ def turn(x: float, y: float) -> float:
     return 1 - share if y < 0 else share
 
 
-@njit(cache=True, nogil=True)
+@helper()
+def arcsinh(x: float) -> float:
+    """A scale that is even near 0 and logarithmic far from it. The C library's own takes three times as long."""
+    return math.copysign(math.log(abs(x) + math.sqrt(x * x + 1)), x)
+
+
+@helper()
 def between(place: float, bins: int) -> tuple[int, float]:
     """The bin below a place from 0 to 1, and the share that goes to the next."""
     place = min(place, 1.0) * (bins - 1) if place > 0 else 0.0
@@ -66,8 +74,7 @@ def between(place: float, bins: int) -> tuple[int, float]:
     return low, place - low
 
 
-@njit(cache=True, nogil=True)
-def _roots(counts: np.ndarray) -> np.ndarray:
+@helper()
+def _take_roots(counts: np.ndarray) -> None:
     for i in range(len(counts)):
-        counts[i] = math.sqrt(counts[i])
-    return counts
+        counts[i] = math.sqrt(max(counts[i], 0.0))

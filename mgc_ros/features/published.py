@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from mgc_ros.compiled import kernel
 from mgc_ros.features.histograms import turn
 from mgc_ros.features.surface import surface_of
 from mgc_ros.features.vfh import VFH_BINS, vfh
@@ -23,7 +23,7 @@ def published_signature(crop: Crop) -> np.ndarray:
     return np.concatenate([block.ravel() / (block.sum() or 1) for block in blocks], dtype=np.float32)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def rgb_histogram(colour: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Counts, (3, LEVELS): red, green, blue."""
     counts = np.zeros((3, LEVELS))
@@ -35,7 +35,7 @@ def rgb_histogram(colour: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return counts
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def phog(colour: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """Gradient strength, (3, CELLS, DIRECTIONS): red, green, blue; whole, then quarters by rows; from +x towards +y."""
     height, width = mask.shape

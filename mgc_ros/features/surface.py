@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from mgc_ros.compiled import kernel
 from mgc_ros.records.scene import Crop
 
 REACH = 2  # samples to each side of a point that its normal is fitted to: up to 24 neighbours
@@ -22,13 +22,13 @@ def surface_of(crop: Crop, most: int) -> tuple[np.ndarray, np.ndarray]:
     step = max(1, math.ceil(math.sqrt(np.count_nonzero(crop.mask) / most)))
     depth = np.where(crop.mask[::step, ::step], crop.depth[::step, ::step], 0).astype(np.float32, copy=False)
     camera = crop.camera
-    return fit_normals(depth, camera.fx / step, camera.fy / step, camera.cx / step, camera.cy / step)
+    return fit_normals(depth, (camera.fx / step, camera.fy / step, camera.cx / step, camera.cy / step))
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def fit_normals(depth: np.ndarray, fx: float, fy: float, cx: float, cy: float) -> tuple[np.ndarray, np.ndarray]:
+@kernel(fastmath=True)
+def fit_normals(depth: np.ndarray, intrinsics: tuple[float, float, float, float]) -> tuple[np.ndarray, np.ndarray]:
     """As `surface_of`, for every pixel of a depth image that has enough neighbours on its own surface."""
-    height, width = depth.shape
+    (height, width), (fx, fy, cx, cy) = depth.shape, intrinsics
     points, normals = np.empty((depth.size, 3)), np.empty((depth.size, 3))
     across, down = np.empty(width), np.empty(height)
     for u in range(width):
@@ -43,8 +43,9 @@ def fit_normals(depth: np.ndarray, fx: float, fy: float, cx: float, cy: float) -
                 continue
             x, y, gap = across[u] * z, down[v] * z, STEEPEST * REACH * z / fx
             n = sx = sy = sz = xx = xy = xz = yy = yz = zz = 0.0
+            left, right = np.uint64(max(u - REACH, 0)), np.uint64(min(u + REACH + 1, width))  # spares a test of sign
             for row in range(max(v - REACH, 0), min(v + REACH + 1, height)):
-                for column in range(max(u - REACH, 0), min(u + REACH + 1, width)):
+                for column in range(left, right):
                     other = float(depth[row, column])
                     if other > 0 and abs(other - z) < gap:
                         dx, dy, dz = across[column] * other - x, down[row] * other - y, other - z

@@ -3,7 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
+
+from mgc_ros.compiled import kernel
 
 FEATURE_BINS = 45
 VIEWPOINT_BINS = 128
@@ -20,7 +21,7 @@ def vfh(points: np.ndarray, normals: np.ndarray) -> np.ndarray:
     return _count(features, facing)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def pair_features(centre: np.ndarray, normal: np.ndarray, points: np.ndarray, normals: np.ndarray) -> np.ndarray:
     """θ, α, φ and distance, (n, 4), between one oriented point and each of the others.
 
@@ -47,7 +48,7 @@ def pair_features(centre: np.ndarray, normal: np.ndarray, points: np.ndarray, no
     return features
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _count(features: np.ndarray, facing: np.ndarray) -> np.ndarray:
     counts = np.zeros(VFH_BINS)
     furthest = 1e-9

@@ -1,6 +1,6 @@
 """What a source gives: one clean RGB-D frame."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class Camera:
 
     def cropped(self, x: int, y: int) -> "Camera":
         """The camera of a crop whose corner is at pixel (x, y)."""
-        return replace(self, cx=self.cx - x, cy=self.cy - y)
+        return Camera(self.fx, self.fy, self.cx - x, self.cy - y)
 
     def scaled(self, x_factor: float, y_factor: float) -> "Camera":
         """The camera of the image resized by these factors."""

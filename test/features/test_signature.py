@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from drawn_crops import ball, turns
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from mgc_ros.errors import InputError
 from mgc_ros.features import histograms, published
+from mgc_ros.features.blur import blurred, gaussian
 from mgc_ros.features.describer import Describer
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.records.frame import Camera
@@ -131,10 +133,30 @@ def test_observe_describes_each_segment(describer):
 @given(st.lists(st.floats(-10, 10), min_size=1, max_size=30))
 def test_soft_histograms_keep_their_mass_and_their_mean(values):
     places, weights = np.array(values), np.full(len(values), 1 / len(values))
-    line, table = histograms.line(places, weights, 5), histograms.table(places, -places, weights, 5, 3)
+    histograms.line(line := np.zeros(5), places, weights)
+    histograms.table(table := np.zeros(15), places, -places, weights, 3)
+    histograms.wheel(wheel := np.zeros(8), 2 * np.exp(1j * places), weights, 0.5)
     assert line**2 @ np.linspace(0, 1, 5) == pytest.approx(places.clip(0, 1).mean())
     np.testing.assert_allclose((table**2).reshape(5, 3).sum(1), line**2, atol=1e-12)
-    assert (histograms.wheel(2 * np.exp(1j * places), weights, 0.5, 8) ** 2).sum() == pytest.approx(1.5)
+    assert (wheel**2).sum() == pytest.approx(1.5)
+
+
+@given(st.integers(2, 20), st.integers(2, 20))
+def test_the_blur_is_opencvs(height, width):
+    image, taps = np.random.default_rng(0).random((height, width, 2), np.float32), gaussian(6, 2.5)
+    expected = cv2.GaussianBlur(image, (13, 13), 2.5)
+    np.testing.assert_allclose(blurred(image, taps)[:height, :width], expected, atol=1e-5)
+
+
+def test_a_scene_made_by_hand_may_have_loose_boxes_but_no_empty_masks():
+    scene = Segmenter().segment(next(iter(random_table(3, 3, 1))).frame)
+    loose = replace(scene, segments=tuple(replace(one, box=(-9, -9, 9999, 9999)) for one in scene.segments))
+    expected = [DEFAULT.signature(scene.crop(segment)) for segment in scene.segments]
+    np.testing.assert_allclose([seen.signature for seen in DEFAULT.observe(loose)], expected, atol=1e-6)
+    with pytest.raises(InputError, match="mask is empty"):
+        DEFAULT.observe(replace(scene, labels=np.zeros_like(scene.labels)))
+    with pytest.raises(InputError, match="same size"):
+        DEFAULT.observe(replace(scene, labels=np.pad(scene.labels, 1)))
 
 
 def test_the_fast_angle_is_atan2():
