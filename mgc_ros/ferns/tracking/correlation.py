@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 from scipy import fft
 
+from mgc_ros.compiled import kernel
 from mgc_ros.ferns.tracking.gradients import CELL, gradient_cells
 from mgc_ros.ferns.tracking.palette import Palette, halved
 from mgc_ros.ferns.tracking.pyramid import Pyramid
@@ -128,7 +128,7 @@ def _waves(turns: np.ndarray) -> np.ndarray:
     return np.exp(2j * np.pi * turns).astype(np.complex64)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _correlate(spectrum: np.ndarray, weights: np.ndarray) -> np.ndarray:
     product = np.zeros(spectrum.shape[1:], np.complex64)
     total = product.ravel()
@@ -139,7 +139,7 @@ def _correlate(spectrum: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return product
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _fit(spectrum: np.ndarray, wanted: np.ndarray, pulled: np.ndarray, pull: float) -> np.ndarray:
     """At each frequency, the filter that best gives the wanted response while staying near `pulled / pull`."""
     share = np.float32(1 / pull)

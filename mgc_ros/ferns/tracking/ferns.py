@@ -1,8 +1,8 @@
 """Random ferns of pixel comparisons, and the classifier that counts their leaves online (fern paper, §2.1)."""
 
 import numpy as np
-from numba import njit
 
+from mgc_ros.compiled import kernel
 from mgc_ros.ferns.leaves import leaves_at
 
 DEPTH = 8  # comparisons in a fern, so that a leaf is one byte and a row of windows is one vector operation
@@ -75,7 +75,7 @@ def at_leaves(table: np.ndarray, leaves: np.ndarray) -> np.ndarray:
     return table[np.arange(len(table)), leaves]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _blend(shares: np.ndarray, leaves: np.ndarray, rate: float) -> None:
     kept = np.float32(1 - rate * len(leaves))
     for fern in range(len(shares)):
@@ -86,7 +86,7 @@ def _blend(shares: np.ndarray, leaves: np.ndarray, rate: float) -> None:
             shares[fern, leaves[sample, fern]] += rate
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _scan(pixels: np.ndarray, offsets: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
     """The coding of `leaves_at`, turned inside out so that neighbouring windows share one instruction."""
     leaves = np.zeros(CHUNK, np.uint8)

@@ -2,7 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
+
+from mgc_ros.compiled import kernel
 
 CELL = 4
 TURNS = 12  # directions in a full circle
@@ -18,7 +19,7 @@ def gradient_cells(grey: np.ndarray) -> np.ndarray:
     return _normalised(_histograms(lengths, angles))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _histograms(lengths: np.ndarray, angles: np.ndarray) -> np.ndarray:
     """(rows + 2, columns + 2, TURNS). Each gradient is shared between two directions and four cells."""
     height, width = lengths.shape
@@ -45,7 +46,7 @@ def _histograms(lengths: np.ndarray, angles: np.ndarray) -> np.ndarray:
     return bins
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _normalised(bins: np.ndarray) -> np.ndarray:
     """Divide each cell by the gradient energy round it."""
     rows, columns, half = bins.shape[0] - 2, bins.shape[1] - 2, TURNS // 2

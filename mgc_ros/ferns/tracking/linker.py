@@ -102,7 +102,7 @@ class Linker:
         velocities = moved(np.array([thing.velocity for thing in things]), motion * (1, 0, 0, 0))
         for thing, *state in zip(things, known, whole_places, velocities, strict=True):
             thing.place, thing.last_whole_place, thing.velocity = state
-        return nearness(known, found.places, variances)
+        return np.log(nearness(known, found.places, variances))
 
     def _match(self, scene: Scene, found: Found, evidence: np.ndarray, odds: np.ndarray) -> Matches:
         """Pair segments with the tracks that are expected near them."""

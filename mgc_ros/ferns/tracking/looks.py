@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from mgc_ros.compiled import kernel
 from mgc_ros.ferns.patch import BACKDROP, PATCH_SIZE
 from mgc_ros.ferns.tracking.ferns import LEAVES, Ferns, LeafCounts
 
@@ -79,7 +79,7 @@ class Eye:
         return np.minimum(BIAS + np.einsum("stc,sc->st", self.cues(looks, known), weights), MOST_EVIDENCE)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _colours(patches: np.ndarray) -> np.ndarray:
     """Joint histograms of two colour ratios and lightness. Each pixel is shared between the nearest bins."""
     logarithm = np.log(np.arange(256) + DARK)

@@ -4,12 +4,12 @@ Places are in a level frame, with z along the table's normal, so a motion is a y
 """
 
 import numpy as np
-from numba import njit
 
+from mgc_ros.compiled import helper, kernel
 from mgc_ros.records.scene import Scene
 
 ROOM = 0.5  # metres: how far from a given place an unrelated object typically lies
-TAIL = 3.0  # the power with which the odds of a place fall off; a Gaussian would not forgive one bad segment
+TAIL = 3  # the power with which the odds of a place fall off; a Gaussian would not forgive one bad segment
 SEEDS = 10  # the likeliest matches by look, from which motions are proposed
 SHORTEST_BASE = 0.08  # metres between two objects for them to fix a yaw
 TURN_COST, SHIFT_COST = 4.0, 3.0  # log odds against a motion, per radian and per metre
@@ -51,10 +51,10 @@ def camera_motion(
     `variances` and `evidence` (from looks) are (found, known). `reluctance` is the log odds against any motion.
     """
     rows, columns = np.divmod(np.argsort(-evidence, axis=None)[:SEEDS], len(known))
-    return _consensus(known, found, variances, evidence, rows, columns, reluctance)
+    return _consensus(known, found, variances, np.exp(evidence), rows, columns, reluctance)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def moved(places: np.ndarray, motion: np.ndarray) -> np.ndarray:
     cos, sin = np.cos(motion[0]), np.sin(motion[0])
     result = np.empty_like(places)
@@ -65,20 +65,20 @@ def moved(places: np.ndarray, motion: np.ndarray) -> np.ndarray:
     return result
 
 
-@njit(cache=True, nogil=True)
+@kernel(fastmath=True)
 def nearness(known: np.ndarray, found: np.ndarray, variances: np.ndarray) -> np.ndarray:
-    """Log odds (found, known), from places alone, of the same object against another."""
+    """Odds (found, known), from places alone, of the same object against another."""
     odds = np.empty_like(variances)
     for i in range(len(found)):
         for j in range(len(known)):
             square = 0.0
             for axis in range(3):
                 square += (found[i, axis] - known[j, axis]) ** 2
-            odds[i, j] = np.log(ROOM**2 / (2 * variances[i, j]) / (1 + square / (4 * variances[i, j])) ** TAIL)
+            odds[i, j] = ROOM**2 / (2 * variances[i, j]) / (1 + square / (4 * variances[i, j])) ** TAIL
     return odds
 
 
-@njit(cache=True, nogil=True)
+@helper()
 def _fit(known: np.ndarray, found: np.ndarray, matches: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Weighted least squares. Objects that lie too close together to fix a yaw are taken to show a pan."""
     start, end, total = np.zeros(3), np.zeros(3), weights.sum()
@@ -100,12 +100,12 @@ def _fit(known: np.ndarray, found: np.ndarray, matches: np.ndarray, weights: np.
     return motion
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _consensus(
     known: np.ndarray,
     found: np.ndarray,
     variances: np.ndarray,
-    evidence: np.ndarray,
+    look_odds: np.ndarray,
     rows: np.ndarray,
     columns: np.ndarray,
     reluctance: float,
@@ -133,11 +133,11 @@ def _consensus(
             cost = reluctance + TURN_COST * abs(motion[0]) + SHIFT_COST * np.hypot(motion[1], motion[2])
         odds, total = nearness(moved(known, motion), found, variances), -cost
         for i in range(len(found)):
-            gain, weights[i] = 0.0, 0.0
+            gain, weights[i] = 1.0, 0.0
             for j in range(len(known)):
-                if odds[i, j] + evidence[i, j] > gain:
-                    gain, matches[i], weights[i] = odds[i, j] + evidence[i, j], j, np.exp(odds[i, j])
-            total += gain
+                if odds[i, j] * look_odds[i, j] > gain:
+                    gain, matches[i], weights[i] = odds[i, j] * look_odds[i, j], j, odds[i, j]
+            total += np.log(gain)
         if total > most:
             best, most, best_matches, best_weights = motion, total, matches.copy(), weights.copy()
     return best

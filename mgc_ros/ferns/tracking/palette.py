@@ -2,7 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
+
+from mgc_ros.compiled import kernel
 
 LEVELS = 16  # of each channel
 RATE = 0.04
@@ -34,13 +35,13 @@ class Palette:
         return (planes - planes.mean(axis=(1, 2), keepdims=True)) * GAINS
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _bin(picture: np.ndarray, y: int, x: int) -> int:
     width = 256 // LEVELS
     return (picture[y, x, 0] // width * LEVELS + picture[y, x, 1] // width) * LEVELS + picture[y, x, 2] // width
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _count(shares: np.ndarray, picture: np.ndarray, centre: np.ndarray, reach: np.ndarray, rate: float) -> None:
     counts = np.zeros(shares.shape, np.float32)
     for y in range(len(picture)):
@@ -53,7 +54,7 @@ def _count(shares: np.ndarray, picture: np.ndarray, centre: np.ndarray, reach: n
             shares[side, i] = kept + rate / total * counts[side, i]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _likeness(shares: np.ndarray, picture: np.ndarray) -> np.ndarray:
     likeness = np.empty(picture.shape[:2], np.float32)
     for y in range(len(picture)):
