@@ -45,11 +45,12 @@ class Finder:
             return int(self._owners[self._rows[view_id], 1]) if view_id in self._rows else NONE
 
     def update(self, before: Mapping[int, Manifold], after: Mapping[int, Manifold], changed: list[int]) -> None:
+        rebuild_at, self._rebuild_at = self._rebuild_at, -1  # if Ctrl-C cuts this short, the next update starts anew
         old = {view for item in changed if item in before for view in before[item].ids.tolist()}
         manifolds = {item: after[item] for item in changed if item in after}
         owners = _owners(manifolds)
         kept = set(owners[:, 0].tolist())
-        if len(self._index.vectors) + len(kept - old) > self._rebuild_at:
+        if len(self._index.vectors) + len(kept - old) > rebuild_at:
             self._rebuild(after)  # this also frees the rows of thinned views
             return
         with self._lock:
@@ -61,16 +62,17 @@ class Finder:
                     self._rows.update(zip(manifold.ids[fresh].tolist(), rows.tolist(), strict=True))
             self._owners = with_room(self._owners, len(self._index.vectors))
             self._owners[[self._rows[view] for view in owners[:, 0].tolist()]] = owners
+        self._rebuild_at = rebuild_at
 
     def _rebuild(self, manifolds: Mapping[int, Manifold]) -> None:
         index, owners = NeighbourIndex(self._size), _owners(manifolds)
         if len(owners):
             index.add(np.concatenate([manifold.signatures for manifold in manifolds.values()]), copy=False)
         rows = {view: row for row, view in enumerate(owners[:, 0].tolist())}
-        self._rebuild_at = max(2 * len(owners), FIRST_REBUILD)
         with self._lock:
             self._index, self._rows = index, rows
             self._owners = with_room(owners, 1)
+        self._rebuild_at = max(2 * len(owners), FIRST_REBUILD)
 
 
 def _owners(manifolds: Mapping[int, Manifold]) -> np.ndarray:

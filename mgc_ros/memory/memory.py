@@ -92,11 +92,9 @@ class Memory:
         class_id = catalogue.roster.classes.resolve(class_id)
         if class_id == UNKNOWN:
             return np.full(len(patches), UNKNOWN)
-        views = [UNKNOWN]
         chart = catalogue.manifolds[class_id].chart
-        for patch in patches:
-            views.append(int(chart.model.assign(patch[None], held=views[-1:])[0]) if chart else FIRST_VIEW)
-        return np.array(views[1:], int) + view_of(catalogue, class_id, 0)
+        views = chart.model.follow(patches) if chart else np.full(len(patches), FIRST_VIEW)
+        return views + view_of(catalogue, class_id, 0)
 
     def end_tracks(self, source: str = "") -> None:
         """The source has stopped, or its tracker has started again."""

@@ -56,9 +56,9 @@ class Plan:
 def grow(
     vectors: np.ndarray, settings: ClusteringSettings, scale: Scale, tracks: np.ndarray | None = None
 ) -> np.ndarray:
-    from mgc_ros.clustering.estimator import ManifoldGrowing  # scikit-learn takes a second to import
+    from mgc_ros.clustering.manifolds import Manifolds  # it loads SciPy, which the frame path does without
 
-    return ManifoldGrowing.from_settings(settings).set_params(reach=scale.unit).fit(vectors, tracks=tracks).labels_
+    return Manifolds(vectors, settings, scale.unit, tracks).labels
 
 
 def plan(evidence: Evidence, settings: ClusteringSettings, scale: Scale) -> Plan:
