@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.settings import MemorySettings
 from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Scene
-from mgc_ros.records.tracks import Label, Track
+from mgc_ros.records.tracks import Label, Observation, Track
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.segmentation.settings import SegmentationSettings
 
@@ -59,14 +60,17 @@ class Pipeline:
         )
 
     def process(self, frame: Frame) -> Result:
-        return self._label(self.segmenter.segment(frame))
+        return self._label(*self._look(frame))
 
     def process_all(self, frames: Iterable[Frame]) -> Iterator[Result]:
-        """What `process` gives for each frame, but sooner: the next frames are read and segmented on a second core."""
-        return map(self._label, ahead(map(self.segmenter.segment, frames)))
+        """What `process` gives for each frame, but sooner: a second core reads, segments and describes the next."""
+        return starmap(self._label, ahead(map(self._look, frames)))
 
-    def _label(self, scene: Scene) -> Result:
-        observations = self.describer.observe(scene)
+    def _look(self, frame: Frame) -> tuple[Scene, tuple[Observation, ...]]:
+        scene = self.segmenter.segment(frame)
+        return scene, self.describer.observe(scene)
+
+    def _label(self, scene: Scene, observations: tuple[Observation, ...]) -> Result:
         tracking = self.tracker.update(scene, observations)
         labels = self.memory.observe(tracking)
         return Result(scene, tracking.tracks, labels)
