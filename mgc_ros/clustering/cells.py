@@ -1,22 +1,23 @@
 """Kernels of the neighbour index: short sketches of the vectors, kept in cells that split when they are full."""
 
 import numpy as np
-from numba import njit
+
+from mgc_ros.compiled import helper, kernel
 
 CELL_SIZE = 96
 SPLIT_ROUNDS = 4
 REORDERED = {"reassoc", "contract"}  # lets sums be vectorised, and unlike full fastmath keeps infinity meaningful
 
 
-@njit(cache=True, nogil=True, fastmath=REORDERED, inline="always")
-def _squared(a: np.ndarray, b: np.ndarray) -> float:
+@helper(fastmath=REORDERED, inline="always")
+def squared_distance(a: np.ndarray, b: np.ndarray) -> float:
     total = np.float32(0)
     for i in range(len(a)):
         total += (a[i] - b[i]) * (a[i] - b[i])
     return total  # type: ignore[return-value]
 
 
-@njit(cache=True, nogil=True, fastmath=REORDERED, inline="always")
+@helper(fastmath=REORDERED, inline="always")
 def _absolute(a: np.ndarray, b: np.ndarray) -> float:
     total = np.float32(0)
     for i in range(len(a)):
@@ -24,7 +25,7 @@ def _absolute(a: np.ndarray, b: np.ndarray) -> float:
     return total  # type: ignore[return-value]
 
 
-@njit(cache=True, nogil=True)
+@helper()
 def _keep(values: np.ndarray, items: np.ndarray, value: float, item: int) -> None:
     """Put an item into a sorted list, at the cost of its last."""
     place = len(values) - 1
@@ -34,15 +35,15 @@ def _keep(values: np.ndarray, items: np.ndarray, value: float, item: int) -> Non
     values[place], items[place] = value, item
 
 
-@njit(cache=True, nogil=True, fastmath=REORDERED)
+@helper(fastmath=REORDERED)
 def _nearest(query: np.ndarray, sketches: np.ndarray, names: np.ndarray, best: np.ndarray, found: np.ndarray) -> None:
     for slot in range(len(names)):
-        distance = _squared(query, sketches[slot])
+        distance = squared_distance(query, sketches[slot])
         if distance < best[-1]:
             _keep(best, found, distance, names[slot])
 
 
-@njit(cache=True, nogil=True, fastmath=REORDERED)
+@kernel(fastmath=REORDERED)
 def insert(
     new: np.ndarray, rows: np.ndarray, centres: np.ndarray, sketches: np.ndarray, members: np.ndarray, sizes: np.ndarray
 ) -> tuple[int, int]:
@@ -50,7 +51,7 @@ def insert(
     for i in range(len(new)):
         cell, least = 0, np.inf
         for other in range(len(centres)):
-            distance = _squared(new[i], centres[other])
+            distance = squared_distance(new[i], centres[other])
             if distance < least:
                 cell, least = other, distance
         for axis in range(new.shape[1]):
@@ -65,17 +66,18 @@ def insert(
 
 def halves(sketches: np.ndarray) -> np.ndarray:
     """Which side of a two-means split each sketch is on. Neither side is empty, even among duplicates."""
-    centred = sketches - sketches.mean(axis=0)
+    count = len(sketches)
+    centred = sketches - sketches.sum(axis=0) / count
     side = centred @ centred[np.einsum("ij,ij->i", centred, centred).argmax()] > 0
     for _ in range(SPLIT_ROUNDS):
-        if not 0 < side.sum() < len(side):
+        if not 0 < (taken := np.count_nonzero(side)) < count:
             break
-        one, other = centred[side].mean(axis=0), centred[~side].mean(axis=0)
-        side = (centred - (one + other) / 2) @ (one - other) > 0
-    return side if 0 < side.sum() < len(side) else np.arange(len(side)) % 2 == 0
+        total = side @ centred  # the other side's is its opposite
+        side = centred @ total > total @ total * (1 / taken - 1 / (count - taken)) / 2
+    return side if 0 < np.count_nonzero(side) < count else np.arange(count) % 2 == 0
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def shortlist(
     queries: np.ndarray,
     centres: np.ndarray,
@@ -96,7 +98,7 @@ def shortlist(
             _nearest(queries[i], sketches[cell], members[cell, : sizes[cell]], bounds[i], rows[i])
 
 
-@njit(cache=True, nogil=True, fastmath=REORDERED)
+@kernel(fastmath=REORDERED)
 def rerank(
     queries: np.ndarray,
     vectors: np.ndarray,
@@ -112,6 +114,22 @@ def rerank(
             row = listed[i, place]
             if row < 0 or np.sqrt(bounds[i, place]) > distances[i, -1]:
                 break
-            distance = _absolute(queries[i], vectors[row]) if l1 else np.sqrt(_squared(queries[i], vectors[row]))
+            distance = (
+                _absolute(queries[i], vectors[row]) if l1 else np.sqrt(squared_distance(queries[i], vectors[row]))
+            )
             if distance < distances[i, -1]:
                 _keep(distances[i], rows[i], distance, row)
+
+
+@kernel()
+def reciprocate(rows: np.ndarray, distances: np.ndarray) -> None:
+    """Offer each row to its own neighbours, since a pair that one search missed the other has often found."""
+    for i in range(len(rows)):
+        for place in range(rows.shape[1]):
+            other, distance = rows[i, place], distances[i, place]
+            if other >= 0 and distance < distances[other, -1]:
+                listed = False
+                for known in range(rows.shape[1]):
+                    listed |= rows[other, known] == i
+                if not listed:
+                    _keep(distances[other], rows[other], distance, i)

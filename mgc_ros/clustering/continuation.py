@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from mgc_ros.clustering.flats import TOLERANCE, Arms
 from mgc_ros.clustering.graphs import groups, renumbered
-from mgc_ros.clustering.tangents import Patches, alignment
+from mgc_ros.clustering.tangents import Frames, Patches, alignment
 
 SCOUTS = 4  # every fourth point of an arm looks for other arms
 SCOUTED = 192
@@ -68,8 +68,9 @@ def _bridge(points: np.ndarray, tree: KDTree, arms: Arms, members: list[np.ndarr
     if too_far or not all(_is_tip(points, arms, members[arms.labels[end[0]]], end[0]) for end in ends):
         return _Bridge(ends, np.inf, np.inf, np.inf)
     short = [end[: arms.patch * arms.dimension[i] * 3 // 4] for end in ends]
-    trials = [(ends, False), (ends, True), (short, True)] if arms.dimension[i] == 1 else [(ends, False), (short, False)]
-    fitted = [_fit_across(points, arms, *trial) for trial in trials]
+    whole, curve = _frames(points, ends), arms.dimension[i] == 1
+    trials = [(ends, whole, False), *[(ends, whole, True)] * int(curve), (short, _frames(points, short), curve)]
+    fitted = [_fit_across(arms, *trial) for trial in trials]
     misfit, best = min((misfit * LOOSER**place, place) for place, (misfit, _) in enumerate(fitted))
     between = np.array(tree.query_ball_point(middle, gap / 2), int)
     errors = fitted[best][1].error(JOINT, points[between][None])[0]
@@ -115,12 +116,16 @@ def _is_tip(points: np.ndarray, arms: Arms, members: np.ndarray, point: int) -> 
     return bool(abs(along.sum()) > ONE_SIDED * np.abs(along).sum())
 
 
-def _fit_across(points: np.ndarray, arms: Arms, ends: list[np.ndarray], cubic: bool) -> tuple[float, Patches]:
-    """The misfit, and the patches: one through each end, and the joint one."""
-    dimension, both = int(arms.dimension[ends[0][0]]), np.concatenate(ends)
+def _frames(points: np.ndarray, ends: list[np.ndarray]) -> Frames:
+    """Of each end, and of both together."""
+    both = np.concatenate(ends)
     first = np.arange(len(both)) < len(ends[0])
-    used = np.array([first, ~first, first | ~first])
-    fits = Patches.fit(np.broadcast_to(points[both], (3, *points[both].shape)), dimension, used, cubic)
-    errors = np.square(fits.error(JOINT, points[both][None])[0])
-    usual = np.maximum(fits.thickness[:2], arms.noise[both].mean())
-    return float(np.max(np.sqrt([errors[first].mean(), errors[~first].mean()]) / usual)), fits
+    return Frames.of(points[np.array([both] * 3)], np.array([first, ~first, first | ~first]))
+
+
+def _fit_across(arms: Arms, ends: list[np.ndarray], frames: Frames, cubic: bool) -> tuple[float, Patches]:
+    """The misfit, and the patches: one through each end, and the joint one."""
+    fits = Patches.fit(frames, arms.dimension[ends[0][0]], cubic)
+    errors = np.sqrt(frames.used[:2] @ np.square(fits.error(JOINT, frames.points[:1])[0]) / [len(end) for end in ends])
+    usual = np.maximum(fits.thickness[:2], arms.noise[np.concatenate(ends)].mean())
+    return float((errors / usual).max()), fits

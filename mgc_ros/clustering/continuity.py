@@ -5,9 +5,9 @@ generated clouds and curves and on pictures of turning objects, and then rounded
 """
 
 import numpy as np
-from numba import njit
 
 from mgc_ros.clustering.cells import REORDERED
+from mgc_ros.compiled import helper, kernel
 
 PATCH = 10  # points. A piece of this size is half mature: its shape and density count half
 BIAS = 5.7
@@ -43,7 +43,7 @@ def graph_score(
     return BIAS - SIZE * np.log(size) - STRETCH * stretch + (PATCH * young + size * mature) / (PATCH + size)
 
 
-@njit(cache=True, nogil=True, fastmath=REORDERED)
+@helper(fastmath=REORDERED)
 def _patch(points: np.ndarray, rows: np.ndarray, labels: np.ndarray, point: int, inward: np.ndarray) -> float:
     """The squared radius of the point's patch in its own piece. `inward` is set to point at the patch's middle."""
     inward[:] = 0
@@ -59,7 +59,7 @@ def _patch(points: np.ndarray, rows: np.ndarray, labels: np.ndarray, point: int,
     return float(radius)
 
 
-@njit(cache=True, nogil=True, fastmath=REORDERED)
+@helper(fastmath=REORDERED)
 def _shape_score(points: np.ndarray, rows: np.ndarray, labels: np.ndarray, i: int, j: int, work: np.ndarray) -> float:
     """The terms that the patches at the two ends of a link give."""
     one, other = work[0], work[1]
@@ -74,7 +74,7 @@ def _shape_score(points: np.ndarray, rows: np.ndarray, labels: np.ndarray, i: in
     return FACING * facing / (np.sqrt(one_squared) * np.sqrt(other_squared) + 1e-300) - OPENING * opening
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def take_best(
     points: np.ndarray,
     rows: np.ndarray,

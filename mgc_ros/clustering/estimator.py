@@ -62,12 +62,6 @@ class ManifoldGrowing(ClusterMixin, BaseEstimator):
         self.reach = reach
         self.random_state = random_state
 
-    @classmethod
-    def from_settings(cls, settings: ClusteringSettings) -> "ManifoldGrowing":
-        """The estimator for signatures that these settings describe."""
-        shared = {name: getattr(settings, name) for name in AS_IN_SETTINGS}
-        return cls(metric=settings.metric, random_state=settings.seed, **shared)
-
     def fit(self, X: ArrayLike, y: None = None, tracks: ArrayLike | None = None) -> "ManifoldGrowing":
         """Cluster the rows of `X`.
 

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from mgc_ros.clustering.graphs import components
 from mgc_ros.clustering.index import principal_axes
-from mgc_ros.clustering.tangents import Patches, alignment
+from mgc_ros.clustering.tangents import Frames, Patches, alignment
 
 PATCH_SIZES = (14, 21, 32)  # points
 MAX_AXES = 12
@@ -97,11 +97,11 @@ def find_arms(points: np.ndarray, wide: np.ndarray, distances: np.ndarray) -> Ar
     for patches, flat in _flat_patches(points[rows], distances):
         if flat.sum() < patch:
             continue
-        usual = np.maximum(_usual_thickness(patches.thickness, flat, wide), NOISE_FLOOR * patches.spread[:, 0])
+        usual = np.maximum(_usual_thickness(patches.thickness, flat, wide), NOISE_FLOOR * patches.frames.spread[:, 0])
         clean = flat & (patches.thickness < CLEAN * usual)
         clean &= patches.error(np.arange(count), points[:, None])[:, 0] < TOLERANCE * usual
         own = np.flatnonzero(clean)
-        dimension[own], noise[own], frame[own] = patches.dimension, usual[own], patches.frame[own]
+        dimension[own], noise[own], frame[own] = patches.dimension, usual[own], patches.frames.axes[own]
         linked = clean[rows[own]] & (patches.error(own, points[rows[own]]) < TOLERANCE * usual[own, None])
         linked &= alignment(patches.tangent[own, None], patches.tangent[rows[own]]) > ALIGNED
         edges.append(np.array([own[np.nonzero(linked)[0]], rows[own][linked]]))
@@ -121,21 +121,15 @@ def _usual_thickness(thickness: np.ndarray, flat: np.ndarray, wide: np.ndarray) 
     return np.where(np.isfinite(nearby) & (nearby > CLEAN * overall), nearby, overall)
 
 
-def _dimensions(points: np.ndarray) -> int:
-    return min(MAX_DIMENSION, points.shape[-1] - 1)
-
-
 def _flat_patches(neighbourhoods: np.ndarray, distances: np.ndarray) -> list[tuple[Patches, np.ndarray]]:
     """For each dimension, the fitted patches, and which are flat in that dimension and in no lower one."""
     undecided = np.diff(distances, axis=1).max(axis=1) < EVEN * distances[:, -1]
-    found = []
-    for dimension in range(1, _dimensions(neighbourhoods) + 1):
-        patches = Patches.fit(neighbourhoods, dimension)
-        least, across = patches.spread[:, dimension - 1], patches.spread[:, dimension:]
-        deepest = patches.thickness * across[:, 0] / np.linalg.norm(across, axis=1)
-        flat = (
-            undecided & (deepest < THIN * least) & (across[:, 0] < BENT * least) & (least > BENT * patches.spread[:, 0])
-        )
+    frames, found = Frames.of(neighbourhoods), []
+    for dimension in range(1, min(MAX_DIMENSION + 1, neighbourhoods.shape[2])):
+        least, across = frames.spread[:, dimension - 1], frames.spread[:, dimension:]
+        shaped = undecided & (across[:, 0] < BENT * least) & (least > BENT * frames.spread[:, 0])
+        patches = Patches.fit(frames, dimension, only=shaped)
+        flat = patches.thickness * across[:, 0] / np.linalg.norm(across, axis=1) < THIN * least
         undecided = undecided & ~flat
         found.append((patches, flat))
     return found

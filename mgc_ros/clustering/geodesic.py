@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy  # it loads its parts on first use, which a node leaves to its worker process
-from numba import njit
 
 from mgc_ros.clustering.index import NeighbourIndex
+from mgc_ros.compiled import kernel
 
 MAX_STOPS = 1000  # the tour needs a table of distances, so a larger manifold is toured through a sample
 LANDMARKS = 64  # points whose geodesic distances fix the embedding
@@ -61,7 +61,7 @@ def _spread(count: int, most: int) -> np.ndarray:
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _greedy_tour(pairs: np.ndarray, count: int) -> np.ndarray:
     """Join free ends of paths, nearest first, until one path is left."""
     links, degree, far_end = np.full((count, 2), -1), np.zeros(count, np.int64), np.arange(count)
@@ -81,7 +81,7 @@ def _greedy_tour(pairs: np.ndarray, count: int) -> np.ndarray:
     return tour
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _untangle(tour: np.ndarray, distances: np.ndarray) -> None:
     """2-opt: reverse stretches of the tour while that shortens it."""
     for _ in range(MAX_PASSES):

@@ -3,7 +3,8 @@
 from itertools import pairwise
 
 import numpy as np
-from numba import njit
+
+from mgc_ros.compiled import helper, kernel
 
 
 def components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -11,7 +12,7 @@ def components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return _components(count, np.array(first, np.int64), np.array(second, np.int64))
 
 
-@njit(cache=True, nogil=True)
+@helper()
 def root_of(parents: np.ndarray, node: int) -> int:
     """The node's set in a union-find forest, which it flattens on the way."""
     while parents[node] != node:
@@ -20,7 +21,7 @@ def root_of(parents: np.ndarray, node: int) -> int:
     return node
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     labels, found = np.arange(count), 0
     for edge in range(len(first)):

@@ -8,8 +8,9 @@ closed, and the rest are matched by following each bin to its nearest open one u
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
+
+from mgc_ros.compiled import helper, kernel
 
 LANES = 64
 SCANNED = 16  # edges for each bin and pair: about where following becomes cheaper than scanning
@@ -32,7 +33,7 @@ class Edges(NamedTuple):
         return cls(ground, ends, nearest, np.argsort(nearest, axis=1, kind="stable").astype(np.uint16))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def greedy_costs(first: np.ndarray, second: np.ndarray, pairs: np.ndarray, edges: Edges) -> np.ndarray:
     """The mean cost of moving `first[i]` onto `second[j]`, for each (i, j) of `pairs`."""
     bins, costs = first.shape[1], np.zeros(len(pairs))
@@ -54,7 +55,7 @@ def greedy_costs(first: np.ndarray, second: np.ndarray, pairs: np.ndarray, edges
     return costs
 
 
-@njit(cache=True, nogil=True, inline="always")
+@helper(inline="always")
 def _move(excess: np.ndarray, lane: int, i: int, j: int) -> float:
     """Fill the edge between a source and a sink, in either order. At least one of them is left at exactly 0."""
     flow = min(abs(excess[lane, i]), abs(excess[lane, j]))
@@ -64,7 +65,7 @@ def _move(excess: np.ndarray, lane: int, i: int, j: int) -> float:
     return flow
 
 
-@njit(cache=True, nogil=True)
+@helper()
 def _scan(
     excess: np.ndarray, sources: np.ndarray, sinks: np.ndarray, ends: np.ndarray, ground: np.ndarray, costs: np.ndarray
 ) -> None:
@@ -81,7 +82,7 @@ def _scan(
                 sinks[end] &= kept
 
 
-@njit(cache=True, nogil=True)
+@helper()
 def _follow(table: np.ndarray, lane: int, edges: Edges) -> float:
     """The scan would fill an edge whose ends are each other's nearest open bins before any other edge at either end."""
     excess, bins = table[lane], table.shape[1]

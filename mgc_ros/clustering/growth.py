@@ -3,11 +3,12 @@
 import numpy as np
 
 from mgc_ros.clustering.flats import MAX_AXES
-from mgc_ros.clustering.graphs import components, renumbered
+from mgc_ros.clustering.graphs import renumbered, root_of
 from mgc_ros.clustering.joining import evident_reach, join_pieces
 from mgc_ros.clustering.neighbours import Neighbours
 from mgc_ros.clustering.pieces import grow_pieces
 from mgc_ros.clustering.sheets import Sheets, find_sheets
+from mgc_ros.compiled import kernel
 
 SAMPLE = 256
 RESOLUTION = 1e-6  # of the usual distance, in single precision
@@ -42,21 +43,26 @@ def _follow_sheets(pieces: np.ndarray, sheets: Sheets, near: Neighbours) -> np.n
     node = np.where(sheets.labels >= 0, sheets.labels, count + np.arange(len(pieces)))
     inside = (pieces[near.rows] == pieces[:, None]) & (node[near.rows] != node[:, None])
     links = np.column_stack([node[np.nonzero(inside)[0]], node[near.rows[inside]]])[np.argsort(near.distances[inside])]
-    root = list(range(count + len(pieces)))
-    rivals: dict[int, set[int]] = {}
-    for one, other in sheets.crossings.tolist():
-        rivals.setdefault(one, set()).add(other)
-        rivals.setdefault(other, set()).add(one)
+    roots = _unite(
+        count + len(pieces), np.vstack([sheets.corners, links]), np.ascontiguousarray(sheets.crossings), count
+    )
+    return renumbered(roots[node])
 
-    def find(item: int) -> int:
-        while root[item] != item:
-            root[item] = item = root[root[item]]
-        return item
 
-    for link in np.vstack([sheets.corners, links]).tolist():
-        one, other = sorted(map(find, link))
-        if one != other and not any(find(rival) == one for rival in rivals.get(other, ())):
-            root[other] = one
-            if other in rivals:
-                rivals.setdefault(one, set()).update(rivals.pop(other))
-    return renumbered(components(len(root), np.arange(len(root)), np.array(root))[node])
+@kernel()
+def _unite(nodes: int, links: np.ndarray, rivals: np.ndarray, sheets: int) -> np.ndarray:
+    """Each node's root, once all links are taken in turn but those that would join two rivals. Sheets come first."""
+    parents = np.arange(nodes)
+    for link in range(len(links)):
+        one, other = root_of(parents, links[link, 0]), root_of(parents, links[link, 1])
+        one, other, free = min(one, other), max(one, other), one != other
+        for pair in range(len(rivals) if free and other < sheets else 0):
+            first, second = root_of(parents, rivals[pair, 0]), root_of(parents, rivals[pair, 1])
+            if min(first, second) == one and max(first, second) == other:
+                free = False
+                break
+        if free:
+            parents[other] = one
+    for node in range(nodes):
+        parents[node] = root_of(parents, node)
+    return parents

@@ -88,6 +88,8 @@ class NeighbourIndex:
         for start in range(0, len(by_cell), QUERY_BATCH):
             own = by_cell[start : start + QUERY_BATCH]
             rows[own], distances[own] = without_self(*self._search(self._vectors[own], k + 1), own)
+        if self._built_at:
+            cells.reciprocate(rows, distances)
         return rows, distances
 
     def _search(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:

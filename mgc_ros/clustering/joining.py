@@ -7,8 +7,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist
 
+from mgc_ros.clustering.cells import REORDERED, squared_distance
 from mgc_ros.clustering.graphs import components
 from mgc_ros.clustering.index import NeighbourIndex
+from mgc_ros.compiled import kernel
 
 JOIN = 1.27  # reaches. Whole pieces lie farther apart than their nearest points
 # The more objects there are, the likelier it is that two look alike. So past a crowd of large pieces the bound shrinks,
@@ -39,7 +41,7 @@ def join_pieces(points: np.ndarray, labels: np.ndarray, reach: float, tracks: np
         if not pairs.size:
             break
         one, other = pairs
-        apart = np.concatenate([np.square(centre[one[p]] - centre[other[p]]).sum(axis=1) for p in _batches(len(one))])
+        apart = _squared_gaps(centre, one, centre, other)
         evidence = np.minimum(seen[one, other], seen[other, one]) / size[pairs].min(axis=0).clip(max=TRACK_VIEWS)
         distance = np.sqrt(apart + spread[one] + spread[other]) * (1 - TRACK_DISCOUNT * evidence.clip(max=1))
         close = np.flatnonzero(distance < bound)
@@ -73,12 +75,15 @@ def _moments(points: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.nda
     size = np.bincount(labels).astype(np.float32)
     members = csr_array((1 / size[labels], (labels, np.arange(len(labels)))))
     centre = members @ points
-    squares = [np.square(points[part] - centre[labels[part]]).sum(axis=1) for part in _batches(len(points))]
-    return size, centre, members @ np.concatenate(squares)
+    return size, centre, members @ _squared_gaps(points, np.arange(len(points)), centre, labels)
 
 
-def _batches(count: int, length: int = 4096) -> list[slice]:
-    return [slice(start, start + length) for start in range(0, count, length)]
+@kernel(fastmath=REORDERED)
+def _squared_gaps(first: np.ndarray, rows: np.ndarray, second: np.ndarray, other_rows: np.ndarray) -> np.ndarray:
+    gaps = np.empty(len(rows), np.float32)
+    for i in range(len(rows)):
+        gaps[i] = squared_distance(first[rows[i]], second[other_rows[i]])
+    return gaps
 
 
 def _distinct(pairs: np.ndarray, count: int) -> np.ndarray:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from mgc_ros.clustering.cells import REORDERED
 from mgc_ros.clustering.neighbours import Neighbours
+from mgc_ros.compiled import helper, kernel
 
 SPACING_NEIGHBOURS = 6
 STRAND_RANK = 3  # the views before and after are both among the three nearest, even where the pace changes
@@ -52,7 +52,7 @@ def strand_links(points: np.ndarray, near: Neighbours, links: Links) -> np.ndarr
     return taken[np.minimum(share[links.first[taken]], share[links.second[taken]]) > STRAND_SHARE]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@helper(inline="always")
 def _rank(rows: np.ndarray, point: int, other: int) -> int:
     for place in range(rows.shape[1]):
         if rows[point, place] == other:
@@ -60,7 +60,7 @@ def _rank(rows: np.ndarray, point: int, other: int) -> int:
     return rows.shape[1]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _ranks_back(rows: np.ndarray) -> np.ndarray:
     back = np.empty(rows.shape, np.int32)
     for point in range(len(rows)):
@@ -69,7 +69,7 @@ def _ranks_back(rows: np.ndarray) -> np.ndarray:
     return back
 
 
-@njit(cache=True, nogil=True, fastmath=REORDERED)
+@kernel(fastmath=REORDERED)
 def _flanked(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     flanked = np.zeros(len(rows))
     for point in range(len(rows)):
@@ -83,7 +83,7 @@ def _flanked(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return flanked
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _two_branches(rows: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Take links in turn while both ends have a branch to spare, unless the link leads back past a first branch."""
     branch, degree = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.int64)

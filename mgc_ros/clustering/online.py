@@ -11,6 +11,7 @@ from mgc_ros.clustering.neighbours import Space
 
 STALE_SHARE = 0.01  # of the samples may be new before a regrowth, whose cost for each new sample is then constant
 STEP = 3.0  # local spacings that a new sample may lie from the manifold that it extends, if no reach is given
+HASHED = 256  # rows at a time
 Grower = Callable[[Space, np.ndarray], np.ndarray]  # from distinct points and their tracks to their labels
 
 
@@ -71,8 +72,7 @@ class Samples:
         return self._row_labels[: len(self.space.points)]
 
     def _grow(self, points: np.ndarray, tracks: np.ndarray, grower: Grower) -> None:
-        digests = [hashlib.sha256(point + np.float32(0)).digest() for point in points]  # adding 0 clears the sign of -0
-        _, first, rows = np.unique(digests, return_index=True, return_inverse=True)
+        _, first, rows = np.unique(_digests(points), return_index=True, return_inverse=True)
         space = Space(points[np.ix_(first, first)] if self._metric == "precomputed" else points[first], self._metric)
         labels = renumbered(grower(space, tracks[first])[rows]) if len(first) > 1 else np.zeros(len(rows), int)
         self.space, self._rows, self._tracks = space, rows, tracks
@@ -91,6 +91,12 @@ class Samples:
             return int(self._row_labels[rows[0, 0]])
         self._next_label += 1
         return int(self._next_label - 1)
+
+
+def _digests(points: np.ndarray) -> np.ndarray:
+    """A hash of each row. Adding 0 clears the sign of -0."""
+    batches = (points[start : start + HASHED] + np.float32(0) for start in range(0, len(points), HASHED))
+    return np.array([hashlib.sha256(point).digest() for batch in batches for point in batch])
 
 
 def _kept_numbers(before: np.ndarray, after: np.ndarray) -> np.ndarray:

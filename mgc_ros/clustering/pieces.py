@@ -8,6 +8,7 @@ from mgc_ros.clustering.continuity import BEST_SHAPE, PATCH, graph_score, take_b
 from mgc_ros.clustering.graphs import components
 from mgc_ros.clustering.links import Links, strand_links
 from mgc_ros.clustering.neighbours import Neighbours
+from mgc_ros.compiled import kernel
 
 RANK_DECAY, STRETCH_DECAY = 4.0, 3.0  # a link's weight falls by e over this many ranks, or spacings
 LONGEST_LINK = 1.2  # reaches, along a strand, where the order of the points vouches for it
@@ -19,27 +20,56 @@ STRAY_RATIO, STRAY_STRETCH = 20, 2.0  # a piece this much smaller, and within so
 class _Frontiers:
     """Where two pieces meet: the links between them, summed up."""
 
-    link: np.ndarray  # the shortest
+    link: np.ndarray  # the shortest, which also orders the frontiers
     rank: np.ndarray  # the best
-    sums: np.ndarray  # (3, frontiers): of the links' weights, of their squares, and of weight × sparseness
+    sums: np.ndarray  # (frontiers, 3): of the links' weights, of their squares, and of weight × sparseness
 
     @classmethod
     def of(cls, links: Links, sparseness: np.ndarray, longest: float) -> "_Frontiers":
         weight = np.exp(-((links.rank + links.mean_rank) / 2 - 1) / RANK_DECAY - (links.stretch / STRETCH_DECAY) ** 2)
         weight += 1e-9
-        sums = np.array([weight, weight**2, weight * (sparseness[links.first] + sparseness[links.second]) / 2])
+        between = (sparseness[links.first] + sparseness[links.second]) / 2
+        sums = np.column_stack([weight, weight**2, weight * between]).astype(float)
         usable = np.flatnonzero(links.length <= longest)
-        return cls(usable, links.rank[usable], sums[:, usable])
+        return cls(usable, links.rank[usable], sums[usable])
 
     def between(self, labels: np.ndarray, links: Links) -> "_Frontiers":
-        """The frontiers that remain once the points have these labels."""
+        """The frontiers that remain once the points have these labels. It uses these up."""
         one, other = labels[links.first[self.link]], labels[links.second[self.link]]
-        pair = np.minimum(one, other) * len(labels) + np.maximum(one, other)
-        order = np.flatnonzero(one != other)
-        order = order[np.argsort(pair[order])]
-        starts = np.flatnonzero(np.diff(pair[order], prepend=-1))
-        link, rank = (np.minimum.reduceat(values[order], starts) for values in (self.link, self.rank))
-        return _Frontiers(link, rank, np.add.reduceat(self.sums.take(order, axis=1), starts, axis=1))
+        return _Frontiers(*_pool(np.minimum(one, other), np.maximum(one, other), self.link, self.rank, self.sums))
+
+
+@kernel()
+def _pool(
+    low: np.ndarray, high: np.ndarray, link: np.ndarray, rank: np.ndarray, sums: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Sum the frontiers between each two pieces into the first of them, and move those to the front. In place."""
+    pieces = 0
+    for piece in high:
+        pieces = max(pieces, piece + 1)
+    head, later = np.full(pieces, -1), np.full(len(low), -1)  # the frontiers of each lower piece, as a linked list
+    for frontier in range(len(low) - 1, -1, -1):
+        later[frontier], head[low[frontier]] = head[low[frontier]], frontier
+    first = np.full(pieces, -1)
+    for piece in range(pieces):
+        frontier = head[piece]
+        while frontier >= 0:
+            into = first[high[frontier]]
+            if into < 0 or low[into] != piece:
+                first[high[frontier]] = frontier
+            else:
+                rank[into] = min(rank[into], rank[frontier])
+                for term in range(sums.shape[1]):
+                    sums[into, term] += sums[frontier, term]
+                high[frontier] = piece
+            frontier = later[frontier]
+    kept = 0
+    for frontier in range(len(low)):
+        link[kept], rank[kept] = link[frontier], rank[frontier]
+        for term in range(sums.shape[1]):
+            sums[kept, term] = sums[frontier, term]
+        kept += low[frontier] != high[frontier]
+    return link[:kept], rank[:kept], sums[:kept]
 
 
 def grow_pieces(points: np.ndarray, near: Neighbours, reach: float = np.inf) -> np.ndarray:
@@ -56,7 +86,7 @@ def grow_pieces(points: np.ndarray, near: Neighbours, reach: float = np.inf) -> 
         ends = np.array([links.first[frontiers.link], links.second[frontiers.link]])
         size, sides = np.bincount(labels), labels[ends]
         strand, sparse_inside, flatness = ((np.bincount(labels, trait) / size)[sides] for trait in traits)
-        weight, confidence, sparse_between = frontiers.sums
+        weight, confidence, sparse_between = frontiers.sums.T
         sizes, dimension = size[sides], 1 / flatness.mean(axis=0)
         score = graph_score(
             sizes.min(axis=0),

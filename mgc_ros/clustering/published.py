@@ -1,12 +1,13 @@
 """The thesis's manifold growing: the continuity score (Algorithm 1) and growth from random seeds (Algorithm 2)."""
 
 import numpy as np
-from numba import njit
+
+from mgc_ros.compiled import helper, kernel
 
 NEGLIGIBLE = 1e-5  # of the largest eigenvalue: what single-precision distances cannot resolve
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@helper(fastmath=True)
 def _squared(points: np.ndarray, precomputed: bool, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     table = np.empty((len(rows), len(columns)))
     for i in range(len(rows)):
@@ -22,7 +23,7 @@ def _squared(points: np.ndarray, precomputed: bool, rows: np.ndarray, columns: n
     return table
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def continuity(within: np.ndarray, towards: np.ndarray, alpha: float) -> np.ndarray:
     """Algorithm 1, from the squared distances `within` the patch and from each candidate `towards` it. Low is good.
 
@@ -53,7 +54,7 @@ def continuity(within: np.ndarray, towards: np.ndarray, alpha: float) -> np.ndar
     return scores
 
 
-@njit(cache=True, nogil=True)
+@helper()
 def _least(values: np.ndarray, items: np.ndarray, count: int) -> np.ndarray:
     """The items with the least values. It overwrites `values`."""
     chosen = np.empty(min(count, len(items)), np.int32)
@@ -63,7 +64,7 @@ def _least(values: np.ndarray, items: np.ndarray, count: int) -> np.ndarray:
     return chosen
 
 
-@njit(cache=True, nogil=True)
+@helper()
 def _labelled(row: np.ndarray, labels: np.ndarray, label: int) -> np.ndarray:
     found, count = np.empty(len(row), np.int32), 0
     for point in row:
@@ -73,7 +74,7 @@ def _labelled(row: np.ndarray, labels: np.ndarray, label: int) -> np.ndarray:
     return found[:count]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def grow(
     points: np.ndarray,
     precomputed: bool,

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from mgc_ros.clustering.continuation import continue_arms
 from mgc_ros.clustering.flats import ALIGNED, MIN_SAMPLE, TOLERANCE, Arms, find_arms, flattest_scale, main_axes
 from mgc_ros.clustering.graphs import components, groups
-from mgc_ros.clustering.tangents import Patches
+from mgc_ros.clustering.tangents import Frames, Patches
 
 WIDE = 4  # patches of neighbours hold one of each sheet, even where several cross
 OWN_PATCH = 1.5  # patches
@@ -160,7 +160,7 @@ class _Growth:
     def _tangents(self, anchors: np.ndarray) -> np.ndarray:
         """Each anchor's principal axes, with zeros for those that leave its sheet."""
         along = np.arange(self.points.shape[1]) < self.dimension[self.labels[anchors], None]
-        return self._fit(anchors, 1).frame * along[:, None]
+        return self._frames(anchors).axes * along[:, None]
 
     def _error(self, anchors: np.ndarray, points: np.ndarray) -> np.ndarray:
         """The embedding error of each point, in the patch of its anchor's sheet."""
@@ -168,9 +168,9 @@ class _Growth:
         for dimension in np.unique(dimensions):
             alike = dimensions == dimension
             distinct, which = np.unique(anchors[alike], return_inverse=True)
-            error[alike] = self._fit(distinct, dimension).error(which, points[alike, None])[:, 0]
+            error[alike] = Patches.fit(self._frames(distinct), dimension).error(which, points[alike, None])[:, 0]
         return error
 
-    def _fit(self, anchors: np.ndarray, dimension: int) -> Patches:
+    def _frames(self, anchors: np.ndarray) -> Frames:
         own, used = self._own_patch(anchors)
-        return Patches.fit(self.points[own], dimension, used)
+        return Frames.of(self.points[own], used)

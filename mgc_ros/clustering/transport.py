@@ -1,12 +1,13 @@
 """The exact earth mover's distance (thesis, equations 3.2 to 3.6), by successive shortest paths."""
 
 import numpy as np
-from numba import njit
+
+from mgc_ros.compiled import helper, kernel
 
 DUST = 1e-14  # of the total mass: what rounding leaves behind
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def exact_cost(one: np.ndarray, other: np.ndarray, ground: np.ndarray) -> float:
     """The least mean cost of moving all of the lighter histogram into the other.
 
@@ -44,7 +45,7 @@ def exact_cost(one: np.ndarray, other: np.ndarray, ground: np.ndarray) -> float:
     return (into * ground).sum() / total if total else 0.0
 
 
-@njit(cache=True, nogil=True)
+@helper()
 def _shortest_path(
     source: int,
     demand: np.ndarray,
@@ -90,7 +91,7 @@ def _shortest_path(
     return sink
 
 
-@njit(cache=True, nogil=True)
+@helper()
 def _add_flow(into: np.ndarray, feeders: np.ndarray, sink: int, source: int, flow: float) -> None:
     into[sink, source] += flow
     count = 0

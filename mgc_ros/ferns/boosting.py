@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from mgc_ros.compiled import helper, kernel
 from mgc_ros.ferns.leaves import leaves_of
 
 SMOOTHING = 0.1  # ε of equation 2, as a share of the weight that a leaf would hold if all were equally likely
@@ -60,7 +60,7 @@ def leaf_table(positives: np.ndarray, negatives: np.ndarray, pool: np.ndarray) -
     return table, len(positives)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def boost(
     leaves: np.ndarray, split: int, offers: np.ndarray, leaf_count: int, smoothing: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -102,7 +102,7 @@ def boost(
     return chosen, votes
 
 
-@njit(cache=True, nogil=True, inline="always")
+@helper(inline="always")
 def weigh_leaves(leaves: np.ndarray, weights: np.ndarray, split: int, shares: np.ndarray) -> None:
     """Fill `shares` with p(leaf | object) and p(leaf | background)."""
     shares[:] = 0.0

@@ -6,10 +6,11 @@ sample may be a window of an image, one of a stack of patches, or a row of a tab
 """
 
 import numpy as np
-from numba import njit
+
+from mgc_ros.compiled import helper, kernel
 
 
-@njit(cache=True, nogil=True, inline="always")
+@helper(inline="always")
 def leaf_at(values: np.ndarray, origin: int, ferns: np.ndarray, fern: int) -> int:
     """The leaf of `ferns[fern]` for the sample at `origin`. Nothing checks that the offsets stay inside `values`."""
     leaf = 0
@@ -21,7 +22,7 @@ def leaf_at(values: np.ndarray, origin: int, ferns: np.ndarray, fern: int) -> in
     return leaf
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def leaves_at(values: np.ndarray, origins: np.ndarray, ferns: np.ndarray) -> np.ndarray:
     """uint16 (samples, ferns), from flat uint8 `values` and int64 `origins`."""
     leaves = np.empty((len(origins), len(ferns)), np.uint16)

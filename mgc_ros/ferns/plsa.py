@@ -6,7 +6,8 @@ Topics are float32 (ferns, leaves, topics): the chance of each leaf of a fern un
 """
 
 import numpy as np
-from numba import njit
+
+from mgc_ros.compiled import kernel
 
 PRIOR = 0.5  # samples' worth, spread over a fern's leaves, so that a leaf never seen is not impossible
 STEPS = 25
@@ -60,7 +61,7 @@ def log_likelihood(leaves: np.ndarray, topics: np.ndarray, mixtures: np.ndarray)
     return float(np.log(chances).sum(dtype=float))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def share_out(leaves: np.ndarray, topics: np.ndarray, mixtures: np.ndarray, counts: np.ndarray) -> None:
     """Share each word among the topics. Updates `mixtures`, and adds the shares to `counts` unless that is empty."""
     ferns, _, topic_count = topics.shape

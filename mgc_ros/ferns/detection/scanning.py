@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 
+from mgc_ros.compiled import kernel
 from mgc_ros.errors import InputError
 from mgc_ros.ferns.boosting import FernClassifier
 from mgc_ros.ferns.leaves import leaf_at, reads_within
@@ -142,7 +142,7 @@ def vote(boxes: np.ndarray, scores: np.ndarray, min_score: float) -> tuple[np.nd
     return np.array(found).reshape(-1, 4), np.array(best)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def cascade(
     pixels: np.ndarray, origins: np.ndarray, ferns: np.ndarray, votes: np.ndarray, floors: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
