@@ -6,7 +6,7 @@ import numpy as np
 
 from mgc_ros.segmentation.faces import SHARP
 from mgc_ros.segmentation.grid import STEP
-from mgc_ros.segmentation.kernel import helper, kernel
+from mgc_ros.segmentation.kernel import helper, step
 from mgc_ros.segmentation.relief import HOLE, LEVEL, RAISED, Relief
 from mgc_ros.segmentation.tones import contrast
 
@@ -48,6 +48,7 @@ IN_LINE = 0.14  # radians at a depth of 1 m
 MAX_HIDDEN = 0.3  # metres
 
 
+@step
 def measure_borders(
     faces: np.ndarray,
     parts: np.ndarray,
@@ -58,26 +59,8 @@ def measure_borders(
     focal: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The pairs of faces that meet, and a `BORDER` for each. Also fills in what `parts` says of outlines."""
-    borders = np.zeros(BORDERS_PER_FACE * len(parts), BORDER)
-    images = (image.ravel() for image in (faces, relief.kind, relief.nearness, relief.height, hollow))
-    pairs = walk_outlines(parts, borders, *images, tones.reshape(-1, 3), source, faces.shape[1], focal)
-    return pairs, borders[: len(pairs)]
-
-
-@kernel
-def walk_outlines(
-    parts: np.ndarray,
-    borders: np.ndarray,
-    faces: np.ndarray,
-    kind: np.ndarray,
-    nearness: np.ndarray,
-    height: np.ndarray,
-    hollow: np.ndarray,
-    tones: np.ndarray,
-    source: np.ndarray,
-    columns: int,
-    focal: float,
-) -> np.ndarray:
+    kind, nearness, height = relief.kind.ravel(), relief.nearness.ravel(), relief.height.ravel()
+    columns, borders = relief.kind.shape[1], np.zeros(BORDERS_PER_FACE * len(parts), BORDER)
     links, latest = np.zeros((len(borders), 3), np.int32), np.zeros(len(parts), np.int32)
     margin = max(int(BLIND_MARGIN * columns), MAX_BRIDGE)
     for p in range(columns, len(faces) - columns):
@@ -139,7 +122,7 @@ def walk_outlines(
                 border.flush += sharpest < STRAIGHT and total < -2 * STRAIGHT
                 border.unclear += sharpest == np.pi
                 border.groove += sharpest < STRAIGHT and total >= -2 * STRAIGHT
-    return links[: latest[0] + 1, :2].copy()
+    return links[: latest[0] + 1], borders[: latest[0] + 1]
 
 
 @helper

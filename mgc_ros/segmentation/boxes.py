@@ -1,10 +1,8 @@
 """Measure each object: a box that stands on the table, with a yaw that follows that of recent frames."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from mgc_ros.segmentation.kernel import kernel
+from mgc_ros.segmentation.kernel import kernel, step
 
 ANGLES = 32  # yaws tried in a quarter turn
 COSINES = np.cos(np.arange(ANGLES) * np.pi / 2 / ANGLES).astype(np.float32)
@@ -12,44 +10,57 @@ SINES = np.sin(np.arange(ANGLES) * np.pi / 2 / ANGLES).astype(np.float32)
 MIN_SIDE = 0.003  # metres: a sheet of paper still gets a box that can be drawn
 SAME_OBJECT = 0.12  # metres that an object may move between frames and keep its yaw
 AGEING = 0.01  # metres added for each frame since, so that the newest box of an object wins
+UNSEEN = np.float32(1e6)  # the spans of an object before its first point
 TURNING_COST = 0.5  # share of the footprint's area that a turn of one radian must save; round things stay put
 
 
+@kernel
 def plane_axes(plane: np.ndarray) -> np.ndarray:
     """Rows: two directions in the plane, the first as near to the image's x as can be, then the normal."""
-    a, b, c = plane[:3].tolist()
+    a, b, c, axes = plane[0], plane[1], plane[2], np.empty((3, 3))
     x, y, z = (1 - a * a, -a * b, -a * c) if abs(a) < 0.9 else (-b * a, 1 - b * b, -b * c)
-    length = (x * x + y * y + z * z) ** 0.5
+    length = np.sqrt(x * x + y * y + z * z)
     x, y, z = x / length, y / length, z / length
-    return np.array([[x, y, z], [b * z - c * y, c * x - a * z, a * y - b * x], [a, b, c]])
-
-
-def standing_boxes(
-    owners: np.ndarray, points: np.ndarray, count: int, plane: np.ndarray, before: Sequence[np.ndarray]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Centres, sizes and rotations of objects 0 to `count` - 1, from `points` (n, 3) along `plane_axes` and height.
-
-    `before` holds the boxes of recent frames, newest first, with two rows for each: its centre and its first axis.
-    """
-    axes = plane_axes(plane)
-    spans, tops = footprints(owners, points, count, COSINES, SINES)
-    earlier = np.concatenate([np.empty((0, 3)), *before]) @ axes[:2].T
-    ages = np.repeat(np.arange(len(before)), [len(boxes) // 2 for boxes in before]) if before else np.empty(0, int)
-    places, sizes, yaws = tightest(spans, tops, earlier.reshape(-1, 4), ages)
-    cos, sin = np.cos(yaws)[:, None], np.sin(yaws)[:, None]
-    rotations = np.empty((count, 3, 3))
-    rotations[:, :, 0] = cos * axes[0] + sin * axes[1]
-    rotations[:, :, 1] = cos * axes[1] - sin * axes[0]
-    rotations[:, :, 2] = axes[2]
-    return places @ axes - plane[3] * axes[2], sizes, rotations
+    axes[0, 0], axes[0, 1], axes[0, 2] = x, y, z
+    axes[1, 0], axes[1, 1], axes[1, 2] = b * z - c * y, c * x - a * z, a * y - b * x
+    axes[2, 0], axes[2, 1], axes[2, 2] = a, b, c
+    return axes
 
 
 @kernel
+def standing_boxes(
+    owners: np.ndarray, points: np.ndarray, count: int, plane: np.ndarray, before: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Centres, sizes and rotations of objects 0 to `count` - 1, from `points` (n, 3) along `plane_axes` and height.
+
+    `before` has a row for each box of recent frames: its centre, its first axis, and its age in frames.
+    An object with no points gets a size of 0.
+    """
+    axes, earlier = plane_axes(plane), np.zeros((len(before), 5))
+    for row in range(len(before)):
+        earlier[row, 4] = before[row, 6]
+        for column in range(4):
+            for axis in range(3):
+                earlier[row, column] += before[row, column // 2 * 3 + axis] * axes[column % 2, axis]
+    spans, tops = footprints(owners, points, count, COSINES, SINES)
+    places, sizes, yaws = tightest(spans, tops, earlier)
+    centres, rotations = np.empty((count, 3)), np.empty((count, 3, 3))
+    for index in range(count):
+        cos, sin = np.cos(yaws[index]), np.sin(yaws[index])
+        for axis in range(3):
+            x, y, z = axes[0, axis], axes[1, axis], axes[2, axis]
+            rotation = rotations[index, axis]
+            rotation[0], rotation[1], rotation[2] = cos * x + sin * y, cos * y - sin * x, z
+            centres[index, axis] = places[index, 0] * x + places[index, 1] * y + (places[index, 2] - plane[3]) * z
+    return centres, sizes, rotations
+
+
+@step
 def footprints(
     owners: np.ndarray, points: np.ndarray, count: int, cosines: np.ndarray, sines: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each object and yaw, its least and greatest reach along the yaw and across it; and each object's top."""
-    spans, tops = np.full((count, 4, ANGLES), np.float32(1e6)), np.zeros(count)
+    spans, tops = np.full((count, 4, ANGLES), UNSEEN), np.zeros(count)
     for index in range(len(owners)):
         owner, x, y = owners[index], points[index, 0], points[index, 1]
         tops[owner] = max(tops[owner], points[index, 2])
@@ -63,19 +74,19 @@ def footprints(
     return spans, tops
 
 
-@kernel
-def tightest(
-    spans: np.ndarray, tops: np.ndarray, earlier: np.ndarray, ages: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Choose each yaw. `earlier` holds recent boxes as position and direction in the plane."""
+@step
+def tightest(spans: np.ndarray, tops: np.ndarray, earlier: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Choose each yaw. `earlier` holds recent boxes as position and direction in the plane, and age."""
     places, sizes, yaws = np.zeros((len(tops), 3)), np.zeros((len(tops), 3)), np.zeros(len(tops))
     quarter = np.pi / 2
     for index in range(len(tops)):
         span = spans[index]
+        if span[0, 0] == UNSEEN:
+            continue
         x, y = (span[0, 0] - span[1, 0]) / 2, (span[2, 0] - span[3, 0]) / 2
         nearest, last_yaw = SAME_OBJECT, 0.0
         for other in range(len(earlier)):
-            distance = np.hypot(earlier[other, 0] - x, earlier[other, 1] - y) + AGEING * ages[other]
+            distance = np.hypot(earlier[other, 0] - x, earlier[other, 1] - y) + AGEING * earlier[other, 4]
             if distance < nearest:
                 nearest, last_yaw = distance, np.arctan2(earlier[other, 3], earlier[other, 2])
         seen, least, best = nearest < SAME_OBJECT, 1e30, 0

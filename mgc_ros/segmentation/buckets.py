@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from mgc_ros.segmentation.kernel import helper
+from mgc_ros.segmentation.kernel import helper, step
 
 LEVELS = 32
 FIRST, LAST = 0, 1
 
 
-@helper
+@step
 def new_queue(capacity: int) -> tuple[np.ndarray, np.ndarray]:
     """The two ends of each level's list, -1 if it is empty; and the item that follows each item."""
     return np.full((LEVELS, 2), -1, np.int32), np.empty(capacity, np.int32)

@@ -1,12 +1,11 @@
 """Cut what is raised into smooth faces, whose borders follow creases and steps in depth."""
 
-import cv2
 import numpy as np
 
 from mgc_ros.segmentation.buckets import LEVELS, new_queue, pop, push
 from mgc_ros.segmentation.grid import STEP
-from mgc_ros.segmentation.kernel import kernel
-from mgc_ros.segmentation.relief import RAISED, Relief
+from mgc_ros.segmentation.kernel import helper, step
+from mgc_ros.segmentation.relief import RAISED
 
 ARM = 2  # grid pixels to each side over which a bend is measured
 MIN_CREASE, MAX_CREASE = 0.3, 0.7  # sine of the least bend that is an edge; between these, the noise decides
@@ -17,15 +16,7 @@ MIN_SEED = 6  # grid pixels
 MAX_FACES = 2500  # ten times a cluttered table's; it bounds the time spent on a frame of noise
 
 
-def find_faces(relief: Relief, focal: float, noise: float) -> tuple[np.ndarray, int, np.ndarray, np.ndarray]:
-    """The face of each raised pixel, from 1; one more than their number; and each pixel's concave and sharpest bend."""
-    hollow, bend, smooth = bends(relief.nearness, relief.kind, focal, noise)
-    count, faces = cv2.connectedComponents(smooth, connectivity=4)
-    count = flood(faces.ravel(), count, relief.kind.ravel(), relief.nearness.ravel(), hollow.ravel(), faces.shape[1])
-    return faces, count, hollow, bend
-
-
-@kernel
+@step
 def bends(
     nearness: np.ndarray, kind: np.ndarray, focal: float, noise: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -54,29 +45,64 @@ def bends(
         concave, convex = np.int32(most[i] * unit), np.int32(-least[i] * unit)
         hollow[i], bend[i] = concave, max(concave, convex)
         smooth[i] = (kinds[i] == RAISED) & (concave < SHARP) & (convex < RIDGE)
-    return hollow.reshape(kind.shape), bend.reshape(kind.shape), smooth.reshape(kind.shape)
+    return hollow, bend, smooth
 
 
-@kernel
+@step
+def seed_faces(smooth: np.ndarray, kind: np.ndarray, columns: int) -> tuple[np.ndarray, int, np.ndarray]:
+    """Number the patches of smooth pixels from 1. Also gives one more than their number, and the raised pixels."""
+    faces, raised, found = np.zeros(len(kind), np.int32), np.empty(len(kind), np.uint32), np.uint64(0)
+    for p in range(len(kind)):
+        raised[found] = p
+        found += np.uint64(kind[p] == RAISED)
+    raised = raised[:found]
+    # Each run along a row is a patch at first, and is then joined to those above it.
+    parents, sizes, runs = np.zeros(len(raised) + 1, np.int32), np.zeros(len(raised) + 1, np.int32), 0
+    for p in raised:
+        if smooth[p]:
+            if not smooth[p - 1]:
+                runs += 1
+                parents[runs] = runs
+            faces[p] = runs
+            sizes[runs] += 1
+            if smooth[p - columns] and not (smooth[p - 1] and smooth[p - columns - 1]):
+                own, above = root(parents, runs), root(parents, int(faces[p - columns]))
+                parents[max(own, above)] = min(own, above)
+    for run in range(runs, 0, -1):
+        sizes[parents[run]] += sizes[run] if parents[run] != run else 0
+    numbers, count = np.zeros(runs + 1, np.int32), 1
+    for run in range(1, runs + 1):
+        if parents[run] != run:
+            numbers[run] = numbers[parents[run]]
+        elif sizes[run] >= MIN_SEED and count < MAX_FACES:
+            numbers[run], count = count, count + 1
+    for p in raised:
+        faces[p] = numbers[faces[p]]
+    return faces, count, raised
+
+
+@helper
+def root(parents: np.ndarray, run: int) -> int:
+    while parents[run] != run:
+        parents[run] = parents[parents[run]]
+        run = parents[run]
+    return run
+
+
+@step
 def flood(
-    faces: np.ndarray, count: int, kind: np.ndarray, nearness: np.ndarray, hollow: np.ndarray, columns: int
+    faces: np.ndarray,
+    total: int,
+    raised: np.ndarray,
+    kind: np.ndarray,
+    nearness: np.ndarray,
+    hollow: np.ndarray,
+    columns: int,
 ) -> int:
     """Watershed, in place: faces take their edges, the most concave pixels last, and never across a step."""
-    sizes, numbers, total = np.zeros(count, np.int32), np.zeros(count, np.int32), 1
-    raised, found = np.empty(len(faces), np.int32), 0
-    for p in range(len(faces)):
-        if kind[p] == RAISED:
-            raised[found] = p
-            found += 1
-            sizes[faces[p]] += 1
-    for face in range(1, count):
-        if sizes[face] >= MIN_SEED and total < MAX_FACES:
-            numbers[face] = total
-            total += 1
-    for p in raised[:found]:
-        faces[p] = numbers[faces[p]]
+    found = len(raised)
     ends, following = new_queue(len(faces))
-    for p in raised[:found]:
+    for p in raised:
         if faces[p] and not (faces[p - 1] and faces[p + 1] and faces[p - columns] and faces[p + columns]):
             push(ends, following, 0, int(p))
     level, unreached = 0, 0

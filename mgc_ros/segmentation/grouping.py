@@ -2,15 +2,9 @@
 
 import numpy as np
 
-from mgc_ros.segmentation.kernel import helper, kernel
+from mgc_ros.segmentation.kernel import helper, step
 from mgc_ros.segmentation.parts import FIRST_SUM
 from mgc_ros.segmentation.rules import APART, affinity
-
-
-def group(parts: np.ndarray, pairs: np.ndarray, borders: np.ndarray) -> np.ndarray:
-    """Join parts and their borders in place, and give the part that each face ends up in."""
-    part_rows, border_rows = (records.view(np.float32).reshape(len(records), -1) for records in (parts, borders))
-    return join(parts, part_rows, pairs, borders, border_rows)
 
 
 @helper
@@ -22,14 +16,14 @@ def rate(parts: np.ndarray, pairs: np.ndarray, borders: np.ndarray, row: int) ->
     return affinity(small, large, border, np.float64(small_nearer), np.float64(large_nearer))
 
 
-@kernel
-def join(
-    parts: np.ndarray, part_rows: np.ndarray, pairs: np.ndarray, borders: np.ndarray, border_rows: np.ndarray
-) -> np.ndarray:
-    """The rows are the records, seen as plain numbers.
+@step
+def group(parts: np.ndarray, pairs: np.ndarray, borders: np.ndarray) -> np.ndarray:
+    """Join parts and their borders in place, and give the part that each face ends up in.
 
     A border that is used up, or added to another, is left between parts 0 and 0.
     """
+    part_rows = parts.view(np.float32).reshape(len(parts), -1)
+    border_rows = borders.view(np.float32).reshape(len(borders), -1)
     roots, scores = np.arange(len(parts)), np.zeros(len(pairs), np.float32)
     touched, border_with = np.empty(len(pairs), np.int64), np.zeros(len(parts), np.int64)
     for row in range(1, len(pairs)):

@@ -1,12 +1,11 @@
 """Use colour where depth says nothing: on things as flat as the table, and in holes."""
 
-import cv2
 import numpy as np
 
 from mgc_ros.segmentation.buckets import LEVELS, new_queue, pop, push
 from mgc_ros.segmentation.faces import MAX_FACES
-from mgc_ros.segmentation.kernel import kernel
-from mgc_ros.segmentation.relief import HOLE, LEVEL, Relief
+from mgc_ros.segmentation.kernel import step
+from mgc_ros.segmentation.relief import HOLE, LEVEL
 from mgc_ros.segmentation.tones import contrast
 
 SOFT = 14  # tones across two pixels: the edge of a shadow or a reflection is no steeper
@@ -19,21 +18,20 @@ MAX_BORDER_REACH = 45  # black that runs out of the image from further off is ba
 DOUBTED = 2  # in the mask of claimed pixels
 
 
-def grow_by_colour(
-    faces: np.ndarray, count: int, relief: Relief, tones: np.ndarray, strange: np.ndarray
-) -> tuple[int, np.ndarray]:
-    """Add flat faces and fill holes, in place. Gives the new count, and the pixel that each filled one grew from."""
-    over_table = cv2.fillConvexPoly(np.zeros_like(strange), relief.corners, (1,))
-    claimed, off_table = (strange & over_table & (relief.kind <= LEVEL)).ravel(), (strange > over_table).ravel()
-    columns, faces, kind, tones = faces.shape[1], faces.ravel(), relief.kind.ravel(), tones.reshape(-1, 3)
-    pixels = np.flatnonzero(claimed.view(bool))
-    drop_soft(pixels, claimed, kind, tones, columns)
-    count = add_faces(faces, count, pixels, claimed, kind, LEVEL, columns)
-    source = fill_holes(faces, claimed, off_table, kind, relief.height.ravel(), tones, columns)
-    return add_faces(faces, count, pixels, claimed, kind, HOLE, columns), source
+@step
+def claim(strange: np.ndarray, over_table: np.ndarray, kind: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Masks of the strange pixels that lie flat on the table or in its holes, and of those off it; the first as a list."""
+    claimed, off_table = np.empty(len(kind), np.uint8), np.empty(len(kind), np.bool_)
+    for p in range(len(kind)):
+        claimed[p], off_table[p] = strange[p] & over_table[p] & (kind[p] <= LEVEL), strange[p] > over_table[p]
+    pixels, count = np.empty(len(kind), np.int64), 0
+    for p in range(len(kind)):
+        if claimed[p]:
+            pixels[count], count = p, count + 1
+    return claimed, off_table, pixels[:count]
 
 
-@kernel
+@step
 def drop_soft(pixels: np.ndarray, claimed: np.ndarray, kind: np.ndarray, tones: np.ndarray, columns: int) -> None:
     """Give back to the table what can be reached from it with no sharp edge on the way."""
     for p in pixels:
@@ -53,7 +51,7 @@ def drop_soft(pixels: np.ndarray, claimed: np.ndarray, kind: np.ndarray, tones: 
                     stack[top], claimed[q], top = q, 0, top + 1
 
 
-@kernel
+@step
 def add_faces(
     faces: np.ndarray, count: int, pixels: np.ndarray, claimed: np.ndarray, kind: np.ndarray, wanted: int, columns: int
 ) -> int:
@@ -73,7 +71,7 @@ def add_faces(
     return count
 
 
-@kernel
+@step
 def fill_holes(
     faces: np.ndarray,
     claimed: np.ndarray,
@@ -85,11 +83,11 @@ def fill_holes(
 ) -> np.ndarray:
     """Faces grow into claimed holes, across the weakest colour edges first, and into black that runs off the table.
 
-    An item of the queue is a pixel and the side from which it is offered.
+    Gives the pixel that each filled one grew from. An item of the queue is a pixel and the side that offers it.
     """
     source, level, spilled = np.empty(len(kind), np.int32), 0, False
     ends, following = new_queue(4 * len(kind))
-    sides = np.array([-1, 1, -columns, columns])
+    sides = -1, 1, -columns, columns
     for p in range(columns, len(kind) - columns):
         if faces[p] and not (kind[p - 1] and kind[p + 1] and kind[p - columns] and kind[p + columns]):
             source[p] = p

@@ -1,18 +1,12 @@
 """How this stage's loops are compiled.
 
-Numba's cache notices only changes to a kernel's own file. After editing a helper or a constant that another file uses,
-delete this folder's `__pycache__`.
+A frame passes through a few long kernels, since each return to Python competes with other threads for the interpreter.
+A frame's depth is finite, so all loops may reorder sums and use the processor's vector units.
 """
 
-from typing import Any
+from mgc_ros.compiled import helper as any_helper
+from mgc_ros.compiled import kernel as any_kernel
 
-from numba import njit
-from numba.extending import register_jitable
-
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
-
-strict_kernel = njit(cache=True, nogil=True, **OPTIONS)  # for depth as it came, which may hold NaN
-# All other loops see finite depth, so they may reorder sums and use the processor's vector units.
-kernel = njit(cache=True, nogil=True, fastmath=True, **OPTIONS)
-# Only kernels call a helper. It needs no entry from Python and no cache of its own, which shortens the first run.
-helper = register_jitable(fastmath=True, **OPTIONS)
+kernel = any_kernel(fastmath=True)
+step = any_helper(fastmath=True)  # a part of a kernel, which may make arrays
+helper = any_helper(fastmath=True, _nrt=False)  # makes none, and so is spared counting references to those it is given

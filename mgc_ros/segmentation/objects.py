@@ -3,11 +3,11 @@
 import numpy as np
 
 from mgc_ros.segmentation.borders import FOOT, measure_borders
-from mgc_ros.segmentation.faces import find_faces
+from mgc_ros.segmentation.faces import bends, flood, seed_faces
 from mgc_ros.segmentation.grid import STEP, Grid
 from mgc_ros.segmentation.grouping import group
-from mgc_ros.segmentation.growth import grow_by_colour
-from mgc_ros.segmentation.kernel import helper, kernel
+from mgc_ros.segmentation.growth import add_faces, claim, drop_soft, fill_holes
+from mgc_ros.segmentation.kernel import helper, kernel, step
 from mgc_ros.segmentation.parts import measure_parts
 from mgc_ros.segmentation.relief import HOLE, LEVEL, RAISED, Relief
 from mgc_ros.segmentation.rules import LOW
@@ -19,23 +19,34 @@ from mgc_ros.segmentation.twins import cut_waists
 MAX_GAP, MAX_FLOOR = 16, 80  # grid pixels
 
 
+@kernel
 def find_objects(
-    grid: Grid, table: Table, relief: Relief, flat_objects: bool
+    grid: Grid, table: Table, relief: Relief, tones: np.ndarray, expected: np.ndarray, flat_objects: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The grid's labels; whether each object is partial; and points for the boxes, each with its object's index."""
-    faces, count, hollow, bend = find_faces(relief, grid.camera.fx, table.noise)
-    count = cut_waists(faces, count, relief.nearness, relief.height, grid.across, grid.down, table.axes)
-    tones, strange = find_strange(grid, table.tiles, relief)
-    count, source = grow_by_colour(faces, count, relief, tones, strange)
-    parts = measure_parts(faces, count, grid, relief, bend, tones, strange, table.axes)
-    pairs, borders = measure_borders(faces, parts, relief, hollow, tones, source, grid.camera.fx)
+    shape, columns = relief.kind.shape, relief.kind.shape[1]
+    kind, tone_rows = relief.kind.ravel(), tones.reshape(-1, 3)  # floods and walks take each image as one row
+
+    hollow, bend, smooth = bends(relief.nearness, relief.kind, grid.focal, table.noise)
+    faces, count, raised = seed_faces(smooth, kind, columns)
+    count = flood(faces, count, raised, kind, relief.nearness.ravel(), hollow, columns)
+    image = faces.reshape(shape)
+    count = cut_waists(image, count, grid, relief, table.axes)
+
+    strange = find_strange(grid, relief, tones, expected)
+    claimed, off_table, pixels = claim(strange, relief.over_table.ravel(), kind)
+    drop_soft(pixels, claimed, kind, tone_rows, columns)
+    count = add_faces(faces, count, pixels, claimed, kind, np.uint8(LEVEL), columns)
+    source = fill_holes(faces, claimed, off_table, kind, relief.height.ravel(), tone_rows, columns)
+    count = add_faces(faces, count, pixels, claimed, kind, np.uint8(HOLE), columns)
+
+    parts = measure_parts(image, count, grid, relief, bend.reshape(shape), tones, strange.reshape(shape), table.axes)
+    pairs, borders = measure_borders(faces, parts, relief, hollow, tone_rows, source, grid.focal)
     roots = group(parts, pairs, borders)
     objects, kept, partial = select(parts, roots, pairs, borders, flat_objects)
-    labels = paint(faces, objects, relief.kind, relief.height)
-    low = parts["top"][kept] < LOW
-    owners, points = outer_points(
-        labels, low, relief.kind, relief.nearness, relief.height, grid.across, grid.down, table.axes, table.plane[3]
-    )
+
+    labels = paint(image, objects, relief.kind, relief.height)
+    owners, points = outer_points(labels, parts, kept, grid, relief, table)
     return labels, partial, owners, points
 
 
@@ -48,14 +59,13 @@ def reach_across(labels: np.ndarray, kind: np.ndarray, p: int, offset: int, over
     return q
 
 
-@kernel
+@step
 def paint(faces: np.ndarray, objects: np.ndarray, kind: np.ndarray, height: np.ndarray) -> np.ndarray:
     """Label the faces, the holes between two pixels of one object, and the floors of bowls."""
     rows, columns = faces.shape
     labels, face, what, above = np.zeros(faces.size, np.uint16), faces.ravel(), kind.ravel(), height.ravel()
     for p in range(len(face)):
-        if face[p]:
-            labels[p] = objects[face[p]]
+        labels[p] = objects[np.uint32(face[p])]
     for p in range(len(face)):
         label = labels[p]
         if label == 0 or (labels[p + 1] and labels[p + columns]):
@@ -79,19 +89,12 @@ def paint(faces: np.ndarray, objects: np.ndarray, kind: np.ndarray, height: np.n
     return image
 
 
-@kernel
+@step
 def outer_points(
-    labels: np.ndarray,
-    low: np.ndarray,
-    kind: np.ndarray,
-    nearness: np.ndarray,
-    height: np.ndarray,
-    across: np.ndarray,
-    down: np.ndarray,
-    axes: np.ndarray,
-    distance: float,
+    labels: np.ndarray, parts: np.ndarray, kept: np.ndarray, grid: Grid, relief: Relief, table: Table
 ) -> tuple[np.ndarray, np.ndarray]:
     """Enough points to bound each object, along the table's axes: its outline and a sprinkling of the rest."""
+    kind, nearness, axes, distance = relief.kind, relief.nearness, table.axes, table.plane[3]
     owners, points, count = np.empty(labels.size, np.int64), np.empty((labels.size, 3), np.float32), 0
     for v in range(1, labels.shape[0] - 1):
         for u in range(1, labels.shape[1] - 1):
@@ -100,18 +103,18 @@ def outer_points(
                 (u | v) & 3 and label == labels[v, u - 1] == labels[v, u + 1] == labels[v - 1, u] == labels[v + 1, u]
             ):
                 continue
-            x, y, w = across[u], down[v], nearness[v, u]
+            x, y, w = grid.across[u], grid.down[v], nearness[v, u]
             if kind[v, u] == RAISED:
                 # A pixel unlike both its neighbours hangs between two surfaces.
                 sideways = min(abs(nearness[v, u - 1] - w), abs(nearness[v, u + 1] - w))
                 if max(sideways, min(abs(nearness[v - 1, u] - w), abs(nearness[v + 1, u] - w))) > STEP * w:
                     continue
-            elif not low[label - 1]:
+            elif parts[kept[label - 1]].top >= LOW:
                 continue
             elif kind[v, u] != LEVEL:
                 w = max(-(axes[2, 0] * x + axes[2, 1] * y + axes[2, 2]) / distance, 0.05)
             for axis in range(2):
                 points[count, axis] = (axes[axis, 0] * x + axes[axis, 1] * y + axes[axis, 2]) / w
-            owners[count], points[count, 2] = label - 1, height[v, u]
+            owners[count], points[count, 2] = label - 1, relief.height[v, u]
             count += 1
     return owners[:count], points[:count]

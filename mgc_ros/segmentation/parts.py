@@ -6,7 +6,7 @@ import numpy as np
 
 from mgc_ros.segmentation.faces import SHARP
 from mgc_ros.segmentation.grid import Grid
-from mgc_ros.segmentation.kernel import kernel
+from mgc_ros.segmentation.kernel import step
 from mgc_ros.segmentation.relief import HOLE, LEVEL, RAISED, Relief
 
 SUMS = [
@@ -39,6 +39,7 @@ SAMPLING = 3
 WELL_INSIDE = 0.015  # metres
 
 
+@step
 def measure_parts(
     faces: np.ndarray,
     count: int,
@@ -49,41 +50,12 @@ def measure_parts(
     strange: np.ndarray,
     axes: np.ndarray,
 ) -> np.ndarray:
-    rows = np.zeros((count, PART.itemsize // 4), np.float32)
-    rows[:, :FIRST_SUM] = -1e3
-    parts = rows.view(PART)[:, 0]
-    sum_faces(
-        parts,
-        faces,
-        relief.kind,
-        relief.nearness,
-        relief.height,
-        bend,
-        tones,
-        strange,
-        grid.across,
-        grid.down,
-        axes,
-        relief.fences,
-    )
-    return parts
-
-
-@kernel
-def sum_faces(
-    parts: np.ndarray,
-    faces: np.ndarray,
-    kind: np.ndarray,
-    nearness: np.ndarray,
-    height: np.ndarray,
-    bend: np.ndarray,
-    tones: np.ndarray,
-    strange: np.ndarray,
-    across: np.ndarray,
-    down: np.ndarray,
-    axes: np.ndarray,
-    fences: np.ndarray,
-) -> None:
+    kind, nearness, height, fences = relief.kind, relief.nearness, relief.height, relief.fences
+    across, down, parts = grid.across, grid.down, np.zeros(count, PART)
+    numbers = parts.view(np.float32).reshape(count, -1)
+    for face in range(count):
+        for column in range(FIRST_SUM):
+            numbers[face, column] = -1e3
     pitch = across[1] - across[0]
     for v in range(1, faces.shape[0] - 1):
         for u in range(1, faces.shape[1] - 1):
@@ -136,3 +108,4 @@ def sum_faces(
             part.top, part.minus_bottom = max(part.top, height[v, u]), max(part.minus_bottom, -height[v, u])
             part.right, part.minus_left = max(part.right, side), max(part.minus_left, -side)
             part.back, part.minus_front = max(part.back, ahead), max(part.minus_front, -ahead)
+    return parts

@@ -4,12 +4,13 @@ A plane is linear in inverse depth, 1/z = a·x/z + b·y/z + c, and a depth camer
 So every fit here is ordinary least squares, from sums that add up when tiles join.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from mgc_ros.segmentation.grid import Grid
-from mgc_ros.segmentation.kernel import helper, kernel
+from mgc_ros.segmentation.kernel import helper, kernel, step
+from mgc_ros.segmentation.ranking import ranked
 
 TILE = 8  # grid pixels
 MIN_FILL = 0.3  # a dark table is full of holes
@@ -19,40 +20,55 @@ FLAT = 0.003  # 1/m: the scatter of a flat tile from a Kinect is about a third o
 MAX_FLAT = 0.02  # 1/m: past this, a frame is noise
 NEAR_PLANE = 0.005  # metres at a depth of 1 m
 SAME_DIRECTION = 0.9  # cosine; a tile's own normal is rough
+PARALLEL, UPRIGHT = 0.94, 0.5  # cosines between two planes: within 20° of parallel, and within 30° of square
 
 
-@dataclass(frozen=True, eq=False)
-class Planes:
+class Planes(NamedTuple):
     """Tiles are in row order. Planes are (a, b, c, d) with the unit normal towards the camera, largest first."""
 
     points: np.ndarray  # (tiles, 3): each tile's centre, 0 where it has too little depth
     scatter: np.ndarray  # (tiles,) 1/m, about the tile's own plane
     owner: np.ndarray  # (tiles,) the plane that each lies in, or -1
     equations: np.ndarray  # (planes, 4)
-    shape: tuple[int, int]  # rows and columns of tiles
+    order: np.ndarray  # the tiles, flattest first
+    columns: int  # of tiles
 
 
-def find_planes(grid: Grid) -> Planes:
-    sums = tile_sums(grid.depth, grid.across, grid.down)
-    rows, columns = sums.shape[:2]
-    sums = sums.reshape(-1, 10)
-    points, normals, scatter = fit_tiles(sums)
-    known = scatter[points[:, 2] > 0]
-    # A noisier sensor raises the bar for flatness.
-    usual = float(np.partition(known, len(known) // 3)[len(known) // 3]) if len(known) else 0.0
-    flat = min(max(FLAT, 2.5 * usual), MAX_FLAT)
-    order = np.argsort(scatter)[: np.count_nonzero(scatter < flat)]
-    regions, totals = grow_regions(sums, points, normals, order, columns, NEAR_PLANE * flat / FLAT)
-    largest = np.argsort(-totals[:, 0], kind="stable")
-    owner, equations = join_regions(regions, totals, largest, points, NEAR_PLANE * flat / FLAT)
-    return Planes(points, scatter, owner, equations, (rows, columns))
+@helper
+def cosine(first: np.ndarray, second: np.ndarray) -> float:
+    """Between two normals."""
+    return first[0] * second[0] + first[1] * second[1] + first[2] * second[2]
+
+
+@helper
+def height_over(planes: Planes, plane: int, tile: int) -> float:
+    equations, points = planes.equations, planes.points
+    x, y, z = points[tile, 0], points[tile, 1], points[tile, 2]
+    return equations[plane, 0] * x + equations[plane, 1] * y + equations[plane, 2] * z + equations[plane, 3]
 
 
 @kernel
+def find_planes(grid: Grid) -> Planes:
+    sums, columns = tile_sums(grid.depth, grid.across, grid.down), grid.depth.shape[1] // TILE
+    points, normals, scatter = fit_tiles(sums)
+    order, known, flats = ranked(scatter), 0, 0
+    for tile in range(len(order)):
+        known += points[tile, 2] > 0
+    # A noisier sensor raises the bar for flatness.
+    flat = min(max(FLAT, 2.5 * scatter[order[known // 3]]), MAX_FLAT) if known else FLAT
+    while flats < known and scatter[order[flats]] < flat:
+        flats += 1
+    near = NEAR_PLANE * flat / FLAT
+    regions, totals = grow_regions(sums, points, normals, order[:flats], columns, near)
+    owner, equations = join_regions(regions, totals, near)
+    return Planes(points, scatter, owner, equations, order, columns)
+
+
+@step
 def tile_sums(depth: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.ndarray:
     """For each tile, the sums of 1, x, y, w, xx, xy, yy, xw, yw and ww, where (x, y) is the ray and w is 1/z."""
     rows, columns = depth.shape[0] // TILE, depth.shape[1] // TILE
-    sums = np.zeros((rows, columns, 10))
+    sums = np.zeros((rows * columns, 10))
     strip = np.empty((6, depth.shape[1]))
     for row in range(rows):
         strip[:] = 0
@@ -72,7 +88,7 @@ def tile_sums(depth: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.nda
             x, n, sy, sw = np.float64(across[u]), strip[0, u], strip[1, u], strip[3, u]
             terms = (n, n * x, sy, sw, n * x * x, sy * x, strip[2, u], sw * x, strip[4, u], strip[5, u])
             for term in range(10):
-                sums[row, u // TILE, term] += terms[term]
+                sums[row * columns + u // TILE, term] += terms[term]
     return sums
 
 
@@ -90,7 +106,7 @@ def fit(sums: np.ndarray) -> tuple[float, float, float, float, float]:
     return -a * d, -b * d, -c * d, d, np.sqrt(max(ww - a * xw - b * yw, 0.0))
 
 
-@kernel
+@step
 def fit_tiles(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     points, normals, scatter = np.zeros((len(sums), 3)), np.zeros((len(sums), 3)), np.zeros(len(sums))
     for tile in range(len(sums)):
@@ -102,7 +118,7 @@ def fit_tiles(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return points, normals, scatter
 
 
-@kernel
+@step
 def grow_regions(
     sums: np.ndarray, points: np.ndarray, normals: np.ndarray, order: np.ndarray, columns: int, near: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -136,14 +152,15 @@ def grow_regions(
     return regions, totals[:count]
 
 
-@kernel
-def join_regions(
-    regions: np.ndarray, totals: np.ndarray, largest: np.ndarray, points: np.ndarray, near: float
-) -> tuple[np.ndarray, np.ndarray]:
+@step
+def join_regions(regions: np.ndarray, totals: np.ndarray, near: float) -> tuple[np.ndarray, np.ndarray]:
     """Join regions that lie in one plane, as the parts of a table seen between the things on it do."""
     plane_of, equations = np.full(len(totals), -1), np.zeros((MAX_PLANES, 4))
     joined, count = np.zeros((MAX_PLANES, 10)), 0
-    for region in largest:
+    minus_sizes = np.empty(len(totals))
+    for region in range(len(totals)):
+        minus_sizes[region] = -totals[region, 0]
+    for region in ranked(minus_sizes):
         n, x, y, w = totals[region, 0], totals[region, 1], totals[region, 2], totals[region, 3]
         a, b, c, _, _ = fit(totals[region])
         z, plane = n / w, 0
@@ -164,3 +181,19 @@ def join_regions(
         if regions[tile] >= 0:
             owner[tile] = plane_of[regions[tile]]
     return owner, equations[:count]
+
+
+@step
+def widened(tiles: np.ndarray, reach: int) -> np.ndarray:
+    """A mask of tiles (rows, columns), with all those added that are within `reach` of it each way."""
+    rows, columns = tiles.shape
+    wide, result = np.zeros(tiles.shape, np.bool_), np.zeros(tiles.shape, np.bool_)
+    for v in range(rows):
+        for u in range(columns):
+            if tiles[v, u]:
+                for other in range(max(u - reach, 0), min(u + reach + 1, columns)):
+                    wide[v, other] = True
+        for other in range(max(v - reach, 0), min(v + reach + 1, rows)):
+            for u in range(columns):
+                result[other, u] |= wide[v, u]
+    return result

@@ -1,13 +1,13 @@
 """Each pixel's height above the table, and the table's edge."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from mgc_ros.segmentation.grid import Grid
-from mgc_ros.segmentation.kernel import kernel
-from mgc_ros.segmentation.planes import TILE
+from mgc_ros.segmentation.kernel import helper, kernel, step
+from mgc_ros.segmentation.planes import TILE, widened
 from mgc_ros.segmentation.table import Table
 
 HOLE, LEVEL, RAISED, BEYOND = 0, 1, 2, 3  # what depth says of a pixel
@@ -20,33 +20,33 @@ REACH = 0.4  # metres past the table's seen edge in which objects are looked for
 OUTLINE_TOLERANCE = 1.5  # grid pixels
 
 
-@dataclass(frozen=True, eq=False)
-class Relief:
+class Relief(NamedTuple):
     nearness: np.ndarray  # (rows, columns) float32: smoothed inverse depth, 0 where unknown
     height: np.ndarray  # (rows, columns) float32 metres
     kind: np.ndarray  # (rows, columns) uint8: HOLE, LEVEL, RAISED or BEYOND
-    corners: np.ndarray  # (n, 2) int32: the table's edge in grid pixels
-    outline: np.ndarray  # (n, 3): the same in space
+    over_table: np.ndarray  # (rows, columns) uint8: 1 within the table's edge
+    outline: np.ndarray  # (n, 3): that edge in space
     fences: np.ndarray  # (n, 4): an upright plane through each side of the outline, facing inwards
 
 
 def measure_relief(grid: Grid, table: Table, max_height: float) -> Relief:
-    nearness = smooth(grid.depth, SMOOTHED_NOISES * table.noise)
-    height, kind = heights(nearness, grid.across, grid.down, table.surface, table.plane[3], table.noise)
-    around = cv2.dilate(table.tiles.view(np.uint8), np.ones((3, 3), np.uint8))
-    corners = cv2.convexHull(row_ends(kind, height, table.tiles, around))
+    nearness, height, kind, ends = measure_heights(grid, table)
+    corners = cv2.convexHull(ends)
     simple = cv2.approxPolyDP(corners, OUTLINE_TOLERANCE, True)
-    corners = (simple if len(simple) > 2 else corners)[:, 0]
-    outline, fences = fence(corners, grid.across, grid.down, table.plane)
-    ceiling = np.array([[0, 0, 0, 2 * max_height]]) - table.plane
-    bounds = np.concatenate([fences + np.array([0, 0, 0, REACH]), ceiling, table.walls])
-    cut_away(kind, nearness, grid.across, grid.down, bounds, len(table.walls))
-    # Later loops look at a pixel's neighbours unchecked, so nothing may lie on the outermost ring.
-    kind[0] = kind[-1] = kind[:, 0] = kind[:, -1] = BEYOND
-    return Relief(nearness, height, kind, corners, outline, fences)
+    corners = (simple if len(simple) > 2 else corners).reshape(-1, 2)
+    outline, fences = cut_to_table(kind, nearness, corners, grid, table, float(max_height))
+    over_table = cv2.fillConvexPoly(np.zeros(kind.shape, np.uint8), corners, (1,))
+    return Relief(nearness, height, kind, over_table, outline, fences)
 
 
 @kernel
+def measure_heights(grid: Grid, table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    nearness = smooth(grid.depth, SMOOTHED_NOISES * table.noise)
+    height, kind = heights(nearness, grid.across, grid.down, table.surface, table.plane[3], table.noise)
+    return nearness, height, kind, row_ends(kind, height, table.tiles, widened(table.tiles, 1))
+
+
+@step
 def smooth(depth: np.ndarray, kink: float) -> np.ndarray:
     """Inverse depth, averaged with opposite pairs of neighbours only, which leaves a plane of any slope as it is."""
     columns, flat = depth.shape[1], depth.ravel()
@@ -63,7 +63,7 @@ def smooth(depth: np.ndarray, kink: float) -> np.ndarray:
     return result.reshape(depth.shape)
 
 
-@kernel
+@step
 def heights(
     nearness: np.ndarray, across: np.ndarray, down: np.ndarray, surface: np.ndarray, distance: float, noise: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -83,7 +83,7 @@ def heights(
     return height, kind
 
 
-@kernel
+@step
 def row_ends(kind: np.ndarray, height: np.ndarray, tiles: np.ndarray, around: np.ndarray) -> np.ndarray:
     """The first and last table pixel of each row: all that its convex hull needs.
 
@@ -93,8 +93,8 @@ def row_ends(kind: np.ndarray, height: np.ndarray, tiles: np.ndarray, around: np
     width = tiles.shape[1] * TILE
     for v in range(1, tiles.shape[0] * TILE - 1):
         for backwards in range(2):
-            for step in range(1, width - 1):
-                u = width - 1 - step if backwards else step
+            for along in range(1, width - 1):
+                u = width - 1 - along if backwards else along
                 if not around[v // TILE, u // TILE]:
                     continue
                 rise = abs(height[v + 1, u] - height[v - 1, u]) + abs(height[v, u + 1] - height[v, u - 1])
@@ -106,7 +106,7 @@ def row_ends(kind: np.ndarray, height: np.ndarray, tiles: np.ndarray, around: np
     return ends[:count]
 
 
-@kernel
+@step
 def fence(
     corners: np.ndarray, across: np.ndarray, down: np.ndarray, plane: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -128,17 +128,40 @@ def fence(
 
 
 @kernel
-def cut_away(
-    kind: np.ndarray, nearness: np.ndarray, across: np.ndarray, down: np.ndarray, bounds: np.ndarray, walls: int
-) -> None:
-    """Mark what lies behind any of the planes in `bounds`. The last `walls` of them take a skin with them."""
-    clearance = np.empty(len(across), np.float32)
-    for v in range(len(down)):
+def cut_to_table(
+    kind: np.ndarray, nearness: np.ndarray, corners: np.ndarray, grid: Grid, table: Table, max_height: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Mark as BEYOND what is far past the table's edge, far above it, or in a wall. Gives the outline and fences."""
+    outline, fences = fence(corners, grid.across, grid.down, table.plane)
+    clearance, plane, walls = np.empty(len(grid.across), np.float32), table.plane, table.walls
+    for v in range(len(grid.down)):
+        row = grid.across, grid.down[v], nearness[v]
         clearance[:] = 1
-        for i in range(len(bounds)):
-            a, b = np.float32(bounds[i, 0]), np.float32(bounds[i, 1] * down[v] + bounds[i, 2])
-            d, skin = np.float32(bounds[i, 3]), np.float32(WALL_SKIN * (i >= len(bounds) - walls))
-            for u in range(len(across)):
-                clearance[u] = min(clearance[u], a * across[u] + b + d * nearness[v, u] - skin)
-        for u in range(len(across)):
-            kind[v, u] = BEYOND if (clearance[u] < 0) & (kind[v, u] != HOLE) else kind[v, u]
+        for i in range(len(fences)):
+            narrow(clearance, row, fences[i, 0], fences[i, 1], fences[i, 2], fences[i, 3] + REACH, 0.0)
+        narrow(clearance, row, -plane[0], -plane[1], -plane[2], 2 * max_height - plane[3], 0.0)
+        for i in range(len(walls)):
+            narrow(clearance, row, walls[i, 0], walls[i, 1], walls[i, 2], walls[i, 3], WALL_SKIN)
+        # Later loops look at a pixel's neighbours unchecked, so nothing may lie on the outermost ring.
+        outermost = v in (0, len(grid.down) - 1)
+        for u in range(len(clearance)):
+            kind[v, u] = BEYOND if outermost | ((clearance[u] < 0) & (kind[v, u] != HOLE)) else kind[v, u]
+        kind[v, 0] = kind[v, -1] = BEYOND
+    return outline, fences
+
+
+@helper
+def narrow(
+    clearance: np.ndarray,
+    row: tuple[np.ndarray, float, np.ndarray],
+    a: float,
+    b: float,
+    c: float,
+    d: float,
+    skin: float,
+) -> None:
+    """Lower each pixel's clearance to its distance from a plane, as a share of its depth, less the skin."""
+    across, y, nearness = row
+    slope, level, distance, less = np.float32(a), np.float32(b * y + c), np.float32(d), np.float32(skin)
+    for u in range(len(clearance)):
+        clearance[u] = min(clearance[u], slope * across[u] + level + distance * nearness[u] - less)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mgc_ros.segmentation.kernel import helper, kernel
+from mgc_ros.segmentation.kernel import helper, step
 from mgc_ros.segmentation.parts import Part
 from mgc_ros.segmentation.rules import LIMB_AREA, LOW, overhang
 
@@ -84,7 +84,7 @@ def is_object(part: Part, touching: float, propped: bool, flat_objects: bool) ->
     return is_over_table(part) and not (afloat or is_bare_table(part) or is_wall(part))
 
 
-@kernel
+@step
 def select(
     parts: np.ndarray, roots: np.ndarray, pairs: np.ndarray, borders: np.ndarray, flat_objects: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

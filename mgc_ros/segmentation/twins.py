@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from mgc_ros.segmentation.kernel import helper, kernel
+from mgc_ros.segmentation.grid import Grid
+from mgc_ros.segmentation.kernel import helper, step
+from mgc_ros.segmentation.relief import Relief
 
 TOP_LAYER = 0.008  # metres
 MIN_HEIGHT = 0.04  # metres
@@ -13,25 +15,22 @@ WAIST = 0.6  # of the width on either side
 MIN_WIDTH = 0.035  # metres
 
 
-@kernel
-def cut_waists(
-    faces: np.ndarray,
-    count: int,
-    nearness: np.ndarray,
-    height: np.ndarray,
-    across: np.ndarray,
-    down: np.ndarray,
-    axes: np.ndarray,
-) -> int:
+@step
+def cut_waists(faces: np.ndarray, count: int, grid: Grid, relief: Relief, axes: np.ndarray) -> int:
     """Renumber in place, and give the new count. A wrong cut is flush, so grouping mends it."""
+    nearness, height, across, down = relief.nearness, relief.height, grid.across, grid.down
     tops, bounds = np.zeros(count, np.float32), np.zeros((count, 5), np.int64)
-    bounds[:, :2] = faces.size
+    for face in range(count):
+        bounds[face, 0] = bounds[face, 1] = faces.size
     for v in range(faces.shape[0]):
-        for u in range(faces.shape[1]):
-            face = faces[v, u]
-            if face:
-                tops[face], box = max(tops[face], height[v, u]), bounds[face]
-                box[0], box[1], box[2], box[3], box[4] = min(box[0], u), min(box[1], v), max(box[2], u), v, box[4] + 1
+        face, first, highest = 0, 0, np.float32(0)
+        for u in range(faces.shape[1]):  # run by run; the last column has no face
+            if faces[v, u] != face:
+                tops[face], box = max(tops[face], highest), bounds[face]
+                box[0], box[1], box[2], box[3] = min(box[0], first), min(box[1], v), max(box[2], u - 1), v
+                box[4] += u - first
+                face, first, highest = faces[v, u], u, np.float32(0)
+            highest = max(highest, height[v, u])
     total = count
     for face in range(1, count):
         left, top, right, bottom, size = (
@@ -44,8 +43,8 @@ def cut_waists(
         if size < MIN_PIXELS or tops[face] < MIN_HEIGHT:
             continue
         places, found = np.empty((size, 2)), 0
-        for v in range(top, bottom + 1):
-            for u in range(left, right + 1):
+        for v in range(max(top, 0), bottom + 1):
+            for u in range(max(left, 0), right + 1):
                 if faces[v, u] == face and height[v, u] > tops[face] - TOP_LAYER:
                     places[found, 0], places[found, 1] = place(axes, across[u], down[v], nearness[v, u])
                     found += 1
@@ -74,7 +73,7 @@ def strip_of(along: float) -> int:
     return min(max(int(along / STRIP + STRIPS / 2), 0), STRIPS - 1)
 
 
-@helper
+@step
 def find_waists(places: np.ndarray) -> tuple[float, float, float, float, np.ndarray]:
     """The centre and direction of these places on the table, and the piece that each strip across them belongs to."""
     x = y = xx = xy = yy = 0.0
