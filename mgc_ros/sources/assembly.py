@@ -1,6 +1,5 @@
 """A driver's messages → frames. The bag reader and the segmentation node both work through this."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,15 @@ from mgc_ros.sources.calibration import Calibration
 from mgc_ros.sources.cameras import NO_TOPIC
 from mgc_ros.sources.clouds import frame_from_message
 from mgc_ros.sources.pairing import Pair, Pairer
+from mgc_ros.sources.projection.drawing import draw, fill_voids
 from mgc_ros.sources.projection.projector import Projector
+from mgc_ros.sources.projection.view import Cloud, Viewpoint
+from mgc_ros.sources.registration import register
 from mgc_ros.sources.rig import Rig
+from mgc_ros.sources.rvl import decode_rvl
 from mgc_ros.sources.settings import InputSettings
 from mgc_ros.sources.stamps import stamp_of
+from mgc_ros.sources.tagging import tagged
 from mgc_ros.sources.transforms import Lookup, TransformTree, anchored
 
 
@@ -59,20 +63,15 @@ class FrameAssembler:
         """Decode, rectify and register."""
         rig = self._rig
         frame = rig.depth_frame(pair.depth) if pair.colour is None else rig.frame(pair.colour, pair.depth, pair.stamp)
-        return anchored(replace(frame, stamp=pair.stamp), self._settings.fixed_frame, self._lookup)
+        return anchored(tagged(frame, stamp=pair.stamp), self._settings.fixed_frame, self._lookup)
 
     def cloud_frame(self, message: Any, received: int = 0) -> Frame:
         frame = frame_from_message(message, self._projector)
-        return anchored(replace(frame, stamp=frame.stamp or received), self._settings.fixed_frame, self._lookup)
+        return anchored(tagged(frame, stamp=frame.stamp or received), self._settings.fixed_frame, self._lookup)
 
 
 def warm_up() -> None:
     """Compile the kernels that some inputs need, so that the first frame does not wait for them."""
-    from mgc_ros.sources.projection.drawing import draw, fill_voids
-    from mgc_ros.sources.projection.view import Cloud, Viewpoint
-    from mgc_ros.sources.registration import register
-    from mgc_ros.sources.rvl import decode_rvl
-
     ones, lens = np.ones((2, 2), np.float32), Calibration(Camera(1, 1, 0.5, 0.5), (2, 2))
     register(ones, lens, np.eye(4), lens)
     decode_rvl(np.array([1, 1, 1 << 28], "<u4").view(np.uint8))

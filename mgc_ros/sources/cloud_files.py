@@ -14,11 +14,13 @@ from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Frame
 from mgc_ros.sources.clouds import PACKED_COLOUR, USED_FIELDS, cloud_from_columns
 from mgc_ros.sources.jobs import Job
-from mgc_ros.sources.limits import MAX_MESSAGE_BYTES, check_cloud_size, check_file_size
+from mgc_ros.sources.limits import MAX_MESSAGE_BYTES, check_cloud_size, read_limited
+from mgc_ros.sources.lzf import decompress
 from mgc_ros.sources.projection.projector import Projector
 from mgc_ros.sources.projection.view import Cloud
 from mgc_ros.sources.settings import InputSettings
 from mgc_ros.sources.stamps import FRAME_PERIOD
+from mgc_ros.sources.tagging import tagged
 from mgc_ros.sources.transforms import pose_matrix
 
 CLOUD_SUFFIXES = (".pcd", ".ply")
@@ -37,7 +39,7 @@ def cloud_jobs(paths: list[Path], settings: InputSettings) -> list[Job]:
     def read(path: Path, stamp: int) -> Frame:
         # Files are often unrelated, so none inherits the viewpoint of the last.
         frame = Projector(settings.depth_unit).frame(read_cloud(path))
-        return replace(
+        return tagged(
             frame, stamp=stamp, frame_id=settings.fixed_frame or frame.frame_id, anchored=bool(settings.fixed_frame)
         )
 
@@ -49,10 +51,9 @@ def cloud_jobs(paths: list[Path], settings: InputSettings) -> list[Job]:
 
 
 def read_cloud(path: Path) -> Cloud:
-    check_file_size(path)
     kind = path.suffix[1:].upper()
     try:
-        return (_pcd if kind == "PCD" else _ply)(io.BytesIO(path.read_bytes()))
+        return (_pcd if kind == "PCD" else _ply)(io.BytesIO(read_limited(path)))
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except (KeyError, IndexError, TypeError, ValueError, OverflowError, struct.error) as error:
@@ -127,8 +128,6 @@ def _rows(file: io.BytesIO, fields: list[Field], count: int) -> dict[str, np.nda
 
 def _compressed(file: io.BytesIO, fields: list[Field], count: int) -> dict[str, np.ndarray]:
     """Stored field after field, not point after point."""
-    from mgc_ros.sources.lzf import decompress  # Numba is slow to import
-
     used, step = _starts([field for field in fields if field[0] != "_"])  # PCL leaves padding out here
     packed_size, size = struct.unpack("<II", file.read(8))
     if size != count * step or size > MAX_MESSAGE_BYTES:

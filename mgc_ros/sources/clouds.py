@@ -1,7 +1,6 @@
 """`PointCloud2` messages → clouds and frames."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from mgc_ros.sources.limits import check_cloud_size
 from mgc_ros.sources.projection.projector import Projector
 from mgc_ros.sources.projection.view import Cloud
 from mgc_ros.sources.stamps import frame_id_of, stamp_of
+from mgc_ros.sources.tagging import tagged
 
 FIELD_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"), 1))  # by PointField.datatype
 PACKED_COLOUR = ("rgb", "rgba")
@@ -22,7 +22,7 @@ USED_FIELDS = {"x", "y", "z", *PACKED_COLOUR, *(name for names in SEPARATE_COLOU
 def frame_from_message(message: Any, projector: Projector | None = None) -> Frame:
     """Give the same `projector` for each cloud of a stream, and their camera is worked out only once."""
     frame = (projector or Projector()).frame(cloud_from_message(message))
-    return replace(frame, stamp=stamp_of(message), frame_id=frame_id_of(message) or frame.frame_id)
+    return tagged(frame, stamp=stamp_of(message), frame_id=frame_id_of(message) or frame.frame_id)
 
 
 def cloud_from_message(message: Any) -> Cloud:

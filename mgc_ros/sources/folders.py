@@ -11,9 +11,9 @@ from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Camera, Frame
 from mgc_ros.sources.calibration import CURE, Calibration
 from mgc_ros.sources.cameras import NO_TOPIC
+from mgc_ros.sources.depth import check_depth_plausible, metres
 from mgc_ros.sources.jobs import Job
-from mgc_ros.sources.limits import check_depth_plausible
-from mgc_ros.sources.pictures import COLOUR, grey, metres, read_picture
+from mgc_ros.sources.pictures import COLOUR, grey, read_picture
 from mgc_ros.sources.rectification import pinhole, rectify_colour, rectify_depth
 from mgc_ros.sources.settings import InputSettings
 from mgc_ros.sources.stamps import FRAME_PERIOD, SECOND

@@ -7,8 +7,10 @@ import cv2
 import numpy as np
 
 from mgc_ros.errors import InputError
+from mgc_ros.sources.depth import metres
 from mgc_ros.sources.limits import check_image_size
-from mgc_ros.sources.pictures import COLOUR, decode_picture, metres
+from mgc_ros.sources.pictures import COLOUR, decode_picture
+from mgc_ros.sources.rvl import decode_rvl
 
 # Encoding → type of a sample, channels, and the conversion to BGR. OpenCV names a Bayer pattern by its second row.
 COLOUR_ENCODINGS: dict[str, tuple[str, int, int | None]] = {
@@ -104,8 +106,6 @@ def _compressed_depth(message: Any) -> np.ndarray:
     if len(data) <= DEPTH_HEADER.size:
         raise InputError("the compressedDepth image is empty")
     if "rvl" in message.format:
-        from mgc_ros.sources.rvl import decode_rvl  # Numba is slow to import
-
         steps = decode_rvl(data[DEPTH_HEADER.size :])
     else:
         steps = decode_picture(data[DEPTH_HEADER.size :])

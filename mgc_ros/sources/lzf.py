@@ -1,8 +1,8 @@
 """LZF, the compression of PCD files: runs of literal bytes, and references to what came before."""
 
 import numpy as np
-from numba import njit
 
+from mgc_ros.compiled import kernel
 from mgc_ros.errors import InputError
 
 BEST_RATIO = 88  # three bytes can stand for 264
@@ -16,7 +16,7 @@ def decompress(data: np.ndarray, size: int) -> np.ndarray:
     raise InputError("its compressed points are damaged or cut off")
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _expand(data: np.ndarray, plain: np.ndarray) -> bool:
     read = written = 0
     while read + 1 < len(data):

@@ -10,11 +10,11 @@ import numpy as np
 from PIL import Image
 
 from mgc_ros.errors import InputError
-from mgc_ros.sources.limits import MAX_PIXELS, check_file_size, check_image_size
+from mgc_ros.sources.limits import MAX_PIXELS, check_image_size, read_limited
+from mgc_ros.sources.png import decode_grey_16
 
-MILLIMETRE = 0.001
 COLOUR = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION  # turning colour by its EXIF tag would part it from depth
-NO_RETURN = 1e8  # drivers mark "out of range" with infinity or with the largest float
+AS_STORED = (cv2.IMREAD_UNCHANGED, cv2.IMREAD_ANYDEPTH)
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "PPM", "WEBP")
 JPEG_SCAN, JPEG_END = b"\xff\xda", b"\xff\xd9"
 
@@ -24,8 +24,10 @@ warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
 
 
 def decode_picture(data: Any, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
-    """Decode bytes with OpenCV, once the header has shown that the picture is within the size limit."""
-    data = bytes(memoryview(data))
+    """Decode bytes, once the header has shown that the picture is within the size limit."""
+    data = bytes(data)
+    if flags in AS_STORED and (depth := decode_grey_16(data)) is not None:
+        return depth
     try:
         header = Image.open(io.BytesIO(data), formats=FORMATS)
     except Image.DecompressionBombError as error:
@@ -45,29 +47,10 @@ def decode_picture(data: Any, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
 
 
 def read_picture(path: Path, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
-    check_file_size(path)
     try:
-        return decode_picture(path.read_bytes(), flags)
+        return decode_picture(read_limited(path), flags)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-
-
-def metres(depth: np.ndarray, unit: float = 0.0) -> np.ndarray:
-    """Depth in steps of `unit` → float32 metres, 0 where unknown. By default floats are in m, integers in mm."""
-    if depth.ndim == 2 and depth.dtype == np.uint16:
-        depth = depth.astype(np.float32)
-        # 65,535 is how several cameras say that they are saturated.
-        cv2.threshold(depth, np.iinfo(np.uint16).max - 1, 0, cv2.THRESH_TOZERO_INV, dst=depth)
-        return np.multiply(depth, np.float32(unit or MILLIMETRE), out=depth)
-    if depth.ndim == 2 and depth.dtype.kind == "f":
-        with np.errstate(all="ignore"):
-            depth = np.array(depth, np.float32, order="C")
-        cv2.patchNaNs(depth, 0)
-        cv2.threshold(depth, NO_RETURN, 0, cv2.THRESH_TOZERO_INV, dst=depth)
-        cv2.threshold(depth, 0, 0, cv2.THRESH_TOZERO, dst=depth)
-        return depth * np.float32(unit) if unit else depth
-    channels = depth.shape[2] if depth.ndim == 3 else 1
-    raise InputError(f"depth must be one channel of 16-bit integers or of floats, not {channels} of {depth.dtype}")
 
 
 def grey(shape: tuple[int, ...]) -> np.ndarray:

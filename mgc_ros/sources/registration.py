@@ -2,10 +2,10 @@
 
 import cv2
 import numpy as np
-from numba import njit
 
+from mgc_ros.compiled import kernel
 from mgc_ros.sources.calibration import Calibration
-from mgc_ros.sources.pictures import NO_RETURN
+from mgc_ros.sources.depth import NO_RETURN
 from mgc_ros.sources.rectification import pinhole, rectify_depth
 from mgc_ros.sources.transforms import rigid
 
@@ -31,7 +31,7 @@ def register(depth: np.ndarray, lens: Calibration, to_colour: np.ndarray, target
     return rectify_depth(seen, canvas, target)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _splat(depth: np.ndarray, warp: np.ndarray, reach: float, seen: np.ndarray) -> None:
     """Each depth pixel covers the target pixels under its footprint; the nearest wins."""
     height, width = seen.shape

@@ -11,10 +11,11 @@ from mgc_ros.records.frame import Camera, Frame
 from mgc_ros.sources.alignment import EdgeAlignment
 from mgc_ros.sources.calibration import CURE, Calibration
 from mgc_ros.sources.cameras import is_rectified, topics_of
+from mgc_ros.sources.depth import check_depth_plausible
 from mgc_ros.sources.images import decode_colour, decode_depth
-from mgc_ros.sources.limits import check_depth_plausible
 from mgc_ros.sources.pictures import grey
 from mgc_ros.sources.rectification import pinhole, rectify_colour, rectify_depth
+from mgc_ros.sources.registration import register
 from mgc_ros.sources.settings import InputSettings
 from mgc_ros.sources.stamps import frame_id_of
 from mgc_ros.sources.transforms import Lookup, euler_matrix
@@ -74,8 +75,6 @@ class Rig:
     def _registered(
         self, depth: np.ndarray, lens: Calibration, to_colour: np.ndarray, colour: np.ndarray, target: Calibration
     ) -> np.ndarray:
-        from mgc_ros.sources.registration import register  # Numba is slow to import
-
         if to_colour is not KINECT_DEPTH_TO_COLOUR:
             return register(depth, lens, to_colour, pinhole(target))
 

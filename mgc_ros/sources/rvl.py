@@ -3,8 +3,8 @@
 import struct
 
 import numpy as np
-from numba import njit
 
+from mgc_ros.compiled import kernel
 from mgc_ros.errors import InputError
 from mgc_ros.sources.limits import check_image_size
 
@@ -25,7 +25,7 @@ def decode_rvl(data: np.ndarray) -> np.ndarray:
     return pixels.reshape(height, width)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _unpack(words: np.ndarray, pixels: np.ndarray) -> bool:
     at = number = shift = depth = remaining = 0
     zeros_next = True

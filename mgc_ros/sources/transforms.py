@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, insort
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -11,6 +10,7 @@ import numpy as np
 from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Frame
 from mgc_ros.sources.stamps import SECOND, frame_id_of, stamp_of
+from mgc_ros.sources.tagging import tagged
 
 Lookup = Callable[[str, str, int], np.ndarray]  # target frame, source frame, stamp → source-to-target, or InputError
 Pose = tuple[float, ...]  # x, y, z, then the quaternion x, y, z, w
@@ -60,7 +60,7 @@ def anchored(frame: Frame, fixed_frame: str, lookup: Lookup) -> Frame:
         return frame
     fixed_frame = fixed_frame.lstrip("/")
     onward = np.eye(4) if fixed_frame == frame.frame_id else lookup(fixed_frame, frame.frame_id, frame.stamp)
-    return replace(frame, frame_id=fixed_frame, pose=onward @ frame.pose, anchored=True)
+    return tagged(frame, frame_id=fixed_frame, pose=onward @ frame.pose, anchored=True)
 
 
 class TransformTree:

@@ -1,8 +1,8 @@
 """Draw a cloud's points as the colour and depth images of a viewpoint."""
 
 import numpy as np
-from numba import njit
 
+from mgc_ros.compiled import kernel
 from mgc_ros.sources.projection.view import Cloud, Viewpoint
 
 LEAST_COVER = 0.15  # of a pixel; less would fatten objects, more would leave pinholes
@@ -29,7 +29,7 @@ def draw(cloud: Cloud, viewpoint: Viewpoint) -> tuple[np.ndarray, np.ndarray]:
     return colour, depth
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def fill_voids(colour: np.ndarray, depth: np.ndarray) -> None:
     """Give pixels with no point the packed colour of the nearest one. Left black, they would pass for dark things."""
     height, width = depth.shape
@@ -46,7 +46,7 @@ def fill_voids(colour: np.ndarray, depth: np.ndarray) -> None:
                             distance[row, column], colour[row, column] = distance[j, i] + 1, colour[j, i]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _project(x: np.ndarray, y: np.ndarray, z: np.ndarray, p: np.ndarray) -> np.ndarray:
     """Rows of u, v and depth. An invalid point gets depth 0."""
     seen = np.empty((3, len(x)), np.float32)
@@ -58,7 +58,7 @@ def _project(x: np.ndarray, y: np.ndarray, z: np.ndarray, p: np.ndarray) -> np.n
     return seen
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _scatter(
     u: np.ndarray, v: np.ndarray, z: np.ndarray, tints: np.ndarray, colour: np.ndarray, depth: np.ndarray
 ) -> None:
@@ -70,7 +70,7 @@ def _scatter(
                 depth[row, column], colour[row, column] = z[i], tints[i]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel()
 def _blend(
     u: np.ndarray,
     v: np.ndarray,

@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 
 from mgc_ros.records.frame import Camera, Frame
-from mgc_ros.sources.limits import check_depth_plausible
-from mgc_ros.sources.pictures import grey, metres
+from mgc_ros.sources.depth import check_depth_plausible, metres
+from mgc_ros.sources.pictures import grey
+from mgc_ros.sources.projection.drawing import draw, fill_voids
 from mgc_ros.sources.projection.grids import ON_CENTRE, lattice_viewpoint, organised_viewpoint
 from mgc_ros.sources.projection.view import Cloud, Viewpoint
 
@@ -27,8 +28,6 @@ class Projector:
 
     def frame(self, cloud: Cloud) -> Frame:
         """`Frame.pose` leads back to the cloud's own frame."""
-        from mgc_ros.sources.projection.drawing import draw, fill_voids  # Numba is slow to import
-
         if self._unit != 1:
             sensor = cloud.sensor.copy()
             sensor[:3, 3] *= self._unit

@@ -1,13 +1,14 @@
 """A z-buffer rasteriser for textured, lit triangles."""
 
 import numpy as np
-from numba import njit
+
+from mgc_ros.compiled import kernel
 
 NEAR = 0.05  # metres
 AMBIENT = 0.62
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def draw(
     mesh: np.ndarray,
     texture: np.ndarray,

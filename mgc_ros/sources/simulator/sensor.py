@@ -2,7 +2,8 @@
 
 import cv2
 import numpy as np
-from numba import njit
+
+from mgc_ros.compiled import kernel
 
 BASELINE = 0.075  # metres from the camera to the projector, which casts the shadows
 DISPARITY_STEP = 0.00285  # per metre: the Kinect's steps in 1/z, or 2.85 mm at 1 m
@@ -17,7 +18,7 @@ def smooth_noise(rng: np.random.Generator, shape: tuple[int, ...], size: int) ->
     return cv2.resize(coarse, (shape[1], shape[0]))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def measure(
     nearness: np.ndarray, facing: np.ndarray, error: np.ndarray, holes: np.ndarray, shadow_pixels: float
 ) -> np.ndarray:
