@@ -5,14 +5,13 @@ import json
 import sys
 import time
 from collections import Counter, defaultdict
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
 from mgc_ros.cli.live import add_ros_arguments
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import progress
-from mgc_ros.cli.play import looped
 from mgc_ros.errors import InputError
 from mgc_ros.nodes.availability import require_ros
 from mgc_ros.nodes.settings import PlaybackSettings
@@ -44,7 +43,8 @@ def run(args: argparse.Namespace) -> None:
 
     if args.camera_only:
         with playing(["--ros-args", *args.ros_args], PlaybackSettings()) as player:
-            player.play(looped(lambda: (shot.frame for shot in scenarios.demo(args.seed, args.frames))), guarded=True)
+            frames = (shot.frame for seed in repeat(args.seed) for shot in scenarios.demo(seed, args.frames))
+            player.play(frames, guarded=True)
     else:
         args.out.mkdir(parents=True, exist_ok=True)
         demonstrate(scenarios.demo(args.seed, args.frames), args.frames, args.out / "report.html", settings)

@@ -2,7 +2,7 @@
 
 import argparse
 import math
-from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, repeat
 from pathlib import Path
 
 from mgc_ros.ahead import ahead
@@ -12,7 +12,6 @@ from mgc_ros.cli.output import progress
 from mgc_ros.errors import InputError
 from mgc_ros.nodes.availability import require_ros
 from mgc_ros.nodes.settings import PlaybackSettings
-from mgc_ros.records.frame import Frame
 from mgc_ros.sources.settings import InputSettings
 
 
@@ -38,23 +37,11 @@ def run(args: argparse.Namespace) -> None:
     require_ros()
     from mgc_ros.nodes.player import playing
 
-    frames = looped(lambda: open_recording(args.input, settings)) if args.loop else recording
+    frames = chain.from_iterable(repeat(recording)) if args.loop else recording  # one with no frame raises
     with playing(["--ros-args", *args.ros_args], playback) as player:
         if args.clock:
             player.keep_time()
         count = player.play(
             progress(ahead(frames), "frames", None if args.loop else recording.count), args.rate, args.guarded
         )
-        if not count and not player.stop.is_set():
-            raise InputError(f"{args.input} has no frame that can be read")
     print(f"Played {count} frames" + (f"; skipped {recording.skipped}" if recording.skipped else ""))
-
-
-def looped(frames: Callable[[], Iterable[Frame]]) -> Iterator[Frame]:
-    """Without end, unless there are none."""
-    frame = None
-    while True:
-        for frame in frames():
-            yield frame
-        if frame is None:
-            return

@@ -56,20 +56,11 @@ def transform(types: Any, head: Any, child: str, xyz: Any, xyzw: Any) -> Any:
     return types.TransformStamped(header=head, child_frame_id=child, transform=motion)
 
 
-def data_of(values: np.ndarray) -> array:
-    """A `uint8[]` field. Humble checks any other sequence byte by byte."""
-    data = array("B")
-    data.frombytes(np.ascontiguousarray(values).reshape(-1).view(np.uint8).data)
-    return data
-
-
 def image(types: Any, head: Any, pixels: np.ndarray, encoding: str) -> Any:
     height, width = pixels.shape[:2]
     kind = PIXEL_TYPES[encoding]
-    data = data_of(pixels.astype(kind.base, copy=False))
-    return types.Image(
-        header=head, height=height, width=width, encoding=encoding, step=width * kind.itemsize, data=data
-    )
+    message = types.Image(header=head, height=height, width=width, encoding=encoding, step=width * kind.itemsize)
+    return _filled(message, pixels.astype(kind.base, copy=False))
 
 
 def pixels_of(message: Any) -> np.ndarray:
@@ -96,7 +87,7 @@ def camera_info(types: Any, head: Any, camera: Camera, shape: tuple[int, ...]) -
 
 def cloud(types: Any, head: Any, rows: np.ndarray) -> Any:
     """A structured array as a PointCloud2: a point for each row, a named field for each column."""
-    return types.PointCloud2(
+    message = types.PointCloud2(
         header=head,
         height=1,
         width=len(rows),
@@ -106,9 +97,9 @@ def cloud(types: Any, head: Any, rows: np.ndarray) -> Any:
         ],
         point_step=rows.itemsize,
         row_step=rows.nbytes,
-        data=data_of(rows),
         is_dense="x" not in (rows.dtype.names or ()) or not np.isnan(rows["x"]).any(),
     )
+    return _filled(message, rows)
 
 
 def rows_of(message: Any) -> np.ndarray:
@@ -118,6 +109,16 @@ def rows_of(message: Any) -> np.ndarray:
         return np.frombuffer(message.data, _row_type(fields, message.point_step))
     except (IndexError, TypeError, ValueError) as error:
         raise InputError(f"a cloud's fields disagree with its data: {error}") from error
+
+
+def _filled(message: Any, values: np.ndarray) -> Any:
+    """Give a message its `data`. rclpy's constructors and setters would each copy it again."""
+    data = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
+    if isinstance(message.data, array):
+        message.data.frombytes(data.data)
+    else:  # a bag's message
+        message.data = data.copy()
+    return message
 
 
 @lru_cache(maxsize=32)

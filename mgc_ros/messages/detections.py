@@ -1,6 +1,6 @@
 """The objects in the types of vision_msgs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -31,11 +31,11 @@ def detections_2d(types: Any, head: Any, rows: np.ndarray) -> Any:
     return types.Detection2DArray(header=head, detections=found)
 
 
-def label_info(types: Any, head: Any, listing: Iterable[Mapping[str, Any]]) -> Any:
+def label_info(types: Any, head: Any, names: Mapping[int, str]) -> Any:
     classes = [
-        types.VisionClass(class_id=entry["id"], class_name=entry["name"] or f"class {entry['id']}")
-        for entry in listing
-        if entry["id"] <= LARGEST_LISTED_ID
+        types.VisionClass(class_id=class_id, class_name=name or f"class {class_id}")
+        for class_id, name in names.items()
+        if class_id <= LARGEST_LISTED_ID
     ]
     return types.LabelInfo(header=head, class_map=classes)
 

@@ -7,6 +7,7 @@ from typing import Any
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor, SetParametersResult
 from rclpy.exceptions import ParameterException
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 
 from mgc_ros.errors import InputError
 from mgc_ros.settings import Declaration, Settings, SomeSettings
@@ -29,7 +30,8 @@ class Parameters:
         adjustable: Mapping[type[Settings], Callable[[Any], None]],
         others: Callable[[str, Any], None] | None = None,
     ) -> None:
-        self._adjustable, self._others = adjustable, others
+        self._node, self._adjustable, self._others = node, adjustable, others
+        self._showing = False
         self._declared = {name: item for group in groups for name, item in group.declarations().items()}
         self._values: dict[str, Any] = {}
         for name, declared in self._declared.items():
@@ -48,7 +50,20 @@ class Parameters:
     def get(self, group: type[SomeSettings]) -> SomeSettings:
         return group.pick(self._values)
 
+    def show(self, values: Mapping[str, Any]) -> None:
+        """Make parameters read as given, after a change that came some other way. For the executor's thread only."""
+        stale = {name: value for name, value in values.items() if self._node.get_parameter_or(name).value != value}
+        if stale:
+            self._showing = True
+            try:
+                self._node.set_parameters_atomically([Parameter(name, value=value) for name, value in stale.items()])
+            finally:
+                self._showing = False
+            self._values |= {name: stale[name] for name in stale.keys() & self._declared}
+
     def _on_set(self, parameters: list[Any]) -> SetParametersResult:
+        if self._showing:
+            return SetParametersResult(successful=True)
         given = {parameter.name: parameter.value for parameter in parameters if parameter.name != "use_sim_time"}
         try:
             changes = {

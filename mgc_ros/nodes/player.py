@@ -80,6 +80,8 @@ class Player(Node):
             self.get_logger().warning(f"nothing listens to {self._colour.topic} yet; `mgc live` starts the nodes")
         if self.stop.is_set():
             return 0
+        if self._robot_listens and not guarded:
+            self.get_logger().info("the nodes learn from this into the robot's own memory, as they would from a camera")
         count, due, last = 0, time.monotonic(), None
         for frame in frames:
             if last is not None:

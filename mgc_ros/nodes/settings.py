@@ -17,6 +17,10 @@ PLAYER = "player"  # the node of `mgc play`
 NO_FILE = "none"
 
 
+def _own_folder() -> Path:
+    return Path(os.environ.get("ROS_HOME") or "~/.ros", "mgc_ros").expanduser()
+
+
 @dataclass(frozen=True)
 class TableSettings(Settings):
     table_frame: str = setting("", "Publish the table as a TF frame of this name, with z up; the launch files set it")
@@ -40,8 +44,12 @@ class ClusteringNodeSettings(Settings):
         """What a bag or a simulator shows must not reach the robot's own memory unless the user asks for that."""
         if self.memory.lower() == NO_FILE or (simulated_time and not self.memory):
             return None
-        home = Path(os.environ.get("ROS_HOME") or "~/.ros")
-        return Path(self.memory or home / "mgc_ros" / "memory.db").expanduser()
+        return Path(self.memory).expanduser() if self.memory else _own_folder() / "memory.db"
+
+    def report_path(self, memory: Path | None) -> Path:
+        if self.report:
+            return Path(self.report).expanduser()
+        return memory.with_suffix(".html") if memory else _own_folder() / "report.html"
 
     def namespaces(self) -> list[str]:
         return [name.strip() for name in self.sources.split(",") if name.strip()] or [""]

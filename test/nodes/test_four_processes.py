@@ -11,7 +11,7 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-from rcl_interfaces.srv import DescribeParameters, ListParameters
+from rcl_interfaces.srv import DescribeParameters, GetParameters, ListParameters
 from ros_rig import OBJECTS, classes_from_left, labelled, probing, stamp_in, table, until
 from std_srvs.srv import SetBool
 
@@ -166,6 +166,20 @@ def test_a_class_is_named_by_parameter(probe, rows):
         result = probe.set("clustering", parameter, value)
         assert not result.successful and result.reason
     assert probe.set("clustering", f"name.{class_id}", "").successful
+
+
+def test_a_name_from_the_command_line_is_read_back_as_a_parameter(probe, rows, crew):
+    class_id = str(rows["class"][0])
+
+    def read():
+        reply = probe.call(
+            "clustering/get_parameters", GetParameters.Request(names=[f"name.{class_id}"]), GetParameters
+        )
+        return reply.values[0].string_value
+
+    for name in "teapot", "":
+        subprocess.run([*MGC, "memory", "name", crew.memory, class_id, name], check=True)
+        until(lambda name=name: read() == name, period=0.2)
 
 
 def test_a_kind_is_published_and_named(probe, rows):

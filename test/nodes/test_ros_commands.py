@@ -93,6 +93,24 @@ def test_a_node_refuses_a_bad_parameter_in_one_line(ros, node, argument, cause):
     assert done.returncode == 2 and cause in done.stderr and len(done.stderr.splitlines()) == 1, done.stderr
 
 
+def test_ctrl_c_during_a_nodes_imports_is_quiet(ros):
+    command = [sys.executable, "-X", "importtime", "-m", "mgc_ros.nodes.features"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "numpy" in line)
+        process.send_signal(signal.SIGINT)
+        log = process.stderr.read()
+    assert process.returncode == 0 and "Traceback" not in log, log
+
+
+def test_a_killed_node_leaves_no_temporary_file(ros, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    command = [sys.executable, "-m", "mgc_ros.nodes.features", "--ros-args", "-r", "__ns:=/killed"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        next(line for line in process.stderr if "ready" in line)
+        process.kill()
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize("words", ["play nowhere", "play . --rate 0", "demo --frames 0", "live --min-size -1"])
 def test_a_command_refuses_bad_input_before_it_starts_ros(words, capsys):
     assert main(words.split()) == 2

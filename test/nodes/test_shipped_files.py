@@ -71,6 +71,12 @@ def test_the_default_memory_is_under_the_ros_home_but_not_in_simulated_time(monk
     assert ClusteringNodeSettings(memory="~/a.db").path(simulated_time=True) == Path.home() / "a.db"
 
 
+def test_a_report_goes_beside_the_memory_or_to_the_ros_home(monkeypatch, tmp_path):
+    monkeypatch.setenv("ROS_HOME", str(tmp_path))
+    assert ClusteringNodeSettings().report_path(Path("a/b.db")) == Path("a/b.html")
+    assert ClusteringNodeSettings().report_path(None) == tmp_path / "mgc_ros/report.html"
+
+
 @pytest.mark.parametrize(("reach", "has_udp"), [("SUBNET", True), ("LOCALHOST", False)])
 def test_the_profile_keeps_udp_unless_ros_adds_its_own(monkeypatch, reach, has_udp):
     monkeypatch.delenv("ROS_LOCALHOST_ONLY", raising=False)

@@ -2,10 +2,12 @@
 
 import json
 import time
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from mgc_ros.memory.roster import Roster
 from mgc_ros.messages.basic import header
 from mgc_ros.nodes.message_types import TYPES
 from mgc_ros.nodes.worker import Worker
@@ -26,7 +28,8 @@ class Herald:
         self._events = node.give("events", TYPES.String, EVENTS_DEPTH)
         self._worker = Worker("herald", on_drop=lambda: None)
         self.start, self.stop = self._worker.start, self._worker.stop
-        self._names: list[tuple[int, str]] | None = None
+        self._roster: Roster | None = None
+        self._names: dict[int, str] | None = None
         self._drawn = 0.0
 
     def tick(self) -> None:
@@ -39,26 +42,24 @@ class Herald:
             text = json.dumps(asdict(event), ensure_ascii=False)
             node.get_logger().info(text)
             self._events.publish(TYPES.String(data=text))
-        draw = time.monotonic() - self._drawn > MANIFOLDS_PERIOD and any(one.manifolds.wanted for one in node.sources)
-        if node.vision or draw:
-            listing = node.memory.listing()
-            if node.vision:
-                self._publish_names(listing)
-            if draw:
-                self._publish_manifolds(listing)
+        roster = node.memory.store.catalogue.roster
+        if node.vision and roster is not self._roster:
+            self._roster = roster
+            self._publish_names({item: roster.classes.name(item) for item in roster.classes.members})
+        if time.monotonic() - self._drawn > MANIFOLDS_PERIOD and any(one.manifolds.wanted for one in node.sources):
+            self._publish_manifolds(roster.classes.members)
 
-    def _publish_names(self, listing: list[dict[str, Any]]) -> None:
-        names = [(entry["id"], entry["name"]) for entry in listing]
+    def _publish_names(self, names: dict[int, str]) -> None:
         if names != self._names:
             self._names = names
             for source in self._node.sources:
-                source.publish_classes(header(TYPES, self._node.now(), ""), listing)
+                source.publish_names(header(TYPES, self._node.now(), ""), names)
 
-    def _publish_manifolds(self, listing: list[dict[str, Any]]) -> None:
+    def _publish_manifolds(self, classes: Iterable[int]) -> None:
         """Of the classes in view, and then of the newest."""
         self._drawn = time.monotonic()
         in_view = set().union(*(source.in_view for source in self._node.sources))
-        ids = sorted((entry["id"] for entry in listing), key=lambda one: (one not in in_view, -one))
+        ids = sorted(classes, key=lambda one: (one not in in_view, -one))
         summaries = self._node.memory.summaries(sorted(ids[:MOST_MANIFOLDS]), thumbnails=False)
         for source in self._node.sources:
             source.publish_manifolds(summaries)

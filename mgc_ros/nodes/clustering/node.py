@@ -1,11 +1,8 @@
 """The clustering node: tracks and views from one or more trackers → classes, kept in the memory."""
 
 import json
-import re
-import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from rclpy.parameter import Parameter
@@ -14,17 +11,17 @@ from std_srvs.srv import SetBool
 from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.errors import InputError
 from mgc_ros.features.settings import FeatureSettings
+from mgc_ros.memory.roster import Roster
 from mgc_ros.memory.settings import MemorySettings
 from mgc_ros.messages.rows import fingerprint
 from mgc_ros.nodes.clustering.herald import Herald
+from mgc_ros.nodes.clustering.naming import name_parameters, set_name
 from mgc_ros.nodes.clustering.services import serve
 from mgc_ros.nodes.clustering.source import Source
 from mgc_ros.nodes.settings import ClusteringNodeSettings, LearningSettings
 from mgc_ros.nodes.stage import StageNode
 from mgc_ros.nodes.transforms import broadcaster
 from mgc_ros.nodes.vision import vision_types
-
-NAMING = re.compile(r"(name|kind_name)\.(\d{1,18})")
 
 
 class ClusteringNode(StageNode):
@@ -34,6 +31,8 @@ class ClusteringNode(StageNode):
         self._settings = self.parameters.get(ClusteringNodeSettings)
         self._path = self._settings.path(self.get_parameter("use_sim_time").value)
         self._opened = threading.Event()
+        self._roster: Roster | None = None  # as of the last tick
+        self._names: dict[str, str] = {}  # the naming parameters that are set
         self.vision = vision_types()
         self.broadcast = broadcaster(self, "object_frames") if self._settings.object_frames else None
         self.sources = [Source(self, namespace) for namespace in self._settings.namespaces()]
@@ -60,6 +59,11 @@ class ClusteringNode(StageNode):
 
     def tick(self) -> None:
         self._herald.tick()
+        self.parameters.show({"learning": self.memory.learning})  # a fault of the file turns it off
+        if (roster := self.memory.store.catalogue.roster) is not self._roster:
+            names = name_parameters(roster)
+            self.parameters.show(dict.fromkeys(self._names, "") | names)
+            self._roster, self._names = roster, names
 
     def why_silent(self) -> Iterator[str]:
         for source in self.sources:
@@ -76,7 +80,11 @@ class ClusteringNode(StageNode):
         return ended
 
     def _serve(self, name: str, job: Callable[[], str]) -> None:
-        serve(self, name, lambda: job() if self._opened.wait() else "")
+        def once_open() -> str:
+            self._opened.wait()
+            return job()
+
+        serve(self, name, once_open)
 
     def _recluster(self) -> str:
         self.memory.recluster()
@@ -85,12 +93,7 @@ class ClusteringNode(StageNode):
     def _write_report(self) -> str:
         from mgc_ros.report.page import write_report
 
-        if self._settings.report:
-            path = Path(self._settings.report).expanduser()
-        else:
-            path = (
-                self._path.with_suffix(".html") if self._path else Path(tempfile.mkdtemp(prefix="mgc_"), "report.html")
-            )
+        path = self._settings.report_path(self._path)
         write_report(path, self.memory.summaries())
         return str(path.resolve())
 
@@ -104,13 +107,8 @@ class ClusteringNode(StageNode):
         self._open_memory().learning = settings.learning
 
     def _set_name(self, parameter: str, text: Any) -> None:
-        naming = NAMING.fullmatch(parameter)
-        if not naming:
-            raise InputError(f"there is no parameter {parameter}; a class is named by name.<class id>")
-        if not isinstance(text, str | None):
-            raise InputError(f"a name must be text, not {text!r}; put it in quotes")
-        memory = self._open_memory()
-        (memory.name if naming[1] == "name" else memory.name_kind)(int(naming[2]), text or "")
+        set_name(self._open_memory(), parameter, text)
+        self._names[parameter] = text
 
     def _open_memory(self) -> Any:
         if not self._opened.wait(timeout=5):

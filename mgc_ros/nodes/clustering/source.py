@@ -49,8 +49,8 @@ class Source:
             head, row = self._latest
             self.manifolds.publish(manifold_markers(TYPES, head, summaries, camera_pose_of(row)))
 
-    def publish_classes(self, head: Any, listing: list[dict[str, Any]]) -> None:
-        self._label_info.publish(detections.label_info(self._node.vision, head, listing))
+    def publish_names(self, head: Any, names: dict[int, str]) -> None:
+        self._label_info.publish(detections.label_info(self._node.vision, head, names))
 
     @property
     def _name(self) -> str:
