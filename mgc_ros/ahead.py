@@ -1,21 +1,36 @@
-"""Let one stage work on the next frames while its consumer works on this one."""
+"""Put a second core to work on the next items, while their consumer works on this one."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from itertools import repeat
 from typing import TypeVar
 
 Item = TypeVar("Item")
-AHEAD = 3  # items
+Result = TypeVar("Result")
+AHEAD = 4  # items
+CORES = 2  # more threads would only queue for the interpreter's lock
+
+
+def side_by_side(
+    job: Callable[[Item], Result], items: Iterable[Item], threads: int = CORES
+) -> Generator[Result, None, None]:
+    """As `map`, with the jobs on other threads. The items are drawn on this one, and only a few ahead."""
+    pool, coming = ThreadPoolExecutor(threads, "mgc-ahead"), deque[Future[Result]]()
+    try:
+        for item in items:
+            coming.append(pool.submit(job, item))
+            if len(coming) > AHEAD:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def ahead(items: Iterable[Item]) -> Iterator[Item]:
     """The same items, none of which may be None, made in order on another thread."""
-    pool, source = ThreadPoolExecutor(1, "mgc-ahead"), iter(items)
-    try:
-        coming = deque(pool.submit(next, source, None) for _ in range(AHEAD))
-        while (item := coming.popleft().result()) is not None:
-            coming.append(pool.submit(next, source, None))
+    with closing(side_by_side(lambda source: next(source, None), repeat(iter(items)), threads=1)) as made:
+        while (item := next(made)) is not None:
             yield item
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)

@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from mgc_ros.ahead import ahead
 from mgc_ros.features.embedding import joined
 from mgc_ros.ferns.patch import patch_of
 from mgc_ros.memory import bounds, edits
@@ -40,7 +41,7 @@ class Batch:
     def of(cls, memory: Memory, crops: Iterable[Crop]) -> "Batch":
         signatures, patches, pictures, embeddings = [], [], [], []
         stream = iter(crops)
-        while some := list(islice(stream, BATCH)):
+        for some in ahead(iter(lambda: list(islice(stream, BATCH)), [])):
             for crop in some:
                 signatures.append(memory.describer.signature(crop))
                 patches.append(patch_of(crop))

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
+from mgc_ros.ahead import side_by_side
 from mgc_ros.errors import InputError
 from mgc_ros.memory.file import MemoryFile
-from mgc_ros.memory.pictures import read_pictures
+from mgc_ros.memory.pictures import Pictures, read_pictures
 from mgc_ros.memory.roster import Roster
 from mgc_ros.records.scene import Crop
 from mgc_ros.sources.crops import write_crop
@@ -23,15 +24,22 @@ def export(file: MemoryFile, folder: Path, class_ids: list[int] | None = None) -
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise InputError(f"{folder} is not empty: export to a new folder")
-    for shown in chosen:
-        slug = "".join(letter if letter.isalnum() else "_" for letter in classes.name(shown)[:LONGEST_SLUG])
-        for member in classes.members[shown]:
-            views = [view for (view,) in file.rows("SELECT id FROM views WHERE class = ?", member)]
-            for view, pictures in read_pictures(file, views).items():
-                stem = folder / f"{shown}_{slug}".rstrip("_") / str(view)
-                write_crop(stem, crop := pictures.crop())
-                _write_cloud(stem.with_suffix(".pcd"), crop)
-                yield stem
+
+    def views() -> Iterator[tuple[Path, Pictures]]:
+        for shown in chosen:
+            slug = "".join(letter if letter.isalnum() else "_" for letter in classes.name(shown)[:LONGEST_SLUG])
+            for member in classes.members[shown]:
+                ids = [view for (view,) in file.rows("SELECT id FROM views WHERE class = ?", member)]
+                for view, pictures in read_pictures(file, ids).items():
+                    yield folder / f"{shown}_{slug}".rstrip("_") / str(view), pictures
+
+    yield from side_by_side(lambda view: _write_view(*view), views())
+
+
+def _write_view(stem: Path, pictures: Pictures) -> Path:
+    write_crop(stem, crop := pictures.crop())
+    _write_cloud(stem.with_suffix(".pcd"), crop)
+    return stem
 
 
 def _write_cloud(path: Path, crop: Crop) -> None:

@@ -3,13 +3,15 @@
 import zlib
 from collections.abc import Iterator
 
+from mgc_ros.ahead import side_by_side
 from mgc_ros.features.describer import Describer
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.memory.embedding import BATCH, Embeddings
 from mgc_ros.memory.file import MemoryFile
 from mgc_ros.memory.manifold import blob
-from mgc_ros.memory.pictures import read_pictures
+from mgc_ros.memory.pictures import Pictures, read_pictures
 from mgc_ros.memory.worker import Inline
+from mgc_ros.records.scene import Crop
 
 
 def rebuild(file: MemoryFile, settings: FeatureSettings) -> Iterator[int]:
@@ -24,13 +26,16 @@ def rebuild(file: MemoryFile, settings: FeatureSettings) -> Iterator[int]:
     same_model = embeddings is not None and embeddings.identity == file.fact("embedding")
     lacking = "WHERE embedding IS NULL" if same_model and not describe else ""
     views = [view for (view,) in file.rows(f"SELECT view FROM signatures {lacking}")] if describe or embeddings else []
+
+    def work_on(batch: dict[int, Pictures]) -> tuple[dict[int, Crop], dict[int, bytes]]:
+        crops = {view: pictures.crop() for view, pictures in batch.items()}
+        return crops, {view: blob(describer.signature(crop)) for view, crop in crops.items() if describe}
+
     signatures = []
     vectors: list[tuple[bytes, int]] = []
-    for start in range(0, len(views), BATCH):
-        crops = {view: pictures.crop() for view, pictures in read_pictures(file, views[start : start + BATCH]).items()}
-        if describe:
-            made = {view: blob(describer.signature(crop)) for view, crop in crops.items()}
-            signatures += [(data, zlib.crc32(data), view) for view, data in made.items()]
+    batches = (read_pictures(file, views[start : start + BATCH]) for start in range(0, len(views), BATCH))
+    for crops, made in side_by_side(work_on, batches):
+        signatures += [(data, zlib.crc32(data), view) for view, data in made.items()]
         if embeddings and crops:
             vectors += zip(map(blob, embeddings.of(list(crops.values()))), crops, strict=True)
         yield from crops
