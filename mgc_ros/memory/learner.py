@@ -23,6 +23,7 @@ from mgc_ros.memory.worker import Inline, Worker
 from mgc_ros.records.tracks import UNKNOWN, View
 
 UPKEEP_SECONDS = 1.0  # the shortest pause between rounds of upkeep in the background
+LINGER_SECONDS = 20.0  # with nothing to learn, after which the worker's process ends and gives back its RAM
 FIRST_PAUSE, LONGEST_PAUSE = 30, 120  # the same otherwise, in frames; it doubles, since the frames wait for each round
 
 log = logging.getLogger(__name__)
@@ -42,7 +43,8 @@ class Learner:
     ) -> None:
         self._store, self._kinds, self._embeddings = store, kinds, embeddings
         self._background, self._live_views = background, live_views
-        self.upkeep = Upkeep(store, kinds, settings, Worker() if background else Inline(), embeddings is not None)
+        worker = Worker(linger=LINGER_SECONDS) if background else Inline()
+        self.upkeep = Upkeep(store, kinds, settings, worker, embeddings is not None)
         self._upkeep_lock = threading.RLock()
         self._frames, self._pause, self._tended = 0, FIRST_PAUSE, 0.0
         self._problem: InputError | None = None
