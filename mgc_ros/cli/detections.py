@@ -42,7 +42,6 @@ class Detections:
     def __init__(self, spool: IO[bytes]) -> None:
         self.spool = spool
         self.frames: list[tuple[str, int]] = []
-        self.count = 0
 
     def add(self, result: Result) -> None:
         frame = result.scene.frame
@@ -52,7 +51,6 @@ class Detections:
             solid = turn @ segment.centre + shift, segment.size, turn @ segment.rotation
             row = len(self.frames), track.id, label.class_id, label.score, segment.box, *solid, segment.partial
             self.spool.write(np.array((*row, track.patch), ROW).tobytes())
-        self.count += len(result.tracks)
         self.frames.append((frame.name, frame.stamp))
 
     def write(self, path: Path, memory: Memory) -> None:

@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-from collections import Counter
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +10,7 @@ from mgc_ros.cli.detections import Detections
 from mgc_ros.cli.memory_options import add_memory_options, memory_path
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import progress
+from mgc_ros.cli.tally import Tally
 from mgc_ros.errors import InputError
 from mgc_ros.pipeline import SETTING_NAMES, SETTINGS, Pipeline
 from mgc_ros.report.page import write_report
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
     if args.memory and args.memory.resolve() in {(args.out / name).resolve() for name in (DETECTIONS, REPORT)}:
         raise InputError(f"--memory {args.memory} would be overwritten by the results")
     settings = {name: getattr(args, name) for name in SETTING_NAMES}
-    problems: Counter[str] = Counter()
+    tally = Tally()
     args.out.mkdir(parents=True, exist_ok=True)
     with (
         memory_path(args) as path,
@@ -59,16 +59,14 @@ def run(args: argparse.Namespace) -> None:
             detections.add(result)
             if bag:
                 bag.add(result)
-            problems[result.scene.problem] += 1
+            tally.add(result.scene)
         pipeline.finish()
         detections.write(args.out / DETECTIONS, pipeline.memory)
         classes = pipeline.memory.summaries()
         write_report(args.out / REPORT, classes, f"Classes after {args.input.resolve().name}")
-    counts = {"frames": problems.total(), "skipped": recording.skipped, "objects": detections.count}
+    tally.print_problems()
+    counts = {"frames": tally.frames, "skipped": recording.skipped, "objects": tally.objects}
     print(*(f"{what}: {count}" for what, count in counts.items()), f"classes: {len(classes)}", sep=", ")
-    if detections.count and not classes:
+    if tally.objects and not classes:
         print("no class yet: an object has to be seen whole in several frames")
-    for problem, frames in problems.most_common():
-        if problem:
-            print(f"no objects in {frames} of the frames: {problem}")
     print(f"wrote {args.out / DETECTIONS} and {args.out / REPORT}")

@@ -1,8 +1,6 @@
 """`mgc segment`: a label image for each frame."""
 
 import argparse
-import sys
-from collections import defaultdict
 from pathlib import Path
 
 import cv2
@@ -10,6 +8,7 @@ import cv2
 from mgc_ros.ahead import ahead
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import progress
+from mgc_ros.cli.tally import Tally
 from mgc_ros.errors import InputError
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.segmentation.settings import SegmentationSettings
@@ -29,14 +28,10 @@ def run(args: argparse.Namespace) -> None:
     if any(args.out.resolve() == (args.input / part).resolve() for part in ("rgb", "depth")):
         raise InputError(f"--out {args.out} holds the input's own images; choose another folder")
     args.out.mkdir(parents=True, exist_ok=True)
-    frames = objects = 0
-    problems = defaultdict(list)
+    tally = Tally()
     for frame in progress(ahead(recording), "frames", recording.count):
         scene = segmenter.segment(frame)
         (args.out / f"{frame.name}.png").write_bytes(cv2.imencode(".png", scene.labels)[1].tobytes())
-        frames, objects = frames + 1, objects + len(scene.segments)
-        if scene.problem:
-            problems[scene.problem].append(frame.name)
-    for problem, names in problems.items():
-        print(f"{len(names)} of {frames} frames, first {names[0]}: {problem}", file=sys.stderr)
-    print(f"{objects} objects in {frames} frames: {args.out}")
+        tally.add(scene)
+    tally.print_problems()
+    print(f"{tally.objects} objects in {tally.frames} frames: {args.out}")
