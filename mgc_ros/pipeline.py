@@ -20,9 +20,7 @@ from mgc_ros.records.scene import Scene
 from mgc_ros.records.tracks import Label, Observation, Track
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.segmentation.settings import SegmentationSettings
-
-SETTINGS = (SegmentationSettings, FeatureSettings, TrackerSettings, ClusteringSettings, MemorySettings)
-SETTING_NAMES = frozenset(name for group in SETTINGS for name in group.declarations())
+from mgc_ros.stages import SETTING_NAMES
 
 
 @dataclass(frozen=True, eq=False)

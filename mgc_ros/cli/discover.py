@@ -26,6 +26,7 @@ def run(args: argparse.Namespace) -> None:
     from mgc_ros.memory.memory import Memory
     from mgc_ros.records.scene import Crop
     from mgc_ros.report.page import write_report
+    from mgc_ros.runtime import no_thread_pools
     from mgc_ros.sources.crops import crop_paths, read_crops
 
     values, samples = vars(args), []
@@ -38,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
             yield crop
 
     args.out.mkdir(parents=True, exist_ok=True)
-    with Memory(given_memory(args), *settings, learning=not args.freeze) as memory:
+    with Memory(given_memory(args), *settings, learning=not args.freeze) as memory, no_thread_pools():
         labels = discover(memory, Batch.of(memory, crops()))
         rows = (
             (as_text(sample), it.class_id, it.view, it.kind, f"{it.score:.3f}", as_text(it.name), as_text(it.kind_name))

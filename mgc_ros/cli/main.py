@@ -12,7 +12,8 @@ from typing import NoReturn
 from mgc_ros import __version__
 from mgc_ros.errors import InputError
 
-# Each is a module of this package with `configure(parser)` and `run(args)`. Only the chosen one is imported.
+# Each is a module of this package with `configure(parser)` and `run(args)`. Only the chosen one is imported,
+# and it leaves its slow imports to `run`, so that help and a wrong option are answered at once.
 COMMANDS = {
     "demo": "send a simulated table through the four ROS nodes, and write a report",
     "live": "run the four ROS nodes in one process",

@@ -6,17 +6,12 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mgc_ros.cli.detections import Detections
 from mgc_ros.cli.memory_options import add_memory_options, memory_path
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import progress
-from mgc_ros.cli.tally import Tally
 from mgc_ros.errors import InputError
-from mgc_ros.pipeline import SETTING_NAMES, SETTINGS, Pipeline
-from mgc_ros.report.page import write_report
-from mgc_ros.runtime import no_thread_pools
-from mgc_ros.sources.recording import open_recording
 from mgc_ros.sources.settings import InputSettings
+from mgc_ros.stages import SETTING_NAMES, SETTINGS
 
 if TYPE_CHECKING:
     from mgc_ros.sources.results_bag import ResultsBag
@@ -41,6 +36,13 @@ def results_bag(args: argparse.Namespace) -> AbstractContextManager["ResultsBag 
 
 
 def run(args: argparse.Namespace) -> None:
+    from mgc_ros.cli.detections import Detections
+    from mgc_ros.cli.tally import Tally
+    from mgc_ros.pipeline import Pipeline
+    from mgc_ros.report.page import write_report
+    from mgc_ros.runtime import no_thread_pools
+    from mgc_ros.sources.recording import open_recording
+
     recording = open_recording(args.input, InputSettings.pick(vars(args)))
     if args.memory and args.memory.resolve() in {(args.out / name).resolve() for name in (DETECTIONS, REPORT)}:
         raise InputError(f"--memory {args.memory} would be overwritten by the results")

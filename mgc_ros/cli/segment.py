@@ -3,16 +3,11 @@
 import argparse
 from pathlib import Path
 
-import cv2
-
 from mgc_ros.ahead import ahead
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import progress
-from mgc_ros.cli.tally import Tally
 from mgc_ros.errors import InputError
-from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.segmentation.settings import SegmentationSettings
-from mgc_ros.sources.recording import open_recording
 from mgc_ros.sources.settings import InputSettings
 
 
@@ -23,6 +18,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    import cv2
+
+    from mgc_ros.cli.tally import Tally
+    from mgc_ros.segmentation.segmenter import Segmenter
+    from mgc_ros.sources.recording import open_recording
+
     segmenter = Segmenter(SegmentationSettings.pick(vars(args)))
     recording = open_recording(args.input, InputSettings.pick(vars(args)))
     if any(args.out.resolve() == (args.input / part).resolve() for part in ("rgb", "depth")):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
+from mgc_ros.ahead import ahead
 from mgc_ros.cli.options import add_settings, numbers
 from mgc_ros.cli.output import progress, write_csv
 from mgc_ros.errors import InputError
@@ -48,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     from mgc_ros.sources.video import frame_count, read_video
 
     check_outputs([args.out], args.video)
-    images = progress(read_video(args.video), "frames", frame_count(args.video))
+    images = progress(ahead(read_video(args.video)), "frames", frame_count(args.video))
     rows = (
         (index, *([f"{side:.1f}" for side in seen.box] if seen.box else [""] * 4), f"{seen.confidence:.3f}")
         for index, (_, seen) in enumerate(follow(images, args.box, TargetSettings.pick(vars(args))))

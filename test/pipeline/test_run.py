@@ -147,6 +147,17 @@ def test_each_command_has_help(command, capsys):
     assert f"mgc {command}" in capsys.readouterr().out
 
 
+def test_help_waits_for_no_numerical_library():
+    script = (
+        "import contextlib, sys; from mgc_ros.cli.main import COMMANDS, main\n"
+        "for command in COMMANDS:\n"
+        "    with contextlib.suppress(SystemExit): main([command, '--help'])\n"
+        "print(*sys.modules, file=sys.stderr)"
+    )
+    modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stderr.split()
+    assert "mgc_ros.cli.run" in modules and not {"numba", "scipy", "cv2", "rclpy"} & set(modules)
+
+
 def test_the_default_path_loads_neither_ros_nor_open3d(bag, tmp_path):
     script = "import sys; from mgc_ros.cli.main import main; assert not main(sys.argv[1:]); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script, "run", bag, "--out", tmp_path], text=True).split()
