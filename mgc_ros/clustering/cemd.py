@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mgc_ros.clustering.greedy import Edges, greedy_costs
+from mgc_ros.clustering.greedy import Edges
 from mgc_ros.clustering.index import NeighbourIndex
 from mgc_ros.clustering.transport import exact_cost
 from mgc_ros.errors import InputError
@@ -12,6 +12,7 @@ MAX_BINS = 4096  # the ground distance is a bins × bins table
 WORMHOLE = 1e-9  # a ground distance below this is a perfect correlation, but for rounding
 SHORTLIST = 2  # candidates by L1 for each neighbour wanted
 BATCH = 4096
+ONE_PAIR = np.zeros((1, 2), np.int64)
 
 
 class CEMD:
@@ -61,7 +62,7 @@ class CEMD:
         first, second = self._checked(one), self._checked(other)
         if len(first) != 1 or len(second) != 1:
             raise InputError("distance takes two histograms; use pairwise for more")
-        return float(self._costs(first, second, np.zeros((1, 2), np.int64))[0])
+        return float(self._costs(first, second, ONE_PAIR)[0])
 
     __call__ = distance
 
@@ -105,20 +106,26 @@ class CEMD:
     def _costs(self, first: np.ndarray, second: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         if not self._count:
             raise InputError("CEMD has no ground distance yet: call fit first")
-        ones, others = (np.ascontiguousarray(part.take(self.bins_, axis=1), float) for part in (first, second))
+        ones, others = self._in_use(first), self._in_use(second)
         if self.exact:
-            return np.array([exact_cost(ones[i], others[j], self.ground_) for i, j in pairs])
-        return greedy_costs(ones, others, pairs, self._edges)
+            return np.array([exact_cost(ones[i], others[j], self.ground_, self._edges.ends) for i, j in pairs])
+        return self._edges.greedy_costs(ones, others, pairs)
+
+    def _in_use(self, histograms: np.ndarray) -> np.ndarray:
+        if len(self.bins_) < histograms.shape[1]:
+            histograms = histograms.take(self.bins_, axis=1)
+        return histograms.astype(float, order="C")
 
     def _checked(self, histograms: ArrayLike) -> np.ndarray:
-        array = np.atleast_2d(np.asarray(histograms))
+        array = np.asarray(histograms)
+        array = array[None] if array.ndim == 1 else array
         if array.ndim != 2 or not array.size or array.dtype.kind not in "biuf":
             raise InputError(f"CEMD takes rows of numbers, not an array of shape {array.shape} and type {array.dtype}")
         if array.shape[1] > MAX_BINS:
             raise InputError(f"CEMD takes at most {MAX_BINS} bins, not {array.shape[1]}")
         if self._count and array.shape[1] != len(self._origin):
             raise InputError(f"CEMD was fitted to {len(self._origin)} bins, not {array.shape[1]}")
-        if not (array.min() >= 0 and np.isfinite(array.max())):
+        if not (array.flat[array.argmin()] >= 0 and array.flat[array.argmax()] < np.inf):  # quicker than min and max
             row = np.flatnonzero(~(np.isfinite(array) & (array >= 0)).all(axis=1))[0]
             raise InputError(f"CEMD compares histograms, but sample {row} has a negative, infinite or missing value")
         return array

@@ -5,7 +5,7 @@ serves 64 pairs of histograms, each a bit in the bins' masks. With fewer pairs t
 closed, and the rest are matched by following each bin to its nearest open one until two agree.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -13,29 +13,56 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from mgc_ros.compiled import helper, kernel
 
 LANES = 64
-SCANNED = 16  # edges for each bin and pair: about where following becomes cheaper than scanning
+SCANNED = 14  # edges for each bin and pair: about where following becomes cheaper than scanning
+WALKED = 32  # places along a row that are tried one by one, before the whole row is searched at once
 CLOSED = np.uint16(0xFFFF)
 
 
-class Edges(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Edges:
     """The ground distance, presorted. Ties go to the lower bins."""
 
     ground: np.ndarray  # (bins, bins)
     ends: np.ndarray  # (edges, 2) uint16: every two bins, cheapest first
-    nearest: np.ndarray  # (bins, bins) uint16: each row's bins, cheapest first
+    lengths: np.ndarray  # (edges,): their ground distances
+    nearest: np.ndarray  # (bins, bins) uint16: for each bin, the others, cheapest first
     rank: np.ndarray  # (bins, bins) uint16: each bin's place in that row
 
     @classmethod
     def of(cls, ground: np.ndarray) -> "Edges":
-        ends = np.column_stack(np.triu_indices(len(ground), 1)).astype(np.uint16)
-        ends = ends[np.argsort(ground[ends[:, 0], ends[:, 1]], kind="stable")]
-        nearest = np.argsort(ground, axis=1, kind="stable").astype(np.uint16)
-        return cls(ground, ends, nearest, np.argsort(nearest, axis=1, kind="stable").astype(np.uint16))
+        first, second = np.triu_indices(len(ground), 1)
+        order = np.argsort(ground[first, second], kind="stable")
+        ends = np.column_stack([first, second]).astype(np.uint16)[order]
+        return cls(ground, ends, ground[first, second][order], *_rows_of(ends, len(ground)))
+
+    def greedy_costs(self, first: np.ndarray, second: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+        """The mean cost of moving `first[i]` onto `second[j]`, for each (i, j) of `pairs`."""
+        return _costs(first, second, pairs, self.ground, self.ends, self.lengths, self.nearest, self.rank)
 
 
 @kernel()
-def greedy_costs(first: np.ndarray, second: np.ndarray, pairs: np.ndarray, edges: Edges) -> np.ndarray:
-    """The mean cost of moving `first[i]` onto `second[j]`, for each (i, j) of `pairs`."""
+def _rows_of(ends: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray]:
+    nearest, rank = np.zeros((bins, bins), np.uint16), np.full((bins, bins), CLOSED)
+    listed = np.zeros(bins, np.int64)
+    for edge in range(len(ends)):
+        for side in range(2):
+            i, j = ends[edge, side], ends[edge, 1 - side]
+            nearest[i, listed[i]], rank[i, j] = j, listed[i]
+            listed[i] += 1
+    return nearest, rank
+
+
+@kernel(fastmath={"reassoc"})
+def _costs(
+    first: np.ndarray,
+    second: np.ndarray,
+    pairs: np.ndarray,
+    ground: np.ndarray,
+    ends: np.ndarray,
+    lengths: np.ndarray,
+    nearest: np.ndarray,
+    rank: np.ndarray,
+) -> np.ndarray:
     bins, costs = first.shape[1], np.zeros(len(pairs))
     for start in range(0, len(pairs), LANES):
         lanes = min(LANES, len(pairs) - start)
@@ -43,14 +70,16 @@ def greedy_costs(first: np.ndarray, second: np.ndarray, pairs: np.ndarray, edges
         sources, sinks = np.zeros(bins, np.uint64), np.zeros(bins, np.uint64)
         for lane in range(lanes):
             one, other = first[pairs[start + lane, 0]], second[pairs[start + lane, 1]]
-            moved[lane] = min(one.sum(), other.sum())
+            supply = demand = 0.0
             for i in range(bins):
+                supply, demand = supply + one[i], demand + other[i]
                 excess[lane, i] = one[i] - other[i]
                 sources[i] |= np.uint64(one[i] > other[i]) << np.uint64(lane)
                 sinks[i] |= np.uint64(one[i] < other[i]) << np.uint64(lane)
-        _scan(excess, sources, sinks, edges.ends[: SCANNED * bins * lanes], edges.ground, costs[start:])
+            moved[lane] = min(supply, demand)
+        _scan(excess, sources, sinks, ends[: SCANNED * bins * lanes], lengths, costs[start:])
         for lane in range(lanes):
-            cost = costs[start + lane] + _follow(excess, lane, edges)
+            cost = costs[start + lane] + _follow(excess, lane, ground, nearest, rank)
             costs[start + lane] = cost / moved[lane] if moved[lane] else 0.0
     return costs
 
@@ -67,7 +96,7 @@ def _move(excess: np.ndarray, lane: int, i: int, j: int) -> float:
 
 @helper()
 def _scan(
-    excess: np.ndarray, sources: np.ndarray, sinks: np.ndarray, ends: np.ndarray, ground: np.ndarray, costs: np.ndarray
+    excess: np.ndarray, sources: np.ndarray, sinks: np.ndarray, ends: np.ndarray, lengths: np.ndarray, costs: np.ndarray
 ) -> None:
     for edge in range(len(ends)):
         i, j = ends[edge, 0], ends[edge, 1]
@@ -75,7 +104,7 @@ def _scan(
         while lanes:
             lane: int = trailing_zeros(lanes)  # type: ignore[call-arg]
             lanes &= lanes - np.uint64(1)
-            costs[lane] += _move(excess, lane, i, j) * ground[i, j]
+            costs[lane] += _move(excess, lane, i, j) * lengths[edge]
             for end in (i, j):
                 kept = ~(np.uint64(excess[lane, end] == 0) << lane)
                 sources[end] &= kept
@@ -83,24 +112,29 @@ def _scan(
 
 
 @helper()
-def _follow(table: np.ndarray, lane: int, edges: Edges) -> float:
+def _follow(table: np.ndarray, lane: int, ground: np.ndarray, nearest: np.ndarray, rank: np.ndarray) -> float:
     """The scan would fill an edge whose ends are each other's nearest open bins before any other edge at either end."""
     excess, bins = table[lane], table.shape[1]
-    ground, _, nearest, rank = edges
     barred = np.empty((2, bins), np.uint16)  # to a sink, all but the sources; to a source, all but the sinks
     for i in range(bins):
         barred[0, i], barred[1, i] = CLOSED * (excess[i] <= 0), CLOSED * (excess[i] >= 0)
-    chain, cost = np.empty(bins, np.int64), 0.0
+    chain, reached, cost = np.empty(bins, np.int64), np.zeros(bins, np.int64), 0.0
     for start in range(bins):
         chain[0], depth = start, 1
         while excess[start] != 0:
             i = chain[depth - 1]
-            side, best = int(excess[i] > 0), CLOSED
-            for other in range(bins):
-                best = min(best, np.uint16(rank[i, other] | barred[side, other]))
-            if best == CLOSED:
-                return cost
-            j = int(nearest[i, best])
+            side, place = int(excess[i] > 0), reached[i]
+            stop = min(place + WALKED, bins - 1)
+            while place < stop and barred[side, nearest[i, np.uint64(place)]]:
+                place += 1
+            if place == stop:
+                best = CLOSED
+                for other in range(bins):
+                    best = min(best, np.uint16(rank[i, other] | barred[side, other]))
+                if best == CLOSED:
+                    return cost
+                place = np.int64(best)
+            j, reached[i] = int(nearest[i, place]), place
             if depth < 2 or chain[depth - 2] != j:
                 chain[depth] = j
                 depth += 1

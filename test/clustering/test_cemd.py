@@ -41,6 +41,15 @@ def test_exact_is_the_optimum_that_pot_finds(seed, bins, whole):
     assert cemd(rows[0], rows[1]) <= CEMD().fit(rows)(rows[0], rows[1]) + 1e-12
 
 
+@pytest.mark.parametrize("exact", [False, True])
+def test_equal_empty_and_very_unequal_histograms(exact):
+    rows = histograms(0)
+    cemd = CEMD(exact).fit(rows)
+    assert cemd(rows[0], rows[0]) == cemd(rows[0], 0 * rows[0]) == 0
+    nearest = cemd.ground_[:, rows[1] > 0].min(axis=1)
+    assert cemd(1e-20 * rows[0], rows[1]) == pytest.approx(np.average(nearest, weights=rows[0]), abs=1e-12)
+
+
 def test_the_ground_distance_is_one_minus_correlation_however_the_rows_arrive():
     rows = histograms(0, 50)
     online = CEMD().fit(rows[:1]).partial_fit(rows[1:20]).partial_fit(rows[20:])
