@@ -75,7 +75,8 @@ class ManifoldGrowing(ClusterMixin, BaseEstimator):
     def partial_fit(self, X: ArrayLike, y: None = None, tracks: ArrayLike | None = None) -> "ManifoldGrowing":
         """Add rows without reclustering: each extends the nearest manifold, or starts one.
 
-        Once over 1% of the samples are new, the next use of the labels regrows the manifolds, to what `fit` would give.
+        The next use of the labels regrows the manifolds, to what `fit` would give, once 1% to 5% of the samples are
+        new: the sooner, the more of them lie between manifolds or outside all.
         """
         if not hasattr(self, "_manifolds"):
             return self.fit(X, tracks=tracks)

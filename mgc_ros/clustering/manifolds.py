@@ -31,7 +31,7 @@ class Manifolds:
         self._samples = Samples(points, self._tracks(tracks, len(points)), settings.metric, self._grow)
 
     def add(self, points: np.ndarray, tracks: ArrayLike | None = None) -> None:
-        self._samples.add(self._units.convert(points), self._tracks(tracks, len(points)), self._reach)
+        self._samples.add(self._units.convert(points), self._tracks(tracks, len(points)))
 
     @property
     def labels(self) -> np.ndarray:
@@ -54,8 +54,7 @@ class Manifolds:
         return place[samples.rows], layout[samples.rows]
 
     def _settled(self) -> Samples:
-        if self._samples.stale:
-            self._samples.regrow(self._grow)
+        self._samples.settle(self._grow, self._reach)
         return self._samples
 
     def _grow(self, space: Space, tracks: np.ndarray) -> np.ndarray:

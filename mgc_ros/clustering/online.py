@@ -1,4 +1,4 @@
-"""The samples seen so far and their labels. New samples are placed at once, and the manifolds regrown now and then."""
+"""The samples seen so far and their labels. New samples are placed one by one, and all are regrown now and then."""
 
 import hashlib
 from collections.abc import Callable
@@ -8,9 +8,10 @@ import numpy as np
 from mgc_ros.clustering.graphs import renumbered
 from mgc_ros.clustering.index import with_room
 from mgc_ros.clustering.neighbours import Space
+from mgc_ros.clustering.placing import place
 
-STALE_SHARE = 0.01  # of the samples may be new before a regrowth, whose cost for each new sample is then constant
-STEP = 3.0  # local spacings that a new sample may lie from the manifold that it extends, if no reach is given
+STALE_SHARE = 0.01  # of the samples may be in doubt before a regrowth, whose cost for each new sample is then constant
+SURE = 0.2  # the doubt that a sample adds when it lies well inside a grown manifold; any other adds 1
 HASHED = 256  # rows at a time
 Grower = Callable[[Space, np.ndarray], np.ndarray]  # from distinct points and their tracks to their labels
 
@@ -19,6 +20,9 @@ class Samples:
     """Growth sees each distinct sample once, in an order set by its content. So arrival order cannot change it."""
 
     _count: int
+    _labelled: int
+    _doubt: float
+    _grown_classes: int
     _labels: np.ndarray  # this and the next two are for each sample, with room to spare
     _rows: np.ndarray
     _tracks: np.ndarray
@@ -37,26 +41,30 @@ class Samples:
         """Each sample's row in `space`."""
         return self._rows[: self._count]
 
-    @property
-    def stale(self) -> bool:
-        return self._count - self._grown > STALE_SHARE * self._count
-
-    def add(self, points: np.ndarray, tracks: np.ndarray, reach: float | None) -> None:
-        """Each point extends the manifold of its nearest neighbour, or starts a new one."""
-        start, end = self._count, self._count + len(points)
+    def add(self, points: np.ndarray, tracks: np.ndarray) -> None:
+        """Store the points. They have no labels until `settle`."""
+        start, end, first_row = self._count, self._count + len(points), len(self.space.points)
         self._labels, self._rows, self._tracks = (with_room(a, end) for a in (self._labels, self._rows, self._tracks))
-        self._rows[start:end] = len(self.space.points) + np.arange(len(points))
-        self._tracks[start:end], self._count = tracks, end
-        self._row_labels = with_room(self._row_labels, len(self.space.points) + len(points))
-        if self.stale:  # these labels would be replaced before anyone could read them
-            self._labels[start:end] = -1
-            self.space.add(points)
-            return
-        for sample, point in enumerate(points[:, None], start):
-            self._labels[sample] = self._row_labels[self._rows[sample]] = self._place(point, reach)
-            self.space.add(point)
+        self._labels[start:end], self._tracks[start:end], self._count = -1, tracks, end
+        self._rows[start:end] = first_row + np.arange(len(points))
+        self._row_labels = with_room(self._row_labels, first_row + len(points))
+        self.space.add(points)
 
-    def regrow(self, grower: Grower) -> None:
+    def settle(self, grower: Grower, reach: float | None) -> None:
+        """Label the new samples: by placing them, or by regrowing all once there is too much doubt."""
+        new, allowed = slice(self._labelled, self._count), STALE_SHARE * self._count
+        if not (count := self._count - self._labelled):
+            return
+        if self._doubt + SURE * count <= allowed:
+            contested = place(self.space, self.row_labels, self._rows[self._labelled], reach)
+            labels = self._row_labels[self._rows[new]]
+            self._doubt += np.where(contested | (labels >= self._grown_classes), 1, SURE).sum()
+            if self._doubt <= allowed:
+                self._labels[new], self._labelled = labels, self._count
+                return
+        self._regrow(grower)
+
+    def _regrow(self, grower: Grower) -> None:
         before = self.labels
         self._grow(self.space.points[self.rows], self._tracks[: self._count], grower)
         numbers = _kept_numbers(before, self._labels)
@@ -77,20 +85,8 @@ class Samples:
         labels = renumbered(grower(space, tracks[first])[rows]) if len(first) > 1 else np.zeros(len(rows), int)
         self.space, self._rows, self._tracks = space, rows, tracks
         self._labels, self._row_labels = labels, labels[first]
-        self._count = self._grown = len(points)
-        self._next_label = labels.max() + 1
-
-    def _place(self, point: np.ndarray, reach: float | None) -> int:
-        rows, distances = self.space.search(point, 1)
-        nearest = self.space.points[rows[0]]
-        if reach:
-            fits = np.linalg.norm(point - nearest) <= reach
-        else:
-            fits = distances[0, 0] <= STEP * self.space.search(nearest, 4)[1][0, -1]
-        if fits:
-            return int(self._row_labels[rows[0, 0]])
-        self._next_label += 1
-        return int(self._next_label - 1)
+        self._count = self._labelled = len(points)
+        self._doubt, self._grown_classes = 0.0, labels.max() + 1
 
 
 def _digests(points: np.ndarray) -> np.ndarray:

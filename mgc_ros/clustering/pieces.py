@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mgc_ros.clustering.clouds import adopt_strays, join_fragments
 from mgc_ros.clustering.continuity import BEST_SHAPE, PATCH, graph_score, take_best
 from mgc_ros.clustering.graphs import components
 from mgc_ros.clustering.links import Links, strand_links
@@ -13,7 +14,6 @@ from mgc_ros.compiled import kernel
 RANK_DECAY, STRETCH_DECAY = 4.0, 3.0  # a link's weight falls by e over this many ranks, or spacings
 LONGEST_LINK = 1.2  # reaches, along a strand, where the order of the points vouches for it
 LONGEST_LOOSE_LINK = 0.55  # reaches, elsewhere; longer ones would chain scattered views of different things
-STRAY_RATIO, STRAY_STRETCH = 20, 2.0  # a piece this much smaller, and within so many spacings, is an outlier
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,14 +105,4 @@ def grow_pieces(points: np.ndarray, near: Neighbours, reach: float = np.inf) -> 
         if not len(taken):
             break
         labels = components(len(size), *sides[:, taken])[labels]
-    return labels if np.isfinite(reach) else _adopt_strays(labels, links)
-
-
-def _adopt_strays(labels: np.ndarray, links: Links) -> np.ndarray:
-    """In many dimensions a cloud's outermost points are nobody's neighbours, and each would be left a class."""
-    size = np.bincount(labels)
-    sides = labels[np.array([links.first, links.second])[:, links.stretch < STRAY_STRETCH]]
-    small, large = np.where(size[sides[0]] < size[sides[1]], sides, sides[::-1])
-    adopted = (size[small] < PATCH) & (size[large] >= STRAY_RATIO * size[small])
-    strays, shortest = np.unique(small[adopted], return_index=True)
-    return components(len(size), strays, large[adopted][shortest])[labels]
+    return labels if np.isfinite(reach) else adopt_strays(join_fragments(labels, near), links)

@@ -57,6 +57,10 @@ def test_the_outliers_of_a_cloud_are_no_classes():
     assert ManifoldGrowing().fit_predict(np.random.default_rng(0).normal(size=(2000, 50))).max() < 4
 
 
+def test_a_cloud_of_many_dimensions_is_not_cut_into_fragments():
+    assert not ManifoldGrowing().fit_predict(np.random.default_rng(0).normal(size=(3000, 200))).any()
+
+
 def test_reach_settles_what_a_few_samples_cannot():
     points = [[0.0], [0.3], [5.0]]
     found = [ManifoldGrowing(reach=reach).fit_predict(points).tolist() for reach in (0.1, 1, 10)]

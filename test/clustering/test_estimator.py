@@ -11,6 +11,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mgc_ros import ManifoldGrowing
+from mgc_ros.clustering import growth
 from mgc_ros.errors import InputError
 
 POINTS, TRUTH = shapes.turning_objects(np.random.default_rng(0), objects=8, views=50, dimension=40)
@@ -86,6 +87,27 @@ def test_partial_fit_places_a_view_without_regrowing(monkeypatch):
     stranger = np.full(40, 5.0)
     model.partial_fit([POINTS[0], stranger, stranger + 0.001])
     assert model.labels_.tolist() == [*before, before[TRUTH[1:] == TRUTH[0]][0], 8, 8]
+
+
+def test_a_new_point_at_a_crossing_goes_with_the_line_that_it_lies_on():
+    along = np.linspace(-1, 1, 400)
+    model = ManifoldGrowing().fit(np.r_[np.c_[along, 0 * along], np.c_[0 * along, along][np.abs(along) > 0.01]])
+    labels = model.partial_fit([[0, 0.005]]).labels_
+    assert labels[0] != labels[400] == labels[-1]
+
+
+def test_views_inside_a_manifold_put_off_the_regrowth_and_strangers_bring_it_on(monkeypatch):
+    model, regrown, grow = ManifoldGrowing().fit(POINTS), [], growth.grow
+    monkeypatch.setattr(growth, "grow", lambda *arguments: regrown.append(1) or grow(*arguments))
+    assert (model.partial_fit(POINTS[:12] + 1e-3).labels_[-12:] == model.labels_[:12]).all()
+    assert not regrown
+    assert model.partial_fit(5 + np.eye(3, 40)).labels_[-1] >= 8
+    assert regrown
+
+
+def test_a_first_row_far_from_the_origin_costs_later_rows_no_detail():
+    model = ManifoldGrowing().partial_fit(POINTS[:1] + 1e10).partial_fit(POINTS[1:] + 1e10)
+    assert adjusted_rand_score(TRUTH, model.labels_) == 1
 
 
 def test_classes_keep_their_numbers_as_more_arrive():

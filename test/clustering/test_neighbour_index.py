@@ -34,6 +34,14 @@ def test_a_large_index_finds_nearly_every_neighbour(metric, batches):
     assert np.mean(index.neighbours(10)[1][::20] <= bound * 1.0001) > 0.99
 
 
+def test_no_member_of_a_tiny_class_is_lost_among_thousands():
+    rng = np.random.default_rng(5)
+    labels = np.arange(20_000) // 5
+    index = NeighbourIndex(64)
+    index.add(rng.normal(size=(4000, 64))[labels] + rng.normal(0, 0.05, (20_000, 64)))
+    assert (labels[index.neighbours(4)[0][:, 0]] == labels).mean() > 0.9995
+
+
 def test_removed_rows_stay_out_after_the_index_is_rebuilt():
     points = np.random.default_rng(0).normal(size=(1500, 8))
     index = NeighbourIndex(8)
