@@ -11,10 +11,8 @@ from PIL import Image
 
 from mgc_ros.errors import InputError
 from mgc_ros.sources.limits import MAX_PIXELS, check_image_size, read_limited
-from mgc_ros.sources.png import decode_grey_16
 
 COLOUR = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION  # turning colour by its EXIF tag would part it from depth
-AS_STORED = (cv2.IMREAD_UNCHANGED, cv2.IMREAD_ANYDEPTH)
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "PPM", "WEBP")
 JPEG_SCAN, JPEG_END = b"\xff\xda", b"\xff\xd9"
 
@@ -26,8 +24,6 @@ warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
 def decode_picture(data: Any, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
     """Decode bytes, once the header has shown that the picture is within the size limit."""
     data = bytes(data)
-    if flags in AS_STORED and (depth := decode_grey_16(data)) is not None:
-        return depth
     try:
         header = Image.open(io.BytesIO(data), formats=FORMATS)
     except Image.DecompressionBombError as error:
