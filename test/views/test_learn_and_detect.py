@@ -6,17 +6,20 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from cards import clip, scene
+from cards import blotches, clip, scene
 
 from mgc_ros.cli.main import main
 from mgc_ros.errors import InputError
 from mgc_ros.ferns.detection import bootstrapping
 from mgc_ros.ferns.detection import samples as sampling
+from mgc_ros.ferns.detection.bareness import is_bare
 from mgc_ros.ferns.detection.model import FORMAT_VERSION, VERSION_ENTRY, ObjectModel
 from mgc_ros.ferns.detection.scanning import STRIDE, levels
 from mgc_ros.ferns.detection.settings import LearnSettings
 from mgc_ros.ferns.tracking.boxes import Sighting, centred, overlap
 from mgc_ros.records.summary import colour_of
+from mgc_ros.sources.simulator.render import Studio
+from mgc_ros.sources.simulator.scenarios import random_table
 from mgc_ros.sources.video import read_video
 
 # Learned from the simulated `clip()`, and never to be made again: every later version must still read it.
@@ -188,19 +191,28 @@ def test_bad_input_gives_one_line_and_leaves_results_alone(learned, monkeypatch,
     assert Path("kept.csv").read_text() == "earlier"
 
 
-def test_a_box_on_nothing_is_refused():
-    blank = np.full((120, 160, 3), 90, np.uint8)
-    with pytest.raises(InputError, match="cannot be told from its background"):
-        ObjectModel.learn(
-            sampling.collect([(blank, Sighting((40, 40, 30, 30), 1.0))]), LearnSettings(detector_ferns=16)
-        )
+@pytest.mark.parametrize("box", ["100,160,45,40", "30,190,80,35", "190,110,18,18", "100,8,50,30"])
+def test_a_box_on_bare_table_or_wall_is_refused(tmp_path, capsys, box):
+    shots = random_table(seed=1, objects=5, frames=2, studio=Studio(resolution=(320, 240)))
+    video = write_frames(tmp_path / "table", (shot.frame.colour for shot in shots))
+    assert mgc("learn", video, "--box", box, "--out", tmp_path / "model") == 2
+    assert "cannot be told from its background" in capsys.readouterr().err
+    assert not (tmp_path / "model").exists()
 
 
-def test_a_box_on_bare_table_is_refused_before_the_long_rounds(monkeypatch):
-    rng = np.random.default_rng(0)
-    table = [rng.integers(88, 92, (120, 160, 3), np.uint8) for _ in range(40)]
+def test_a_faint_thing_on_a_smooth_table_or_in_the_dark_is_not_bare():
+    pale = np.random.default_rng(0).integers(198, 203, (150, 200, 3), np.uint8)
+    assert is_bare(pale, centred((60, 40, 36, 44)))
+    pale[40:84, 60:96] += 12
+    assert not is_bare(pale, centred((60, 40, 36, 44)))
+    image, (box,) = scene((60, 40, 0, 1))
+    assert not is_bare(image // 16, centred(box))
+
+
+def test_a_box_on_a_pattern_that_is_everywhere_is_refused_before_the_long_rounds(monkeypatch):
+    cloth = [blotches(seed, (160, 120), 4) for seed in range(300)]
     rounds, mine = [], bootstrapping.mine
     monkeypatch.setattr(bootstrapping, "mine", lambda *arguments: rounds.append(1) or mine(*arguments))
     with pytest.raises(InputError, match="cannot be told from its background"):
-        ObjectModel.learn(sampling.collect((image, Sighting((70, 10, 4, 100), 1.0)) for image in table))
+        ObjectModel.learn(sampling.collect((image, Sighting((70, 40, 30, 30), 1.0)) for image in cloth))
     assert len(rounds) == 1

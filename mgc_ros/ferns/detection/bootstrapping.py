@@ -7,7 +7,7 @@ import numpy as np
 
 from mgc_ros.errors import InputError
 from mgc_ros.ferns.boosting import FernClassifier, boosted_ferns, plain_ferns
-from mgc_ros.ferns.detection.samples import Samples, box_in
+from mgc_ros.ferns.detection.samples import INDISTINCT, Samples, box_in
 from mgc_ros.ferns.detection.scanning import CHANNELS, STRIDE, SURROUND, Detector, Level, channels_of, levels
 from mgc_ros.ferns.detection.settings import FEWEST_FERNS, LearnSettings
 from mgc_ros.ferns.pools import pixel_ferns
@@ -36,7 +36,6 @@ THRESHOLD_RANGE = (0.15, 0.5)  # as shares of a typical positive's score
 MOST_PASSING = 0.15  # of a frame's windows, once mistakes have been mined; a face in the dark lets 0.04 pass
 PROBES = 5  # frames on which that is judged
 FEWEST_JUDGES = 64  # ferns; fewer let much background pass whatever the object, and are quick anyway
-INDISTINCT = "the object cannot be told from its background; draw the box closely round something distinct"
 BORDER = 2  # pixels that `channels_of` needs around a window
 Scene = tuple[np.ndarray, np.ndarray]
 

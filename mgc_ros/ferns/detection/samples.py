@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from mgc_ros.errors import InputError
+from mgc_ros.ferns.detection.bareness import is_bare
 from mgc_ros.ferns.tracking.boxes import Sighting, centred
 from mgc_ros.ferns.tracking.pyramid import Pyramid, grid_for
 
@@ -19,6 +20,7 @@ PORTRAIT_AREA = 112**2
 MOST_PORTRAITS = 600
 MOST_SCENES = 64
 SCENE_AREA = 640 * 480
+INDISTINCT = "the object cannot be told from its background; draw the box closely round something distinct"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,8 @@ def collect(tracked: Iterable[tuple[np.ndarray, Sighting]]) -> Samples:
         if sighting.box is None or sighting.confidence < SURE or min(sighting.box[2:]) < 1:
             continue
         box = centred(sighting.box)
+        if not sure and is_bare(image, box):
+            raise InputError(INDISTINCT)
         if portraits.wants(sure):
             portrait = Pyramid(image).sample(box * (1, 1, CONTEXT, CONTEXT), grid_for(box, PORTRAIT_AREA, 16))
             portraits.add((portrait, box[2:]))
