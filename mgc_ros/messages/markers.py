@@ -34,26 +34,33 @@ def caption(label: Label) -> str:
     return "\n".join(lines)
 
 
-def object_markers(types: Any, head: Any, rows: np.ndarray, labels: Sequence[Label]) -> Any:
-    """For rows of `object_rows`. A marker's id is its object's track."""
-    markers, lifetime = [_wipe(types, head)], types.Duration(sec=LIFETIME)
+def object_markers(
+    types: Any, head: Any, rows: np.ndarray, labels: Sequence[Label], spare: list[Any] | None = None
+) -> Any:
+    """For rows of `object_rows`. A marker's id is its object's track.
+
+    Making a marker takes several times as long as filling one. They are kept in `spare`, and the next call that is
+    given the same list writes over them.
+    """
+    markers = [] if spare is None else spare
+    while len(markers) < 2 * len(rows):
+        lifetime = types.Duration(sec=LIFETIME)
+        markers.append(types.Marker(ns="boxes", type=types.Marker.CUBE, lifetime=lifetime))
+        markers.append(_text(types, "", (0, 0, 0), ns="labels", lifetime=lifetime))
+    used = markers[: 2 * len(rows)]
     columns = (rows[names].tolist() for names in ("track", POSITION, ORIENTATION, SIZE))
-    for track, centre, turn, size, label in zip(*columns, labels, strict=True):
-        text = caption(label)
-        lift = size[2] / 2 + TEXT_HEIGHT * (text.count("\n") + 2) / 2
+    for box, text, track, centre, turn, size, label in zip(used[::2], used[1::2], *columns, labels, strict=True):
+        box.header = text.header = head
+        box.id = text.id = track
+        text.text = caption(label)
+        lift = size[2] / 2 + TEXT_HEIGHT * (text.text.count("\n") + 2) / 2
         above = [value + lift * step for value, step in zip(centre, _z_axis(*turn), strict=True)]
-        box = types.Marker(
-            header=head,
-            ns="boxes",
-            id=track,
-            type=types.Marker.CUBE,
-            pose=pose(types, centre, turn),
-            scale=vector(types, [max(side, THINNEST) for side in size]),
-            color=_colour(types, colour_of(label.class_id), BOX_OPACITY),
-            lifetime=lifetime,
-        )
-        markers += [box, _text(types, text, above, header=head, ns="labels", id=track, lifetime=lifetime)]
-    return types.MarkerArray(markers=markers)
+        _fill(text.pose.position, "xyz", above)
+        _fill(box.pose.position, "xyz", centre)
+        _fill(box.pose.orientation, "xyzw", turn)
+        _fill(box.scale, "xyz", [max(side, THINNEST) for side in size])
+        _fill(box.color, "rgba", (*colour_of(label.class_id), BOX_OPACITY))
+    return types.MarkerArray(markers=[_wipe(types, head), *used])
 
 
 def target_markers(types: Any, head: Any, rows: np.ndarray) -> Any:
@@ -101,6 +108,11 @@ def manifold_markers(types: Any, head: Any, summaries: Sequence[ClassSummary], c
     return types.MarkerArray(markers=markers)
 
 
+def _fill(message: Any, fields: str, values: Sequence[float]) -> None:
+    for field, value in zip(fields, values, strict=True):
+        setattr(message, field, float(value))
+
+
 def _wipe(types: Any, head: Any) -> Any:
     """It comes first, and alone in the empty namespace, since RViz counts it among the ids that must be unique."""
     return types.Marker(header=head, action=types.Marker.DELETEALL)
@@ -117,8 +129,8 @@ def _text(types: Any, text: str, place: Any, **fields: Any) -> Any:
     )
 
 
-def _colour(types: Any, rgb: tuple[float, float, float], opacity: float = 1.0) -> Any:
-    return types.ColorRGBA(r=float(rgb[0]), g=float(rgb[1]), b=float(rgb[2]), a=opacity)
+def _colour(types: Any, rgb: tuple[float, float, float]) -> Any:
+    return types.ColorRGBA(r=float(rgb[0]), g=float(rgb[1]), b=float(rgb[2]), a=1.0)
 
 
 def _z_axis(x: float, y: float, z: float, w: float) -> tuple[float, float, float]:

@@ -12,6 +12,15 @@ from mgc_ros.nodes.settings import NAMESPACE, PARAMETERS
 GRACE = 20.0  # seconds from asking a node to end until it is killed
 
 
+def ros_arguments(parameters: Mapping[str, object], namespace: str) -> list[str]:
+    arguments = ["--ros-args", "-r", f"__ns:={namespace}"]
+    for name, value in parameters.items():
+        # ROS reads the value as YAML, in which single quotes keep any text as it is.
+        text = "'" + str(value).replace("'", "''") + "'" if isinstance(value, str | Path) else str(value)
+        arguments += ["-p", f"{name}:={text}"]
+    return arguments
+
+
 class Crew:
     """Each node's log goes to a file in `folder`. `parameters` go to every node; `prefix` is put before the command."""
 
@@ -24,11 +33,7 @@ class Crew:
         prefix: Sequence[str] = (),
     ) -> None:
         self._folder, self._names, self._prefix = folder, list(names), prefix
-        self._arguments = ["--ros-args", "-r", f"__ns:={namespace}"]
-        for name, value in parameters.items():
-            # ROS reads the value as YAML, in which single quotes keep any text as it is.
-            text = "'" + str(value).replace("'", "''") + "'" if isinstance(value, str | Path) else str(value)
-            self._arguments += ["-p", f"{name}:={text}"]
+        self._arguments = ros_arguments(parameters, namespace)
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
 
     def start(self, name: str) -> None:

@@ -18,11 +18,12 @@ from rclpy.signals import SignalHandlerOptions
 from mgc_ros import runtime
 from mgc_ros.cli.main import refuse
 from mgc_ros.errors import InputError
+from mgc_ros.nodes.intake import TICK
 from mgc_ros.nodes.transport import transport_profile
 
 LAST_JOB = 3.0  # seconds that a worker is given to end; `ros2 launch` itself waits five
 RELEASE_PERIOD = 3.0  # seconds; each time, one frame pays for its pages again
-SWITCH_INTERVAL = 0.001  # seconds; at Python's usual five, every message would wait that long for a busy worker
+SWITCH_INTERVAL = 0.0003  # seconds; at Python's usual 0.005, every message would wait that long for a busy worker
 
 
 @contextmanager
@@ -72,7 +73,7 @@ def _spin(nodes: Sequence[Any], stop: threading.Event) -> None:
         executor.add_node(node)
         node.start()
     while not stop.is_set() and not any(node.failure for node in nodes):
-        nodes[0].attempt(executor.spin_once)  # rclpy raises if a message's text is not UTF-8
+        nodes[0].attempt(executor.spin_once, TICK)  # rclpy raises if a message's text is not UTF-8
         if time.monotonic() - released > RELEASE_PERIOD:
             runtime.release_freed_memory()
             released = time.monotonic()

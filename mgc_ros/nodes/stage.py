@@ -1,4 +1,4 @@
-"""What the four nodes share: parameters, a worker, a watchdog and diagnostics."""
+"""What the four nodes share: parameters, their threads, a watchdog and diagnostics."""
 
 import gc
 import re
@@ -9,12 +9,12 @@ from functools import partial
 from typing import Any, ClassVar
 
 from diagnostic_msgs.msg import DiagnosticArray
-from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 
 from mgc_ros.errors import InputError
 from mgc_ros.messages.basic import header
 from mgc_ros.nodes.health import Health
+from mgc_ros.nodes.intake import TICK, Intake
 from mgc_ros.nodes.joiner import Joiner
 from mgc_ros.nodes.message_types import TYPES
 from mgc_ros.nodes.parameters import Parameters
@@ -26,7 +26,6 @@ from mgc_ros.settings import Settings
 from mgc_ros.sources.stamps import SECOND
 
 OPTION = re.compile(r"(?<!\S)--([a-z][a-z-]*)(?![^`]*`(?:[^`]*`[^`]*`)*[^`]*$)")  # unless in a `quoted command`
-TICK = 0.5  # seconds
 PATIENCE = 2.5  # seconds of silence before the log says why
 
 
@@ -36,7 +35,7 @@ def in_ros_terms(message: str) -> str:
 
 
 class StageNode(Node):
-    """The executor's thread only takes messages and hands them on; the stage runs on the worker."""
+    """The intake takes messages and hands them on, the worker runs the stage, and the executor answers services."""
 
     segment_size = FOR_ROWS
     # The topics of `share` in this process, each with the callbacks that take its messages directly.
@@ -48,17 +47,17 @@ class StageNode(Node):
         self.worker = Worker(name, self.drop)
         self.ready = False
         self.failure: Exception | None = None  # what kept the stage from starting; it ends the process
-        self.inlets: list[Inlet] = []
+        self._inlets: list[Inlet] = []
         self._outlets: list[Outlet] = []
         self._name, self._born, self._ticks = name, time.monotonic(), 0
         self._diagnostics = Outlet(self, "/diagnostics", DiagnosticArray)
-        self.create_timer(TICK, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self._intake = Intake(self, self._tick, self.attempt)
 
     def prepare(self) -> None:
         """Make the stage and compile its kernels. It runs on the worker, before any frame is taken."""
 
     def tick(self) -> None:
-        """Called twice a second once the stage is ready, whatever the ROS clock does."""
+        """Called by the intake twice a second once the stage is ready, whatever the ROS clock does."""
 
     def why_silent(self) -> Iterator[str]:
         """Reasons why no frames come in. Only the first node that is starved should name one."""
@@ -71,9 +70,11 @@ class StageNode(Node):
     def start(self) -> None:
         self.worker.do(self._prepare)
         self.worker.start()
+        self._intake.start()
 
     def finish(self, patience: float) -> bool:
         """Stop the work. Returns whether that ended within `patience` seconds."""
+        self._intake.stop()
         return self.worker.stop(patience if self.ready else 0)
 
     def declare(
@@ -85,8 +86,14 @@ class StageNode(Node):
         return Parameters(self, PARAMETERS[self._name], defaults, adjustable or {}, others)
 
     def take(self, topic: str, kinds: Sequence[type], callback: Callable[[Any], None], **options: Any) -> Inlet:
-        self.inlets.append(Inlet(self, topic, kinds, partial(self.attempt, callback), **options))
-        return self.inlets[-1]
+        self._inlets.append(Inlet(self, topic, kinds, callback, group=self._intake, **options))
+        return self._inlets[-1]
+
+    def leave(self, inlets: Sequence[Inlet]) -> None:
+        """The inverse of `take`."""
+        for inlet in inlets:
+            self._inlets.remove(inlet)
+            inlet.close()
 
     def join(self, topics: Mapping[str, str], process: Callable[[dict[str, Any]], int]) -> dict[str, Inlet]:
         """Take `topics`, given with their types' names, and process each set that has one stamp.
@@ -173,7 +180,7 @@ class StageNode(Node):
 
     def _tick(self) -> None:
         self._ticks += 1
-        for inlet in self.inlets:
+        for inlet in self._inlets:
             inlet.review()
         for problem in self.why_silent():
             self.health.complain(in_ros_terms(problem))

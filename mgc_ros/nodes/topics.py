@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from typing import Any
 
+from rclpy.callback_groups import CallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSCompatibility, QoSProfile, ReliabilityPolicy, qos_check_compatible
 
@@ -39,10 +40,12 @@ class Inlet:
         depth: int = DEPTH,
         others: Sequence[str] = (),
         latched: bool = False,
+        group: CallbackGroup | None = None,
     ) -> None:
         self.topic = node.resolve_topic_name(topic)
         self.heard = -float("inf")  # when the last message came, on the steady clock
         self._node, self._callback, self._depth, self._latched = node, callback, depth, latched
+        self._group = group
         self._kinds = {type_name(kind): kind for kind in kinds}
         self._names = [self.topic, *others]
         self._publishers: list[Any] = []
@@ -90,7 +93,9 @@ class Inlet:
         # Here and in `Outlet`: rclpy's default event handlers would slow every wake of the executor.
         events = SubscriptionEventCallbacks(use_default_callbacks=False)
         qos = _qos(self._depth, reliable, latched)
-        return self._node.create_subscription(kind, name, self._receive, qos, event_callbacks=events)
+        return self._node.create_subscription(
+            kind, name, self._receive, qos, callback_group=self._group, event_callbacks=events
+        )
 
     def _receive(self, message: Any) -> None:
         self.heard = time.monotonic()

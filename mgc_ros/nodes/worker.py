@@ -1,4 +1,4 @@
-"""The thread that does a node's work, so that its executor never stops taking messages."""
+"""The thread that does a node's work, so that its intake never stops taking messages."""
 
 import threading
 import time

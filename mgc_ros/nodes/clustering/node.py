@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from rclpy.clock import Clock, ClockType
 from rclpy.parameter import Parameter
 from std_srvs.srv import SetBool
 
@@ -18,6 +19,7 @@ from mgc_ros.nodes.clustering.herald import Herald
 from mgc_ros.nodes.clustering.naming import name_parameters, set_name
 from mgc_ros.nodes.clustering.services import serve
 from mgc_ros.nodes.clustering.source import Source
+from mgc_ros.nodes.intake import TICK
 from mgc_ros.nodes.settings import ClusteringNodeSettings, LearningSettings
 from mgc_ros.nodes.stage import StageNode
 from mgc_ros.nodes.transforms import broadcaster
@@ -41,6 +43,7 @@ class ClusteringNode(StageNode):
         self._serve("~/list_classes", lambda: json.dumps(self.memory.listing(), ensure_ascii=False))
         self._serve("~/write_report", self._write_report)
         self.create_service(SetBool, "~/set_learning", self._on_set_learning)
+        self.create_timer(TICK, self._show_state, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def prepare(self) -> None:
         from mgc_ros.memory.memory import Memory
@@ -59,11 +62,6 @@ class ClusteringNode(StageNode):
 
     def tick(self) -> None:
         self._herald.tick()
-        self.parameters.show({"learning": self.memory.learning})  # a fault of the file turns it off
-        if (roster := self.memory.store.catalogue.roster) is not self._roster:
-            names = name_parameters(roster)
-            self.parameters.show(dict.fromkeys(self._names, "") | names)
-            self._roster, self._names = roster, names
 
     def why_silent(self) -> Iterator[str]:
         for source in self.sources:
@@ -102,6 +100,15 @@ class ClusteringNode(StageNode):
         response.success = result.successful
         response.message = result.reason or f"learning is {'on' if request.data else 'off'}"
         return response
+
+    def _show_state(self) -> None:
+        if not self.ready:
+            return
+        self.parameters.show({"learning": self.memory.learning})  # a fault of the file turns it off
+        if (roster := self.memory.store.catalogue.roster) is not self._roster:
+            names = name_parameters(roster)
+            self.parameters.show(dict.fromkeys(self._names, "") | names)
+            self._roster, self._names = roster, names
 
     def _set_learning(self, settings: LearningSettings) -> None:
         self._open_memory().learning = settings.learning

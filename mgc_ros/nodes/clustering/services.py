@@ -28,5 +28,5 @@ def serve(node: StageNode, name: str, job: Callable[[], str]) -> None:
         response.success, response.message = reply
         return response
 
-    # In the node's default group, a call that waits would keep its messages from being taken.
+    # In the node's default group, a call that waits would hold up all others.
     node.create_service(Trigger, name, answer, callback_group=ReentrantCallbackGroup())

@@ -35,6 +35,7 @@ class Source:
         node.take(prefix + "views", [TYPES.PointCloud2], self._views.append, depth=WAITING_VIEWS)
         self._objects = node.give(prefix + "objects", TYPES.PointCloud2)
         self._markers = node.give(prefix + "markers", TYPES.MarkerArray)
+        self._spare_markers: list[Any] = []
         self.manifolds = node.give(prefix + "manifolds", TYPES.MarkerArray, depth=1)
         if vision := node.vision:
             self._detections = node.give(prefix + "detections", vision.Detection3DArray)
@@ -76,7 +77,7 @@ class Source:
         if self._node.broadcast:
             self._node.broadcast([self._frame_of(head, row) for row in objects])
         self._objects.publish(cloud(TYPES, head, objects))
-        self._markers.offer(object_markers, TYPES, head, objects, labels)
+        self._markers.offer(object_markers, TYPES, head, objects, labels, self._spare_markers)
         if self._node.vision:
             self._detections.offer(detections.detections_3d, self._node.vision, head, objects)
             self._detections_2d.offer(detections.detections_2d, self._node.vision, head, objects)

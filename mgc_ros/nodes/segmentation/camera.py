@@ -72,9 +72,7 @@ class CameraInput:
 
     def _subscribe(self, topics: Preset) -> None:
         node, settings = self._node, self._settings
-        for inlet in self._inlets:
-            node.inlets.remove(inlet)
-            inlet.close()
+        node.leave(self._inlets)
         self._topics, self._images, self._points, self._inlets = topics, [], None, []
         colour = topics.colour if topics.colour == NO_TOPIC else node.resolve_topic_name(topics.colour or "rgb/image")
         depth = node.resolve_topic_name(topics.depth or "depth/image")

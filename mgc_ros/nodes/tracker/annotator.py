@@ -28,13 +28,13 @@ class Annotator:
         if self._annotated.wanted == bool(self._inlets):
             return
         if self._inlets:
-            while self._inlets:
-                self._inlets.pop().close()
+            self._node.leave(self._inlets)
+            self._inlets = []
             self._frames.clear()
         else:
             self._inlets = [
-                Inlet(self._node, "objects", [TYPES.PointCloud2], self._on_objects),
-                Inlet(self._node, "markers", [TYPES.MarkerArray], self._on_markers),
+                self._node.take("objects", [TYPES.PointCloud2], self._on_objects),
+                self._node.take("markers", [TYPES.MarkerArray], self._on_markers),
             ]
 
     def keep(self, head: Any, scene: Scene, target: Any) -> None:
