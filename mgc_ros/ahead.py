@@ -9,7 +9,7 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-AHEAD = 4  # items
+AHEAD = 6  # items: enough for the other threads to go on through a pause in this one
 CORES = 2  # more threads would only queue for the interpreter's lock
 
 

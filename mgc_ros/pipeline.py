@@ -61,8 +61,8 @@ class Pipeline:
         return self._label(*self._look(frame))
 
     def process_all(self, frames: Iterable[Frame]) -> Iterator[Result]:
-        """What `process` gives for each frame, but sooner: a second core reads, segments and describes the next."""
-        return starmap(self._label, ahead(map(self._look, frames)))
+        """What `process` gives for each frame, but sooner: other threads read, segment and describe the next."""
+        return starmap(self._label, ahead(map(self._look, ahead(frames))))
 
     def _look(self, frame: Frame) -> tuple[Scene, tuple[Observation, ...]]:
         scene = self.segmenter.segment(frame)

@@ -79,7 +79,7 @@ def _plant(tree: np.ndarray, mass: np.ndarray, price: np.ndarray, ground: np.nda
             order[count], count = _fill(tree, mass, left, bins + i, i), count + 1
     for edge in range(len(ends)):
         for side in range(2):
-            source, sink = bins + ends[edge, side], np.int64(ends[edge, 1 - side])
+            source, sink = bins + ends[edge, side], int(ends[edge, 1 - side])
             if left[source] & left[sink]:
                 order[count], count = _fill(tree, mass, left, source, sink), count + 1
     for sink in range(bins):
@@ -108,7 +108,7 @@ def _cost(ground: np.ndarray, node: int, other: int) -> float:
 
 @helper()
 def _best_sink(costs: np.ndarray, price: np.ndarray, own: float) -> int:
-    """The sink that saves most. As bits, a more negative float is a larger integer, and an integer maximum vectorises."""
+    """The sink that saves most. As bits, a more negative float is a larger integer, whose maximum vectorises."""
     best = np.uint64(0)
     for sink in range(len(costs)):
         bits = np.float64(costs[sink] - price[sink] - own).view(np.uint64)
@@ -118,7 +118,7 @@ def _best_sink(costs: np.ndarray, price: np.ndarray, own: float) -> int:
 
 @helper()
 def _pivot(tree: np.ndarray, flow: np.ndarray, price: np.ndarray, source: int, sink: int, change: float) -> None:
-    """Send all that can go round the cycle which this edge closes, and put the edge in place of the one that empties."""
+    """Send all that can go round the cycle which this edge closes. It takes the place of the edge that empties."""
     bins = len(tree) // 2
     one, other, amount, emptied = source, sink, np.iinfo(np.int64).max, source
     while one != other:  # the flow falls at the sources above the source, and at the sinks above the sink

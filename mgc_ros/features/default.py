@@ -74,8 +74,7 @@ def default_signatures(
     """A row for each object, given as its label and a box around that label's pixels."""
     if not colour.shape[:2] == depth.shape == labels.shape:
         raise InputError("colour, depth and labels must be of the same size")
-    intrinsics = float(camera.fx), float(camera.fy), float(camera.cx), float(camera.cy)
-    images = Images(frozen(colour, np.uint8), frozen(depth, np.float32), frozen(labels, np.uint16), intrinsics)
+    images = Images(frozen(colour, np.uint8), frozen(depth, np.float32), frozen(labels, np.uint16), camera.intrinsics)
     rows = np.array([(label, *box) for label, box in objects], np.int64).reshape(-1, 5)
     parts = np.zeros(len(rows), _RECORD)
     senses = _describe(images, rows, parts)

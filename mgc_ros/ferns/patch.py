@@ -8,6 +8,8 @@ import numpy as np
 from mgc_ros.records.scene import Crop
 
 PATCH_SIZE = 32
+SKETCH_SIDE = 8
+SKETCH_SIZE = 3 * SKETCH_SIDE**2
 BACKDROP = 128  # mid grey, so that the outlines of dark and of light objects both show
 SIDE_PER_RADIUS = 3.6  # of gyration: a rod just fits in the patch, and a disc fills four fifths of its width
 SMALLEST_MARGIN_WINDOW = 4  # pixels; anything smaller has no texture to learn from
@@ -20,7 +22,7 @@ def patch_of(crop: Crop) -> np.ndarray:
     Its centroid and spread place it, because a bounding box jumps with every speck in the mask. The proportions are
     kept, because for many objects they are what tells one side from another.
     """
-    mask: np.ndarray = crop.mask.astype(np.uint8)
+    mask: np.ndarray = np.asarray(crop.mask, bool).view(np.uint8)
     x, y, width, height = cv2.boundingRect(mask)
     if not width:
         return np.full((PATCH_SIZE, PATCH_SIZE, 3), BACKDROP, np.uint8)
@@ -34,6 +36,11 @@ def patch_of(crop: Crop) -> np.ndarray:
     area = moments["m00"] or 1.0  # a few scattered pixels can vanish in the resizing
     side = max(SIDE_PER_RADIUS * math.sqrt((moments["mu20"] + moments["mu02"]) / area), 1.0)
     return cut(alone, moments["m10"] / area, moments["m01"] / area, side)
+
+
+def sketch_of(patch: np.ndarray) -> np.ndarray:
+    """A flat copy, so coarse that noise and a ragged outline average out."""
+    return cv2.resize(patch, (SKETCH_SIDE, SKETCH_SIDE), interpolation=cv2.INTER_AREA).ravel()
 
 
 def cut(image: np.ndarray, x: float, y: float, side: float) -> np.ndarray:

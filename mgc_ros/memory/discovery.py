@@ -9,7 +9,7 @@ import numpy as np
 
 from mgc_ros.ahead import ahead
 from mgc_ros.features.embedding import joined
-from mgc_ros.ferns.patch import patch_of
+from mgc_ros.ferns.patch import patch_of, sketch_of
 from mgc_ros.memory import bounds, edits
 from mgc_ros.memory.charts import FIRST_VIEW
 from mgc_ros.memory.embedding import BATCH
@@ -18,7 +18,7 @@ from mgc_ros.memory.matching import Match, match, match_embedded
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.pictures import Pictures
 from mgc_ros.memory.regrouping import grow
-from mgc_ros.memory.scale import SAME_MANIFOLD, SURE, Scale, least_novelty, sketch_of, table
+from mgc_ros.memory.scale import SAME_MANIFOLD, SURE, Scale, least_novelty, table
 from mgc_ros.memory.store import NewView, insert
 from mgc_ros.records.scene import Crop
 from mgc_ros.records.tracks import UNKNOWN, Label

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mgc_ros.ferns.patch import sketch_of
 from mgc_ros.memory import edits
 from mgc_ros.memory.matching import match
 from mgc_ros.memory.pictures import Pictures
 from mgc_ros.memory.recogniser import Sighting
 from mgc_ros.memory.roster import LOOSE, NONE
-from mgc_ros.memory.scale import least_novelty, sketch_of
+from mgc_ros.memory.scale import least_novelty
 from mgc_ros.memory.store import Store
 from mgc_ros.memory.strands import Strand
 from mgc_ros.records.tracks import View

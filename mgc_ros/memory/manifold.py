@@ -7,9 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from mgc_ros.features.embedding import joined
+from mgc_ros.ferns.patch import SKETCH_SIZE
 from mgc_ros.memory.charts import Chart
 from mgc_ros.memory.file import MemoryFile
-from mgc_ros.memory.scale import SKETCH_SIZE, Scale
+from mgc_ros.memory.scale import Scale
 
 FLOATS = np.dtype("<f4")
 

@@ -1,7 +1,7 @@
 """A view's pictures, as the file holds them."""
 
 import json
-from dataclasses import astuple, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -35,7 +35,7 @@ class Pictures(NamedTuple):
         box = _box_of(mask)
         depth = None if crop.depth is None else np.rint(crop.depth[box] * MILLIMETRES).clip(0, 2**16 - 1)
         geometry = {
-            "camera": crop.camera and [float(number) for number in astuple(crop.camera)],
+            "camera": crop.camera and list(crop.camera.intrinsics),
             "plane": None if crop.plane is None else crop.plane.tolist(),
         }
         return cls(

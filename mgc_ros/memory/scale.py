@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from mgc_ros.features.describer import Describer
+from mgc_ros.ferns.patch import SKETCH_SIZE
 
 PUBLISHED_UNIT = 0.1  # the thesis's signature has no stated scale; this is where its objects begin to meet
 
 NEW_VIEW = 0.4  # between `Scale.sided` points: a view nearer to a stored one adds nothing; sensor noise stays below it
 NEW_SKETCH = 0.025  # the change of a sketch, as a share of white, that makes a view new by itself
-SKETCH_SIDE = 8
-SKETCH_SIZE = 3 * SKETCH_SIDE**2
 SURE = 0.5  # two objects hardly ever look this alike
 SAME_CLASS = 0.85  # a look is recognised within this of a class
 SAME_MANIFOLD = 1.1  # the same for the median of a whole manifold's views, which no single odd view can sway
@@ -37,11 +35,6 @@ class Scale:
     def between(self, one: np.ndarray, other: np.ndarray) -> float:
         gap = one - other
         return float(gap @ gap) ** 0.5 / self.unit
-
-
-def sketch_of(patch: np.ndarray) -> np.ndarray:
-    """So coarse that noise and a ragged outline average out."""
-    return cv2.resize(patch, (SKETCH_SIDE, SKETCH_SIDE), interpolation=cv2.INTER_AREA).ravel()
 
 
 def table(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:

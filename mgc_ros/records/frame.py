@@ -16,6 +16,10 @@ class Camera:
     cx: float
     cy: float
 
+    @property
+    def intrinsics(self) -> tuple[float, float, float, float]:
+        return float(self.fx), float(self.fy), float(self.cx), float(self.cy)
+
     def cropped(self, x: int, y: int) -> "Camera":
         """The camera of a crop whose corner is at pixel (x, y)."""
         return Camera(self.fx, self.fy, self.cx - x, self.cy - y)

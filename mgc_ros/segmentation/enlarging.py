@@ -26,8 +26,8 @@ def fill_blocks(
     found: np.ndarray, numbers: np.ndarray, grid: Grid, depth: np.ndarray, colour: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """A pixel between four grid points that disagree follows the one most like it in depth and colour."""
-    (rows, columns), step = found.shape, int(grid.step)
-    labels, full = np.empty(found.shape, np.uint16), np.zeros(depth.shape, np.uint16)
+    (rows, columns), (height, width), step = found.shape, depth.shape, int(grid.step)
+    labels, full = np.empty(found.shape, np.uint16), np.zeros((height, width), np.uint16)
     for v in range(rows):
         for u in range(columns):
             labels[v, u] = numbers[found[v, u]]
@@ -38,7 +38,7 @@ def fill_blocks(
     corners = np.empty((4, 4), np.float32)  # depth, blue, green and red of each
     for v in range(-1, rows):
         v0, v1 = max(v, 0), min(v + 1, rows - 1)
-        top, bottom = max(v * step + half, 0), full.shape[0] if v == rows - 1 else (v + 1) * step + half
+        top, bottom = max(v * step + half, 0), height if v == rows - 1 else (v + 1) * step + half
         upper, lower, u = labels[v0], labels[v1], -1
         while u < columns:
             first, u0, u1 = u, max(u, 0), min(u + 1, columns - 1)
@@ -47,7 +47,7 @@ def fill_blocks(
             u += 1
             while agreed and u < columns - 1 and upper[u + 1] == label and lower[u + 1] == label:
                 u += 1
-            left, right = max(first * step + half, 0), full.shape[1] if u == columns else u * step + half
+            left, right = max(first * step + half, 0), width if u == columns else u * step + half
             if agreed:
                 if label and left < right and top < bottom:
                     for y in range(top, bottom):

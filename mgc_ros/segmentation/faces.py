@@ -52,9 +52,9 @@ def bends(
 def seed_faces(smooth: np.ndarray, kind: np.ndarray, columns: int) -> tuple[np.ndarray, int, np.ndarray]:
     """Number the patches of smooth pixels from 1. Also gives one more than their number, and the raised pixels."""
     faces, raised, found = np.zeros(len(kind), np.int32), np.empty(len(kind), np.uint32), np.uint64(0)
-    for p in range(len(kind)):
-        raised[found] = p
-        found += np.uint64(kind[p] == RAISED)
+    for pixel in range(len(kind)):
+        raised[found] = pixel
+        found += np.uint64(kind[pixel] == RAISED)
     raised = raised[:found]
     # Each run along a row is a patch at first, and is then joined to those above it.
     parents, sizes, runs = np.zeros(len(raised) + 1, np.int32), np.zeros(len(raised) + 1, np.int32), 0

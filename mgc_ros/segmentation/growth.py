@@ -20,7 +20,7 @@ DOUBTED = 2  # in the mask of claimed pixels
 
 @step
 def claim(strange: np.ndarray, over_table: np.ndarray, kind: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Masks of the strange pixels that lie flat on the table or in its holes, and of those off it; the first as a list."""
+    """Masks of strange pixels: flat on the table or in its holes, and off the table. Then the first as a list."""
     claimed, off_table = np.empty(len(kind), np.uint8), np.empty(len(kind), np.bool_)
     for p in range(len(kind)):
         claimed[p], off_table[p] = strange[p] & over_table[p] & (kind[p] <= LEVEL), strange[p] > over_table[p]

@@ -96,7 +96,7 @@ def usual_tiles(coarse: np.ndarray, tiles: np.ndarray) -> np.ndarray:
 @helper
 def hue(tones: np.ndarray, p: int, channel: int) -> int:
     """Blue or red against green, from 0 to 511."""
-    return 256 + np.int64(tones[p, channel]) - np.int64(tones[p, 1])
+    return int(256 + np.int64(tones[p, channel]) - np.int64(tones[p, 1]))
 
 
 @helper

@@ -1,13 +1,10 @@
 """When a track's picture is worth sending on."""
 
-from collections import deque
-
-import cv2
 import numpy as np
 
+from mgc_ros.ferns.patch import SKETCH_SIZE, sketch_of
 from mgc_ros.records.scene import Crop
 
-SKETCH = (8, 8)  # coarse enough that sensor noise and a ragged outline average out
 REMEMBERED = 32  # an object that rocks between a few looks sends each once
 FIRST_REPEAT, LAST_REPEAT = 0.25, 5.0  # seconds
 
@@ -16,15 +13,15 @@ class ViewGate:
     """Passes a look unlike those lately sent. It also repeats, ever more slowly, for a listener that came late."""
 
     def __init__(self, change: float) -> None:
-        self._change = 255 * change
-        self._sent: deque[np.ndarray] = deque(maxlen=REMEMBERED)
+        self._least_square = (255 * change) ** 2 * SKETCH_SIZE
+        self._sent = np.empty((0, SKETCH_SIZE), np.float32)  # the latest first
         self._last, self._wait = -np.inf, FIRST_REPEAT
 
     def passes(self, patch: np.ndarray, seconds: float) -> bool:
-        sketch = cv2.resize(patch, SKETCH, interpolation=cv2.INTER_AREA)
-        limit = self._change * np.sqrt(sketch.size)
-        if all(cv2.norm(sketch, sent) > limit for sent in reversed(self._sent)):
-            self._sent.append(sketch)
+        sketch = sketch_of(patch)
+        gaps = self._sent - sketch
+        if (np.einsum("ij,ij->i", gaps, gaps) > self._least_square).all():
+            self._sent = np.concatenate([sketch[None], self._sent[: REMEMBERED - 1]])
         elif seconds - self._last >= self._wait:
             self._wait = min(2 * self._wait, LAST_REPEAT)
         else:
