@@ -10,7 +10,7 @@ from benchmarks.common import DATA
 
 NAMES = (
     *("segmentation", "sources", "features", "clustering", "kinds", "tracking", "views", "detector", "fern_paper"),
-    *("memory", "pipeline", "live"),
+    *("memory", "pipeline", "commands", "live"),
 )
 
 if not DATA.is_dir():

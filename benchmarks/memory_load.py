@@ -9,7 +9,6 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,13 +16,12 @@ import numpy as np
 
 from benchmarks.common import table, timed
 from mgc_ros.features.describer import Describer
+from mgc_ros.ferns.patch import sketch_of
 from mgc_ros.ferns.tracking.settings import TrackerSettings
 from mgc_ros.ferns.tracking.tracker import Tracker
 from mgc_ros.memory import edits
-from mgc_ros.memory.file import MemoryFile
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.pictures import Pictures
-from mgc_ros.memory.scale import sketch_of
 from mgc_ros.memory.store import NewView, insert
 from mgc_ros.records.tracks import Tracking, View
 from mgc_ros.segmentation.segmenter import Segmenter
@@ -138,11 +136,8 @@ def main() -> None:
     views = simulated(1)[0].views
     with tempfile.TemporaryDirectory() as folder:
         fill(path := Path(folder, "large.db"), 1000, views)
-        _, listing = timed(lambda: subprocess.check_output([sys.executable, "-m", "mgc_ros", "memory", "list", path]))
-        with closing(MemoryFile(path)) as file:
-            _, naming = timed(lambda: edits.name(file, 1, "mug"))
-        header = ["File, MB", "`list`, s", "Name, s", "Open, s", "Peak RAM, MB", "Labels: median, ms", "95%, ms"]
-        row = [round(path.stat().st_size / 1e6), listing, naming, *apart("large", path)]
+        header = ["File, MB", "Open, s", "Peak RAM, MB", "Labels: median, ms", "95%, ms"]
+        row = [round(path.stat().st_size / 1e6), *apart("large", path)]
         table("1,000 classes and 50,000 views, eight objects", header, [row])
         fill(path := Path(folder, "busy.db"), 200, views)
         header = ["Reclustering and training, s", "Labels: median, ms", "95%, ms", "Worst, ms"]
