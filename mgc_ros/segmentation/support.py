@@ -119,7 +119,8 @@ def ringed_tiles(planes: Planes, seen: Survey, index: int) -> int:
         z, height = planes.points[tile, 2], height_over(planes, index, tile)
         resting = z > 0 and STANDING[0] * max(z * z, 1) < height < TALLEST
         for other in range(len(seen.large) * resting):
-            resting &= other == index or not seen.large[other] or abs(height_over(planes, other, tile)) > height
+            across = seen.large[other] and abs(cosine(planes.equations[index], planes.equations[other])) < UPRIGHT
+            resting &= not across or abs(height_over(planes, other, tile)) > height
         if resting:
             row, column = tile // columns, tile % columns
             below = shows(planes, index, tile, columns, len(planes.owner) // columns - 1 - row)

@@ -1,10 +1,12 @@
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
 from table_scenes import all_found, assert_all_found, assert_on_tabletop, block, in_world, match, segment, shoot
 
-from mgc_ros.records.frame import Camera
+from mgc_ros.records.frame import Camera, Frame
+from mgc_ros.sources.recording import open_recording
 from mgc_ros.sources.simulator.render import Placed
 from mgc_ros.sources.simulator.things import thing
 
@@ -53,6 +55,21 @@ def test_an_empty_table_wins_over_a_floor_with_things_on_it():
 def test_the_camera_may_be_rolled(quarters, anchored):
     shot = turned(shoot(THREE, (0.2, 0.5, 1.1), wall=0.45, anchored=anchored), quarters)
     assert_on_tabletop(segment(shot.frame), shot)
+
+
+@pytest.mark.parametrize("quarters", [1, 2, 3])
+def test_a_crowded_real_table_under_a_rolled_camera_is_no_wall(data, quarters):
+    for frame in islice(open_recording(data / "hots"), 0, None, 3):
+        colour, depth = np.rot90(frame.colour, quarters), np.rot90(frame.depth, quarters)
+        camera = Camera(frame.camera.fx, frame.camera.fx, depth.shape[1] / 2, depth.shape[0] / 2)
+        assert segment(Frame(colour, depth, camera)).plane[3] == pytest.approx(0.77, abs=0.02)
+
+
+@pytest.mark.parametrize("view", [(0.7, 0.1, 0.5), (0, 0, 1.2), (-0.3, 0.05, 1.2)])
+def test_without_gravity_a_wall_that_is_far_or_seen_aslant_is_no_table(view):
+    shot = shoot([], view, table=(0.01, 0.01), wall=0.5)
+    scene = segment(shot.frame)
+    assert scene.plane is None or scene.plane[:3] @ shot.pose[2, :3] > 0.99  # the floor may serve
 
 
 def test_with_gravity_a_wall_is_never_a_table():
