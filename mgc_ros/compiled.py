@@ -1,5 +1,6 @@
 """How the hot loops are compiled, and cached until any source that they could call has changed."""
 
+import logging
 import re
 import zlib
 from collections.abc import Callable
@@ -9,11 +10,29 @@ from typing import Any
 
 import numpy as np
 from numba import njit
+from numba.core import event
 from numba.extending import register_jitable
 from numpy.typing import DTypeLike
 
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 IMPORT = re.compile(rb"^from (mgc_ros\S*) import", re.MULTILINE)
+
+
+class _Notice(event.Listener):
+    """Says once why a first run stands still. A kernel that is loaded from the cache raises no event."""
+
+    given = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.given and compiling.data["dispatcher"].py_func.__module__.startswith("mgc_ros"):
+            self.given = True
+            logging.getLogger(__name__).info("compiling, which can take a minute; later runs start at once")
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:

@@ -62,6 +62,7 @@ def main(words: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be valid text
     logging.basicConfig(format="mgc: %(message)s")
+    logging.getLogger("mgc_ros").setLevel(logging.INFO if sys.stderr.isatty() else logging.NOTSET)
     try:
         args = parse(sys.argv[1:] if words is None else words)
         args.run(args)

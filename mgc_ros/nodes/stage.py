@@ -187,7 +187,7 @@ class StageNode(Node):
         if self.ready:
             self.attempt(self.tick, report=self.health.complain)
         elif self._ticks == round(PATIENCE / TICK) + 2:
-            self.get_logger().info("still starting; on the first run it compiles, for up to a minute")
+            self.get_logger().info("still starting; on the first run it compiles, for a minute or so")
         if self._ticks % 2 == 0:
             self._report()
 

@@ -27,11 +27,16 @@ def test_a_cached_kernel_is_used_until_a_helper_in_another_file_changes(tmp_path
 
     def answer_with(number):
         (package / "inner.py").write_text(HELPER.format(number))
-        script = "from mgc_ros.outer import answer; print(answer(), len(answer.stats.cache_hits))"
+        script = (
+            "import logging, sys; logging.basicConfig(level='INFO', stream=sys.stdout, format='%(message).9s');"
+            "from mgc_ros.outer import answer; print(answer(), len(answer.stats.cache_hits))"
+        )
         places = {"PYTHONPATH": str(tmp_path)}
         return subprocess.check_output([sys.executable, "-Bc", script], cwd=tmp_path, env=os.environ | places).split()
 
-    assert [answer_with(1), answer_with(1), answer_with(2)] == [[b"1", b"0"], [b"1", b"1"], [b"2", b"0"]]
+    assert answer_with(1) == [b"compiling", b"1", b"0"]
+    assert answer_with(1) == [b"1", b"1"]
+    assert answer_with(2) == [b"compiling", b"2", b"0"]
 
 
 def test_freezing_leaves_the_callers_array_writable():
