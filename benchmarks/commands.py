@@ -29,7 +29,7 @@ def simulate(folder: Path, scale: int) -> str:
     video = cv2.VideoWriter(str(folder / "video.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 30, (640, 480))
     shots = list(random_table(SEED, OBJECTS, FRAMES * scale))
     write_frames(folder / "bag", (shot.frame for shot in shots))
-    for shot in shots:
+    for index, shot in enumerate(shots):
         frame = shot.frame
         video.write(frame.colour)
         for identity in shot.identities[::2]:
@@ -38,7 +38,8 @@ def simulate(folder: Path, scale: int) -> str:
             crop = Crop(
                 frame.colour[window], shot.truth[window] == identity, frame.depth[window], frame.camera.cropped(x, y)
             )
-            write_crop(folder / "crops" / f"{identity}_{frame.name}", crop)
+            name = f"{'ab'[identity > OBJECTS // 2]}_{identity}_{1 + 2 * index // len(shots)}_{index}"
+            write_crop(folder / "crops" / name, crop)  # named as `mgc evaluate` needs
     video.release()
     rng = np.random.default_rng(SEED)
     angle, ring = rng.uniform(0, 2 * np.pi, 2000 * scale), rng.integers(0, 4, 2000 * scale)
@@ -68,33 +69,31 @@ def by_size(folder: Path) -> Iterator[list[object]]:
     small, large = folder / "small", folder / "large"
     box, _ = simulate(small, 1), simulate(large, 10)
     frames, views = f"{FRAMES} frames", f"{CLASSES * VIEWS_EACH:,} views"
-    for line, size in {
-        "--help": "",
-        "run bag --out run": frames,
-        "run ../small/bag --out run --memory memory.db": f"{views} known",
-        "segment bag --out labels": frames,
-        "discover crops --out classes": f"{FRAMES * OBJECTS // 2} crops",
-        "cluster points.csv --out labels.csv": "2,000 rows",
-        "cluster video.avi --out labels.csv": frames,
-        f"track video.avi --box {box} --out boxes.csv": frames,
-        f"learn video.avi --box {box} --out model": frames,
-        "detect video.avi --model model": frames,
-        "memory list memory.db": views,
-        "memory name memory.db 1 mug": views,
-        "memory merge memory.db 1 2": views,
-        "memory split memory.db 1": views,
-        "memory forget memory.db 1": views,
-        "memory export memory.db exported": views,
-        "memory rebuild memory.db --method published": views,
-    }.items():
-        words = line.split()
+    crops = f"{FRAMES * OBJECTS // 2} crops"
+    for title, rest, size in [
+        ("--help", "", ""),
+        ("run", "bag --out run", frames),
+        ("run --bag", "bag --out run", frames),
+        ("run --memory", "memory.db ../small/bag --out run", f"{views} known"),
+        ("segment", "bag --out labels", frames),
+        ("discover", "crops --out classes", crops),
+        ("evaluate", "crops --out evaluation", crops),
+        ("cluster", "points.csv --out labels.csv", "2,000 rows"),
+        ("cluster", "video.avi --out labels.csv", frames),
+        ("track", f"video.avi --box {box} --out boxes.csv", frames),
+        ("learn", f"video.avi --box {box} --out model", frames),
+        ("detect", "video.avi --model model", frames),
+        ("memory list", "memory.db", views),
+        ("memory name", "memory.db 1 mug", views),
+        ("memory merge", "memory.db 1 2", views),
+        ("memory split", "memory.db 1", views),
+        ("memory forget", "memory.db 1", views),
+        ("memory export", "memory.db exported", views),
+        ("memory rebuild", "memory.db --method published", views),
+    ]:
+        words = f"{title} {rest}".split()
         cost(words, small)  # compiles
-        yield [
-            f"`mgc {' '.join(words[:2]).replace('../small/bag', '--memory')}`",
-            size,
-            *cost(words, small),
-            *cost(words, large),
-        ]
+        yield [f"`mgc {title}`", size, *cost(words, small), *cost(words, large)]
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from functools import partial
 from typing import Any
 
 from rcl_interfaces.srv import SetParameters
@@ -10,7 +11,9 @@ from std_srvs.srv import SetBool, Trigger
 
 from benchmarks.common import mgc, table, timed
 from benchmarks.live_rig import FRAMES, OBJECTS, PATIENCE, RATE, SETTLE, VIEWS, Bench, Camera, Case, bench, recording
+from mgc_ros.nodes.crew import Crew
 from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.settings import NO_FILE
 from mgc_ros.sources.bag_writer import write_frames
 
 STEADY = 5  # seconds
@@ -72,11 +75,14 @@ def watched(camera: Camera) -> list[object]:
 
 
 def commands(place: Bench) -> list[list[object]]:
-    """`mgc play` goes as fast as it can, with nothing but the demo's time for comparison."""
+    """`mgc play` goes as fast as it can, into nodes that are ready."""
     frames, rows = recording((640, 480), OBJECTS), {"play": [], "demo": []}
     for count in 30, 300:
         write_frames(bag := place.folder / f"bag_{count}", (frames[index % FRAMES] for index in range(count)))
-        rows["play"].append(timed(lambda bag=bag: mgc("play", bag, "--rate", 1000))[1])
+        with Crew(place.folder, {"memory": NO_FILE}):
+            play = partial(mgc, "play", bag, "--rate", 1000, "--guarded")
+            play()
+            rows["play"].append(timed(play)[1])
         rows["demo"].append(timed(lambda count=count: mgc("demo", "--frames", count, "--out", place.folder))[1])
     return [[f"`mgc {name}`", *(f"{seconds:.1f}" for seconds in row)] for name, row in rows.items()]
 

@@ -1,7 +1,6 @@
 """A frame and its scene, as they pass from the segmentation node to the next two."""
 
 from collections.abc import Mapping
-from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -44,7 +43,9 @@ def scene_messages(types: Any, scene: Scene, images_frame: str) -> dict[str, Any
     """A message for each of `SCENE_TOPICS`. The images are in `images_frame`, the rest in the frame's `frame_id`."""
     frame = scene.frame
     optical, head = header(types, frame.stamp, images_frame), header(types, frame.stamp, frame.frame_id)
-    geometry = np.array([(astuple(frame.camera), plane_column(scene.plane), frame.pose.flat, frame.anchored)], GEOMETRY)
+    geometry = np.array(
+        [(frame.camera.intrinsics, plane_column(scene.plane), frame.pose.flat, frame.anchored)], GEOMETRY
+    )
     return {
         "frame/image": image(types, optical, frame.colour, "bgr8"),
         "frame/depth": image(types, optical, frame.depth, "32FC1"),

@@ -1,6 +1,5 @@
 """A view as one row: its track's columns, and its crop. With the frame's stamp it is all that the memory needs."""
 
-from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ def view_row(view: View, pose: np.ndarray) -> np.ndarray:
     return extended(
         track_rows([view.track], pose),
         crop_shape=np.array([crop.mask.shape], np.int32),
-        intrinsics=np.array([astuple(crop.camera)], float),
+        intrinsics=np.array([crop.camera.intrinsics], float),
         plane=plane_column(crop.plane)[None],
         depth=crop.depth.reshape(1, -1),
         colour=crop.colour.reshape(1, -1),

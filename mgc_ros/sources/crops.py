@@ -8,7 +8,6 @@ perhaps the support plane's `a,b,c,d`).
 import logging
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple
 from pathlib import Path
 
 import cv2
@@ -82,7 +81,7 @@ def write_crop(stem: Path | str, crop: Crop) -> None:
     images = {"crop": crop.colour, "maskcrop": crop.mask.astype(np.uint8) * 255}
     if crop.depth is not None and crop.camera is not None:
         images["depthcrop"] = np.rint(crop.depth / MILLIMETRE).clip(0, 2**16 - 1).astype(np.uint16)
-        numbers = [*astuple(crop.camera), *(() if crop.plane is None else crop.plane)]
+        numbers = [*crop.camera.intrinsics, *(() if crop.plane is None else crop.plane)]
         Path(f"{stem}_camera.txt").write_text(",".join(str(float(number)) for number in numbers) + "\n")
     for name, image in images.items():
         cv2.imencode(".png", image)[1].tofile(f"{stem}_{name}.png")

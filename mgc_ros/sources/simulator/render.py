@@ -1,7 +1,7 @@
 """Things on a table and a camera pose → a frame and its truth. The world has z up, and the tabletop at z = 0."""
 
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -103,7 +103,7 @@ def render(
         place = np.array([[cos, -sin, 0, item.x], [sin, cos, 0, item.y], [0, 0, 1, item.z], [0, 0, 0, 1]])
         parts.append((moved(item.thing.mesh, to_camera @ place), item.thing.texture, item.identity))
     parts += [(moved(mesh, to_camera), texture, 0) for mesh, texture in studio.furniture]
-    intrinsics, light = np.array(astuple(studio.camera)), to_camera[:3, :3] @ LIGHT
+    intrinsics, light = np.array(studio.camera.intrinsics), to_camera[:3, :3] @ LIGHT
     for mesh, texture, label in parts:
         draw(mesh, texture, intrinsics, light, int(label), colour, nearness, facing, truth)
     if studio.noise:
