@@ -47,22 +47,26 @@ def _pool(
     pieces = 0
     for piece in high:
         pieces = max(pieces, piece + 1)
-    head, later = np.full(pieces, -1), np.full(len(low), -1)  # the frontiers of each lower piece, as a linked list
-    for frontier in range(len(low) - 1, -1, -1):
-        later[frontier], head[low[frontier]] = head[low[frontier]], frontier
-    first = np.full(pieces, -1)
+    places, order = np.zeros(pieces + 1, np.int64), np.empty(len(low), np.int64)  # a counting sort by the lower piece
+    for piece in low:
+        places[piece + 1] += 1
     for piece in range(pieces):
-        frontier = head[piece]
-        while frontier >= 0:
-            into = first[high[frontier]]
-            if into < 0 or low[into] != piece:
-                first[high[frontier]] = frontier
-            else:
-                rank[into] = min(rank[into], rank[frontier])
+        places[piece + 1] += places[piece]
+    for frontier in range(len(low)):
+        order[places[low[frontier]]] = frontier
+        places[low[frontier]] += 1
+    first, met, start = np.empty(pieces, np.int64), np.full(pieces, -1), 0
+    for piece in range(pieces):
+        for frontier in order[start : places[piece]]:
+            other = high[frontier]
+            if met[other] != piece:
+                first[other], met[other] = frontier, piece
+            elif other != piece:
+                rank[first[other]] = min(rank[first[other]], rank[frontier])
                 for term in range(sums.shape[1]):
-                    sums[into, term] += sums[frontier, term]
+                    sums[first[other], term] += sums[frontier, term]
                 high[frontier] = piece
-            frontier = later[frontier]
+        start = places[piece]
     kept = 0
     for frontier in range(len(low)):
         link[kept], rank[kept] = link[frontier], rank[frontier]
