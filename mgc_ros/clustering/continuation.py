@@ -20,6 +20,7 @@ SURE_MISFIT = (0.0, 1.5, 1.15, 1.15)  # a worse fit may not join manifolds that 
 KINK, KINK_GAP = 2.2, 6.0  # a misfit, within so many patch radii
 LOOSER = 1.2  # a cubic, or shorter ends, can follow a tighter bend, but each proves less
 GAP_COST = 0.03  # for each patch radius, so that a bridge does not pass over a nearer arm
+SECOND_MEETING = 4.0  # patch radii from the first
 ONE_SIDED = 0.8
 MAX_GAP, MAX_HOLE, MAX_DOUBTFUL_HOLE = 16.0, 2.5, 1.0  # patch radii: a bridge, and an empty stretch of it
 JOINT = np.array([2])
@@ -81,7 +82,10 @@ def _bridge(points: np.ndarray, tree: KDTree, arms: Arms, members: list[np.ndarr
 
 
 def _facing_points(points: np.ndarray, arms: Arms) -> np.ndarray:
-    """For each two nearby arms of one dimension, the two points that are closest and most in line."""
+    """For each two nearby arms of one dimension, the two points that are closest and most in line.
+
+    Two curves may meet twice, as the halves of a ring do. Ends left without their own partner would take a wrong one.
+    """
     scouts = np.flatnonzero(arms.labels >= 0)[::SCOUTS]
     found = scouts[KDTree(points[scouts]).query(points[scouts], range(1, min(SCOUTED, len(scouts)) + 1))[1]]
     foreign = (arms.labels[found] != arms.labels[scouts, None]) & (
@@ -95,7 +99,10 @@ def _facing_points(points: np.ndarray, arms: Arms) -> np.ndarray:
         cost += np.linalg.norm((step[:, None] @ arms.frame[end])[:, 0] * normal, axis=1)
     pairs = pairs[np.argsort(cost)]
     one, other = np.sort(arms.labels[pairs], axis=1).T
-    return pairs[np.unique(one * len(points) + other, return_index=True)[1]]
+    _, best, meeting = np.unique(one * len(points) + other, return_index=True, return_inverse=True)
+    apart = np.linalg.norm(points[pairs][:, :, None] - points[pairs[best[meeting]]][:, None], axis=3).min(axis=(1, 2))
+    (elsewhere,) = np.nonzero((apart > SECOND_MEETING * arms.radius[pairs[:, 0]]) & (arms.dimension[pairs[:, 0]] == 1))
+    return pairs[np.r_[best, elsewhere[np.unique(meeting[elsewhere], return_index=True)[1]]]]
 
 
 def _end(points: np.ndarray, arms: Arms, members: np.ndarray, here: int, there: int) -> np.ndarray:

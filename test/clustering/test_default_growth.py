@@ -99,3 +99,11 @@ def test_the_manifolds_sets(data, name):
     folder = data / "manifolds" / name
     truth = np.loadtxt(folder / "truth.csv", delimiter=",", skiprows=1)[:, 1]
     assert min(agreement(np.load(folder / file), truth) for file in ("points.npy", "points_100d.npy")) >= 0.95
+
+
+def test_rings_that_cross_twice_are_followed_through_both_crossings(data):
+    folder = data / "manifolds" / "circles"
+    points, truth = np.load(folder / "points_100d.npy"), np.loadtxt(folder / "truth.csv", delimiter=",", skiprows=1)
+    for seed in range(12):
+        kept = np.random.default_rng(seed).permutation(len(points))[:-36]
+        assert agreement(points[kept], truth[kept, 1]) >= 0.95
