@@ -29,6 +29,7 @@ sys.path.append(str(Path(__file__).parents[1] / "test"))
 import literal_thesis
 import shapes
 
+LAST_SHARES = (0.004, 0.008, 0.015, 0.03, 0.045)  # around those that may be placed and never regrown
 THESIS_VIEWS = 7019
 UNSEEN_SEEDS = range(100, 103)  # used for no tuning
 Labelled = tuple[str, np.ndarray, np.ndarray, float | None]  # name, points, truth, reach
@@ -100,14 +101,16 @@ def online(sets: list[Labelled]) -> None:
     for name, points, truth, reach in sets:
         row = [f"`{name}`", normalized_mutual_info_score(truth, ManifoldGrowing(reach=reach).fit_predict(points))]
         for order in (np.random.default_rng(0).permutation(len(points)), np.argsort(truth, kind="stable")):
-            model = ManifoldGrowing(reach=reach)
-            for count, point in enumerate(points[order, None]):
-                model.partial_fit(point)
-                if count == int(0.992 * len(points)):  # the worst case: as many views as can be are never regrown
-                    model.predict(point)
-            row.append(normalized_mutual_info_score(truth[order], model.labels_))
+            scores = []
+            for share in LAST_SHARES:
+                grown = len(points) - int(share * len(points))
+                model = ManifoldGrowing(reach=reach).fit(points[order[:grown]])
+                for point in points[order[grown:], None]:
+                    model.partial_fit(point)
+                scores.append(normalized_mutual_info_score(truth[order], model.labels_))
+            row.append(min(scores))
         rows.append(row)
-    table("NMI, fed one view at a time", ["Data", "Batch", "Shuffled", "Object by object"], rows)
+    table("Worst NMI, with the last views fed one at a time", ["Data", "Batch", "Shuffled", "Object by object"], rows)
 
 
 def more_objects(signatures: np.ndarray, count: int) -> np.ndarray:
@@ -119,6 +122,10 @@ def more_objects(signatures: np.ndarray, count: int) -> np.ndarray:
 
 def seconds(job: Callable[[], object], repeats: int = 1) -> float:
     return min(timed(job)[1] for _ in range(repeats))
+
+
+def label_one_more(model: ManifoldGrowing, point: np.ndarray) -> int:
+    return model.partial_fit(point).labels_[-1]
 
 
 def speed(signatures: np.ndarray) -> None:
@@ -138,7 +145,7 @@ def speed(signatures: np.ndarray) -> None:
     for count in (1000, 7000, 70_000):
         points, model = more_objects(signatures, count + 9), ManifoldGrowing(reach=1.0)
         fit = seconds(partial(model.fit, points[:count]), 2)
-        adding = np.median([seconds(partial(model.partial_fit, point)) for point in points[count:, None]])
+        adding = np.median([seconds(partial(label_one_more, model, point)) for point in points[count:, None]])
         tracemalloc.start()
         model.fit(points)
         rows.append([f"{count:,}", fit, tracemalloc.get_traced_memory()[1] >> 20, 1000 * float(adding)])
