@@ -12,7 +12,6 @@ from mgc_ros.sources.pairing import Pair, Pairer
 from mgc_ros.sources.projection.drawing import draw, fill_voids
 from mgc_ros.sources.projection.projector import Projector
 from mgc_ros.sources.projection.view import Cloud, Viewpoint
-from mgc_ros.sources.rectification import rectify_depth
 from mgc_ros.sources.registration import register
 from mgc_ros.sources.rig import Rig
 from mgc_ros.sources.rvl import decode_rvl
@@ -75,7 +74,6 @@ def warm_up() -> None:
     """Compile the kernels that some inputs need, so that the first frame does not wait for them."""
     ones, lens = np.ones((2, 2), np.float32), Calibration(Camera(1, 1, 0.5, 0.5), (2, 2))
     register(ones, lens, np.eye(4), lens)
-    rectify_depth(ones, lens, lens.sized(4, 4))
     decode_rvl(np.array([1, 1, 1 << 28], "<u4").view(np.uint8))
     fill_voids(np.ones((2, 2), np.uint32), ones)
     for exact in True, False:
