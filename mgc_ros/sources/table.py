@@ -78,10 +78,13 @@ def _plain(cell: str) -> str:
     return cell.replace(",", ".").replace("−", "-")
 
 
-def _fit(lines: list[str], delimiter: str) -> int:
-    """How many lines this delimiter cuts into several cells with a number among them, and twice if all are numbers."""
-    numeric = [[_is_number(cell) for cell in cells] for _, cells in _rows(lines, delimiter) if len(cells) > 1]
-    return sum(any(row) + all(row) for row in numeric)
+def _fit(lines: list[str], delimiter: str) -> tuple[int, int]:
+    """How many lines this delimiter cuts into several cells with a number among them, and twice if all are numbers.
+
+    Lines that it leaves as one number break a tie, as for a single column with empty cells beside it.
+    """
+    numeric = [[_is_number(cell) for cell in cells] for _, cells in _rows(lines, delimiter)]
+    return sum(any(row) + all(row) for row in numeric if len(row) > 1), numeric.count([True])
 
 
 def _width(rows: list[Row]) -> int:

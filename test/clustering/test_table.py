@@ -70,3 +70,8 @@ def test_a_bad_array_is_refused_by_name(tmp_path, array, cause):
 def test_each_sample_of_an_array_is_flattened(tmp_path):
     np.save(tmp_path / "t.npy", np.zeros((5, 4, 3), np.uint8))
     assert read_table(tmp_path / "t.npy").shape == (5, 12)
+
+
+def test_one_column_with_empty_cells_beside_it(tmp_path):
+    (path := tmp_path / "table.csv").write_text("x,\n0.5,\n2.25,\n")
+    assert read_table(path).tolist() == [[0.5], [2.25]]
