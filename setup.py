@@ -9,7 +9,7 @@ NODES = ["segmentation", "features", "tracker", "clustering"]
 
 setup(
     name="mgc_ros",
-    version="0.1.0",
+    version="0.2.0",
     description="Unsupervised object discovery from RGB-D cameras, for ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",
