@@ -100,8 +100,10 @@ def _facing_points(points: np.ndarray, arms: Arms) -> np.ndarray:
     pairs = pairs[np.argsort(cost)]
     one, other = np.sort(arms.labels[pairs], axis=1).T
     _, best, meeting = np.unique(one * len(points) + other, return_index=True, return_inverse=True)
-    apart = np.linalg.norm(points[pairs][:, :, None] - points[pairs[best[meeting]]][:, None], axis=3).min(axis=(1, 2))
-    (elsewhere,) = np.nonzero((apart > SECOND_MEETING * arms.radius[pairs[:, 0]]) & (arms.dimension[pairs[:, 0]] == 1))
+    curves = np.flatnonzero(arms.dimension[pairs[:, 0]] == 1)
+    here, first = points[pairs[curves]], points[pairs[best[meeting[curves]]]]
+    apart = np.linalg.norm(here[:, :, None] - first[:, None], axis=3).min(axis=(1, 2))
+    elsewhere = curves[apart > SECOND_MEETING * arms.radius[pairs[curves, 0]]]
     return pairs[np.r_[best, elsewhere[np.unique(meeting[elsewhere], return_index=True)[1]]]]
 
 
