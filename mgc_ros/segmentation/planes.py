@@ -35,6 +35,11 @@ class Planes(NamedTuple):
 
 
 @helper
+def are_square(planes: Planes, one: int, other: int) -> bool:
+    return abs(cosine(planes.equations[one], planes.equations[other])) < UPRIGHT
+
+
+@helper
 def cosine(first: np.ndarray, second: np.ndarray) -> float:
     """Between two normals."""
     return first[0] * second[0] + first[1] * second[1] + first[2] * second[2]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mgc_ros.segmentation.kernel import helper, kernel, step
-from mgc_ros.segmentation.planes import PARALLEL, TILE, UPRIGHT, Planes, cosine, height_over
+from mgc_ros.segmentation.planes import PARALLEL, TILE, Planes, are_square, cosine, height_over
 
 MIN_AREA = 0.01  # m²
 MIN_TILES = 6
@@ -101,7 +101,7 @@ def is_wall(planes: Planes, seen: Survey, index: int) -> bool:
     # An overhead camera is near its table, and sees little else.
     rivals = 0.0
     for other in range(len(seen.tiles)):
-        if abs(cosine(plane, planes.equations[other])) < UPRIGHT or seen.large[other]:
+        if are_square(planes, index, other) or seen.large[other]:
             rivals = max(rivals, seen.tiles[other] * (other != index))
     if -plane[2] > FACED and plane[3] < OVERHEAD_HEIGHT and seen.tiles[index] > 2 * rivals:
         return False
@@ -119,7 +119,7 @@ def ringed_tiles(planes: Planes, seen: Survey, index: int) -> int:
         z, height = planes.points[tile, 2], height_over(planes, index, tile)
         resting = z > 0 and STANDING[0] * max(z * z, 1) < height < TALLEST
         for other in range(len(seen.large) * resting):
-            across = seen.large[other] and abs(cosine(planes.equations[index], planes.equations[other])) < UPRIGHT
+            across = seen.large[other] and are_square(planes, index, other)
             resting &= not across or abs(height_over(planes, other, tile)) > height
         if resting:
             row, column = tile // columns, tile % columns

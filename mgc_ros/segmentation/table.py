@@ -6,7 +6,7 @@ import numpy as np
 
 from mgc_ros.segmentation.boxes import plane_axes
 from mgc_ros.segmentation.kernel import helper, kernel, step
-from mgc_ros.segmentation.planes import UPRIGHT, Planes, cosine, height_over, widened
+from mgc_ros.segmentation.planes import Planes, are_square, height_over, widened
 
 MIN_NOISE = 1e-4  # 1/m
 STIFFNESS = 1e-3  # a small table may bend little, as its few tiles would fit anything
@@ -106,7 +106,7 @@ def find_walls(planes: Planes, support: int, large: np.ndarray, tiles: np.ndarra
     """A wall has no table behind it, which tells it from a large flat object."""
     walls, count = np.empty((len(large), 4)), 0
     for plane in range(len(large)):
-        if large[plane] and abs(cosine(planes.equations[plane], planes.equations[support])) < UPRIGHT:
+        if large[plane] and are_square(planes, plane, support):
             behind = 0
             for tile in tiles:
                 behind += height_over(planes, plane, tile) < -BEHIND
