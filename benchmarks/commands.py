@@ -4,14 +4,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from benchmarks.common import table
+from benchmarks.common import table, timed
 from benchmarks.memory_load import VIEWS_EACH, fill, simulated
 from mgc_ros.memory.memory import Memory
 from mgc_ros.records.scene import Crop
@@ -60,9 +59,9 @@ def cost(words: list[str], folder: Path) -> list[str]:
         "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); "
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    start = time.perf_counter()
-    peak = subprocess.check_output([sys.executable, "-Sc", script, sys.executable, "-m", "mgc_ros", *words], cwd=folder)
-    return [f"{time.perf_counter() - start:.2f}", f"{int(peak) / 1024:.0f}"]
+    command = [sys.executable, "-Sc", script, sys.executable, "-m", "mgc_ros", *words]
+    peak, seconds = timed(lambda: subprocess.check_output(command, cwd=folder))
+    return [f"{seconds:.2f}", f"{int(peak) / 1024:.0f}"]
 
 
 def by_size(folder: Path) -> Iterator[list[object]]:

@@ -23,9 +23,7 @@ CASES = {
 def measure(place: Bench, name: str) -> tuple[list[object], list[object]]:
     with place.running(CASES[name]) as camera:
         recluster = camera.player.create_client(Trigger, "clustering/recluster")
-        before, start = camera.cpu_seconds(), time.monotonic()
-        steady = camera.run(STEADY)
-        load = (camera.cpu_seconds() - before) / (time.monotonic() - start)
+        steady, load = camera.run_with_load(STEADY)
         ram, busy, start = [camera.shared_once(), camera.take_peak()], [], time.monotonic()
         while time.monotonic() - start < RECLUSTERING:
             busy += camera.run(PATIENCE, until=recluster.call_async(Trigger.Request()).done)
@@ -35,7 +33,7 @@ def measure(place: Bench, name: str) -> tuple[list[object], list[object]]:
         before = camera.cpu_seconds()
         time.sleep(IDLE)
         idle = (camera.cpu_seconds() - before).sum() / IDLE
-    costs = [" + ".join(f"{share:.0%}" for share in load), f"{idle:.1%}", *ram, f"{camera.first_label:.1f}"]
+    costs = [load, f"{idle:.1%}", *ram, f"{camera.first_label:.1f}"]
     return [name, *camera.speed(steady), *camera.speed(busy)], [name, *costs]
 
 

@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 import psutil
 
+from benchmarks.common import timed
 from benchmarks.memory_load import VIEWS_EACH, fill, simulated
 from mgc_ros.messages.basic import cloud, header, image
 from mgc_ros.messages.frames import camera_messages
@@ -108,6 +109,12 @@ class Camera:
             self._weigh(look_for_children=len(stamps) % RATE == 1)
             time.sleep(max(start + len(stamps) / RATE - time.monotonic(), 0))
         return stamps
+
+    def run_with_load(self, seconds: float) -> tuple[list[int], str]:
+        """As `run`, and each process's share of a core meanwhile."""
+        before = self.cpu_seconds()
+        stamps, elapsed = timed(lambda: self.run(seconds))
+        return stamps, " + ".join(f"{share:.0%}" for share in (self.cpu_seconds() - before) / elapsed)
 
     def speed(self, stamps: list[int]) -> list[str]:
         """The share of these frames that were labelled, and the median and 95th percentile of their latency."""

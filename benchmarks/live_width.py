@@ -37,16 +37,13 @@ CALLS = {
 
 def load(camera: Camera) -> list[object]:
     camera.take_peak()
-    before, start = camera.cpu_seconds(), time.monotonic()
-    stamps = camera.run(STEADY)
-    shares = (camera.cpu_seconds() - before) / (time.monotonic() - start)
+    stamps, cpu = camera.run_with_load(STEADY)
     camera.run(0.3)
-    cpu = " + ".join(f"{share:.0%}" for share in shares)
     return [*camera.speed(stamps), cpu, camera.take_peak(), f"{camera.first_label:.1f}"]
 
 
 def calls(camera: Camera) -> list[list[str]]:
-    """For each, the seconds until its reply, and the longest wait for markers meanwhile."""
+    """For each, the seconds until its reply, and meanwhile the share of frames labelled and their 95th percentile."""
     rows = []
     for service, kind, request in CALLS.values():
         client, replied = camera.player.create_client(kind, f"clustering/{service}"), []
