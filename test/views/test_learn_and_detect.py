@@ -191,6 +191,14 @@ def test_bad_input_gives_one_line_and_leaves_results_alone(learned, monkeypatch,
     assert Path("kept.csv").read_text() == "earlier"
 
 
+def test_a_box_on_nothing_is_refused():
+    blank = np.full((120, 160, 3), 90, np.uint8)
+    with pytest.raises(InputError, match="cannot be told from its background"):
+        ObjectModel.learn(
+            sampling.collect([(blank, Sighting((40, 40, 30, 30), 1.0))]), LearnSettings(detector_ferns=16)
+        )
+
+
 @pytest.mark.parametrize("box", ["100,160,45,40", "30,190,80,35", "190,110,18,18", "100,8,50,30"])
 def test_a_box_on_bare_table_or_wall_is_refused(tmp_path, capsys, box):
     shots = random_table(seed=1, objects=5, frames=2, studio=Studio(resolution=(320, 240)))
