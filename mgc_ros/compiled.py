@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Callable
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,10 @@ from numba.extending import register_jitable
 from numpy.typing import DTypeLike
 
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
-IMPORT = re.compile(rb"^from (mgc_ros\S*) import", re.MULTILINE)
+ROOT = Path(__file__).parents[1]  # the folder that holds the package
+# Imports at module level, the only ones that a kernel can see. Parsing the sources would slow every start down.
+FROM_IMPORT = re.compile(r"^from ((?:\.|mgc_ros)\S*) import (\([^)]*\)|.*)", re.MULTILINE)
+PLAIN_IMPORT = re.compile(r"^import (mgc_ros[\w.]*)", re.MULTILINE)
 
 
 class _Notice(event.Listener):
@@ -60,7 +64,30 @@ def frozen(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
 
 @cache
 def _checksum(module: str) -> int:
-    """Of a module's source and of all that it imports from this package."""
-    path = Path(__file__).parents[1] / f"{module.replace('.', '/')}.py"
-    source = path.read_bytes() if path.exists() else b""  # a package's own file holds no loops
-    return zlib.crc32(source + repr([_checksum(name.decode()) for name in IMPORT.findall(source)]).encode())
+    """CRC-32 of a module's source and of every source in this package that it imports, directly or not."""
+    checksums, waiting = {}, [module]
+    while waiting:
+        if (name := waiting.pop()) not in checksums:
+            checksums[name], imported = _scan(name)
+            waiting += imported
+    return zlib.crc32(repr(sorted(checksums.items())).encode())
+
+
+@cache
+def _scan(module: str) -> tuple[int, list[str]]:
+    """The CRC-32 of one source file, and the dotted names that it imports. A name that is no module gives nothing."""
+    stem = ROOT / module.replace(".", "/")
+    if (path := stem / "__init__.py").exists():
+        package = module
+    elif (path := stem.with_suffix(".py")).exists():
+        package = module.rpartition(".")[0]
+    else:
+        return 0, []
+    source = path.read_text("utf-8")
+    imported = PLAIN_IMPORT.findall(source)
+    for origin, names in FROM_IMPORT.findall(source):
+        origin = resolve_name(origin, package)
+        imported.append(origin)
+        if (ROOT / origin.replace(".", "/")).is_dir():
+            imported += [f"{origin}.{name}" for name in re.findall(r"\w+", names)]
+    return zlib.crc32(source.encode()), imported

@@ -5,28 +5,39 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from mgc_ros import compiled
 
 HELPER = "from mgc_ros.compiled import helper\n@helper()\ndef number():\n    return {}\n"
 KERNEL = """
 from mgc_ros.compiled import kernel
-from mgc_ros.inner import number
+{}
 @kernel()
 def answer():
-    return number()
+    return {}()
 """
+IMPORTS = {
+    "absolute": ("from mgc_ros.folder.inner import number", "number"),
+    "relative": ("from .folder.inner import number", "number"),
+    "re-exported": ("from mgc_ros.folder import number", "number"),
+    "submodule": ("from mgc_ros import (\n    inner,\n)", "inner.number"),
+    "dotted": ("import mgc_ros.folder.inner", "mgc_ros.folder.inner.number"),
+}
 
 
-def test_a_cached_kernel_is_used_until_a_helper_in_another_file_changes(tmp_path):
+@pytest.mark.parametrize("form", IMPORTS)
+def test_a_cached_kernel_is_used_until_a_helper_in_another_file_changes(tmp_path, form):
     package = tmp_path / "mgc_ros"
-    package.mkdir()
+    (package / "folder").mkdir(parents=True)
+    (package / "folder" / "__init__.py").write_text("from .inner import number")
     shutil.copy(Path(compiled.__file__), package)
     (package / "__init__.py").touch()
-    (package / "outer.py").write_text(KERNEL)
+    (package / "outer.py").write_text(KERNEL.format(*IMPORTS[form]))
 
     def answer_with(number):
-        (package / "inner.py").write_text(HELPER.format(number))
+        for folder in package, package / "folder":
+            (folder / "inner.py").write_text(HELPER.format(number))
         script = (
             "import logging, sys; logging.basicConfig(level='INFO', stream=sys.stdout, format='%(message).9s');"
             "from mgc_ros.outer import answer; print(answer(), len(answer.stats.cache_hits))"
