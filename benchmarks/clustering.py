@@ -19,13 +19,13 @@ from sklearn.neighbors import kneighbors_graph
 
 from benchmarks.common import DATA, table, timed
 from mgc_ros import CEMD, ManifoldGrowing
-from mgc_ros.clustering.neighbours import Space
+from mgc_ros.clustering.neighbour_graph import Space
 from mgc_ros.features.describer import Describer
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.records.scene import Crop
 from mgc_ros.sources.crops import read_crops
 
-sys.path.append(str(Path(__file__).parents[1] / "test"))
+sys.path.append(str(Path(__file__).parents[1] / "test" / "helpers"))
 import literal_thesis
 import shapes
 

@@ -18,10 +18,10 @@ from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.evaluation.experiments import grow
 from mgc_ros.evaluation.measures import agreement
 from mgc_ros.features.describer import Describer
-from mgc_ros.features.foreground import foreground
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.records.scene import Crop
 from mgc_ros.sources.crops import read_crops
+from mgc_ros.sources.files.foreground import foreground
 from mgc_ros.sources.recording import open_recording
 
 DEFAULT, PUBLISHED = Describer(), Describer(FeatureSettings(method="published"))

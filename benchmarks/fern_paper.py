@@ -14,9 +14,9 @@ from sklearn.metrics import precision_recall_curve
 from sklearn.metrics.cluster import contingency_matrix
 
 from benchmarks.common import table
-from mgc_ros.ferns import plsa
 from mgc_ros.ferns.boosting import FernClassifier, boosted_ferns, plain_ferns
 from mgc_ros.ferns.leaves import leaves_of
+from mgc_ros.ferns.view_clusters import plsa
 
 RUNS = 10
 # The paper does not describe its scenes. These were fixed before any result was seen.

@@ -25,16 +25,16 @@ from benchmarks.common import timed
 from benchmarks.memory_load import VIEWS_EACH, fill, simulated
 from mgc_ros.messages.basic import cloud, header, image
 from mgc_ros.messages.frames import camera_messages
-from mgc_ros.nodes.crew import Crew, ros_arguments
-from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.base.topics import Inlet, Outlet
 from mgc_ros.nodes.player import Player, playing
+from mgc_ros.nodes.process.process_group import Crew, ros_arguments
+from mgc_ros.nodes.ros.dds import confinement
+from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.settings import NO_FILE, PARAMETERS, PlaybackSettings
-from mgc_ros.nodes.topics import Inlet, Outlet
-from mgc_ros.nodes.transport import confinement
 from mgc_ros.records.frame import Frame
 from mgc_ros.sources.simulator.render import Placed, Studio, orbit, render
 from mgc_ros.sources.simulator.scenarios import assortment, scatter, swaying
-from mgc_ros.sources.stamps import stamp_of
+from mgc_ros.support.stamps import stamp_of
 
 RATE, OBJECTS, VIEWS, FRAMES = 30, 8, 10_000, 45
 SETTLE, PATIENCE = 2, 90  # seconds

@@ -11,8 +11,8 @@ from std_srvs.srv import SetBool, Trigger
 
 from benchmarks.common import mgc, table, timed
 from benchmarks.live_rig import FRAMES, OBJECTS, PATIENCE, RATE, SETTLE, VIEWS, Bench, Camera, Case, bench, recording
-from mgc_ros.nodes.crew import Crew
-from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.process.process_group import Crew
+from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.settings import NO_FILE
 from mgc_ros.sources.bag_writer import write_frames
 

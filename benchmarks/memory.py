@@ -17,9 +17,9 @@ from mgc_ros.cli.output import write_csv
 from mgc_ros.clustering.estimator import ManifoldGrowing
 from mgc_ros.features.describer import Describer
 from mgc_ros.memory.discovery import Batch, discover
-from mgc_ros.memory.labels import score_of
-from mgc_ros.memory.matching import match
 from mgc_ros.memory.memory import Memory
+from mgc_ros.memory.recognition.labels import score_of
+from mgc_ros.memory.recognition.matching import match
 from mgc_ros.records.scene import Crop
 from mgc_ros.sources.crops import read_crops
 

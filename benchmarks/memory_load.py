@@ -19,10 +19,10 @@ from mgc_ros.features.describer import Describer
 from mgc_ros.ferns.patch import sketch_of
 from mgc_ros.ferns.tracking.settings import TrackerSettings
 from mgc_ros.ferns.tracking.tracker import Tracker
-from mgc_ros.memory import edits
 from mgc_ros.memory.memory import Memory
-from mgc_ros.memory.pictures import Pictures
-from mgc_ros.memory.store import NewView, insert
+from mgc_ros.memory.storage import edits
+from mgc_ros.memory.storage.pictures import Pictures
+from mgc_ros.memory.storage.store import NewView, insert
 from mgc_ros.records.tracks import Tracking, View
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.segmentation.settings import SegmentationSettings

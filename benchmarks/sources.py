@@ -20,14 +20,14 @@ from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Scene
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.sources.assembly import warm_up
-from mgc_ros.sources.bag_types import TYPES
 from mgc_ros.sources.bag_writer import BagWriter
-from mgc_ros.sources.cloud_files import read_cloud
+from mgc_ros.sources.bags.message_types import TYPES
+from mgc_ros.sources.files.cloud_files import read_cloud
 from mgc_ros.sources.recording import open_recording
-from mgc_ros.sources.stamps import FRAME_PERIOD, SECOND
-from mgc_ros.sources.transforms import euler_matrix, rigid
+from mgc_ros.support.geometry import euler_matrix, rigid
+from mgc_ros.support.stamps import FRAME_PERIOD, SECOND
 
-sys.path.append(str(Path(__file__).parents[1] / "test"))
+sys.path.append(str(Path(__file__).parents[1] / "test" / "helpers"))
 import drivers
 
 EVERY = {"osd": 8, "hots": 5}  # of the scenes, to keep the run short

@@ -15,7 +15,7 @@ from mgc_ros.cli.output import write_csv
 from mgc_ros.features.describer import Describer
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.ferns.patch import patch_of
-from mgc_ros.ferns.views import ViewModel, warm_up
+from mgc_ros.ferns.view_clusters.model import ViewModel, warm_up
 from mgc_ros.sources.crops import read_crop
 
 GROWTH = 1.2  # of a class between two trainings

@@ -2,7 +2,7 @@
 
 from mgc_ros.ferns.detection.settings import DetectSettings, LearnSettings
 from mgc_ros.nodes import settings as nodes
-from mgc_ros.settings import Declaration, StageSettings
+from mgc_ros.support.settings import Declaration, StageSettings
 
 INTRODUCTION = """# Settings
 

@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mgc_ros.clustering.cemd import CEMD
+    from mgc_ros.clustering.cemd.distance import CEMD
     from mgc_ros.clustering.estimator import ManifoldGrowing
     from mgc_ros.pipeline import Pipeline
 
 __version__ = "0.2.0"
 __all__ = ["CEMD", "ManifoldGrowing", "Pipeline"]
 
-_HOMES = {"CEMD": "clustering.cemd", "ManifoldGrowing": "clustering.estimator", "Pipeline": "pipeline"}
+_HOMES = {"CEMD": "clustering.cemd.distance", "ManifoldGrowing": "clustering.estimator", "Pipeline": "pipeline"}
 
 
 def __getattr__(name: str) -> Any:

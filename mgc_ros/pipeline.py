@@ -6,7 +6,6 @@ from itertools import starmap
 from pathlib import Path
 from typing import Any
 
-from mgc_ros.ahead import ahead
 from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.errors import InputError
 from mgc_ros.features.describer import Describer
@@ -15,12 +14,13 @@ from mgc_ros.ferns.tracking.settings import TrackerSettings
 from mgc_ros.ferns.tracking.tracker import Tracker
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.settings import MemorySettings
+from mgc_ros.pipeline_settings import SETTING_NAMES
 from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Scene
 from mgc_ros.records.tracks import Label, Observation, Track
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.segmentation.settings import SegmentationSettings
-from mgc_ros.stages import SETTING_NAMES
+from mgc_ros.support.prefetch import ahead
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,9 +10,9 @@ from importlib import import_module
 from typing import NoReturn
 
 from mgc_ros import __version__
-from mgc_ros.errors import InputError
+from mgc_ros.errors import InputError, refuse
 
-# Each is a module of this package with `configure(parser)` and `run(args)`. Only the chosen one is imported,
+# Each is a module of `commands` with `configure(parser)` and `run(args)`. Only the chosen one is imported,
 # and it leaves its slow imports to `run`, so that help and a wrong option are answered at once.
 COMMANDS = {
     "demo": "send a simulated table through the four ROS nodes, and write a report",
@@ -28,7 +28,6 @@ COMMANDS = {
     "detect": "find a learned object and its view in a video",
     "memory": "list, name, merge, split, forget, export or rebuild the classes of a memory",
 }
-BAD_INPUT = 2
 INTERRUPTED = 130
 PIPE_CLOSED = 141
 
@@ -45,17 +44,10 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
     for name, purpose in COMMANDS.items():
         command = commands.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
         if name in words[:1]:
-            module = import_module(f"mgc_ros.cli.{name}")
+            module = import_module(f"mgc_ros.cli.commands.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
     return parser.parse_args(words)
-
-
-def refuse(error: InputError | OSError) -> int:
-    """Print the cause in one line, and return the exit status."""
-    cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
-    print("mgc:", " ".join(cause.splitlines()), file=sys.stderr)
-    return BAD_INPUT
 
 
 def main(words: Sequence[str] | None = None) -> int:

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from mgc_ros.errors import InputError
-from mgc_ros.memory.file import MemoryFile
+from mgc_ros.memory.storage.database import MemoryFile
 
 
 def add_memory_options(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from mgc_ros.settings import Settings
+from mgc_ros.support.settings import Settings
 
 
 def numbers(text: str) -> tuple[float, ...]:

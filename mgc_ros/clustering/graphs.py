@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mgc_ros.compiled import helper, kernel
+from mgc_ros.support.jit import helper, kernel
 
 
 def components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:

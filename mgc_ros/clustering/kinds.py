@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy  # it loads its parts on first use, which a node leaves to its worker process
 
-from mgc_ros.features.default import form
+from mgc_ros.features.default.signature import form
 from mgc_ros.records.tracks import UNKNOWN
 
 ONE_KIND = 1.0  # profiles are scaled so that classes of one kind lie, on average, within this of each other

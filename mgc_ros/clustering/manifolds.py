@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mgc_ros.clustering import geodesic, growth, overlap, published
+from mgc_ros.clustering import isomap, overlap, published
+from mgc_ros.clustering.default import growth
 from mgc_ros.clustering.graphs import components, groups
-from mgc_ros.clustering.neighbours import Space
-from mgc_ros.clustering.online import Samples
+from mgc_ros.clustering.incremental.samples import Samples
+from mgc_ros.clustering.neighbour_graph import Space
+from mgc_ros.clustering.normalisation import Units
 from mgc_ros.clustering.settings import ClusteringSettings
-from mgc_ros.clustering.units import Units
 from mgc_ros.errors import InputError
 
 
@@ -49,7 +50,7 @@ class Manifolds:
         points = samples.space.coordinates()
         place, layout = np.empty(len(points), int), np.empty((len(points), dimensions))
         for rows in groups(samples.row_labels):
-            flat = geodesic.embed(points[rows], dimensions)
+            flat = isomap.embed(points[rows], dimensions)
             place[rows[flat.order]], layout[rows] = np.arange(len(rows)), flat.layout * self._units.unit
         return place[samples.rows], layout[samples.rows]
 

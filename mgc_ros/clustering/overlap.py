@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mgc_ros.clustering.neighbours import Neighbours
+from mgc_ros.clustering.neighbour_graph import Neighbours
 
 OWN_RANK = 2  # on a curve, the farther of the two points that flank a point
 SMOOTHING = 10

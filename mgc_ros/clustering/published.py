@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mgc_ros.compiled import helper, kernel
+from mgc_ros.support.jit import helper, kernel
 
 NEGLIGIBLE = 1e-5  # of the largest eigenvalue: what single-precision distances cannot resolve
 

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
-from mgc_ros.clustering.index import NeighbourIndex
 from mgc_ros.clustering.kinds import Hierarchy, profile
+from mgc_ros.clustering.neighbours.ivf_index import NeighbourIndex
 from mgc_ros.evaluation.dataset import LabelledSet
 
 NEIGHBOURS = 5

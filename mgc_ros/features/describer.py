@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from mgc_ros.errors import InputError
-from mgc_ros.features import default, published
+from mgc_ros.features.default import signature as default
+from mgc_ros.features.published import signature as published
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.records.frame import Camera
 from mgc_ros.records.scene import Crop, Scene

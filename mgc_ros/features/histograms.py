@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from mgc_ros.compiled import helper
+from mgc_ros.support.jit import helper
 
 
 @helper()

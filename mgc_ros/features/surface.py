@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from mgc_ros.compiled import kernel
 from mgc_ros.records.scene import Crop
+from mgc_ros.support.jit import kernel
 
 REACH = 2  # samples to each side of a point that its normal is fitted to: up to 24 neighbours
 STEEPEST = 4.0  # a neighbour further off in depth than this many times the window's half width is another surface

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mgc_ros.compiled import helper, kernel
 from mgc_ros.ferns.leaves import leaves_of
+from mgc_ros.support.jit import helper, kernel
 
 SMOOTHING = 0.1  # ε of equation 2, as a share of the weight that a leaf would hold if all were equally likely
 CHUNK = 256  # ferns coded at a time, so that the large table of leaves is held only once

@@ -7,7 +7,7 @@ sample may be a window of an image, one of a stack of patches, or a row of a tab
 
 import numpy as np
 
-from mgc_ros.compiled import helper, kernel
+from mgc_ros.support.jit import helper, kernel
 
 
 @helper(inline="always")

@@ -7,21 +7,21 @@ from itertools import islice
 
 import numpy as np
 
-from mgc_ros.ahead import ahead
 from mgc_ros.features.embedding import joined
 from mgc_ros.ferns.patch import patch_of, sketch_of
-from mgc_ros.memory import bounds, edits
-from mgc_ros.memory.charts import FIRST_VIEW
-from mgc_ros.memory.embedding import BATCH
-from mgc_ros.memory.labels import label_of, score_of
-from mgc_ros.memory.matching import Match, match, match_embedded
+from mgc_ros.memory.learning.embedding import BATCH
+from mgc_ros.memory.learning.reclustering import grow
 from mgc_ros.memory.memory import Memory
-from mgc_ros.memory.pictures import Pictures
-from mgc_ros.memory.regrouping import grow
-from mgc_ros.memory.scale import SAME_MANIFOLD, SURE, Scale, least_novelty, table
-from mgc_ros.memory.store import NewView, insert
+from mgc_ros.memory.recognition.labels import label_of, score_of
+from mgc_ros.memory.recognition.matching import Match, match, match_embedded
+from mgc_ros.memory.storage import capacity, edits
+from mgc_ros.memory.storage.class_model import FIRST_VIEW
+from mgc_ros.memory.storage.pictures import Pictures
+from mgc_ros.memory.storage.store import NewView, insert
+from mgc_ros.memory.thresholds import SAME_MANIFOLD, SURE, Scale, least_novelty, table
 from mgc_ros.records.scene import Crop
 from mgc_ros.records.tracks import UNKNOWN, Label
+from mgc_ros.support.prefetch import ahead
 
 FROZEN_REACH = 0.7  # only to recognise, small pure manifolds are best: the known classes join them
 SURE_SHARE = 0.2  # of a manifold's views, which carry the rest into their class
@@ -133,7 +133,7 @@ def _learn(
             points, gaps = store.scale.sided(batch.signatures[rows], sketches[rows]), None
             if class_id != UNKNOWN:
                 gaps = table(points, store.catalogue.manifolds[class_id].points(store.scale)).min(axis=1)
-            kept, spacing = bounds.spread(points, most, gaps=gaps, least=least)
+            kept, spacing = capacity.spread(points, most, gaps=gaps, least=least)
             learned.append(class_id := edits.new_id(file) if class_id == UNKNOWN else class_id)
             strand = store.take_id("next_strand")
             for row in rows[kept].tolist():

@@ -12,21 +12,22 @@ from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.errors import InputError
 from mgc_ros.features.describer import Describer
 from mgc_ros.features.settings import FeatureSettings
-from mgc_ros.ferns import views as view_ferns
-from mgc_ros.memory import edits, hindsight
-from mgc_ros.memory.charts import FIRST_VIEW
-from mgc_ros.memory.embedding import Embeddings
-from mgc_ros.memory.file import MemoryFile
-from mgc_ros.memory.kinds import Kinds
-from mgc_ros.memory.labels import view_of
-from mgc_ros.memory.learner import Learner, check_facts
-from mgc_ros.memory.matching import match
-from mgc_ros.memory.recogniser import Recogniser
-from mgc_ros.memory.scale import Scale
+from mgc_ros.ferns.view_clusters import model as view_ferns
+from mgc_ros.memory.learning.embedding import Embeddings
+from mgc_ros.memory.learning.kinds import Kinds
+from mgc_ros.memory.learning.scheduler import Learner, check_facts
+from mgc_ros.memory.learning.subprocess_runner import Inline, Worker
+from mgc_ros.memory.recognition import final_labels
+from mgc_ros.memory.recognition.labels import view_of
+from mgc_ros.memory.recognition.matching import match
+from mgc_ros.memory.recognition.recogniser import Recogniser
 from mgc_ros.memory.settings import MemorySettings
-from mgc_ros.memory.store import Store
+from mgc_ros.memory.storage import edits
+from mgc_ros.memory.storage.class_model import FIRST_VIEW
+from mgc_ros.memory.storage.database import MemoryFile
+from mgc_ros.memory.storage.store import Store
 from mgc_ros.memory.summaries import summaries
-from mgc_ros.memory.worker import Inline, Worker
+from mgc_ros.memory.thresholds import Scale
 from mgc_ros.records.summary import ClassSummary
 from mgc_ros.records.tracks import UNKNOWN, Label, Tracking
 
@@ -84,7 +85,7 @@ class Memory:
     def final_label(self, track_id: int, source: str = "") -> Label:
         """The track's label with hindsight. In the background, only the last few hundred tracks are kept for this."""
         with self._frame_lock:
-            return hindsight.final_label(self.store, self._recogniser.traces(track_id, source))
+            return final_labels.final_label(self.store, self._recogniser.traces(track_id, source))
 
     def views_of(self, class_id: int, patches: np.ndarray) -> np.ndarray:
         """The view clusters of one track's patches, in time order."""

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mgc_ros.memory.charts import FIRST_VIEW
-from mgc_ros.memory.labels import view_of
-from mgc_ros.memory.manifold import Manifold
-from mgc_ros.memory.scale import Scale, table
-from mgc_ros.memory.store import Catalogue, Store
+from mgc_ros.memory.recognition.labels import view_of
+from mgc_ros.memory.storage.class_model import FIRST_VIEW
+from mgc_ros.memory.storage.class_views import Manifold
+from mgc_ros.memory.storage.store import Catalogue, Store
+from mgc_ros.memory.thresholds import Scale, table
 from mgc_ros.records.summary import ClassSummary
 
 GOLDEN_ANGLE = np.pi * (3 - 5**0.5)  # uncharted views fan out round their neighbours without covering each other

@@ -8,7 +8,7 @@ import numpy as np
 
 from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Camera
-from mgc_ros.sources.stamps import SECOND
+from mgc_ros.support.stamps import SECOND
 
 FIELD_TYPES = ("", "i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8")  # indexed by PointField.datatype
 PIXEL_TYPES = {"bgr8": np.dtype(("u1", 3)), "32FC1": np.dtype("<f4"), "mono16": np.dtype("<u2")}

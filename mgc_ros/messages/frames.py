@@ -9,7 +9,7 @@ from mgc_ros.messages.basic import camera_info, cloud, header, image, pixels_of,
 from mgc_ros.messages.rows import segment_rows, segments_of
 from mgc_ros.records.frame import Camera, Frame
 from mgc_ros.records.scene import Scene
-from mgc_ros.sources.stamps import stamp_of
+from mgc_ros.support.stamps import stamp_of
 
 # The one point of `frame/geometry`. A plane of zeros means that there is none.
 GEOMETRY = np.dtype([("intrinsics", "<f8", 4), ("plane", "<f8", 4), ("pose", "<f8", 16), ("anchored", "<i4")])

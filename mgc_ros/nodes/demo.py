@@ -15,14 +15,14 @@ from std_srvs.srv import Trigger
 
 from mgc_ros.errors import InputError
 from mgc_ros.messages.basic import rows_of
-from mgc_ros.nodes.crew import Crew
-from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.base.topics import Inlet
 from mgc_ros.nodes.player import Player, playing
+from mgc_ros.nodes.process.process_group import Crew
+from mgc_ros.nodes.ros.dds import confinement
+from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.settings import NAMESPACE, NO_FILE, PARAMETERS, PlaybackSettings
-from mgc_ros.nodes.topics import Inlet
-from mgc_ros.nodes.transport import confinement
 from mgc_ros.records.frame import Frame
-from mgc_ros.sources.stamps import SECOND, stamp_of
+from mgc_ros.support.stamps import SECOND, stamp_of
 
 PRIVATE_DOMAINS = range(60, 100)  # above those that people tend to pick, and below the system's ephemeral ports
 PATIENCE = 900.0  # seconds; only a node that hangs takes longer, even compiling on a busy machine

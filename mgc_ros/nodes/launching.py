@@ -18,11 +18,10 @@ from launch.launch_description import LaunchDescription
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from mgc_ros.cli.main import BAD_INPUT
-from mgc_ros.errors import InputError
+from mgc_ros.errors import BAD_INPUT, InputError
+from mgc_ros.nodes.ros.dds import confinement
 from mgc_ros.nodes.settings import GROUPS, NAMESPACE, PARAMETERS
-from mgc_ros.nodes.transport import confinement
-from mgc_ros.settings import Declaration, Settings
+from mgc_ros.support.settings import Declaration, Settings
 
 PACKAGE = "mgc_ros"
 DECLARED = {name: item for group in GROUPS for name, item in group.declarations().items()}

@@ -4,7 +4,7 @@ import json
 import textwrap
 
 from mgc_ros.nodes.settings import PARAMETERS
-from mgc_ros.settings import Declaration
+from mgc_ros.support.settings import Declaration
 
 INTRODUCTION = """\
 # Every parameter of the four nodes, with its default. Copy this file, keep what you change, and give it to

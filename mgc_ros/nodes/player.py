@@ -16,15 +16,15 @@ from rosgraph_msgs.msg import Clock
 from mgc_ros.errors import InputError
 from mgc_ros.messages.basic import header, quaternions_of, transform
 from mgc_ros.messages.frames import camera_messages, optical_frame
-from mgc_ros.nodes.message_types import TYPES
-from mgc_ros.nodes.parameters import Parameters
-from mgc_ros.nodes.process import ros
+from mgc_ros.nodes.base.parameters import Parameters
+from mgc_ros.nodes.base.topics import Inlet, Outlet
+from mgc_ros.nodes.process.lifecycle import ros
+from mgc_ros.nodes.ros.dds import FOR_IMAGES, transport_profile
+from mgc_ros.nodes.ros.message_types import TYPES
+from mgc_ros.nodes.ros.tf import broadcaster
 from mgc_ros.nodes.settings import NAMESPACE, PARAMETERS, PLAYER, PlaybackSettings
-from mgc_ros.nodes.topics import Inlet, Outlet
-from mgc_ros.nodes.transforms import broadcaster
-from mgc_ros.nodes.transport import FOR_IMAGES, transport_profile
 from mgc_ros.records.frame import Frame
-from mgc_ros.sources.stamps import FRAME_PERIOD, SECOND
+from mgc_ros.support.stamps import FRAME_PERIOD, SECOND
 
 POLL = 0.05  # seconds
 DISCOVERY = 5.0  # seconds within which a node that runs is seen

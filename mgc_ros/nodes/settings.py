@@ -9,8 +9,8 @@ from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.ferns.tracking.settings import TrackerSettings
 from mgc_ros.memory.settings import MemorySettings
 from mgc_ros.segmentation.settings import SegmentationSettings
-from mgc_ros.settings import Settings, setting
 from mgc_ros.sources.settings import InputSettings
+from mgc_ros.support.settings import Settings, setting
 
 NAMESPACE = "/mgc"
 PLAYER = "player"  # the node of `mgc play`

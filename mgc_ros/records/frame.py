@@ -1,6 +1,8 @@
 """What a source gives: one clean RGB-D frame."""
 
+from copy import copy
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -68,6 +70,12 @@ class Frame:
             raise InputError(f"the intrinsics must be finite, with positive focal lengths, not {camera}")
         if depth.dtype != np.float32 or not 0 <= depth.min() <= depth.max() < np.inf:
             object.__setattr__(self, "depth", np.where((depth > 0) & (depth < np.inf), depth, 0).astype(np.float32))
+
+    def with_metadata(self, **metadata: Any) -> "Frame":
+        """A copy with another name, stamp or pose. `dataclasses.replace` would check every pixel again."""
+        frame = copy(self)
+        vars(frame).update(metadata)
+        return frame
 
     @property
     def up(self) -> np.ndarray | None:

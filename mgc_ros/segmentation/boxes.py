@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mgc_ros.segmentation.kernel import kernel, step
+from mgc_ros.segmentation.jit import kernel, step
 
 ANGLES = 32  # yaws tried in a quarter turn
 COSINES = np.cos(np.arange(ANGLES) * np.pi / 2 / ANGLES).astype(np.float32)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mgc_ros.compiled import frozen
 from mgc_ros.records.frame import Frame
-from mgc_ros.segmentation.kernel import kernel
+from mgc_ros.segmentation.jit import kernel
+from mgc_ros.support.jit import frozen
 
 MAX_FOCAL = 370.0  # pixels. A Kinect's depth holds no detail finer than half its resolution
 MIN_SIDE = 48  # pixels: a small cut-out is not shrunk to nothing

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from mgc_ros.segmentation.borders import FOOT, measure_borders
-from mgc_ros.segmentation.faces import bends, flood, seed_faces
 from mgc_ros.segmentation.grid import STEP, Grid
-from mgc_ros.segmentation.grouping import group
-from mgc_ros.segmentation.growth import add_faces, claim, drop_soft, fill_holes
-from mgc_ros.segmentation.kernel import helper, kernel, step
-from mgc_ros.segmentation.parts import measure_parts
-from mgc_ros.segmentation.relief import HOLE, LEVEL, RAISED, Relief
-from mgc_ros.segmentation.rules import LOW
-from mgc_ros.segmentation.selection import select
-from mgc_ros.segmentation.table import Table
-from mgc_ros.segmentation.tones import find_strange
-from mgc_ros.segmentation.twins import cut_waists
+from mgc_ros.segmentation.jit import helper, kernel, step
+from mgc_ros.segmentation.merging.boundary_features import FOOT, measure_borders
+from mgc_ros.segmentation.merging.grouping import group
+from mgc_ros.segmentation.merging.region_features import measure_parts
+from mgc_ros.segmentation.merging.rules import LOW
+from mgc_ros.segmentation.merging.selection import select
+from mgc_ros.segmentation.regions.hole_filling import add_faces, claim, drop_soft, fill_holes
+from mgc_ros.segmentation.regions.neck_split import cut_waists
+from mgc_ros.segmentation.regions.table_colour import find_strange
+from mgc_ros.segmentation.regions.watershed import bends, flood, seed_faces
+from mgc_ros.segmentation.surfaces.height_map import HOLE, LEVEL, RAISED, Relief
+from mgc_ros.segmentation.surfaces.table import Table
 
 MAX_GAP, MAX_FLOOR = 16, 80  # grid pixels
 

@@ -4,18 +4,18 @@ import numpy as np
 
 from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Scene, Segment
-from mgc_ros.runtime import keep_freed_images
 from mgc_ros.segmentation.boxes import standing_boxes
-from mgc_ros.segmentation.enlarging import enlarge
 from mgc_ros.segmentation.findings import Findings
 from mgc_ros.segmentation.grid import grid_of
 from mgc_ros.segmentation.objects import find_objects
-from mgc_ros.segmentation.planes import find_planes
-from mgc_ros.segmentation.relief import measure_relief
+from mgc_ros.segmentation.regions.table_colour import find_tones
 from mgc_ros.segmentation.settings import EVERYWHERE, SegmentationSettings
-from mgc_ros.segmentation.support import choose_support
-from mgc_ros.segmentation.table import measure_table
-from mgc_ros.segmentation.tones import find_tones
+from mgc_ros.segmentation.surfaces.height_map import measure_relief
+from mgc_ros.segmentation.surfaces.planes import find_planes
+from mgc_ros.segmentation.surfaces.support import choose_support
+from mgc_ros.segmentation.surfaces.table import measure_table
+from mgc_ros.segmentation.upsampling import enlarge
+from mgc_ros.support.process_tuning import keep_freed_images
 
 REMEMBERED = 6  # frames for which a missing object keeps its yaw
 WORKSPACE_MARGIN = 0.1  # metres: a workspace may start just above the table

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mgc_ros.errors import InputError
-from mgc_ros.settings import StageSettings, setting
+from mgc_ros.support.settings import StageSettings, setting
 
 EVERYWHERE = (-1000.0, 1000.0) * 3
 

@@ -5,20 +5,19 @@ from typing import Any
 import numpy as np
 
 from mgc_ros.records.frame import Camera, Frame
-from mgc_ros.sources.calibration import Calibration
-from mgc_ros.sources.cameras import NO_TOPIC
-from mgc_ros.sources.clouds import frame_from_message
-from mgc_ros.sources.pairing import Pair, Pairer
+from mgc_ros.sources.camera.approximate_sync import Pair, Pairer
+from mgc_ros.sources.camera.calibration import Calibration
+from mgc_ros.sources.camera.registration import register
+from mgc_ros.sources.camera.rgbd_rig import Rig
+from mgc_ros.sources.camera.tf_tree import Lookup, TransformTree, anchored
+from mgc_ros.sources.camera_presets import NO_TOPIC
+from mgc_ros.sources.decoding.rvl import decode_rvl
+from mgc_ros.sources.projection.cloud_messages import frame_from_message
 from mgc_ros.sources.projection.drawing import draw, fill_voids
 from mgc_ros.sources.projection.projector import Projector
 from mgc_ros.sources.projection.view import Cloud, Viewpoint
-from mgc_ros.sources.registration import register
-from mgc_ros.sources.rig import Rig
-from mgc_ros.sources.rvl import decode_rvl
 from mgc_ros.sources.settings import InputSettings
-from mgc_ros.sources.stamps import stamp_of
-from mgc_ros.sources.tagging import tagged
-from mgc_ros.sources.transforms import Lookup, TransformTree, anchored
+from mgc_ros.support.stamps import stamp_of
 
 
 class FrameAssembler:
@@ -63,11 +62,11 @@ class FrameAssembler:
         """Decode, rectify and register."""
         rig = self._rig
         frame = rig.depth_frame(pair.depth) if pair.colour is None else rig.frame(pair.colour, pair.depth, pair.stamp)
-        return anchored(tagged(frame, stamp=pair.stamp), self._settings.fixed_frame, self._lookup)
+        return anchored(frame.with_metadata(stamp=pair.stamp), self._settings.fixed_frame, self._lookup)
 
     def cloud_frame(self, message: Any, received: int = 0) -> Frame:
         frame = frame_from_message(message, self._projector)
-        return anchored(tagged(frame, stamp=frame.stamp or received), self._settings.fixed_frame, self._lookup)
+        return anchored(frame.with_metadata(stamp=frame.stamp or received), self._settings.fixed_frame, self._lookup)
 
 
 def warm_up() -> None:

@@ -11,8 +11,8 @@ from mgc_ros.errors import InputError
 from mgc_ros.messages.basic import header, transform
 from mgc_ros.messages.frames import camera_messages, optical_frame
 from mgc_ros.records.frame import Frame
-from mgc_ros.sources.bag_types import TYPES
-from mgc_ros.sources.stamps import FRAME_PERIOD
+from mgc_ros.sources.bags.message_types import TYPES
+from mgc_ros.support.stamps import FRAME_PERIOD
 
 Self = TypeVar("Self", bound="BagWriter")
 VERSION: Final = 8  # of the metadata: the last that Humble can read

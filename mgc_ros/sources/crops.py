@@ -14,12 +14,12 @@ import cv2
 import numpy as np
 
 from mgc_ros.errors import InputError
-from mgc_ros.features.foreground import foreground
 from mgc_ros.records.frame import Camera
 from mgc_ros.records.scene import Crop
-from mgc_ros.sources.depth import MILLIMETRE, metres
-from mgc_ros.sources.folders import PICTURE_SUFFIXES
-from mgc_ros.sources.pictures import read_picture
+from mgc_ros.sources.decoding.depth import MILLIMETRE, metres
+from mgc_ros.sources.decoding.pictures import read_picture
+from mgc_ros.sources.files.folders import PICTURE_SUFFIXES
+from mgc_ros.sources.files.foreground import foreground
 
 KINECT = Camera(570.3, 570.3, 319.5, 239.5)  # the camera of the Washington set, which its files do not state
 COMPANIONS = ("_depthcrop", "_maskcrop")

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Frame
-from mgc_ros.sources.cloud_files import CLOUD_SUFFIXES, cloud_jobs
-from mgc_ros.sources.folders import files_in, frames_folder, tum_folder
+from mgc_ros.sources.files.cloud_files import CLOUD_SUFFIXES, cloud_jobs
+from mgc_ros.sources.files.folders import files_in, frames_folder, tum_folder
 from mgc_ros.sources.jobs import Jobs
 from mgc_ros.sources.settings import InputSettings
-from mgc_ros.sources.tagging import tagged
 
 BAG_SUFFIXES = (".mcap", ".db3", ".bag", ".active", ".zstd")  # a ROS 1 recorder that is killed leaves NAME.bag.active
 REPORTED = 10  # bad frames that are named one by one
@@ -49,7 +48,7 @@ class Recording:
     def _outcomes(self) -> Iterator[Frame | str]:
         for name, run in self._jobs:
             try:
-                yield tagged(run(), name=name)
+                yield run().with_metadata(name=name)
             except (InputError, OSError) as error:
                 yield f"frame {name}: {error}"
 

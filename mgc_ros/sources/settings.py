@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from mgc_ros.settings import Settings, setting
-from mgc_ros.sources.cameras import PRESETS
+from mgc_ros.sources.camera_presets import PRESETS
+from mgc_ros.support.settings import Settings, setting
 
 AUTO_YES_NO = ("auto", "yes", "no")
 

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 
 from mgc_ros.errors import InputError
-from mgc_ros.sources.folders import PICTURE_SUFFIXES, files_in
-from mgc_ros.sources.limits import check_image_size
-from mgc_ros.sources.pictures import read_picture
+from mgc_ros.sources.decoding.limits import check_image_size
+from mgc_ros.sources.decoding.pictures import read_picture
+from mgc_ros.sources.files.folders import PICTURE_SUFFIXES, files_in
 
 FFMPEG_QUIET = "-8"
 USUAL_RATE = 30.0

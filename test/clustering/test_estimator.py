@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mgc_ros import ManifoldGrowing
-from mgc_ros.clustering import growth
+from mgc_ros.clustering.default import growth
 from mgc_ros.errors import InputError
 
 POINTS, TRUTH = shapes.turning_objects(np.random.default_rng(0), objects=8, views=50, dimension=40)
@@ -83,7 +83,7 @@ def test_partial_fit_ends_where_fit_does(order):
 def test_partial_fit_places_a_view_without_regrowing(monkeypatch):
     model = pickle.loads(pickle.dumps(ManifoldGrowing().fit(POINTS[1:])))
     before = model.labels_.copy()
-    monkeypatch.delattr("mgc_ros.clustering.growth.grow")
+    monkeypatch.delattr("mgc_ros.clustering.default.growth.grow")
     stranger = np.full(40, 5.0)
     model.partial_fit([POINTS[0], stranger, stranger + 0.001])
     assert model.labels_.tolist() == [*before, before[TRUTH[1:] == TRUTH[0]][0], 8, 8]

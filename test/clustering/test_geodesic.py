@@ -5,7 +5,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import pdist
 from shapes import turning_objects
 
-from mgc_ros.clustering.geodesic import embed
+from mgc_ros.clustering.isomap import embed
 
 
 def test_a_turn_is_put_in_order_and_laid_out_as_a_ring():

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from shapes import turning_objects
 
-from mgc_ros.clustering.index import NeighbourIndex
+from mgc_ros.clustering.neighbours.ivf_index import NeighbourIndex
 
 METRICS = {"euclidean": "euclidean", "l1": "cityblock"}
 

@@ -8,7 +8,7 @@ from shapes import sheet, turning_objects
 
 from mgc_ros import ManifoldGrowing
 from mgc_ros.clustering import published
-from mgc_ros.clustering.neighbours import Space
+from mgc_ros.clustering.neighbour_graph import Space
 
 
 @given(st.integers(0, 999), st.integers(2, 12), st.integers(2, 20), st.floats(0, 1))

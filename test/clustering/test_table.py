@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mgc_ros.errors import InputError
-from mgc_ros.sources.table import read_table
+from mgc_ros.sources.files.csv_table import read_table
 
 EXPECTED = [[1.5, -2], [0.25, 4000], [3, 5]]
 

@@ -6,8 +6,8 @@ import pytest
 from drawn_crops import ball, turns
 
 from mgc_ros.errors import InputError
-from mgc_ros.features.foreground import foreground
 from mgc_ros.sources.crops import KINECT, read_crops, write_crop
+from mgc_ros.sources.files.foreground import foreground
 from mgc_ros.sources.simulator.things import thing
 
 

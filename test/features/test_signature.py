@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mgc_ros.errors import InputError
-from mgc_ros.features import histograms, published
-from mgc_ros.features.blur import blurred, gaussian
+from mgc_ros.features import histograms
+from mgc_ros.features.default.blur import blurred, gaussian
 from mgc_ros.features.describer import Describer
+from mgc_ros.features.published import signature as published
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.records.frame import Camera
 from mgc_ros.records.scene import Crop

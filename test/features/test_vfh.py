@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from mgc_ros.features.published.vfh import FEATURE_BINS, pair_features, vfh
 from mgc_ros.features.surface import surface_of
-from mgc_ros.features.vfh import FEATURE_BINS, pair_features, vfh
 
 
 def oriented_points(seed):

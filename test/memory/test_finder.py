@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from memory_helpers import learn
 
-from mgc_ros.clustering.index import NeighbourIndex
-from mgc_ros.memory.finder import Finder
+from mgc_ros.clustering.neighbours.ivf_index import NeighbourIndex
 from mgc_ros.memory.memory import Memory
+from mgc_ros.memory.storage.view_index import Finder
 
 
 def test_an_update_that_ctrl_c_cuts_short_is_made_good_by_the_next(monkeypatch):

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mgc_ros.memory.lineage import carry_ids
+from mgc_ros.memory.learning.lineage import carry_ids
 
 ITEMS = st.lists(
     st.tuples(st.integers(1, 4) | st.just(-1), st.integers(-1, 4), st.integers(1, 9), st.booleans()), min_size=1

@@ -5,8 +5,8 @@ import pytest
 from memory_helpers import SIZE, Shown, classes, learn, look, show, stored, tracking
 
 from mgc_ros.errors import InputError
-from mgc_ros.memory import edits
 from mgc_ros.memory.memory import Memory
+from mgc_ros.memory.storage import edits
 from mgc_ros.records.tracks import UNKNOWN, Tracking
 
 

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from mgc_ros.nodes.transport import FOR_IMAGES, confinement, transport_profile
+from mgc_ros.nodes.ros.dds import FOR_IMAGES, confinement, transport_profile
 
 
 @pytest.fixture(scope="session")

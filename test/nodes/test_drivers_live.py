@@ -14,11 +14,11 @@ from ros_rig import OBJECTS, running, table, until
 from mgc_ros.messages.basic import header, rows_of
 from mgc_ros.messages.frames import camera_messages
 from mgc_ros.messages.rows import POSITION
-from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.segmentation.node import SegmentationNode
 from mgc_ros.segmentation.segmenter import Segmenter
-from mgc_ros.sources.cameras import PRESETS
-from mgc_ros.sources.stamps import SECOND
+from mgc_ros.sources.camera_presets import PRESETS
+from mgc_ros.support.stamps import SECOND
 
 NEED_TF = {"orbbec": "-0.025,0,0.001,0,0.01,0.004", "realsense_unaligned": "0.015,0,0,0,0.01,0.004"}
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)

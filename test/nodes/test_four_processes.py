@@ -18,13 +18,13 @@ from std_srvs.srv import SetBool
 from mgc_ros.messages.basic import header, pixels_of, rows_of
 from mgc_ros.messages.frames import camera_messages
 from mgc_ros.messages.rows import BOX, POSITION
-from mgc_ros.nodes.crew import Crew
-from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.process.process_group import Crew
+from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.settings import PARAMETERS
 from mgc_ros.records.summary import colour_of
 from mgc_ros.sources.bag_writer import write_frames
 from mgc_ros.sources.simulator.render import render
-from mgc_ros.sources.stamps import FRAME_PERIOD, SECOND
+from mgc_ros.support.stamps import FRAME_PERIOD, SECOND
 
 MGC = [sys.executable, "-m", "mgc_ros"]
 

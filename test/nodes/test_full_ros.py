@@ -23,10 +23,10 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from mgc_ros.messages.basic import rows_of
-from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.sources.bag_writer import write_frames
 from mgc_ros.sources.simulator.scenarios import random_table
-from mgc_ros.sources.stamps import FRAME_PERIOD, stamp_of
+from mgc_ros.support.stamps import FRAME_PERIOD, stamp_of
 
 PROJECT = Path(__file__).parents[2]
 

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from mgc_ros.errors import InputError
-from mgc_ros.memory.worker import Worker
+from mgc_ros.memory.learning.subprocess_runner import Worker
 
 
 def test_an_idle_worker_ends_and_the_next_job_starts_another():

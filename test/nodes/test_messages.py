@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from mgc_ros.messages import basic, frames, markers, rows, table, views
-from mgc_ros.nodes.rehearsal import small_scene
+from mgc_ros.nodes.base.warm_up import small_scene
 from mgc_ros.records.summary import ClassSummary
 from mgc_ros.records.tracks import Label, Track, View
-from mgc_ros.sources.bag_types import TYPES
-from mgc_ros.sources.transforms import rigid
+from mgc_ros.sources.bags.message_types import TYPES
+from mgc_ros.support.geometry import rigid
 
 HEAD = basic.header(TYPES, 1, "camera")
 poses = st.integers(0, 999).map(lambda seed: rigid(Rotation.random(random_state=seed).as_matrix(), (seed / 100, -1, 2)))

@@ -13,9 +13,9 @@ from ros_rig import probing, running, table, until
 
 from mgc_ros.messages.frames import camera_messages
 from mgc_ros.nodes.features.node import FeaturesNode
-from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.segmentation.node import SegmentationNode
-from mgc_ros.sources.stamps import SECOND
+from mgc_ros.support.stamps import SECOND
 
 
 def small():

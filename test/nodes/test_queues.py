@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mgc_ros.nodes import worker
-from mgc_ros.nodes.joiner import HELD_FRAMES, Joiner
+from mgc_ros.nodes.base import worker
+from mgc_ros.nodes.base.exact_time_sync import HELD_FRAMES, Joiner
 
 
 def worked(offers, chores=()):

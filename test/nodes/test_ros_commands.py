@@ -15,7 +15,7 @@ from ros_rig import PATIENCE, labelled, until
 
 from mgc_ros.cli.main import main
 from mgc_ros.messages.basic import rows_of
-from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.ros.message_types import TYPES
 
 MGC = [sys.executable, "-m", "mgc_ros"]
 CONFIG = Path(__file__).parents[2] / "config" / "mgc.yaml"

@@ -15,7 +15,7 @@ pytest.importorskip("rclpy")
 
 from ros_rig import OBJECTS, PATIENCE
 
-from mgc_ros.nodes.crew import Crew
+from mgc_ros.nodes.process.process_group import Crew
 
 # Each machine loses one in twenty of the packets that reach it, before fragments are put together.
 LOSS = """add table netdev lossy

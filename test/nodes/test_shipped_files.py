@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from mgc_ros.nodes import transport
 from mgc_ros.nodes.parameter_file import parameter_file
+from mgc_ros.nodes.ros import dds
 from mgc_ros.nodes.settings import ClusteringNodeSettings
 
 ROOT = Path(__file__).parents[2]
@@ -81,12 +81,12 @@ def test_a_report_goes_beside_the_memory_or_to_the_ros_home(monkeypatch, tmp_pat
 def test_the_profile_keeps_udp_unless_ros_adds_its_own(monkeypatch, reach, has_udp):
     monkeypatch.delenv("ROS_LOCALHOST_ONLY", raising=False)
     monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", reach)
-    used = ElementTree.fromstring(transport.fitted_profile(transport.FOR_ROWS)).find(".//{*}userTransports")
+    used = ElementTree.fromstring(dds.fitted_profile(dds.FOR_ROWS)).find(".//{*}userTransports")
     assert ("udp" in [one.text for one in used]) == has_udp
 
 
 def test_the_profile_yields_to_the_users_own(monkeypatch):
     monkeypatch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", "mine.xml")
-    before = dict(transport.os.environ)
-    with transport.transport_profile(transport.FOR_ROWS):
-        assert dict(transport.os.environ) == before
+    before = dict(dds.os.environ)
+    with dds.transport_profile(dds.FOR_ROWS):
+        assert dict(dds.os.environ) == before

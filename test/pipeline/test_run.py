@@ -155,7 +155,7 @@ def test_help_waits_for_no_numerical_library():
         "print(*sys.modules, file=sys.stderr)"
     )
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stderr.split()
-    assert "mgc_ros.cli.run" in modules and not {"numba", "scipy", "cv2", "rclpy"} & set(modules)
+    assert "mgc_ros.cli.commands.run" in modules and not {"numba", "scipy", "cv2", "rclpy"} & set(modules)
 
 
 def test_the_default_path_loads_neither_ros_nor_open3d(bag, tmp_path):

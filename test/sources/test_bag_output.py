@@ -10,10 +10,10 @@ from mgc_ros.messages.basic import rows_of
 from mgc_ros.pipeline import Result
 from mgc_ros.records.scene import Scene
 from mgc_ros.records.tracks import Label, Track
+from mgc_ros.report.results_bag import ResultsBag
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.sources.bag_writer import write_frames
-from mgc_ros.sources.results_bag import ResultsBag
-from mgc_ros.sources.transforms import euler_matrix
+from mgc_ros.support.geometry import euler_matrix
 
 FRAMES = [small(index) for index in range(3)]
 

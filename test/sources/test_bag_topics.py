@@ -7,8 +7,9 @@ from recordings import PERIOD, SECOND, camera, read, record, same, small
 from scipy.spatial.transform import Rotation
 
 from mgc_ros.errors import InputError
-from mgc_ros.sources.bag_types import TYPES
-from mgc_ros.sources.transforms import TransformTree, euler_matrix, pose_matrix
+from mgc_ros.sources.bags.message_types import TYPES
+from mgc_ros.sources.camera.tf_tree import TransformTree
+from mgc_ros.support.geometry import euler_matrix, pose_matrix
 
 FRAMES = [small(index) for index in range(3)]
 

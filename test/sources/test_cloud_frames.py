@@ -11,11 +11,11 @@ from scipy.spatial import cKDTree
 
 from mgc_ros.errors import InputError
 from mgc_ros.segmentation.segmenter import Segmenter
-from mgc_ros.sources.bag_types import TYPES
-from mgc_ros.sources.clouds import frame_from_message
+from mgc_ros.sources.bags.message_types import TYPES
+from mgc_ros.sources.projection.cloud_messages import frame_from_message
 from mgc_ros.sources.projection.projector import Projector
 from mgc_ros.sources.projection.view import AXES
-from mgc_ros.sources.transforms import euler_matrix
+from mgc_ros.support.geometry import euler_matrix
 
 SMALL = small()
 GRID = drivers.points_of(SMALL.depth, SMALL.camera)

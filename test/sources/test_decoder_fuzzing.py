@@ -13,9 +13,9 @@ from recordings import HEAD, calibration_text, camera, read, small, write_folder
 
 from mgc_ros.errors import InputError
 from mgc_ros.sources.assembly import FrameAssembler
-from mgc_ros.sources.bag_types import TYPES
-from mgc_ros.sources.clouds import frame_from_message
-from mgc_ros.sources.images import COLOUR_ENCODINGS, DEPTH_ENCODINGS, decode_colour, decode_depth
+from mgc_ros.sources.bags.message_types import TYPES
+from mgc_ros.sources.decoding.image_messages import COLOUR_ENCODINGS, DEPTH_ENCODINGS, decode_colour, decode_depth
+from mgc_ros.sources.projection.cloud_messages import frame_from_message
 from mgc_ros.sources.settings import InputSettings
 
 pytestmark = pytest.mark.filterwarnings("ignore:::PIL.TiffImagePlugin")

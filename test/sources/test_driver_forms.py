@@ -9,11 +9,11 @@ from recordings import HEAD, SECOND, read, record, small, table
 
 from mgc_ros.errors import InputError
 from mgc_ros.segmentation.segmenter import Segmenter
-from mgc_ros.sources.alignment import EdgeAlignment
 from mgc_ros.sources.assembly import FrameAssembler
-from mgc_ros.sources.bag_types import TYPES
-from mgc_ros.sources.calibration import Calibration
-from mgc_ros.sources.cameras import PRESETS, is_rectified, topics_of
+from mgc_ros.sources.bags.message_types import TYPES
+from mgc_ros.sources.camera.alignment import EdgeAlignment
+from mgc_ros.sources.camera.calibration import Calibration
+from mgc_ros.sources.camera_presets import PRESETS, is_rectified, topics_of
 from mgc_ros.sources.settings import InputSettings
 
 SMALL = small()

@@ -13,9 +13,9 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from recordings import HEAD, small
 
 from mgc_ros.errors import InputError
-from mgc_ros.sources.bag_types import TYPES
-from mgc_ros.sources.images import decode_colour, decode_depth
-from mgc_ros.sources.rvl import decode_rvl
+from mgc_ros.sources.bags.message_types import TYPES
+from mgc_ros.sources.decoding.image_messages import decode_colour, decode_depth
+from mgc_ros.sources.decoding.rvl import decode_rvl
 
 FRAME = small()
 LAYOUTS = [{}, {"padding": 5}, {"big_endian": True, "padding": 3}]

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from recordings import PERIOD, SECOND
 
-from mgc_ros.sources.bag_types import TYPES
-from mgc_ros.sources.pairing import WAITING, Pairer
+from mgc_ros.sources.bags.message_types import TYPES
+from mgc_ros.sources.camera.approximate_sync import WAITING, Pairer
 
 MILLISECOND = 10**6
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from recordings import PERIOD, calibration_text, read, same, small, write_folder
 
-from mgc_ros.ahead import ahead
 from mgc_ros.errors import InputError
 from mgc_ros.sources.recording import open_recording
+from mgc_ros.support.prefetch import ahead
 
 FRAMES = [small(index) for index in range(4)]
 

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mgc_ros.ferns.tracking.association.ego_motion import camera_motion, moved
 from mgc_ros.ferns.tracking.boxes import centred, overlap
-from mgc_ros.ferns.tracking.ferns import LEAVES, Ferns, LeafCounts, at_leaves, log_ratio
-from mgc_ros.ferns.tracking.motion import camera_motion, moved
+from mgc_ros.ferns.tracking.online_ferns import LEAVES, Ferns, LeafCounts, at_leaves, log_ratio
 from mgc_ros.ferns.tracking.pyramid import Pyramid
 
 seeds = st.integers(0, 10**6)

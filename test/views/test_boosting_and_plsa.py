@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
-from mgc_ros.ferns import plsa
 from mgc_ros.ferns.boosting import SMOOTHING, boosted_ferns, plain_ferns
 from mgc_ros.ferns.leaves import leaves_of, reads_within
 from mgc_ros.ferns.pools import cut_through, pixel_ferns
+from mgc_ros.ferns.view_clusters import plsa
 
 seeds = st.integers(0, 10_000)
 

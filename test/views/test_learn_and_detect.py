@@ -12,10 +12,10 @@ from mgc_ros.cli.main import main
 from mgc_ros.errors import InputError
 from mgc_ros.ferns.detection import bootstrapping
 from mgc_ros.ferns.detection import samples as sampling
-from mgc_ros.ferns.detection.bareness import is_bare
 from mgc_ros.ferns.detection.model import FORMAT_VERSION, VERSION_ENTRY, ObjectModel
 from mgc_ros.ferns.detection.scanning import STRIDE, levels
 from mgc_ros.ferns.detection.settings import LearnSettings
+from mgc_ros.ferns.detection.texture_check import is_bare
 from mgc_ros.ferns.tracking.boxes import Sighting, centred, overlap
 from mgc_ros.records.summary import colour_of
 from mgc_ros.sources.simulator.render import Studio

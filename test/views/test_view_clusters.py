@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from mgc_ros.errors import InputError
 from mgc_ros.ferns.patch import patch_of
-from mgc_ros.ferns.views import ViewModel
+from mgc_ros.ferns.view_clusters.model import ViewModel
 from mgc_ros.records.scene import Crop
 from mgc_ros.sources.crops import read_crop
 from mgc_ros.sources.simulator.render import Placed, Studio, orbit, render

@@ -18,7 +18,7 @@ from mgc_ros.ferns.detection.settings import LearnSettings
 from mgc_ros.ferns.patch import PATCH_SIZE
 from mgc_ros.ferns.tracking.boxes import clipped, overlap
 from mgc_ros.ferns.tracking.pyramid import Pyramid
-from mgc_ros.ferns.views import MOST_NEGATIVES, ViewModel
+from mgc_ros.ferns.view_clusters.model import MOST_NEGATIVES, ViewModel
 from mgc_ros.records.tracks import UNKNOWN
 
 # Raise it with any change to the arrays or to how windows and patches are made, and go on reading the older ones.

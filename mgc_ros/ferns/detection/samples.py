@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from mgc_ros.errors import InputError
-from mgc_ros.ferns.detection.bareness import is_bare
+from mgc_ros.ferns.detection.texture_check import is_bare
 from mgc_ros.ferns.tracking.boxes import Sighting, centred
 from mgc_ros.ferns.tracking.pyramid import Pyramid, grid_for
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mgc_ros.compiled import kernel
 from mgc_ros.errors import InputError
 from mgc_ros.ferns.boosting import FernClassifier
 from mgc_ros.ferns.leaves import leaf_at, reads_within
 from mgc_ros.ferns.tracking.boxes import overlap
 from mgc_ros.ferns.tracking.pyramid import Pyramid
+from mgc_ros.support.jit import kernel
 
 CHANNELS = 4  # brightness, two of colour, and edge strength
 SURROUND = 1.2  # a window's size over its box's, so that the ferns see the object's outline

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mgc_ros.ferns.tracking.settings import TargetSettings
-from mgc_ros.settings import Settings, setting
+from mgc_ros.support.settings import Settings, setting
 
 FEWEST_FERNS = 16
 

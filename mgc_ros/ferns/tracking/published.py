@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 from scipy.special import expit
 
+from mgc_ros.ferns.tracking.association.links import Link, best_pairs
 from mgc_ros.ferns.tracking.boxes import centred, overlap
-from mgc_ros.ferns.tracking.detector import FernDetector
-from mgc_ros.ferns.tracking.links import Link, best_pairs
 from mgc_ros.ferns.tracking.pyramid import Pyramid
 from mgc_ros.ferns.tracking.settings import TargetSettings, TrackerSettings
-from mgc_ros.ferns.tracking.sweep import Sweep
+from mgc_ros.ferns.tracking.single_target.detector import FernDetector
+from mgc_ros.ferns.tracking.single_target.scan_schedule import Sweep
 from mgc_ros.records.scene import Scene, Segment
 
 SCALES = (1.0, 1 / 1.1, 1.1)

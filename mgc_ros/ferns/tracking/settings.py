@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mgc_ros.settings import StageSettings, setting
+from mgc_ros.support.settings import StageSettings, setting
 
 
 @dataclass(frozen=True)

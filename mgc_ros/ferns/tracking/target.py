@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from mgc_ros.ferns.tracking.boxes import Sighting, centred, clipped, repaired
-from mgc_ros.ferns.tracking.follower import Follower
 from mgc_ros.ferns.tracking.published import PublishedFollower
 from mgc_ros.ferns.tracking.pyramid import Pyramid
 from mgc_ros.ferns.tracking.settings import TargetSettings
+from mgc_ros.ferns.tracking.single_target.dcf_tracker import Follower
 
 
 class TargetTracker:

@@ -8,13 +8,13 @@ import numpy as np
 
 from mgc_ros.errors import InputError
 from mgc_ros.ferns.patch import PATCH_SIZE, patch_of
+from mgc_ros.ferns.tracking.association.associator import Linker
 from mgc_ros.ferns.tracking.boxes import repaired
-from mgc_ros.ferns.tracking.linker import Linker
-from mgc_ros.ferns.tracking.pointing import Target, box_at, target_in
+from mgc_ros.ferns.tracking.keyframes import ViewGate, detached
 from mgc_ros.ferns.tracking.published import PublishedLinker
 from mgc_ros.ferns.tracking.settings import TrackerSettings
 from mgc_ros.ferns.tracking.target import TargetTracker
-from mgc_ros.ferns.tracking.viewing import ViewGate, detached
+from mgc_ros.ferns.tracking.user_target import Target, box_at, target_in
 from mgc_ros.records.frame import Camera, Frame
 from mgc_ros.records.scene import Scene, Segment
 from mgc_ros.records.tracks import Observation, Track, Tracking, View

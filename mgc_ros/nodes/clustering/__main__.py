@@ -1,3 +1,5 @@
+"""`python -m mgc_ros.nodes.clustering` runs the node."""
+
 from mgc_ros.nodes.clustering import main
 
 main()

@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from mgc_ros.errors import InputError
-from mgc_ros.memory.roster import Roster
+from mgc_ros.memory.storage.registry import Roster
 
 if TYPE_CHECKING:
     from mgc_ros.memory.memory import Memory

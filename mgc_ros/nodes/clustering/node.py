@@ -12,18 +12,18 @@ from std_srvs.srv import SetBool
 from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.errors import InputError
 from mgc_ros.features.settings import FeatureSettings
-from mgc_ros.memory.roster import Roster
 from mgc_ros.memory.settings import MemorySettings
+from mgc_ros.memory.storage.registry import Roster
 from mgc_ros.messages.rows import fingerprint
-from mgc_ros.nodes.clustering.herald import Herald
+from mgc_ros.nodes.base.stage_node import StageNode
+from mgc_ros.nodes.base.subscription_thread import TICK
 from mgc_ros.nodes.clustering.naming import name_parameters, set_name
 from mgc_ros.nodes.clustering.services import serve
 from mgc_ros.nodes.clustering.source import Source
-from mgc_ros.nodes.intake import TICK
+from mgc_ros.nodes.clustering.status_publisher import Herald
+from mgc_ros.nodes.ros.tf import broadcaster
+from mgc_ros.nodes.ros.vision import vision_types
 from mgc_ros.nodes.settings import ClusteringNodeSettings, LearningSettings
-from mgc_ros.nodes.stage import StageNode
-from mgc_ros.nodes.transforms import broadcaster
-from mgc_ros.nodes.vision import vision_types
 
 
 class ClusteringNode(StageNode):

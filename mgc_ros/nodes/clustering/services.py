@@ -8,7 +8,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
-from mgc_ros.nodes.stage import StageNode, in_ros_terms
+from mgc_ros.nodes.base.stage_node import StageNode, in_ros_terms
 
 
 def serve(node: StageNode, name: str, job: Callable[[], str]) -> None:

@@ -13,10 +13,10 @@ from mgc_ros.messages.basic import cloud, rows_of, transform
 from mgc_ros.messages.markers import manifold_markers, object_markers
 from mgc_ros.messages.rows import ORIENTATION, POSITION, camera_pose_of, object_rows, tracks_of
 from mgc_ros.messages.views import view_of
-from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.records.summary import ClassSummary
 from mgc_ros.records.tracks import UNKNOWN, Tracking, View
-from mgc_ros.sources.stamps import stamp_of
+from mgc_ros.support.stamps import stamp_of
 
 if TYPE_CHECKING:
     from mgc_ros.nodes.clustering.node import ClusteringNode

@@ -1,6 +1,6 @@
 """The features node's executable. The node itself is in `node`."""
 
-from mgc_ros.nodes.executable import main_of
+from mgc_ros.nodes.process.executable import main_of
 
 
 def main() -> None:

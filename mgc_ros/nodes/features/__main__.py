@@ -1,3 +1,5 @@
+"""`python -m mgc_ros.nodes.features` runs the node."""
+
 from mgc_ros.nodes.features import main
 
 main()

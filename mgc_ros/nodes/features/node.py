@@ -7,9 +7,9 @@ from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.messages.basic import cloud
 from mgc_ros.messages.frames import SCENE_TOPICS, scene_of
 from mgc_ros.messages.rows import fingerprint, signature_rows, tagged
-from mgc_ros.nodes.message_types import TYPES
-from mgc_ros.nodes.rehearsal import small_scene
-from mgc_ros.nodes.stage import StageNode
+from mgc_ros.nodes.base.stage_node import StageNode
+from mgc_ros.nodes.base.warm_up import small_scene
+from mgc_ros.nodes.ros.message_types import TYPES
 
 
 class FeaturesNode(StageNode):

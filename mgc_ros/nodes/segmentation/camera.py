@@ -10,17 +10,17 @@ import numpy as np
 
 from mgc_ros.errors import InputError
 from mgc_ros.messages.frames import optical_frame
-from mgc_ros.nodes.message_types import TYPES
+from mgc_ros.nodes.base.stage_node import PATIENCE, StageNode
+from mgc_ros.nodes.base.topics import Inlet
+from mgc_ros.nodes.ros.message_types import TYPES
+from mgc_ros.nodes.ros.tf import Transforms
 from mgc_ros.nodes.segmentation.suggestions import suggestion
 from mgc_ros.nodes.settings import PLAYER
-from mgc_ros.nodes.stage import PATIENCE, StageNode
-from mgc_ros.nodes.topics import Inlet
-from mgc_ros.nodes.transforms import Transforms
 from mgc_ros.records.frame import Frame
 from mgc_ros.sources.assembly import FrameAssembler
-from mgc_ros.sources.cameras import NO_TOPIC, TRANSPORTS, Preset, info_beside, topics_of
+from mgc_ros.sources.camera.tf_tree import anchored
+from mgc_ros.sources.camera_presets import NO_TOPIC, TRANSPORTS, Preset, info_beside, topics_of
 from mgc_ros.sources.settings import InputSettings
-from mgc_ros.sources.transforms import anchored
 
 Decode = Callable[[], tuple[Frame, str]]  # gives the frame, and the name of its optical frame
 SETTLING = 1.5  # seconds from the first image in which its camera_info and transforms may still be on their way

@@ -7,13 +7,13 @@ from typing import Any
 from mgc_ros.messages import table
 from mgc_ros.messages.basic import camera_info, cloud
 from mgc_ros.messages.frames import SCENE_TOPICS, scene_messages, segment_points
-from mgc_ros.nodes.message_types import TYPES
-from mgc_ros.nodes.rehearsal import small_scene
+from mgc_ros.nodes.base.stage_node import StageNode
+from mgc_ros.nodes.base.warm_up import small_scene
+from mgc_ros.nodes.ros.dds import FOR_IMAGES
+from mgc_ros.nodes.ros.message_types import TYPES
+from mgc_ros.nodes.ros.tf import broadcaster
 from mgc_ros.nodes.segmentation.camera import CameraInput, Decode
 from mgc_ros.nodes.settings import TableSettings
-from mgc_ros.nodes.stage import StageNode
-from mgc_ros.nodes.transforms import broadcaster
-from mgc_ros.nodes.transport import FOR_IMAGES
 from mgc_ros.records.scene import Scene
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.sources.assembly import warm_up

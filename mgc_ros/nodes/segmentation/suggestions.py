@@ -3,7 +3,7 @@
 from rclpy.node import Node
 
 from mgc_ros.nodes.settings import PARAMETERS
-from mgc_ros.sources.cameras import PRESETS, without_transport
+from mgc_ros.sources.camera_presets import PRESETS, without_transport
 
 CAMERA_TYPES = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage", "sensor_msgs/msg/PointCloud2"}
 MOST_LISTED = 12

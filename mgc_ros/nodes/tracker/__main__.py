@@ -1,3 +1,5 @@
+"""`python -m mgc_ros.nodes.tracker` runs the node."""
+
 from mgc_ros.nodes.tracker import main
 
 main()

@@ -6,11 +6,11 @@ from typing import Any
 
 from mgc_ros.messages.annotation import annotate
 from mgc_ros.messages.basic import image, rows_of
-from mgc_ros.nodes.message_types import TYPES
-from mgc_ros.nodes.stage import StageNode
-from mgc_ros.nodes.topics import Inlet
+from mgc_ros.nodes.base.stage_node import StageNode
+from mgc_ros.nodes.base.topics import Inlet
+from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.records.scene import Scene
-from mgc_ros.sources.stamps import stamp_of
+from mgc_ros.support.stamps import stamp_of
 
 KEPT = 15  # frames that wait for their labels
 

@@ -10,8 +10,8 @@ from mgc_ros.messages.basic import cloud, rows_of
 from mgc_ros.messages.frames import SCENE_TOPICS, scene_of
 from mgc_ros.messages.rows import observations_of, tagged, track_rows
 from mgc_ros.messages.views import view_row
-from mgc_ros.nodes.message_types import TYPES
-from mgc_ros.nodes.stage import StageNode
+from mgc_ros.nodes.base.stage_node import StageNode
+from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.tracker.annotator import Annotator
 from mgc_ros.nodes.tracker.pointer import Pointer
 

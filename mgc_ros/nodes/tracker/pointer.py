@@ -10,9 +10,9 @@ from mgc_ros.errors import InputError
 from mgc_ros.messages.basic import cloud
 from mgc_ros.messages.markers import target_markers
 from mgc_ros.messages.rows import target_rows
-from mgc_ros.nodes.message_types import TYPES
-from mgc_ros.nodes.stage import StageNode
-from mgc_ros.nodes.transforms import LATEST, Transforms
+from mgc_ros.nodes.base.stage_node import StageNode
+from mgc_ros.nodes.ros.message_types import TYPES
+from mgc_ros.nodes.ros.tf import LATEST, Transforms
 from mgc_ros.records.frame import Frame
 
 TF_PATIENCE = 3.0  # seconds; tf2 is only started by the first click that needs it

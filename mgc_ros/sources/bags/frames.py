@@ -16,10 +16,11 @@ from mgc_ros.sources.assembly import FrameAssembler
 from mgc_ros.sources.bags.salvage import Record
 from mgc_ros.sources.bags.storage import Bag
 from mgc_ros.sources.bags.topics import find_topics
+from mgc_ros.sources.camera.approximate_sync import Pair
+from mgc_ros.sources.camera.tf_tree import TransformTree
 from mgc_ros.sources.jobs import Job, failing
-from mgc_ros.sources.pairing import Pair
 from mgc_ros.sources.settings import InputSettings
-from mgc_ros.sources.transforms import TransformTree, inverse, pose_of
+from mgc_ros.support.geometry import inverse, pose_of
 
 # The RealSense SDK records bags of its own design: no TF, no frame ids, and the depth unit as an option.
 SDK_IMAGE, SDK_EXTRINSICS, SDK_UNIT = "/image/data", "/tf/0", "/option/Depth Units/value"

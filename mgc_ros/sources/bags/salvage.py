@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import lz4.frame
 
-from mgc_ros.sources.limits import MAX_MESSAGE_BYTES
-from mgc_ros.sources.stamps import SECOND
+from mgc_ros.sources.decoding.limits import MAX_MESSAGE_BYTES
+from mgc_ros.support.stamps import SECOND
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -8,8 +8,8 @@ from typing import Any
 
 from mgc_ros.errors import InputError
 from mgc_ros.sources.bags.storage import Bag
-from mgc_ros.sources.calibration import CURE, SHAPE_TOLERANCE
-from mgc_ros.sources.cameras import (
+from mgc_ros.sources.camera.calibration import CURE, SHAPE_TOLERANCE
+from mgc_ros.sources.camera_presets import (
     NO_TOPIC,
     PRESETS,
     TRANSPORTS,
@@ -18,10 +18,10 @@ from mgc_ros.sources.cameras import (
     topics_of,
     without_transport,
 )
-from mgc_ros.sources.clouds import PACKED_COLOUR
-from mgc_ros.sources.images import DEPTH_ENCODINGS, decode_colour, decode_depth, encoding_of
+from mgc_ros.sources.decoding.image_messages import DEPTH_ENCODINGS, decode_colour, decode_depth, encoding_of
+from mgc_ros.sources.projection.cloud_messages import PACKED_COLOUR
 from mgc_ros.sources.settings import InputSettings
-from mgc_ros.sources.stamps import frame_id_of
+from mgc_ros.support.stamps import frame_id_of
 
 IMAGES = ("Image", "CompressedImage")
 # Images that share depth's encodings without being depth, and this package's own outputs.

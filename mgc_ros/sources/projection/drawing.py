@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mgc_ros.compiled import kernel
 from mgc_ros.sources.projection.view import Cloud, Viewpoint
+from mgc_ros.support.jit import kernel
 
 LEAST_COVER = 0.15  # of a pixel; less would fatten objects, more would leave pinholes
 SAME_SURFACE = 4.0  # pixel widths in depth

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from mgc_ros.records.frame import Camera
-from mgc_ros.sources.limits import MAX_PIXELS, MAX_SIDE
+from mgc_ros.sources.decoding.limits import MAX_PIXELS, MAX_SIDE
 from mgc_ros.sources.projection.view import AXES, Viewpoint, optical
-from mgc_ros.sources.transforms import rigid
+from mgc_ros.support.geometry import rigid
 
 FEWEST_POINTS = 12
 ON_CENTRE = 0.3  # pixels

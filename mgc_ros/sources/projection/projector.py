@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from mgc_ros.records.frame import Camera, Frame
-from mgc_ros.sources.depth import check_depth_plausible, metres
-from mgc_ros.sources.pictures import grey
+from mgc_ros.sources.decoding.depth import check_depth_plausible, metres
+from mgc_ros.sources.decoding.pictures import grey
 from mgc_ros.sources.projection.drawing import draw, fill_voids
 from mgc_ros.sources.projection.grids import ON_CENTRE, lattice_viewpoint, organised_viewpoint
 from mgc_ros.sources.projection.view import Cloud, Viewpoint

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mgc_ros.records.frame import Camera
-from mgc_ros.sources.depth import NO_RETURN
+from mgc_ros.sources.decoding.depth import NO_RETURN
 
 # The optical frame's axes, as columns, for each way that a cloud's frame commonly points.
 AXES = [

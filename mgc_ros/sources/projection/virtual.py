@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 
 from mgc_ros.records.frame import Camera
 from mgc_ros.sources.projection.view import AXES, Viewpoint
-from mgc_ros.sources.transforms import rigid
+from mgc_ros.support.geometry import rigid
 
 SAMPLE = 30_000  # points on which the candidates are compared
 WIDEST = 2.0  # the tangent of half the view

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mgc_ros.compiled import kernel
+from mgc_ros.support.jit import kernel
 
 NEAR = 0.05  # metres
 AMBIENT = 0.62

@@ -11,7 +11,7 @@ from mgc_ros.sources.simulator.meshes import Mesh, rectangle
 from mgc_ros.sources.simulator.raster import draw
 from mgc_ros.sources.simulator.sensor import sense
 from mgc_ros.sources.simulator.things import Thing, grain
-from mgc_ros.sources.stamps import SECOND
+from mgc_ros.support.stamps import SECOND
 
 RATE = 30  # Hz
 FIRST_STAMP = SECOND  # a zero stamp means "not set" in ROS

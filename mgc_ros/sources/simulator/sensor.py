@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mgc_ros.compiled import kernel
+from mgc_ros.support.jit import kernel
 
 BASELINE = 0.075  # metres from the camera to the projector, which casts the shadows
 DISPARITY_STEP = 0.00285  # per metre: the Kinect's steps in 1/z, or 2.85 mm at 1 m

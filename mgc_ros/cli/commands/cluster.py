@@ -1,0 +1,63 @@
+"""`mgc cluster`: the rows of a table, or the frames of a video, to `sample,class`."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from mgc_ros.cli.options import add_settings
+from mgc_ros.cli.output import progress, write_csv
+from mgc_ros.clustering.settings import ClusteringSettings
+from mgc_ros.errors import InputError
+
+TABLE_SUFFIXES = (".npy", ".csv", ".tsv", ".txt", ".dat", "")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a .npy or CSV table, a video, or a folder of frames")
+    parser.add_argument("--out", type=Path, required=True, metavar="CSV", help="where to write sample,class")
+    parser.add_argument(
+        "--embed", action="store_true", help="add order,x,y: each sample's place in its class's turn and embedding"
+    )
+    parser.add_argument(
+        "--overlap", action="store_true", help="add second_class: the other manifold at a crossing, or else -1"
+    )
+    parser.add_argument(
+        "--reach",
+        type=float,
+        metavar="D",
+        help="the distance at which two samples are as likely one class as two, if known",
+    )
+    add_settings(parser, ClusteringSettings)
+
+
+def run(args: argparse.Namespace) -> None:
+    settings = ClusteringSettings.pick(vars(args))
+    if args.out.resolve() == args.file.resolve():
+        raise InputError(f"--out would overwrite the input, {args.file}")
+
+    import numpy as np
+
+    from mgc_ros.sources.files.csv_table import read_table
+
+    if args.file.suffix.lower() in TABLE_SUFFIXES and not args.file.is_dir():
+        points = read_table(args.file)
+    else:
+        from mgc_ros.clustering.activities import frame_point
+        from mgc_ros.sources.video import read_video
+
+        points = np.array([frame_point(image) for image in progress(read_video(args.file), "frames")])
+
+    from mgc_ros.clustering.manifolds import Manifolds
+
+    if settings.distance == "auto":  # the thesis too keeps CEMD for signatures
+        settings = replace(settings, distance="euclidean")
+    model = Manifolds(points, settings, args.reach)
+    labels = model.labels
+    columns = {"sample": np.arange(len(points)), "class": labels}
+    if args.overlap:
+        columns["second_class"] = model.second_labels()
+    if args.embed:
+        order, layout = model.embedding()
+        columns |= {"order": order, "x": layout[:, 0].astype(np.float32), "y": layout[:, 1].astype(np.float32)}
+    write_csv(args.out, list(columns), zip(*columns.values(), strict=True))
+    print(f"{len(points)} samples in {labels.max() + 1} classes: {args.out}")

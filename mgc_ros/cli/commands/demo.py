@@ -1,0 +1,90 @@
+"""`mgc demo`: a simulated table through the four nodes."""
+
+import argparse
+import json
+import sys
+import time
+from collections import Counter, defaultdict
+from itertools import chain, repeat
+from pathlib import Path
+from typing import Any
+
+from mgc_ros.cli.commands.live import add_ros_arguments
+from mgc_ros.cli.options import add_settings
+from mgc_ros.cli.output import progress
+from mgc_ros.errors import InputError
+from mgc_ros.nodes.ros.availability import require_ros
+from mgc_ros.nodes.settings import PlaybackSettings
+from mgc_ros.records.tracks import UNKNOWN
+from mgc_ros.support.settings import StageSettings
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", metavar="DIR", type=Path, default=Path("out/demo"), help="default: %(default)s")
+    parser.add_argument("--frames", metavar="N", type=int, default=300, help="default: %(default)s")
+    parser.add_argument(
+        "--camera-only",
+        action="store_true",
+        help="only publish the simulated camera, in a loop, as demo.launch.py does",
+    )
+    add_ros_arguments(parser)
+    add_settings(parser, StageSettings)
+
+
+def run(args: argparse.Namespace) -> None:
+    settings = StageSettings.pick(vars(args))
+    if args.frames < 1:
+        raise InputError(f"--frames must be 1 or more, not {args.frames}")
+    if args.ros_args and not args.camera_only:
+        raise InputError("--ros-args needs --camera-only; the demo's own nodes keep to themselves")
+    require_ros()
+    from mgc_ros.nodes.player import playing
+    from mgc_ros.sources.simulator import scenarios
+
+    if args.camera_only:
+        with playing(["--ros-args", *args.ros_args], PlaybackSettings()) as player:
+            frames = (shot.frame for seed in repeat(args.seed) for shot in scenarios.demo(seed, args.frames))
+            player.play(frames, guarded=True)
+    else:
+        args.out.mkdir(parents=True, exist_ok=True)
+        demonstrate(scenarios.demo(args.seed, args.frames), args.frames, args.out / "report.html", settings)
+
+
+def demonstrate(shots: Any, count: int, report: Path, settings: StageSettings) -> None:
+    from mgc_ros.nodes.demo import demonstration
+
+    print("Starting the four nodes. On the first run they compile, for a minute or so.", file=sys.stderr)
+    told: dict[str, list[int]] = defaultdict(list)
+    with demonstration({"report": report.resolve(), **vars(settings)}) as demo:
+        shots = chain([next(shots)], shots)  # so that the simulator compiles while the nodes do
+        demo.wait_until_ready()
+        start = time.monotonic()
+        for shot in progress(shots, "frames", count):
+            for thing, class_id in sightings(shot, demo.label(shot.frame)):
+                told[thing].append(class_id)
+        seconds = time.monotonic() - start
+        demo.settle()
+        classes = {entry["id"]: entry for entry in json.loads(demo.call("list_classes"))}
+        demo.call("write_report")
+    print(f"{count} simulated frames went through the four nodes in {seconds:.0f} s.")
+    print(f"With no labels, they found {len(classes)} classes among {len(told)} different things:")
+    for thing, answers in sorted(told.items()):
+        print(f"  {thing:<12}{verdict(answers, classes)}")
+    print(f"Report: {report}")
+
+
+def sightings(shot: Any, rows: Any) -> list[tuple[str, int]]:
+    """For each row of `objects`, the simulated thing that fills most of its box, and the class that it was given."""
+    found = []
+    for x, y, width, height, class_id in rows[["box_x", "box_y", "box_width", "box_height", "class"]].tolist():
+        window = shot.truth[y : y + height, x : x + width]
+        for label, _ in Counter(window[window > 0][::16].tolist()).most_common(1):
+            found.append((shot.classes[label], class_id))
+    return found
+
+
+def verdict(answers: list[int], classes: dict[int, Any]) -> str:
+    for class_id, times in Counter(one for one in answers if one != UNKNOWN).most_common(1):
+        views = f", {classes[class_id]['views']} stored views" if class_id in classes else ""
+        return f"class {class_id} in {times / len(answers):.0%} of its sightings{views}"
+    return "unknown"

@@ -1,0 +1,62 @@
+"""`mgc detect`: find a learned object and its view in each frame of a video."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+
+from mgc_ros.cli.commands.track import check_outputs
+from mgc_ros.cli.options import add_settings
+from mgc_ros.cli.output import progress, write_csv
+from mgc_ros.ferns.detection.settings import DetectSettings
+
+HEADER = ("frame", "x", "y", "width", "height", "score", "view")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("video", type=Path, metavar="VIDEO", help="a video file or a folder of images")
+    parser.add_argument("--model", type=Path, required=True, metavar="MODEL", help="a file from `mgc learn`")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR|FILE.csv",
+        help="a folder for boxes.csv and boxes_views.mp4, or a CSV file with the video beside it "
+        "(default: VIDEO_MODEL.csv, by their names, in the current folder)",
+    )
+    add_settings(parser, DetectSettings)
+
+
+def outputs(args: argparse.Namespace) -> tuple[Path, Path]:
+    """The CSV file and the video."""
+    table = args.out or Path(f"{args.video.resolve().stem}_{args.model.stem}.csv")
+    if table.suffix.lower() != ".csv":
+        table /= "boxes.csv"
+    film = table.with_name(f"{table.stem}_views.mp4")
+    check_outputs([table, film], args.video, args.model)
+    return table, film
+
+
+def run(args: argparse.Namespace) -> None:
+    from mgc_ros.ferns.detection.model import ObjectModel
+    from mgc_ros.ferns.detection.visualise import Film, drawn
+    from mgc_ros.sources.video import frame_count, frame_rate, read_video
+
+    settings = DetectSettings.pick(vars(args))
+    table, film_path = outputs(args)
+    images = progress(read_video(args.video), "frames", frame_count(args.video))
+    frames = ObjectModel.load(args.model).detect(images, settings.min_score)
+    first = next(frames)  # before any file is opened, so that a bad input leaves an earlier result alone
+    seen: list[bool] = []
+
+    def rows(film: Film) -> Iterator[tuple[object, ...]]:
+        for index, (image, detections) in enumerate(chain([first], frames)):
+            film.add(drawn(image, detections))
+            seen.append(bool(detections))
+            # Best last, so that a reader which keeps one box a frame is left with the best.
+            for found in reversed(detections):
+                yield index, *(f"{side:.1f}" for side in found.box), f"{found.score:.3f}", found.view
+
+    with closing(Film(film_path, frame_rate(args.video), first[0])) as film:
+        write_csv(table, HEADER, rows(film))
+    print(f"Found in {sum(seen):,} of {len(seen):,} frames.\nBoxes: {table}\nVideo: {film_path}")

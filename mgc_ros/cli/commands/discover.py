@@ -1,0 +1,53 @@
+"""`mgc discover`: sort pictures of single objects into classes, views and kinds."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+from mgc_ros.cli.memory_options import add_memory_options, given_memory
+from mgc_ros.cli.options import add_settings
+from mgc_ros.cli.output import as_text, progress, write_csv
+from mgc_ros.clustering.settings import ClusteringSettings
+from mgc_ros.features.settings import FeatureSettings
+from mgc_ros.memory.settings import MemorySettings
+
+HEADER = ("sample", "class", "view", "kind", "score", "name", "kind_name")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("crops", type=Path, metavar="CROPS", help="a tree of images, each of one object")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets labels.csv and report.html")
+    add_memory_options(parser)
+    add_settings(parser, FeatureSettings, ClusteringSettings, MemorySettings)
+
+
+def run(args: argparse.Namespace) -> None:
+    from mgc_ros.memory.discovery import Batch, discover
+    from mgc_ros.memory.memory import Memory
+    from mgc_ros.records.scene import Crop
+    from mgc_ros.report.page import write_report
+    from mgc_ros.sources.crops import crop_paths, read_crops
+    from mgc_ros.support.process_tuning import no_thread_pools
+
+    values, samples = vars(args), []
+    settings = MemorySettings.pick(values), ClusteringSettings.pick(values), FeatureSettings.pick(values)
+    count = len(crop_paths(args.crops))
+
+    def crops() -> Iterator[Crop]:
+        for sample, crop in progress(read_crops(args.crops), "crops", count):
+            samples.append(sample)
+            yield crop
+
+    args.out.mkdir(parents=True, exist_ok=True)
+    with Memory(given_memory(args), *settings, learning=not args.freeze) as memory, no_thread_pools():
+        labels = discover(memory, Batch.of(memory, crops()))
+        rows = (
+            (as_text(sample), it.class_id, it.view, it.kind, f"{it.score:.3f}", as_text(it.name), as_text(it.kind_name))
+            for sample, it in zip(samples, labels, strict=True)
+        )
+        write_csv(args.out / "labels.csv", HEADER, rows)
+        write_report(args.out / "report.html", memory.summaries(), f"Classes in {args.crops.resolve().name}")
+    known = [label for label in labels if label.class_id >= 0]
+    classes, kinds = {label.class_id for label in known}, {label.kind for label in known}
+    print(f"{len(labels)} crops: {len(classes)} classes of {len(kinds)} kinds, {len(labels) - len(known)} unknown")
+    print(f"wrote {args.out / 'labels.csv'} and {args.out / 'report.html'}")

@@ -1,0 +1,112 @@
+"""`mgc memory`: print or edit a memory, also while a node is learning into it.
+
+Only the actions that need arrays import them, so that the others answer at once.
+"""
+
+import argparse
+import json
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from mgc_ros.cli.options import add_settings
+from mgc_ros.features.settings import FeatureSettings
+from mgc_ros.memory.storage import edits
+from mgc_ros.memory.storage.database import MemoryFile
+from mgc_ros.memory.storage.registry import NONE, Roster, listing
+
+Action = Callable[[MemoryFile, argparse.Namespace], None]
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(metavar="ACTION", required=True)
+
+    def action(name: str, function: Action, purpose: str) -> argparse.ArgumentParser:
+        command = actions.add_parser(name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.")
+        command.add_argument("file", type=Path, metavar="FILE", help="the memory")
+        command.set_defaults(action=function)
+        return command
+
+    command = action("list", _list, "print the classes")
+    command.add_argument("--json", action="store_true", help="as JSON")
+    command = action("name", _name, "name a class or a kind; those with one name read as one")
+    command.add_argument("id", type=int, metavar="ID")
+    command.add_argument("name", metavar="NAME", help="an empty one takes the name away")
+    command.add_argument("--kind", action="store_true", help="ID is that of a kind")
+    command = action("merge", _merge, "merge classes into the first")
+    command.add_argument("id", type=int, metavar="ID")
+    command.add_argument("others", type=int, nargs="+", metavar="ID")
+    command = action("split", _split, "split a class in two: as it was before a merge, or where its views differ most")
+    command.add_argument("id", type=int, metavar="ID")
+    command.add_argument("--views", type=int, nargs="+", metavar="N", help="take out these view clusters instead")
+    command = action("forget", _forget, "delete classes with their pictures")
+    command.add_argument("ids", type=int, nargs="+", metavar="ID")
+    command = action("export", _export, "write each class's crops and clouds, as `mgc discover` reads them")
+    command.add_argument("folder", type=Path, nargs="?", metavar="DIR", help="a new or empty folder")
+    command.add_argument("--out", type=Path, metavar="DIR", help="the same, as an option")
+    command.add_argument("--classes", type=int, nargs="+", metavar="ID", help="only these")
+    command = action("rebuild", _rebuild, "compute signatures and embeddings again from the crops; ids and names stay")
+    add_settings(command, FeatureSettings)
+
+
+def run(args: argparse.Namespace) -> None:
+    with closing(MemoryFile(args.file)) as file:
+        if args.action is not _list:
+            file.check_pages()
+        args.action(file, args)
+
+
+def _list(file: MemoryFile, args: argparse.Namespace) -> None:
+    classes = listing(file)
+    if args.json:
+        print(json.dumps(classes))
+        return
+    print(f"{'id':>6} {'views':>6} {'kind':>6}  name")
+    for row in classes:
+        notes = [row["name"], row["kind_name"] and f"(like {row['kind_name']})"]
+        notes.append(row["aliases"] and f"[also {', '.join(map(str, row['aliases']))}]")
+        kind = "" if row["kind"] == NONE else row["kind"]
+        print(f"{row['id']:>6} {row['views']:>6} {kind:>6}  {' '.join(filter(None, notes))}".rstrip())
+
+
+def _name(file: MemoryFile, args: argparse.Namespace) -> None:
+    (edits.name_kind if args.kind else edits.name)(file, args.id, args.name)
+    roster = Roster.read(file)
+    register = roster.kinds if args.kind else roster.classes
+    name, namesakes = register.name(args.id), register.members.get(register.shown(args.id), [])
+    joined = f"; {', '.join(map(str, namesakes))} now read as {namesakes[0]}" if namesakes[1:] else ""
+    print(f"{register.noun} {args.id} {f'is named {name}' if name else 'has no name'}{joined}")
+
+
+def _merge(file: MemoryFile, args: argparse.Namespace) -> None:
+    print(f"merged into class {edits.merge(file, [args.id, *args.others])}")
+
+
+def _split(file: MemoryFile, args: argparse.Namespace) -> None:
+    from mgc_ros.memory.editing.splitting import split
+
+    print(f"class {split(file, args.id, args.views)} has come out of class {args.id}")
+
+
+def _forget(file: MemoryFile, args: argparse.Namespace) -> None:
+    edits.forget(file, args.ids)
+    print(f"forgot class {', '.join(map(str, args.ids))}")
+
+
+def _export(file: MemoryFile, args: argparse.Namespace) -> None:
+    from mgc_ros.cli.output import progress
+    from mgc_ros.errors import InputError
+    from mgc_ros.memory.editing.export import export
+
+    if (args.folder is None) == (args.out is None):
+        raise InputError("give one folder to export to (see mgc memory export --help)")
+    folder = args.folder or args.out
+    print(f"wrote {sum(1 for _ in progress(export(file, folder, args.classes), 'views'))} views to {folder}")
+
+
+def _rebuild(file: MemoryFile, args: argparse.Namespace) -> None:
+    from mgc_ros.cli.output import progress
+    from mgc_ros.memory.editing.rebuilding import rebuild
+
+    count = file.value("SELECT count(*) FROM views")
+    print(f"rebuilt {sum(1 for _ in progress(rebuild(file, FeatureSettings.pick(vars(args))), 'views', count))} views")

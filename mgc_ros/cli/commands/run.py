@@ -1,0 +1,74 @@
+"""`mgc run`: the whole pipeline on a recording."""
+
+import argparse
+import tempfile
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mgc_ros.cli.memory_options import add_memory_options, memory_path
+from mgc_ros.cli.options import add_settings
+from mgc_ros.cli.output import progress
+from mgc_ros.errors import InputError
+from mgc_ros.pipeline_settings import SETTING_NAMES, SETTINGS
+from mgc_ros.sources.settings import InputSettings
+
+if TYPE_CHECKING:
+    from mgc_ros.report.results_bag import ResultsBag
+
+DETECTIONS, REPORT = "detections.csv", "report.html"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", type=Path, metavar="INPUT", help="a bag, a frames or TUM folder, or PCD or PLY files")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets detections.csv and report.html")
+    parser.add_argument("--bag", action="store_true", help="also write DIR/results, a bag for RViz and Foxglove")
+    add_memory_options(parser)
+    add_settings(parser, *SETTINGS, InputSettings)
+
+
+def results_bag(args: argparse.Namespace) -> AbstractContextManager["ResultsBag | None"]:
+    if not args.bag:
+        return nullcontext()
+    from mgc_ros.report.results_bag import ResultsBag  # slow to import
+
+    return ResultsBag(args.out / "results")
+
+
+def run(args: argparse.Namespace) -> None:
+    from mgc_ros.cli.detections_csv import Detections
+    from mgc_ros.cli.scene_summary import Tally
+    from mgc_ros.pipeline import Pipeline
+    from mgc_ros.report.page import write_report
+    from mgc_ros.sources.recording import open_recording
+    from mgc_ros.support.process_tuning import no_thread_pools
+
+    recording = open_recording(args.input, InputSettings.pick(vars(args)))
+    if args.memory and args.memory.resolve() in {(args.out / name).resolve() for name in (DETECTIONS, REPORT)}:
+        raise InputError(f"--memory {args.memory} would be overwritten by the results")
+    settings = {name: getattr(args, name) for name in SETTING_NAMES}
+    tally = Tally()
+    args.out.mkdir(parents=True, exist_ok=True)
+    with (
+        memory_path(args) as path,
+        Pipeline(path, learning=not args.freeze, live_views=args.bag, **settings) as pipeline,
+        tempfile.TemporaryFile(dir=args.out) as spool,
+        results_bag(args) as bag,
+        no_thread_pools(),
+    ):
+        detections = Detections(spool)
+        for result in progress(pipeline.process_all(recording), "frames", recording.count):
+            detections.add(result)
+            if bag:
+                bag.add(result)
+            tally.add(result.scene)
+        pipeline.finish()
+        detections.write(args.out / DETECTIONS, pipeline.memory)
+        classes = pipeline.memory.summaries()
+        write_report(args.out / REPORT, classes, f"Classes after {args.input.resolve().name}")
+    tally.print_problems()
+    counts = {"frames": tally.frames, "skipped": recording.skipped, "objects": tally.objects}
+    print(*(f"{what}: {count}" for what, count in counts.items()), f"classes: {len(classes)}", sep=", ")
+    if tally.objects and not classes:
+        print("no class yet: an object has to be seen whole in several frames")
+    print(f"wrote {args.out / DETECTIONS} and {args.out / REPORT}")

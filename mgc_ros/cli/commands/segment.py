@@ -1,0 +1,38 @@
+"""`mgc segment`: a label image for each frame."""
+
+import argparse
+from pathlib import Path
+
+from mgc_ros.cli.options import add_settings
+from mgc_ros.cli.output import progress
+from mgc_ros.errors import InputError
+from mgc_ros.segmentation.settings import SegmentationSettings
+from mgc_ros.sources.settings import InputSettings
+from mgc_ros.support.prefetch import ahead
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", type=Path, metavar="INPUT", help="a bag, a frames or TUM folder, or PCD or PLY files")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write the label images")
+    add_settings(parser, SegmentationSettings, InputSettings)
+
+
+def run(args: argparse.Namespace) -> None:
+    import cv2
+
+    from mgc_ros.cli.scene_summary import Tally
+    from mgc_ros.segmentation.segmenter import Segmenter
+    from mgc_ros.sources.recording import open_recording
+
+    segmenter = Segmenter(SegmentationSettings.pick(vars(args)))
+    recording = open_recording(args.input, InputSettings.pick(vars(args)))
+    if any(args.out.resolve() == (args.input / part).resolve() for part in ("rgb", "depth")):
+        raise InputError(f"--out {args.out} holds the input's own images; choose another folder")
+    args.out.mkdir(parents=True, exist_ok=True)
+    tally = Tally()
+    for frame in progress(ahead(recording), "frames", recording.count):
+        scene = segmenter.segment(frame)
+        (args.out / f"{frame.name}.png").write_bytes(cv2.imencode(".png", scene.labels)[1].tobytes())
+        tally.add(scene)
+    tally.print_problems()
+    print(f"{tally.objects} objects in {tally.frames} frames: {args.out}")

@@ -1,0 +1,68 @@
+"""The default manifold growing. It has no random start: every frontier grows at once, the most confident first."""
+
+import numpy as np
+
+from mgc_ros.clustering.crossings.flat_regions import MAX_AXES
+from mgc_ros.clustering.crossings.growth import Sheets, find_sheets
+from mgc_ros.clustering.default.agglomerate import grow_pieces
+from mgc_ros.clustering.default.average_linkage import evident_reach, join_pieces
+from mgc_ros.clustering.graphs import renumbered, root_of
+from mgc_ros.clustering.neighbour_graph import Neighbours
+from mgc_ros.support.jit import kernel
+
+SAMPLE = 256
+RESOLUTION = 1e-6  # of the usual distance, in single precision
+
+
+def grow(points: np.ndarray, near: Neighbours, tracks: np.ndarray, reach: float | None) -> np.ndarray:
+    """Label two or more distinct points."""
+    near = _in_euclidean_units(points, near)
+    pieces = grow_pieces(points, near, reach or np.inf)
+    if reach:
+        return join_pieces(points, pieces, reach, tracks)
+    sheets = find_sheets(points)
+    if sheets is not None:
+        return _follow_sheets(pieces, sheets, near)
+    if points.shape[1] <= MAX_AXES:  # with so few dimensions, a gap that shows is meant
+        return pieces
+    return join_pieces(points, pieces, evident_reach(points, pieces), tracks)
+
+
+def _in_euclidean_units(points: np.ndarray, near: Neighbours) -> Neighbours:
+    """Any distance may rank the neighbours, but the reach is Euclidean. No distance is left at 0."""
+    sample = np.s_[:: -(-len(points) // SAMPLE)]
+    euclidean = np.linalg.norm(points[sample] - points[near.rows[sample, 0]], axis=1).mean()
+    measured = near.distances[sample, 0].mean()
+    distances = near.distances * (euclidean / measured if euclidean and measured else 1)
+    return Neighbours(near.rows, distances.clip(RESOLUTION * (distances.mean() or 1)))
+
+
+def _follow_sheets(pieces: np.ndarray, sheets: Sheets, near: Neighbours) -> np.ndarray:
+    """Regrow the pieces, shortest link first, so that each sheet stays whole and sheets that cross stay apart."""
+    count = sheets.labels.max() + 1
+    node = np.where(sheets.labels >= 0, sheets.labels, count + np.arange(len(pieces)))
+    inside = (pieces[near.rows] == pieces[:, None]) & (node[near.rows] != node[:, None])
+    links = np.column_stack([node[np.nonzero(inside)[0]], node[near.rows[inside]]])[np.argsort(near.distances[inside])]
+    roots = _unite(
+        count + len(pieces), np.vstack([sheets.corners, links]), np.ascontiguousarray(sheets.crossings), count
+    )
+    return renumbered(roots[node])
+
+
+@kernel()
+def _unite(nodes: int, links: np.ndarray, rivals: np.ndarray, sheets: int) -> np.ndarray:
+    """Each node's root, once all links are taken in turn but those that would join two rivals. Sheets come first."""
+    parents = np.arange(nodes)
+    for link in range(len(links)):
+        one, other = root_of(parents, links[link, 0]), root_of(parents, links[link, 1])
+        one, other, free = min(one, other), max(one, other), one != other
+        for pair in range(len(rivals) if free and other < sheets else 0):
+            first, second = root_of(parents, rivals[pair, 0]), root_of(parents, rivals[pair, 1])
+            if min(first, second) == one and max(first, second) == other:
+                free = False
+                break
+        if free:
+            parents[other] = one
+    for node in range(nodes):
+        parents[node] = root_of(parents, node)
+    return parents

@@ -1,0 +1,1 @@
+"""Nearest-neighbour search with an inverted-file (IVF) index."""

@@ -1,0 +1,173 @@
+"""Nearest neighbours among vectors that come and go, at a cost that hardly grows with their number."""
+
+import numpy as np
+
+from mgc_ros.clustering.neighbours import ivf_kernels
+from mgc_ros.clustering.neighbours.ivf_kernels import CELL_SIZE
+
+SKETCH_SIZE = 64  # principal axes that the shortlist is made on
+BASIS_SAMPLE = 1024  # vectors that the axes are taken from
+EXACT_BELOW = 256  # up to here every vector is measured in full
+REBUILD_GROWTH = 4  # the axes are renewed each time the index has grown this many times over
+PROBES = 12  # cells that a query looks into
+SPARE_CANDIDATES = 24
+QUERY_BATCH = 2048  # bounds the working memory
+
+
+def principal_axes(vectors: np.ndarray, count: int) -> np.ndarray:
+    """Orthonormal columns that span about the `count` main directions of the rows, by subspace iteration."""
+    sample = vectors[:: -(-len(vectors) // BASIS_SAMPLE)]
+    sample = sample - sample.mean(axis=0)
+    sample /= np.abs(sample).max() or 1
+    axes = np.random.default_rng(0).standard_normal((vectors.shape[1], count), dtype=np.float32)
+    for _ in range(2):
+        axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
+    return axes
+
+
+class NeighbourIndex:
+    """Finds neighbours by `euclidean` or `l1` distance: exactly among few vectors, and nearly so among many.
+
+    A query is sketched on the principal axes, shortlisted in the nearest cells, and then measured in full.
+    Rows are numbered in the order of adding, and a number is never used again. It is not thread-safe.
+    """
+
+    def __init__(self, dimension: int, metric: str = "euclidean") -> None:
+        self._l1 = {"euclidean": False, "l1": True}[metric]
+        self._vectors = np.empty((0, dimension), np.float32)
+        self._added = 0
+        self._built_at = 0
+        self._origin = np.zeros(dimension, np.float32)
+        self._axes = np.eye(dimension, min(dimension, SKETCH_SIZE), dtype=np.float32)
+        self._clear()
+
+    def __len__(self) -> int:
+        return int(self._sizes.sum())
+
+    @property
+    def vectors(self) -> np.ndarray:
+        """Every row ever added, removed ones included."""
+        return self._vectors[: self._added]
+
+    def add(self, vectors: np.ndarray, *, copy: bool = True) -> np.ndarray:
+        """Store (count, dimension) vectors and give their rows. With `copy=False` the first array may be kept as is."""
+        rows = np.arange(self._added, self._added + len(vectors), dtype=np.int32)
+        if not self._added and not copy:
+            self._vectors = np.require(vectors, np.float32, ["C", "W"])
+        else:
+            self._vectors = with_room(self._vectors, self._added + len(rows))
+            self._vectors[self._added : self._added + len(rows)] = vectors
+        self._added += len(rows)
+        filed = rows
+        if self._added >= max(EXACT_BELOW, REBUILD_GROWTH * self._built_at):
+            filed = np.concatenate([self._members[self._in_use()], rows])
+            self._renew_axes()
+        self._file(filed)
+        return rows
+
+    def remove(self, rows: np.ndarray) -> None:
+        """Leave these rows out of later searches."""
+        gone = np.isin(self._members, rows) & self._in_use()
+        for cell in np.flatnonzero(gone.any(axis=1)).tolist():
+            kept = np.flatnonzero(~gone[cell, : self._sizes[cell]])
+            self._fill(cell, self._sketches[cell, kept], self._members[cell, kept])
+
+    def search(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and distances of each query's `k` nearest, nearest first, padded with -1 and infinity."""
+        queries = np.require(queries, np.float32, ["C", "W"])
+        rows, distances = np.full((len(queries), k), -1, np.int32), np.full((len(queries), k), np.inf, np.float32)
+        for start in range(0, len(queries) if k else 0, QUERY_BATCH):
+            part = slice(start, start + QUERY_BATCH)
+            rows[part], distances[part] = self._search(queries[part], k)
+        return rows, distances
+
+    def neighbours(self, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """`search` for every stored row, itself left out."""
+        rows, distances = np.full((self._added, k), -1, np.int32), np.full((self._added, k), np.inf, np.float32)
+        by_cell = self._members[self._in_use()]  # successive queries then touch the same memory
+        for start in range(0, len(by_cell), QUERY_BATCH):
+            own = by_cell[start : start + QUERY_BATCH]
+            rows[own], distances[own] = without_self(*self._search(self._vectors[own], k + 1), own)
+        if self._built_at:
+            ivf_kernels.reciprocate(rows, distances)
+        return rows, distances
+
+    def _search(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        length, probes = k, self._cells
+        if self._l1 or len(self._axes) > SKETCH_SIZE:
+            length = (4 if self._l1 else 1) * (k + k // 2 + SPARE_CANDIDATES) if self._built_at else EXACT_BELOW
+        if self._built_at:
+            probes = min(probes, PROBES + 4 * length // CELL_SIZE)
+        listed, bounds = np.full((len(queries), length), -1, np.int32), np.full((len(queries), length), np.inf, "f4")
+        centres = self._centres[: self._cells]
+        ivf_kernels.shortlist(
+            self._sketch(queries), centres, self._sketches, self._members, self._sizes, probes, bounds, listed
+        )
+        rows, distances = np.full((len(queries), k), -1, np.int32), np.full((len(queries), k), np.inf, np.float32)
+        ivf_kernels.rerank(queries, self._vectors, listed, bounds, self._l1, distances, rows)
+        return rows, distances
+
+    def _sketch(self, vectors: np.ndarray) -> np.ndarray:
+        return (vectors - self._origin) @ self._axes
+
+    def _in_use(self) -> np.ndarray:
+        return np.arange(CELL_SIZE) < self._sizes[:, None]
+
+    def _clear(self) -> None:
+        self._cells = 1
+        self._centres = np.zeros((1, self._axes.shape[1]), np.float32)
+        self._sketches = np.zeros((1, CELL_SIZE, self._axes.shape[1]), np.float32)
+        self._members = np.zeros((1, CELL_SIZE), np.int32)
+        self._sizes = np.zeros(1, np.int32)
+
+    def _renew_axes(self) -> None:
+        if len(self._axes) > SKETCH_SIZE:
+            self._origin, self._axes = self.vectors.mean(axis=0), principal_axes(self.vectors, SKETCH_SIZE)
+        self._built_at = self._added
+        self._clear()
+
+    def _file(self, rows: np.ndarray) -> None:
+        if len(rows) > CELL_SIZE:  # in a sorted stream, the early cells would be split along the wrong lines
+            rows = np.random.default_rng(0).permutation(rows)
+        for start in range(0, len(rows), QUERY_BATCH):
+            waiting = rows[start : start + QUERY_BATCH]
+            new = self._sketch(self._vectors[waiting])
+            while len(waiting):
+                centres = self._centres[: self._cells]
+                done, full = ivf_kernels.insert(new, waiting, centres, self._sketches, self._members, self._sizes)
+                new, waiting = new[done:], waiting[done:]
+                if full >= 0:
+                    self._split(full)
+
+    def _split(self, cell: int) -> None:
+        self._cells += 1
+        self._centres, self._sketches, self._members, self._sizes = (
+            with_room(array, self._cells) for array in (self._centres, self._sketches, self._members, self._sizes)
+        )
+        sketches, members = self._sketches[cell].copy(), self._members[cell].copy()
+        side = ivf_kernels.halves(sketches)
+        self._fill(cell, sketches[side], members[side])
+        self._fill(self._cells - 1, sketches[~side], members[~side])
+
+    def _fill(self, cell: int, sketches: np.ndarray, members: np.ndarray) -> None:
+        self._sizes[cell] = len(members)
+        self._sketches[cell, : len(members)], self._members[cell, : len(members)] = sketches, members
+        if len(members):
+            self._centres[cell] = sketches.mean(axis=0)
+
+
+def with_room(array: np.ndarray, rows: int) -> np.ndarray:
+    """The array, or a copy padded with zeros, of at least `rows` rows. Spare rows take no memory until written."""
+    if rows <= len(array):
+        return array
+    larger = np.zeros((rows + rows // 2, *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+def without_self(rows: np.ndarray, distances: np.ndarray, own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Drop each query's own row from its neighbours, or the last one where duplicates have crowded it out."""
+    dropped = rows == own[:, None]
+    dropped[~dropped.any(axis=1), -1] = True
+    shape = len(rows), rows.shape[1] - 1
+    return rows[~dropped].reshape(shape), distances[~dropped].reshape(shape)

@@ -1,0 +1,1 @@
+"""The default signature and its blocks: colour, texture, size, shape and outline."""

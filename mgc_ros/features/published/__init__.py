@@ -1,0 +1,1 @@
+"""The thesis's signature: VFH, an RGB histogram and PHOG."""

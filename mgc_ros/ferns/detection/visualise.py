@@ -1,0 +1,63 @@
+"""What a person sees of a learned object: its view clusters for the report, and its detections in a video."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from mgc_ros.clustering.isomap import embed
+from mgc_ros.errors import InputError
+from mgc_ros.ferns.detection.model import Detection, ObjectModel, portrait_patches
+from mgc_ros.ferns.detection.samples import Samples, box_in
+from mgc_ros.ferns.tracking.pyramid import Pyramid, grid_for
+from mgc_ros.ferns.view_clusters.model import pictures_of
+from mgc_ros.ferns.view_clusters.similarity_graph import looks_of
+from mgc_ros.records.summary import ClassSummary, colour_of
+from mgc_ros.sources.video import opencv_name
+
+THUMBNAIL_AREA = 72**2
+CODEC = "mp4v"  # the one MP4 codec that every build of OpenCV can write
+
+
+def summary_of(model: ObjectModel, samples: Samples, name: str) -> ClassSummary:
+    """The tracked samples by view cluster, in the order of the video."""
+    patches = portrait_patches(samples)
+    embedding = embed(looks_of(pictures_of(patches)))
+    thumbnails = tuple(thumbnail_of(portrait) for portrait in samples.portraits)
+    return ClassSummary(0, thumbnails, model.views.assign(patches), embedding.layout, embedding.edges, name)
+
+
+def thumbnail_of(portrait: np.ndarray) -> bytes:
+    box = box_in(portrait)
+    return cv2.imencode(".jpg", Pyramid(portrait).sample(box, grid_for(box, THUMBNAIL_AREA, 8)))[1].tobytes()
+
+
+def drawn(image: np.ndarray, detections: Sequence[Detection]) -> np.ndarray:
+    """A copy with each box in its view's colour, which is the same as in the report."""
+    image, line = image.copy(), max(round(image.shape[0] / 240), 1)
+    for detection in reversed(detections):
+        colour = [round(255 * part) for part in colour_of(detection.view + 1)[::-1]]
+        x, y, width, height = map(round, detection.box)
+        cv2.rectangle(image, (x, y), (x + width, y + height), colour, line + 2)
+        corner = (x, max(y - 4 * line, 10 * line))
+        cv2.putText(image, f"view {detection.view}", corner, cv2.FONT_HERSHEY_SIMPLEX, 0.4 * line, colour, line)
+    return image
+
+
+class Film:
+    """An MP4 file. It takes its size from the first image, and later ones are resized to that."""
+
+    def __init__(self, path: Path, rate: float, first: np.ndarray) -> None:
+        height, width = first.shape[:2]
+        self._size = (width + width % 2, height + height % 2)  # the codec needs even sides
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._writer = cv2.VideoWriter(opencv_name(path), cv2.VideoWriter.fourcc(*CODEC), rate, self._size)
+        if not self._writer.isOpened():
+            raise InputError(f"{path} cannot be written as a video")
+
+    def add(self, image: np.ndarray) -> None:
+        self._writer.write(cv2.resize(image, self._size, interpolation=cv2.INTER_AREA))
+
+    def close(self) -> None:
+        self._writer.release()

@@ -1,0 +1,1 @@
+"""Multi-object tracking: assign each frame's objects to tracks."""

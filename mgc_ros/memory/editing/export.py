@@ -1,0 +1,56 @@
+"""Write a memory's views as crops and clouds."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from mgc_ros.errors import InputError
+from mgc_ros.memory.storage.database import MemoryFile
+from mgc_ros.memory.storage.pictures import Pictures, read_pictures
+from mgc_ros.memory.storage.registry import Roster
+from mgc_ros.records.scene import Crop
+from mgc_ros.sources.crops import write_crop
+from mgc_ros.support.prefetch import side_by_side
+
+LONGEST_SLUG = 40  # letters of a name in its folder's; four bytes each still fit any file system
+POINT = np.dtype([("xyz", "<f4", 3), ("bgr", "u1", 3), ("unused", "u1")])
+
+
+def export(file: MemoryFile, folder: Path, class_ids: list[int] | None = None) -> Iterator[Path]:
+    """Write `<id>_<name>/<view>_crop.png`, its companions and `<view>.pcd`. Yields each view's stem."""
+    classes = Roster.read(file).classes
+    chosen = classes.members if class_ids is None else {classes.shown(classes.require(item)) for item in class_ids}
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty: export to a new folder")
+
+    def views() -> Iterator[tuple[Path, Pictures]]:
+        for shown in chosen:
+            slug = "".join(letter if letter.isalnum() else "_" for letter in classes.name(shown)[:LONGEST_SLUG])
+            for member in classes.members[shown]:
+                ids = [view for (view,) in file.rows("SELECT id FROM views WHERE class = ?", member)]
+                for view, pictures in read_pictures(file, ids).items():
+                    yield folder / f"{shown}_{slug}".rstrip("_") / str(view), pictures
+
+    yield from side_by_side(lambda view: _write_view(*view), views())
+
+
+def _write_view(stem: Path, pictures: Pictures) -> Path:
+    write_crop(stem, crop := pictures.crop())
+    _write_cloud(stem.with_suffix(".pcd"), crop)
+    return stem
+
+
+def _write_cloud(path: Path, crop: Crop) -> None:
+    """The object's points in the optical frame, in PCL's binary format."""
+    if crop.depth is None or crop.camera is None:
+        return
+    v, u = np.nonzero(crop.mask & (crop.depth > 0))
+    points = np.zeros(len(u), POINT)
+    points["xyz"], points["bgr"] = crop.camera.lift(u, v, crop.depth[v, u]), crop.colour[v, u]
+    header = (
+        "VERSION 0.7\nFIELDS x y z rgb\nSIZE 4 4 4 4\nTYPE F F F F\nCOUNT 1 1 1 1\n"
+        f"WIDTH {len(u)}\nHEIGHT 1\nVIEWPOINT 0 0 0 1 0 0 0\nPOINTS {len(u)}\nDATA binary\n"
+    )
+    path.write_bytes(header.encode() + points.tobytes())

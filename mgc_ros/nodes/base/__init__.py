@@ -1,0 +1,1 @@
+"""What the four nodes are built from: parameters, topics, threads and diagnostics."""

@@ -1,0 +1,65 @@
+"""What the clustering node publishes of the memory as a whole: merges and splits, names, and the manifolds."""
+
+import json
+import time
+from collections.abc import Iterable
+from dataclasses import asdict
+from functools import partial
+from typing import TYPE_CHECKING
+
+from mgc_ros.memory.storage.registry import Roster
+from mgc_ros.messages.basic import header
+from mgc_ros.nodes.base.worker import Worker
+from mgc_ros.nodes.ros.message_types import TYPES
+
+if TYPE_CHECKING:
+    from mgc_ros.nodes.clustering.node import ClusteringNode
+
+MANIFOLDS_PERIOD = 2.0  # seconds; they are sent again even if unchanged, as RViz drops all when time goes back
+MOST_MANIFOLDS = 24  # more would not be legible, and each point of a marker is a Python object
+EVENTS_DEPTH = 100
+
+
+class Herald:
+    """Works on a thread of its own, so that none of this holds up the labels."""
+
+    def __init__(self, node: "ClusteringNode") -> None:
+        self._node = node
+        self._events = node.give("events", TYPES.String, EVENTS_DEPTH)
+        self._worker = Worker("herald", on_drop=lambda: None)
+        self.start, self.stop = self._worker.start, self._worker.stop
+        self._roster: Roster | None = None
+        self._names: dict[int, str] | None = None
+        self._drawn = 0.0
+
+    def tick(self) -> None:
+        self._worker.offer(partial(self._node.attempt, self._publish, report=self._node.health.complain))
+
+    def _publish(self) -> None:
+        node = self._node
+        node.memory.poll()
+        for event in node.memory.events():
+            text = json.dumps(asdict(event), ensure_ascii=False)
+            node.get_logger().info(text)
+            self._events.publish(TYPES.String(data=text))
+        roster = node.memory.store.catalogue.roster
+        if node.vision and roster is not self._roster:
+            self._roster = roster
+            self._publish_names({item: roster.classes.name(item) for item in roster.classes.members})
+        if time.monotonic() - self._drawn > MANIFOLDS_PERIOD and any(one.manifolds.wanted for one in node.sources):
+            self._publish_manifolds(roster.classes.members)
+
+    def _publish_names(self, names: dict[int, str]) -> None:
+        if names != self._names:
+            self._names = names
+            for source in self._node.sources:
+                source.publish_names(header(TYPES, self._node.now(), ""), names)
+
+    def _publish_manifolds(self, classes: Iterable[int]) -> None:
+        """Of the classes in view, and then of the newest."""
+        self._drawn = time.monotonic()
+        in_view = set().union(*(source.in_view for source in self._node.sources))
+        ids = sorted(classes, key=lambda one: (one not in in_view, -one))
+        summaries = self._node.memory.summaries(sorted(ids[:MOST_MANIFOLDS]), thumbnails=False)
+        for source in self._node.sources:
+            source.publish_manifolds(summaries)

@@ -1,0 +1,98 @@
+"""The life of a process that holds nodes, from ROS's start to a clean end on Ctrl-C."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from mgc_ros.errors import InputError, refuse
+from mgc_ros.nodes.base.subscription_thread import TICK
+from mgc_ros.nodes.ros.dds import transport_profile
+from mgc_ros.support import process_tuning
+
+LAST_JOB = 3.0  # seconds that a worker is given to end; `ros2 launch` itself waits five
+RELEASE_PERIOD = 3.0  # seconds; each time, one frame pays for its pages again
+SWITCH_INTERVAL = 0.0003  # seconds; at Python's usual 0.005, every message would wait that long for a busy worker
+
+
+@contextmanager
+def ros(arguments: Sequence[str]) -> Iterator[threading.Event]:
+    """ROS, started and shut down. The event is set by Ctrl-C or SIGTERM.
+
+    rclpy's own signal handlers would shut ROS down under a worker that is still publishing.
+    """
+    try:
+        rclpy.init(args=["mgc", *arguments], signal_handler_options=SignalHandlerOptions.NO)
+    except Exception as error:  # rclpy's errors for bad arguments share no narrower class
+        raise InputError(f"ROS could not start: {error}") from error
+    stop = threading.Event()
+    before = {number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        rclpy.try_shutdown()
+        for number, handler in before.items():
+            # A second signal, such as the one that `ros2 launch` adds to the terminal's, must not spoil the exit.
+            signal.signal(number, signal.SIG_IGN if stop.is_set() else handler)
+
+
+def run(kinds: Sequence[Any], arguments: Sequence[str], defaults: Mapping[str, Any], namespace: str | None) -> None:
+    """Run a node of each class until a signal comes or one fails to start, and end the process."""
+    sys.setswitchinterval(SWITCH_INTERVAL)
+    process_tuning.keep_freed_images()
+    process_tuning.share_one_heap()
+    with process_tuning.no_thread_pools(), ros(arguments) as stop:
+        with transport_profile(max(kind.segment_size for kind in kinds)):
+            nodes = [kind(defaults, namespace) for kind in kinds]
+        logging.getLogger("mgc_ros").addHandler(_ToRos(nodes[-1]))
+        process_tuning.load_numba_without_scipy()  # meanwhile the nodes and their publishers find each other
+        try:
+            _spin(nodes, stop)
+        finally:
+            stuck = [node for node in nodes if not node.finish(LAST_JOB)]
+    status = max((_report(node.failure) for node in nodes if node.failure), default=0)
+    if stuck:  # a thread is still compiling, and would crash if the interpreter were taken apart under it
+        os._exit(status)
+    sys.exit(status)
+
+
+def _spin(nodes: Sequence[Any], stop: threading.Event) -> None:
+    executor, released = SingleThreadedExecutor(), time.monotonic()
+    for node in nodes:
+        executor.add_node(node)
+        node.start()
+    while not stop.is_set() and not any(node.failure for node in nodes):
+        nodes[0].attempt(executor.spin_once, TICK)  # rclpy raises if a message's text is not UTF-8
+        if time.monotonic() - released > RELEASE_PERIOD:
+            process_tuning.release_freed_memory()
+            released = time.monotonic()
+
+
+def _report(error: Exception) -> int:
+    """Print what kept a node from starting, and return the exit status."""
+    if not isinstance(error, InputError | OSError):
+        traceback.print_exception(error)
+        return 1
+    return refuse(error)
+
+
+class _ToRos(logging.Handler):
+    """Carries the stages' warnings into the ROS log."""
+
+    def __init__(self, node: Any) -> None:
+        super().__init__(logging.WARNING)
+        self._node = node
+
+    def emit(self, record: logging.LogRecord) -> None:
+        with suppress(Exception):  # ROS may have shut down
+            self._node.health.complain(record.getMessage())

@@ -1,0 +1,48 @@
+"""The one place that uses tf2, which a ROS install has and the PyPI wheels lack."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from rclpy.duration import Duration
+from rclpy.node import Node
+from rclpy.time import Time
+
+from mgc_ros.errors import InputError
+from mgc_ros.support.geometry import matrix_of
+
+LATEST = 0  # as a stamp
+
+
+def _tf2(purpose: str) -> Any:
+    try:
+        import tf2_ros
+    except ImportError as error:
+        raise InputError(f"{purpose} needs tf2_ros: install it, and source the ROS installation") from error
+    return tf2_ros
+
+
+def broadcaster(node: Node, purpose: str) -> Callable[[list[Any]], None]:
+    """A function that publishes a list of TransformStamped."""
+    return _tf2(purpose).TransformBroadcaster(node).sendTransform
+
+
+class Transforms:
+    """Listens to /tf and /tf_static."""
+
+    def __init__(self, node: Node, purpose: str) -> None:
+        self._tf2 = _tf2(purpose)
+        self._buffer = self._tf2.Buffer()
+        self._listener = self._tf2.TransformListener(self._buffer, node)
+
+    def lookup(self, target: str, source: str, stamp: int, wait: float = 0.0) -> np.ndarray:
+        """The 4×4 matrix that carries points from `source` into `target`. Only a worker may wait."""
+        try:
+            found = self._buffer.lookup_transform(target, source, Time(nanoseconds=stamp), Duration(seconds=wait))
+        except self._tf2.TransformException as error:
+            raise InputError(f"no transform from {source!r} to {target!r}: {error}") from error
+        return matrix_of(found.transform)
+
+    def clear(self) -> None:
+        """After time has jumped back, tf2 would refuse all that comes as too old. Static transforms stay."""
+        self._buffer.clear()

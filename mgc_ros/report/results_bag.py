@@ -1,0 +1,67 @@
+"""The results of `mgc run` as a bag, on the topics and in the layouts of the nodes, for RViz and Foxglove."""
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from mgc_ros.errors import InputError
+from mgc_ros.messages import basic, markers, table
+from mgc_ros.messages.annotation import annotate
+from mgc_ros.messages.frames import optical_frame, segment_points
+from mgc_ros.messages.rows import object_rows, track_rows
+from mgc_ros.sources.bag_writer import BagWriter
+from mgc_ros.sources.bags.message_types import TYPES
+
+if TYPE_CHECKING:
+    from mgc_ros.pipeline import Result
+
+TABLE_FRAME = "mgc_table"
+MARK = ("contents", "mgc_ros results")  # in the metadata, so that no recording is ever taken for old results
+
+
+class ResultsBag(BagWriter):
+    """It replaces earlier results at `path` if the `with` block ends well, and refuses anything else that is there."""
+
+    def __init__(self, path: Path) -> None:
+        _check_replaceable(path)
+        self._path, self._drafts = path, TemporaryDirectory(prefix=".results-", dir=path.parent)
+        super().__init__(Path(self._drafts.name, path.name))
+        self._writer.set_custom_data(*MARK)
+
+    def __exit__(self, *error: object) -> None:
+        with self._drafts as drafts:
+            super().__exit__()
+            if not any(error):
+                _check_replaceable(self._path)
+                if self._path.exists():
+                    shutil.rmtree(self._path)
+                Path(drafts, self._path.name).rename(self._path)
+
+    def add(self, result: "Result") -> None:
+        scene, frame = result.scene, result.scene.frame
+        head = basic.header(TYPES, frame.stamp, frame.frame_id)
+        rows = object_rows(track_rows(result.tracks, frame.pose), result.labels)
+        picture = annotate(scene, rows, [markers.caption(label) for label in result.labels])
+        transforms = [] if scene.plane is None else [table.transform(TYPES, scene, TABLE_FRAME)]
+        messages = {
+            "/tf": TYPES.TFMessage(transforms=transforms),
+            "/mgc/objects": basic.cloud(TYPES, head, rows),
+            "/mgc/markers": markers.object_markers(TYPES, head, rows, result.labels),
+            "/mgc/segments": basic.cloud(TYPES, head, segment_points(scene)),
+            "/mgc/table/outline": table.outline(TYPES, scene),
+            "/mgc/annotated": basic.image(
+                TYPES, basic.header(TYPES, frame.stamp, optical_frame(frame)), picture, "bgr8"
+            ),
+        }
+        self.write(messages.items(), frame.stamp)
+
+
+def _check_replaceable(path: Path) -> None:
+    if path.exists() and not (path.is_dir() and _holds_results(path)):
+        raise InputError(f"{path} exists already, and holds something other than earlier results")
+
+
+def _holds_results(path: Path) -> bool:
+    names = {file.name for file in path.iterdir()} - {".DS_Store"}
+    return names == {"metadata.yaml", f"{path.name}.mcap"} and MARK[1].encode() in (path / "metadata.yaml").read_bytes()

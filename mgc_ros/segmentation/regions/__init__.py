@@ -1,0 +1,1 @@
+"""Step 2: cut what stands on the table into small regions that each lie on one object."""

@@ -1,0 +1,1 @@
+"""Turn a camera's raw colour and depth into one registered, rectified pair with a pose."""

@@ -1,0 +1,43 @@
+"""Bring an image from its own lens into an ideal pinhole camera at the same place."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from mgc_ros.sources.camera.calibration import Calibration
+
+SMOOTH = 0.01  # a blend that moves depth by more than this share has crossed an edge
+UNSEEN_SHIFT = 0.1  # pixels; distortion below this is not worth a resampling
+
+
+def pinhole(lens: Calibration) -> Calibration:
+    return Calibration(lens.camera, lens.size)
+
+
+def rectify_colour(colour: np.ndarray, lens: Calibration) -> np.ndarray:
+    maps = _maps(lens, pinhole(lens))
+    return colour if maps is None else cv2.remap(colour, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+def rectify_depth(depth: np.ndarray, lens: Calibration, target: Calibration) -> np.ndarray:
+    """Surfaces stay smooth, and no depth is made up between an object and what lies behind it."""
+    maps = _maps(lens, target)
+    if maps is None:
+        return depth
+    nearest, blended = (cv2.remap(depth, *maps, way) for way in (cv2.INTER_NEAREST, cv2.INTER_LINEAR))
+    smooth = cv2.compare(cv2.absdiff(blended, nearest), nearest * np.float32(SMOOTH), cv2.CMP_LT)
+    return cv2.copyTo(blended, smooth, nearest)
+
+
+@lru_cache(maxsize=4)
+def _maps(lens: Calibration, target: Calibration) -> tuple[np.ndarray, np.ndarray] | None:
+    """For each pixel of `target`, where it lies in the lens's image; None if that is the same place."""
+    if lens == target or target.size is None:
+        return None
+    model = cv2.fisheye if lens.fisheye else cv2
+    distortion = np.array(lens.distortion or (0.0,) * 4)
+    u, v = model.initUndistortRectifyMap(lens.matrix, distortion, np.eye(3), target.matrix, target.size, cv2.CV_32FC1)
+    width, height = target.size
+    shift = max(np.abs(u - np.arange(width)).max(), np.abs(v - np.arange(height)[:, None]).max())
+    return None if lens.size == target.size and shift < UNSEEN_SHIFT else (u, v)

@@ -1,0 +1,150 @@
+"""A colour camera and a depth camera, and how to bring their images onto one pinhole."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mgc_ros.errors import InputError
+from mgc_ros.records.frame import Camera, Frame
+from mgc_ros.sources.camera.alignment import EdgeAlignment
+from mgc_ros.sources.camera.calibration import CURE, Calibration
+from mgc_ros.sources.camera.rectification import pinhole, rectify_colour, rectify_depth
+from mgc_ros.sources.camera.registration import register
+from mgc_ros.sources.camera.tf_tree import Lookup
+from mgc_ros.sources.camera_presets import is_rectified, topics_of
+from mgc_ros.sources.decoding.depth import check_depth_plausible
+from mgc_ros.sources.decoding.image_messages import decode_colour, decode_depth
+from mgc_ros.sources.decoding.pictures import grey
+from mgc_ros.sources.settings import InputSettings
+from mgc_ros.support.geometry import euler_matrix
+from mgc_ros.support.stamps import frame_id_of
+
+# kinect_ros2 neither registers depth nor publishes TF. Its depth camera is 25 mm to the left of its colour camera.
+KINECT_DEPTH_FRAME = "kinect_depth"
+KINECT_DEPTH = Calibration(Camera(587.046, 587.046, 317.39, 234.301), (640, 480))
+KINECT_DEPTH_TO_COLOUR = euler_matrix(-0.025, 0, 0, 0, 0, 0)
+ALREADY_REGISTERED = "or --registered if the driver has registered it"
+REGISTER = f"give --depth-to-colour, {ALREADY_REGISTERED}"
+PRESUMED = np.eye(4)  # two frames with one calibration and no TF are taken for one, unless the images disagree
+MISALIGNED = 6  # pixels; a driver's own registration is off by up to four
+
+
+class Rig:
+    """Set `info` and `depth_info` to the latest `CameraInfo` messages."""
+
+    def __init__(self, settings: InputSettings, lookup: Lookup) -> None:
+        self.info: Any = None
+        self.depth_info: Any = None
+        self._settings, self._lookup = settings, lookup
+        self._topics = topics_of(settings)
+        self._given = Calibration.from_settings(settings)
+        self._mounts: dict[tuple[str, str], np.ndarray] = {}  # a camera is rigid, so one answer from TF is enough
+        self._alignment = EdgeAlignment()
+
+    def depth_frame(self, message: Any) -> Frame:
+        """A frame of depth alone."""
+        calibration, depth = self._calibration(self.depth_info or self.info), self._depth(message)
+        lens = self._as_published(calibration, self._topics.depth, depth)
+        depth = rectify_depth(depth, lens, pinhole(lens))
+        return Frame(grey(depth.shape), depth, lens.camera, frame_id=frame_id_of(message) or Frame.frame_id)
+
+    def frame(self, colour_message: Any, depth_message: Any, stamp: int) -> Frame:
+        """A frame of the colour image's size, seen from the colour camera."""
+        calibration = self._calibration(self.info)
+        colour_frame = frame_id_of(colour_message) or (frame_id_of(self.info) if self.info else "")
+        depth_frame = frame_id_of(depth_message)
+        depth_calibration, to_colour = self._depth_camera(calibration, colour_frame, depth_frame, stamp)
+        colour, depth = decode_colour(colour_message), self._depth(depth_message)
+        lens = self._as_published(calibration, self._topics.colour, colour)
+        # Depth that is registered to rectified colour is rectified too, whatever its topic is called.
+        follows = depth_calibration is calibration and is_rectified(self._topics.colour)
+        depth_calibration = replace(depth_calibration, size=depth_calibration.size or lens.size)
+        depth_lens = self._as_published(
+            depth_calibration, self._topics.colour if follows else self._topics.depth, depth
+        )
+        colour = rectify_colour(colour, lens)
+        if to_colour is None or to_colour is PRESUMED:
+            depth = rectify_depth(depth, depth_lens, pinhole(lens))
+        else:
+            depth = self._registered(depth, depth_lens, to_colour, colour, lens)
+        if to_colour is PRESUMED:
+            self._check_aligned(colour, depth, f"from {depth_frame!r} to {colour_frame!r}")
+        return Frame(colour, depth, lens.camera, frame_id=colour_frame or depth_frame or Frame.frame_id)
+
+    def _registered(
+        self, depth: np.ndarray, lens: Calibration, to_colour: np.ndarray, colour: np.ndarray, target: Calibration
+    ) -> np.ndarray:
+        if to_colour is not KINECT_DEPTH_TO_COLOUR:
+            return register(depth, lens, to_colour, pinhole(target))
+
+        def shifted() -> np.ndarray:
+            right, down = self._alignment.shift
+            return register(depth, lens, to_colour, Calibration(target.camera.cropped(-right, -down), target.size))
+
+        registered = shifted()
+        return shifted() if self._alignment.look(colour, registered, self._alignment.shift) else registered
+
+    def _check_aligned(self, colour: np.ndarray, depth: np.ndarray, way: str) -> None:
+        self._alignment.look(colour, depth)
+        if (distance := math.hypot(*self._alignment.shift)) > MISALIGNED:
+            raise InputError(f"depth is {distance:.0f} pixels off from colour, with no transform {way}; {REGISTER}")
+
+    def _depth(self, message: Any) -> np.ndarray:
+        depth = decode_depth(message, self._settings.depth_unit)
+        check_depth_plausible(depth)
+        return depth
+
+    def _calibration(self, info: Any) -> Calibration:
+        if self._given is None and info is None:
+            raise InputError(f"no camera_info has come with the images; name its topic with --info-topic, or {CURE}")
+        return self._given or Calibration.from_message(info)
+
+    def _as_published(self, calibration: Calibration, topic: str, image: np.ndarray) -> Calibration:
+        rectified = is_rectified(topic) if self._settings.rectified == "auto" else self._settings.rectified == "yes"
+        return (calibration.rectified() if rectified else calibration).sized(*image.shape[1::-1])
+
+    def _depth_camera(
+        self, colour: Calibration, colour_frame: str, depth_frame: str, stamp: int
+    ) -> tuple[Calibration, np.ndarray | None]:
+        """The depth image's calibration, and its transform to the colour camera unless it was taken from there."""
+        if self._settings.registered:
+            return colour, None
+        own = Calibration.from_message(self.depth_info) if is_calibrated(self.depth_info) else None
+        alike = own is not None and own.matches(
+            Calibration.from_message(self.info) if is_calibrated(self.info) else colour
+        )
+        given = euler_matrix(*self._settings.depth_to_colour) if any(self._settings.depth_to_colour) else None
+        named_alike = depth_frame == colour_frame != ""
+        kinect = not named_alike and (depth_frame == KINECT_DEPTH_FRAME or self._settings.camera == "kinect")
+        if given is None and not kinect:
+            unnamed = not (depth_frame and colour_frame)
+            if (named_alike or unnamed) and (alike or own is None):
+                return colour, None
+            if named_alike and own:
+                return own, None  # one viewpoint with two lenses, as simulators have it
+        own = own or (KINECT_DEPTH if kinect else None)
+        if own is None:
+            raise InputError(
+                f"depth is in frame {depth_frame!r} and colour in {colour_frame!r}, and no camera_info has come for "
+                f"depth; name its topic with --depth-info-topic, {ALREADY_REGISTERED}"
+            )
+        mount = self._mount(colour_frame, depth_frame, stamp, optional=alike or kinect) if given is None else given
+        if mount is None:
+            return (colour, PRESUMED) if alike else (own, KINECT_DEPTH_TO_COLOUR)
+        return own, None if np.allclose(mount, np.eye(4), atol=1e-5) else mount
+
+    def _mount(self, colour_frame: str, depth_frame: str, stamp: int, optional: bool) -> np.ndarray | None:
+        frames = colour_frame, depth_frame
+        if frames not in self._mounts:
+            try:
+                self._mounts[frames] = self._lookup(*frames, stamp)
+            except InputError as error:
+                if not optional:
+                    raise InputError(f"depth is not registered to colour: {error}; {REGISTER}") from error
+        return self._mounts.get(frames)
+
+
+def is_calibrated(info: Any) -> bool:
+    return info is not None and (info.k if hasattr(info, "k") else info.K)[0] != 0

@@ -1,0 +1,1 @@
+"""Decode image messages and picture files into arrays, within stated size limits."""

@@ -1,0 +1,54 @@
+"""Encoded pictures (JPEG, PNG, TIFF and the like) → colour and depth arrays."""
+
+import io
+import warnings
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from mgc_ros.errors import InputError
+from mgc_ros.sources.decoding.limits import MAX_PIXELS, check_image_size, read_limited
+
+COLOUR = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION  # turning colour by its EXIF tag would part it from depth
+FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "PPM", "WEBP")
+JPEG_SCAN, JPEG_END = b"\xff\xda", b"\xff\xd9"
+
+# Pillow warns of huge and damaged pictures, which are refused here with a message of their own.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
+
+
+def decode_picture(data: Any, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
+    """Decode bytes, once the header has shown that the picture is within the size limit."""
+    data = bytes(data)
+    try:
+        header = Image.open(io.BytesIO(data), formats=FORMATS)
+    except Image.DecompressionBombError as error:
+        raise InputError(f"the image is past the limit of {MAX_PIXELS:,} pixels") from error
+    except (OSError, ValueError, OverflowError) as error:
+        raise InputError(f"the data is not a {', '.join(FORMATS)} image, or its header is damaged") from error
+    check_image_size(*header.size)
+    if header.format == "JPEG" and data.rfind(JPEG_END) < data.rfind(JPEG_SCAN):
+        raise InputError("the image is cut off")  # OpenCV 4 would fill the rest in
+    try:
+        picture = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    except cv2.error:
+        picture = None
+    if picture is None:
+        raise InputError("the image is damaged or cut off")
+    return picture
+
+
+def read_picture(path: Path, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
+    try:
+        return decode_picture(read_limited(path), flags)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def grey(shape: tuple[int, ...]) -> np.ndarray:
+    """What stands for colour where the input has none."""
+    return np.full((*shape, 3), 128, np.uint8)

@@ -1,0 +1,1 @@
+"""Readers of frame folders, point-cloud files and tables."""

@@ -1,0 +1,1 @@
+"""Plumbing that any folder may use: compiling, prefetching, settings, geometry and stamps."""

@@ -1,0 +1,93 @@
+"""How the hot loops are compiled, and cached until any source that they could call has changed."""
+
+import logging
+import re
+import zlib
+from collections.abc import Callable
+from functools import cache
+from importlib.util import resolve_name
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numba.core import event
+from numba.extending import register_jitable
+from numpy.typing import DTypeLike
+
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+ROOT = Path(__file__).parents[2]  # the folder that holds the package
+# Imports at module level, the only ones that a kernel can see. Parsing the sources would slow every start down.
+FROM_IMPORT = re.compile(r"^from ((?:\.|mgc_ros)\S*) import (\([^)]*\)|.*)", re.MULTILINE)
+PLAIN_IMPORT = re.compile(r"^import (mgc_ros[\w.]*)", re.MULTILINE)
+
+
+class _Notice(event.Listener):
+    """Says once why a first run stands still. A kernel that is loaded from the cache raises no event."""
+
+    given = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.given and compiling.data["dispatcher"].py_func.__module__.startswith("mgc_ros"):
+            self.given = True
+            logging.getLogger(__name__).info("compiling, which can take a minute; later runs start at once")
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
+
+
+def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """A loop that Python calls. It runs without the interpreter's lock, and divides by zero as NumPy does."""
+
+    def decorate(function: Callable[..., Any]) -> Any:
+        # Numba's cache heeds only the kernel's own file and name, so after an upgrade it would run old helpers.
+        function.__qualname__ += f"_{_checksum(function.__module__):08x}"
+        return njit(cache=True, nogil=True, **OPTIONS | options)(function)
+
+    return decorate
+
+
+def helper(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """A loop that only kernels call. It needs no entry from Python and no cache, which shortens the first run."""
+    return register_jitable(**OPTIONS | options)
+
+
+def frozen(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    """Contiguous and read-only. A kernel would be compiled again for each other form that its input can take."""
+    view = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+@cache
+def _checksum(module: str) -> int:
+    """CRC-32 of a module's source and of every source in this package that it imports, directly or not."""
+    checksums, waiting = {}, [module]
+    while waiting:
+        if (name := waiting.pop()) not in checksums:
+            checksums[name], imported = _scan(name)
+            waiting += imported
+    return zlib.crc32(repr(sorted(checksums.items())).encode())
+
+
+@cache
+def _scan(module: str) -> tuple[int, list[str]]:
+    """The CRC-32 of one source file, and the dotted names that it imports. A name that is no module gives nothing."""
+    stem = ROOT / module.replace(".", "/")
+    if (path := stem / "__init__.py").exists():
+        package = module
+    elif (path := stem.with_suffix(".py")).exists():
+        package = module.rpartition(".")[0]
+    else:
+        return 0, []
+    source = path.read_text("utf-8")
+    imported = PLAIN_IMPORT.findall(source)
+    for origin, names in FROM_IMPORT.findall(source):
+        origin = resolve_name(origin, package)
+        imported.append(origin)
+        if (ROOT / origin.replace(".", "/")).is_dir():
+            imported += [f"{origin}.{name}" for name in re.findall(r"\w+", names)]
+    return zlib.crc32(source.encode()), imported

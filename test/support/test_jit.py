@@ -1,0 +1,58 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mgc_ros.support import jit
+
+HELPER = "from mgc_ros.support.jit import helper\n@helper()\ndef number():\n    return {}\n"
+KERNEL = """
+from mgc_ros.support.jit import kernel
+{}
+@kernel()
+def answer():
+    return {}()
+"""
+IMPORTS = {
+    "absolute": ("from mgc_ros.folder.inner import number", "number"),
+    "relative": ("from .folder.inner import number", "number"),
+    "re-exported": ("from mgc_ros.folder import number", "number"),
+    "submodule": ("from mgc_ros import (\n    inner,\n)", "inner.number"),
+    "dotted": ("import mgc_ros.folder.inner", "mgc_ros.folder.inner.number"),
+}
+
+
+@pytest.mark.parametrize("form", IMPORTS)
+def test_a_cached_kernel_is_used_until_a_helper_in_another_file_changes(tmp_path, form):
+    package = tmp_path / "mgc_ros"
+    (package / "folder").mkdir(parents=True)
+    (package / "folder" / "__init__.py").write_text("from .inner import number")
+    (package / "support").mkdir()
+    shutil.copy(Path(jit.__file__), package / "support")
+    (package / "__init__.py").touch()
+    (package / "outer.py").write_text(KERNEL.format(*IMPORTS[form]))
+
+    def answer_with(number):
+        for folder in package, package / "folder":
+            (folder / "inner.py").write_text(HELPER.format(number))
+        script = (
+            "import logging, sys; logging.basicConfig(level='INFO', stream=sys.stdout, format='%(message).9s');"
+            "from mgc_ros.outer import answer; print(answer(), len(answer.stats.cache_hits))"
+        )
+        places = {"PYTHONPATH": str(tmp_path)}
+        return subprocess.check_output([sys.executable, "-Bc", script], cwd=tmp_path, env=os.environ | places).split()
+
+    assert answer_with(1) == [b"compiling", b"1", b"0"]
+    assert answer_with(1) == [b"1", b"1"]
+    assert answer_with(2) == [b"compiling", b"2", b"0"]
+
+
+def test_freezing_leaves_the_callers_array_writable():
+    array = np.zeros((4, 4), np.float32)
+    assert np.shares_memory(view := jit.frozen(array, np.float32), array)
+    assert array.flags.writeable and not view.flags.writeable
+    assert jit.frozen(array[:, ::2], np.uint8).flags.c_contiguous
