@@ -25,7 +25,7 @@ from mgc_ros.support.prefetch import ahead
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """What a robot is told of one frame: a label for each track."""
+    """What a robot is told of one frame. `labels[i]` is the label of `tracks[i]`."""
 
     scene: Scene
     tracks: tuple[Track, ...]
@@ -35,8 +35,11 @@ class Result:
 class Pipeline:
     """Frames in, labelled objects out. Use it in a `with` block, which closes the memory.
 
-    `memory` is a file to learn into, or None to keep nothing. With `learning` off, the file is only read. With
-    `live_views` off, view clusters are trained only by `finish`. The other keywords are the settings of any stage.
+    Args:
+        memory: The file to recognise with and to learn into, or None to keep nothing.
+        learning: If false, the file is only read.
+        live_views: If false, view clusters are trained only by `finish`, which saves time.
+        settings: Any stage's settings, by the names in docs/settings.md.
     """
 
     def __init__(
@@ -58,23 +61,24 @@ class Pipeline:
         )
 
     def process(self, frame: Frame) -> Result:
-        return self._label(*self._look(frame))
+        """Segment, describe, track and label one frame. Frames must come in time order, from one camera."""
+        return self._track_and_label(*self._segment_and_describe(frame))
 
     def process_all(self, frames: Iterable[Frame]) -> Iterator[Result]:
-        """What `process` gives for each frame, but sooner: other threads read, segment and describe the next."""
-        return starmap(self._label, ahead(map(self._look, ahead(frames))))
+        """The same results as `process` on each frame, but faster: other threads read and segment the next frames."""
+        return starmap(self._track_and_label, ahead(map(self._segment_and_describe, ahead(frames))))
 
-    def _look(self, frame: Frame) -> tuple[Scene, tuple[Observation, ...]]:
+    def _segment_and_describe(self, frame: Frame) -> tuple[Scene, tuple[Observation, ...]]:
         scene = self.segmenter.segment(frame)
         return scene, self.describer.observe(scene)
 
-    def _label(self, scene: Scene, observations: tuple[Observation, ...]) -> Result:
+    def _track_and_label(self, scene: Scene, observations: tuple[Observation, ...]) -> Result:
         tracking = self.tracker.update(scene, observations)
         labels = self.memory.observe(tracking)
         return Result(scene, tracking.tracks, labels)
 
     def finish(self) -> None:
-        """End the recording: settle the classes, so that `memory.final_label` answers with hindsight."""
+        """End the recording: recluster once more, so that `memory.final_label` answers with hindsight."""
         self.memory.end_tracks("")
         if self.memory.learning:
             self.memory.recluster()

@@ -7,12 +7,12 @@ import numpy as np
 
 from mgc_ros.records.tracks import UNKNOWN
 
-GOLDEN_TURN = 0.618033988749895  # successive ids get hues that lie far apart
+HUE_STEP = 0.618033988749895  # the golden ratio, so that successive ids get hues that lie far apart
 
 
 @dataclass(frozen=True, eq=False)
 class ClassSummary:
-    """One class. The per-view fields are in turning order."""
+    """One class. The per-view fields are in the order in which the object turns."""
 
     id: int
     thumbnails: tuple[bytes, ...]  # JPEG
@@ -29,4 +29,4 @@ def colour_of(identifier: int) -> tuple[float, float, float]:
     """Red, green and blue from 0 to 1. It depends on the id alone, so it is the same everywhere and after a restart."""
     if identifier == UNKNOWN:
         return 0.6, 0.6, 0.6
-    return colorsys.hsv_to_rgb(identifier * GOLDEN_TURN % 1, (0.85, 0.6)[identifier // 8 % 2], 0.95)
+    return colorsys.hsv_to_rgb(identifier * HUE_STEP % 1, (0.85, 0.6)[identifier // 8 % 2], 0.95)

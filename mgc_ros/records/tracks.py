@@ -14,23 +14,23 @@ class Observation:
     """A segment and its signature."""
 
     segment: Segment
-    signature: np.ndarray  # float32
+    signature: np.ndarray  # (n,) float32
 
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """One physical thing, as seen in this frame."""
+    """One tracked thing, as seen in this frame."""
 
     id: int  # from 1, and never used again by the same tracker
     segment: Segment
     signature: np.ndarray
-    patch: np.ndarray  # the small picture that the view ferns read
+    patch: np.ndarray  # (32, 32, 3) uint8: the small picture that the view ferns read
     confidence: float = 1.0  # from 0 to 1: how sure the tracker is that this is the thing it followed before
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A track's picture with a margin, sent only when its look has changed."""
+    """A track's picture with a margin, sent only when its appearance has changed."""
 
     track: Track
     crop: Crop
@@ -47,11 +47,11 @@ class Tracking:
 
 @dataclass(frozen=True)
 class Label:
-    """What the memory says of a track or a crop."""
+    """What the memory says of a track or a crop. An id is `UNKNOWN` (-1) where it has no answer."""
 
     class_id: int = UNKNOWN
-    view: int = UNKNOWN
+    view: int = UNKNOWN  # the view cluster within the class: which side is showing
     kind: int = UNKNOWN
-    score: float = 0.0
+    score: float = 0.0  # from 0 to 1: the estimated probability that the class is right
     name: str = ""  # the class's name, if a person gave it one
     kind_name: str = ""

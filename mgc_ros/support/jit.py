@@ -1,4 +1,4 @@
-"""How the hot loops are compiled, and cached until any source that they could call has changed."""
+"""Compile hot loops with Numba, and cache them until any source file that they could call changes."""
 
 import logging
 import re
@@ -23,7 +23,7 @@ PLAIN_IMPORT = re.compile(r"^import (mgc_ros[\w.]*)", re.MULTILINE)
 
 
 class _Notice(event.Listener):
-    """Says once why a first run stands still. A kernel that is loaded from the cache raises no event."""
+    """Logs once that compilation has begun. A kernel that is loaded from the cache raises no event."""
 
     given = False
 
@@ -40,10 +40,10 @@ event.register("numba:compile", _Notice())
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """A loop that Python calls. It runs without the interpreter's lock, and divides by zero as NumPy does."""
+    """Compile a function that Python calls. It releases the GIL, and divides by zero as NumPy does."""
 
     def decorate(function: Callable[..., Any]) -> Any:
-        # Numba's cache heeds only the kernel's own file and name, so after an upgrade it would run old helpers.
+        # Numba's cache checks only the kernel's own file and name, so it would not notice a changed helper.
         function.__qualname__ += f"_{_checksum(function.__module__):08x}"
         return njit(cache=True, nogil=True, **OPTIONS | options)(function)
 
@@ -51,12 +51,12 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
 
 def helper(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """A loop that only kernels call. It needs no entry from Python and no cache, which shortens the first run."""
+    """Compile a function that only kernels call. It needs no Python entry point, so it compiles faster."""
     return register_jitable(**OPTIONS | options)
 
 
 def frozen(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
-    """Contiguous and read-only. A kernel would be compiled again for each other form that its input can take."""
+    """A contiguous, read-only view. Numba compiles a kernel again for each new layout or flag of its inputs."""
     view = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False
     return view

@@ -1,6 +1,6 @@
-"""What frame-rate work needs of its process: thread pools that keep out of the way, and a heap of the right size.
+"""Tune a process for work at camera rate: the libraries' thread pools, and the C heap.
 
-Importing it loads no library, so that it can be asked first.
+This module imports no library, so it can be used before they are loaded.
 """
 
 import ctypes
@@ -12,12 +12,13 @@ from importlib import import_module
 # For a process that has yet to load its libraries. They then start no pools at all.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # from malloc.h
-LARGEST_KEPT, MOST_KEPT = 32 * 2**20, 64 * 2**20  # bytes: one freed block, at the most that glibc allows, and all
+MAX_KEPT_BLOCK_BYTES = 32 * 2**20  # the largest freed block that glibc can be told to keep
+MAX_KEPT_BYTES = 64 * 2**20  # of all freed blocks together
 
 
 @contextmanager
 def no_thread_pools() -> Iterator[None]:
-    """The stages already run side by side, and their products are so small that a second thread would only spin."""
+    """Run OpenCV and BLAS on one thread. The stages already run in parallel, and their matrices are small."""
     import cv2
     from threadpoolctl import threadpool_limits
 
@@ -31,18 +32,18 @@ def no_thread_pools() -> Iterator[None]:
 
 
 def keep_freed_images() -> None:
-    """glibc hands a freed image back to the kernel, and the next frame then pays hundreds of page faults for it."""
-    _glibc("mallopt", M_MMAP_THRESHOLD, LARGEST_KEPT)
-    _glibc("mallopt", M_TRIM_THRESHOLD, MOST_KEPT)
+    """Make glibc reuse freed images. It would return them to the system, at hundreds of page faults a frame."""
+    _glibc("mallopt", M_MMAP_THRESHOLD, MAX_KEPT_BLOCK_BYTES)
+    _glibc("mallopt", M_TRIM_THRESHOLD, MAX_KEPT_BYTES)
 
 
 def share_one_heap() -> None:
-    """Otherwise each thread that starts after this would keep the most that it has ever needed."""
+    """Give all later threads one heap. With a heap of its own, each would hold on to its peak use."""
     _glibc("mallopt", M_ARENA_MAX, 1)
 
 
 def release_freed_memory() -> None:
-    """Hand back what a backlog or a large job has left in the middle of the heap, where glibc would keep it."""
+    """Return the heap's free pages to the system, after a backlog or a large job."""
     _glibc("malloc_trim", 0)
 
 

@@ -1,4 +1,4 @@
-"""Message headers."""
+"""Time stamps in nanoseconds, and reading them and frame ids from message headers."""
 
 from typing import Any
 

@@ -1,0 +1,49 @@
+"""Floors on real recordings, a little under today's figures, by the scorer that comes with the data."""
+
+import csv
+import json
+import subprocess
+import sys
+
+import pytest
+
+from mgc_ros.cli.main import main
+
+
+def mgc(*words):
+    assert main([str(word) for word in words]) == 0
+
+
+@pytest.fixture
+def score(data):
+    def run(*words):
+        return json.loads(subprocess.check_output([sys.executable, data.parent / "tools" / "score.py", *words]))
+
+    return run
+
+
+@pytest.mark.parametrize(("name", "floor"), [("osd", 0.97), ("hots", 0.84)])
+def test_segmentation(data, score, tmp_path, name, floor):
+    mgc("segment", data / name, "--out", tmp_path)
+    assert score("segments", data / name, tmp_path)["f"] >= floor
+
+
+def test_classes_of_crops(data, score, tmp_path):
+    mgc("discover", data / "washington", "--out", tmp_path)
+    scores = score("classes", data / "washington" / "truth.csv", tmp_path / "labels.csv")
+    assert scores["ari"] >= 0.87 and scores["purity"] >= 0.88
+
+
+def test_classes_and_tracks_on_a_desk(data, score, tmp_path):
+    mgc("run", data / "table_1", "--out", tmp_path)
+    scores = score("detections", data / "table_1" / "truth.csv", tmp_path / "detections.csv")
+    assert scores["recall"] >= 0.93 and scores["ari"] >= 0.98
+    assert scores["live_wrong"] <= 0.01 and scores["track_switches"] <= 1
+
+
+@pytest.mark.parametrize(("name", "floor"), [("car", 0.78), ("david", 0.68)])
+def test_tracking_one_box(data, score, tmp_path, name, floor):
+    folder = data / "tracking" / name
+    box = list(csv.reader((folder / "truth.csv").read_text().splitlines()))[1][1:]
+    mgc("track", folder / "video.mpg", "--box", ",".join(box), "--out", tmp_path / "boxes.csv")
+    assert score("track", folder / "truth.csv", tmp_path / "boxes.csv")["auc"] >= floor
