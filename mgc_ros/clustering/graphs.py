@@ -1,6 +1,4 @@
-"""Small operations on labelled graphs."""
-
-from itertools import pairwise
+"""Connected components by union-find. Importing scipy.sparse.csgraph for this would slow the start of every node."""
 
 import numpy as np
 
@@ -33,16 +31,3 @@ def _components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray
         else:
             labels[node] = labels[labels[node]]
     return labels
-
-
-def renumbered(labels: np.ndarray) -> np.ndarray:
-    """The same grouping, numbered from 0 in order of first appearance."""
-    _, first, dense = np.unique(labels, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[dense]
-
-
-def groups(labels: np.ndarray) -> list[np.ndarray]:
-    """The rows of each label from 0 up. Negative labels are left out."""
-    order = np.argsort(labels, kind="stable")
-    starts = np.searchsorted(labels[order], np.arange(labels.max(initial=-1) + 2))
-    return [order[start:end] for start, end in pairwise(starts)]

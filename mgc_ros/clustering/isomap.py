@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy  # it loads its parts on first use, which a node leaves to its worker process
 
+from mgc_ros.clustering.distances import gram_of, squared_distances
 from mgc_ros.clustering.neighbours.ivf_index import NeighbourIndex
 from mgc_ros.support.jit import kernel
 
@@ -39,9 +40,7 @@ def embed(points: np.ndarray, dimensions: int = 2) -> Embedding:
 def turning_order(points: np.ndarray) -> np.ndarray:
     """The shortest path through all points that can be found. A whole turn starts after its longest step."""
     stops = points[_spread(len(points), MAX_STOPS)].astype(float)
-    centred = stops - stops.mean(axis=0)
-    gram = centred @ centred.T
-    distances = np.sqrt((gram.diagonal()[:, None] + gram.diagonal() - 2 * gram).clip(0))
+    distances = np.sqrt(squared_distances(gram_of(stops)))
     upper = np.triu_indices(len(stops), 1)
     pairs = np.column_stack(upper)[np.argsort(distances[upper])]
     tour = np.r_[len(stops), _greedy_tour(pairs, len(stops))]

@@ -5,8 +5,9 @@ from numpy.typing import ArrayLike
 
 from mgc_ros.clustering import isomap, overlap, published
 from mgc_ros.clustering.default import growth
-from mgc_ros.clustering.graphs import components, groups
+from mgc_ros.clustering.graphs import components
 from mgc_ros.clustering.incremental.samples import Samples
+from mgc_ros.clustering.labels import rows_by_label
 from mgc_ros.clustering.neighbour_graph import Space
 from mgc_ros.clustering.normalisation import Units
 from mgc_ros.clustering.settings import ClusteringSettings
@@ -49,7 +50,7 @@ class Manifolds:
         samples = self._settled()
         points = samples.space.coordinates()
         place, layout = np.empty(len(points), int), np.empty((len(points), dimensions))
-        for rows in groups(samples.row_labels):
+        for rows in rows_by_label(samples.row_labels):
             flat = isomap.embed(points[rows], dimensions)
             place[rows[flat.order]], layout[rows] = np.arange(len(rows)), flat.layout * self._units.unit
         return place[samples.rows], layout[samples.rows]

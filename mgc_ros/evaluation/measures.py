@@ -7,6 +7,7 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
 from mgc_ros.clustering.kinds import Hierarchy, profile
+from mgc_ros.clustering.labels import rows_by_label
 from mgc_ros.clustering.neighbours.ivf_index import NeighbourIndex
 from mgc_ros.evaluation.dataset import LabelledSet
 
@@ -63,8 +64,7 @@ def vote(labels: np.ndarray) -> np.ndarray:
 
 def profiles(data: LabelledSet, groups: np.ndarray) -> np.ndarray:
     """Of the groups 0, 1, 2…"""
-    order = np.argsort(groups, kind="stable")
-    members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+    members = rows_by_label(groups)
     embeddings = data.embeddings
     return np.array(
         [profile(data.signatures[m], data.blocks, None if embeddings is None else embeddings[m]) for m in members]

@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 
+from mgc_ros.clustering.distances import pairwise_distances
 from mgc_ros.features.embedding import joined
 from mgc_ros.ferns.patch import patch_of, sketch_of
 from mgc_ros.memory.learning.embedding import BATCH
@@ -18,7 +19,7 @@ from mgc_ros.memory.storage import capacity, edits
 from mgc_ros.memory.storage.class_model import FIRST_VIEW
 from mgc_ros.memory.storage.pictures import Pictures
 from mgc_ros.memory.storage.store import NewView, insert
-from mgc_ros.memory.thresholds import SAME_MANIFOLD, SURE, Scale, least_novelty, table
+from mgc_ros.memory.thresholds import SAME_MANIFOLD, SURE, Scale, least_novelty
 from mgc_ros.records.scene import Crop
 from mgc_ros.records.tracks import UNKNOWN, Label
 from mgc_ros.support.prefetch import ahead
@@ -132,7 +133,7 @@ def _learn(
             most = store.settings.max_class_views
             points, gaps = store.scale.sided(batch.signatures[rows], sketches[rows]), None
             if class_id != UNKNOWN:
-                gaps = table(points, store.catalogue.manifolds[class_id].points(store.scale)).min(axis=1)
+                gaps = pairwise_distances(points, store.catalogue.manifolds[class_id].points(store.scale)).min(axis=1)
             kept, spacing = capacity.spread(points, most, gaps=gaps, least=least)
             learned.append(class_id := edits.new_id(file) if class_id == UNKNOWN else class_id)
             strand = store.take_id("next_strand")

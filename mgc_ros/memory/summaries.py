@@ -5,11 +5,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from mgc_ros.clustering.distances import pairwise_distances
 from mgc_ros.memory.recognition.labels import view_of
 from mgc_ros.memory.storage.class_model import FIRST_VIEW
 from mgc_ros.memory.storage.class_views import Manifold
 from mgc_ros.memory.storage.store import Catalogue, Store
-from mgc_ros.memory.thresholds import Scale, table
+from mgc_ros.memory.thresholds import Scale
 from mgc_ros.records.summary import ClassSummary
 
 GOLDEN_ANGLE = np.pi * (3 - 5**0.5)  # uncharted views fan out round their neighbours without covering each other
@@ -30,7 +31,7 @@ def graph_of(manifold: Manifold, scale: Scale) -> dict[str, np.ndarray]:
     clusters, layout, order = np.pad(clusters, (0, spare)), np.pad(layout, ((0, spare), (0, 0))), np.arange(len(views))
     points = manifold.points(scale)[np.searchsorted(manifold.ids, views)]
     parents = []
-    for row, distances in enumerate(table(points[charted:], points), charted):
+    for row, distances in enumerate(pairwise_distances(points[charted:], points), charted):
         parents.append(parent := int(distances[:row].argmin()))
         step = distances[parent] * np.array([np.cos(row * GOLDEN_ANGLE), np.sin(row * GOLDEN_ANGLE)])
         clusters[row], layout[row], order[row] = clusters[parent], layout[parent] + step, order[parent]

@@ -37,12 +37,6 @@ class Scale:
         return float(gap @ gap) ** 0.5 / self.unit
 
 
-def table(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Distances from each of `rows` to each of `columns`."""
-    squares = np.einsum("ij,ij->i", rows, rows)[:, None] + np.einsum("ij,ij->i", columns, columns)
-    return np.sqrt(np.maximum(squares - 2 * rows @ columns.T, 0))
-
-
 def least_novelty(spacing: float) -> float:
     """How far a view must be from a class's stored ones. Past its thinning, or else the same would come and go."""
     return max(NEW_VIEW, spacing * 1.001)

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from mgc_ros.clustering.crossings.flat_regions import TOLERANCE, Arms
 from mgc_ros.clustering.crossings.tangents import Frames, Patches, alignment
-from mgc_ros.clustering.graphs import groups, renumbered
+from mgc_ros.clustering.labels import renumbered, rows_by_label
 
 SCOUTS = 4  # every fourth point of an arm looks for other arms
 SCOUTED = 192
@@ -38,7 +38,7 @@ class _Bridge:
 
 def continue_arms(points: np.ndarray, tree: KDTree, arms: Arms) -> np.ndarray:
     """Label the points by smooth manifold, or -1 off its arms and bridges. The best go first; an end is used once."""
-    members = groups(arms.labels)
+    members = rows_by_label(arms.labels)
     bridges = [_bridge(points, tree, arms, members, i, j) for i, j in _facing_points(points, arms)]
     kinks = [arms.labels[[end[0] for end in b.ends]] for b in bridges if b.misfit > KINK and b.gap < KINK_GAP]
     manifold, used = np.arange(len(members)), np.zeros(len(points), bool)

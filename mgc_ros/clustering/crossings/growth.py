@@ -16,7 +16,8 @@ from mgc_ros.clustering.crossings.flat_regions import (
     main_axes,
 )
 from mgc_ros.clustering.crossings.tangents import Frames, Patches
-from mgc_ros.clustering.graphs import components, groups
+from mgc_ros.clustering.graphs import components
+from mgc_ros.clustering.labels import rows_by_label
 
 WIDE = 4  # patches of neighbours hold one of each sheet, even where several cross
 OWN_PATCH = 1.5  # patches
@@ -66,7 +67,7 @@ class _Growth:
 
     def __init__(self, points: np.ndarray, rows: np.ndarray, arms: Arms, labels: np.ndarray) -> None:
         self.points, self.rows, self.labels, self.patch = points, rows, labels, arms.patch
-        members, self.loose = groups(np.where(arms.labels < 0, -1, labels)), np.flatnonzero(labels < 0)
+        members, self.loose = rows_by_label(np.where(arms.labels < 0, -1, labels)), np.flatnonzero(labels < 0)
         self.dimension = np.array([arms.dimension[own[0]] for own in members])
         self.noise = np.array([np.median(arms.noise[own]) for own in members])
         self.radius = np.array([np.median(arms.radius[own]) for own in members])

@@ -5,6 +5,7 @@ import numpy as np
 from mgc_ros.clustering.default.links import Links
 from mgc_ros.clustering.default.merge_score import PATCH
 from mgc_ros.clustering.graphs import components
+from mgc_ros.clustering.labels import pairs_by_overlap
 from mgc_ros.clustering.neighbour_graph import Neighbours
 
 CLOUD_DIMENSION = 8  # the turns of objects that look alike are each other's neighbours too, but have under 6
@@ -22,8 +23,7 @@ def join_fragments(labels: np.ndarray, near: Neighbours) -> np.ndarray:
         if not leaking.any():
             return labels
         point, place = np.nonzero(outside & leaking[labels, None])
-        pairs, counts = np.unique(labels[point] * len(size) + labels[rows[point, place]], return_counts=True)
-        labels = _join_first(labels, *np.divmod(pairs[np.argsort(-counts, kind="stable")], len(size)))
+        labels = _join_first(labels, *pairs_by_overlap(labels[point], labels[rows[point, place]]))
 
 
 def adopt_strays(labels: np.ndarray, links: Links) -> np.ndarray:

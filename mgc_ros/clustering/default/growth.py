@@ -6,7 +6,8 @@ from mgc_ros.clustering.crossings.flat_regions import MAX_AXES
 from mgc_ros.clustering.crossings.growth import Sheets, find_sheets
 from mgc_ros.clustering.default.agglomerate import grow_pieces
 from mgc_ros.clustering.default.average_linkage import evident_reach, join_pieces
-from mgc_ros.clustering.graphs import renumbered, root_of
+from mgc_ros.clustering.graphs import root_of
+from mgc_ros.clustering.labels import renumbered
 from mgc_ros.clustering.neighbour_graph import Neighbours
 from mgc_ros.support.jit import kernel
 

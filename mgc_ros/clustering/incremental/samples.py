@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mgc_ros.clustering.graphs import renumbered
 from mgc_ros.clustering.incremental.placement import place
+from mgc_ros.clustering.labels import pairs_by_overlap, renumbered
 from mgc_ros.clustering.neighbour_graph import Space
 from mgc_ros.clustering.neighbours.ivf_index import with_room
 
@@ -99,9 +99,8 @@ def _kept_numbers(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """New numbers for the labels `after`, without gaps. A class keeps its samples' commonest number if it can."""
     count = after.max() + 1
     known = (before >= 0) & (before < count)
-    pairs, overlap = np.unique(after[known] * count + before[known], return_counts=True)
     numbers, free = np.full(count, -1), np.ones(count, bool)
-    for new, old in zip(*np.divmod(pairs[np.argsort(-overlap, kind="stable")], count), strict=True):
+    for new, old in zip(*pairs_by_overlap(after[known], before[known]), strict=True):
         if numbers[new] < 0 and free[old]:
             numbers[new], free[old] = old, False
     numbers[numbers < 0] = np.flatnonzero(free)

@@ -3,6 +3,8 @@
 import numpy as np
 import scipy  # it loads its parts on first use, which a node leaves to its worker process
 
+from mgc_ros.clustering.distances import gram_of, squared_distances
+
 CHROMA_GAIN = 2.5  # shading and the mask's ragged edge change brightness more than colour
 SOFT_EDGE = 3.0  # grey levels: a step of this size counts half as much as the strongest edge
 DARK = 30.0  # grey levels added before a ratio is taken, because the colour of a dark pixel is noise
@@ -41,16 +43,6 @@ def markings_of(pictures: np.ndarray) -> np.ndarray:
     edges = edges_of(np.stack(channels, axis=3))
     strong = edges * np.abs(edges) / (np.square(edges) + SHADING**2)
     return strong / np.sqrt(np.square(strong).sum(1, keepdims=True) + 1)  # or less, if there are next to none
-
-
-def gram_of(rows: np.ndarray) -> np.ndarray:
-    centred = rows - rows.mean(0)
-    return (centred @ centred.T).astype(float)
-
-
-def squared_distances(gram: np.ndarray) -> np.ndarray:
-    lengths = np.diag(gram)
-    return np.maximum(lengths[:, None] + lengths - gram - gram.T, 0)
 
 
 def nearest(distances: np.ndarray, count: int) -> np.ndarray:

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.cluster.hierarchy import cut_tree, linkage
 
+from mgc_ros.clustering.labels import commonest
 from mgc_ros.errors import InputError
-from mgc_ros.memory.learning.reclustering import commonest
 from mgc_ros.memory.storage import edits
 from mgc_ros.memory.storage.class_views import Manifold
 from mgc_ros.memory.storage.database import MemoryFile

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mgc_ros.clustering.graphs import components
+from mgc_ros.clustering.labels import commonest
 from mgc_ros.clustering.neighbours.ivf_index import NeighbourIndex
 from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.memory.learning.lineage import Lineage, carry_ids
@@ -93,10 +94,3 @@ def _cut_long_links(vectors: np.ndarray, piece_of: np.ndarray, groups: np.ndarra
     one, other = piece_of[np.nonzero(near := distances <= SAME_CLASS * scale.unit)[0]], piece_of[rows[near]]
     linked = groups[one] == groups[other]
     return components(len(groups), one[linked], other[linked])
-
-
-def commonest(owners: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """For each owner from 0 up, the value that it has most often."""
-    pairs, counts = np.unique(np.column_stack([owners, values]), axis=0, return_counts=True)
-    pairs = pairs[np.lexsort((-counts, pairs[:, 0]))]
-    return pairs[np.unique(pairs[:, 0], return_index=True)[1], 1]

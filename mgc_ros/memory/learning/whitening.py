@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from mgc_ros.memory.thresholds import table
+from mgc_ros.clustering.distances import pairwise_distances
+from mgc_ros.clustering.labels import rows_by_label
 
 FEWEST_CLASSES = 30  # the scatter within fewer is that of those particular objects, and says little of others
 HALVED_AT = 0.01  # the variance within classes, in squared units, at which an axis keeps half its squared length
@@ -17,7 +18,7 @@ def whitened(vectors: np.ndarray, groups: np.ndarray, unit: float) -> np.ndarray
     sizes = np.bincount(groups)
     if np.count_nonzero(sizes > 1) < FEWEST_CLASSES:
         return None
-    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(sizes)[:-1])
+    members = rows_by_label(groups)
     centres = np.array([vectors[rows].mean(axis=0) for rows in members])
     scatter = np.zeros((vectors.shape[1],) * 2, np.float32)
     for start in range(0, len(vectors), CHUNK):
@@ -26,7 +27,7 @@ def whitened(vectors: np.ndarray, groups: np.ndarray, unit: float) -> np.ndarray
     variances, axes = np.linalg.eigh(scatter / (len(vectors) - len(sizes)))
     axes /= np.sqrt(1 + variances.clip(0) / (HALVED_AT * unit**2))
     centres = centres[sizes > 1]
-    apart = table(centres, centres)
+    apart = pairwise_distances(centres, centres)
     np.fill_diagonal(apart, np.inf)
     gaps = centres - centres[apart.argmin(axis=1)]
     stretch = np.median(np.linalg.norm(gaps, axis=1) / np.linalg.norm(gaps @ axes, axis=1))

@@ -7,10 +7,11 @@ from statistics import median
 
 import numpy as np
 
+from mgc_ros.clustering.distances import pairwise_distances
 from mgc_ros.features.embedding import joined
 from mgc_ros.memory.storage.registry import LOOSE, NONE
 from mgc_ros.memory.storage.store import Store
-from mgc_ros.memory.thresholds import SAME_CLASS, table
+from mgc_ros.memory.thresholds import SAME_CLASS
 
 NEIGHBOURS = 32  # views looked at; a class with none among them is no rival
 FAR = 2.0  # beyond this, distance says no more
@@ -73,7 +74,10 @@ def match_embedded(store: Store, signatures: np.ndarray, embeddings: np.ndarray)
     for class_id in {item for found in matches for item in found.distances}:
         if class_id in manifolds and manifolds[class_id].embeddings is not None:
             rows = [row for row, found in enumerate(matches) if class_id in found.distances]
-            distances = table(queries[rows], manifolds[class_id].vectors(embedded=True)).min(axis=1) / store.scale.unit
+            distances = (
+                pairwise_distances(queries[rows], manifolds[class_id].vectors(embedded=True)).min(axis=1)
+                / store.scale.unit
+            )
             for row, distance in zip(rows, distances.tolist(), strict=True):
                 matches[row].distances[class_id] = distance
     return [Match.of(found.distances) for found in matches]
