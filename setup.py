@@ -28,6 +28,7 @@ setup(
         "numpy>=1.26",
         "opencv-python-headless>=4.6",
         "pillow",
+        "pot>=0.9",
         "pyyaml",
         "rosbags>=0.11",
         "scikit-learn>=1.4",
@@ -45,7 +46,6 @@ setup(
         "test": [
             "hypothesis",
             "mypy",
-            "pot",
             "psutil",
             "pytest",
             "ruff==0.17.*",

@@ -1,8 +1,16 @@
-"""Operations on arrays of cluster labels: renumber them, list each label's rows, and compare two labellings."""
+"""Arrays of cluster labels: make them from a graph, renumber them, list each label's rows, and compare two."""
 
 from itertools import pairwise
 
 import numpy as np
+import scipy  # it loads its parts on first use, which a node leaves to its worker process
+
+
+def components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Labels of `count` nodes, equal for nodes that the edges connect, from 0 in order of first appearance."""
+    ends = np.asarray(first, np.int32), np.asarray(second, np.int32)
+    graph = scipy.sparse.csr_array((np.ones(len(first)), ends), shape=(count, count))
+    return scipy.sparse.csgraph.connected_components(graph, directed=False)[1].astype(np.int64)
 
 
 def renumbered(labels: np.ndarray) -> np.ndarray:

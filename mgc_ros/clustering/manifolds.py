@@ -5,9 +5,8 @@ from numpy.typing import ArrayLike
 
 from mgc_ros.clustering import isomap, overlap, published
 from mgc_ros.clustering.default import growth
-from mgc_ros.clustering.graphs import components
 from mgc_ros.clustering.incremental.samples import Samples
-from mgc_ros.clustering.labels import rows_by_label
+from mgc_ros.clustering.labels import components, rows_by_label
 from mgc_ros.clustering.neighbour_graph import Space
 from mgc_ros.clustering.normalisation import Units
 from mgc_ros.clustering.settings import ClusteringSettings

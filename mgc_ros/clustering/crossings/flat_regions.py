@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from mgc_ros.clustering.crossings.tangents import Frames, Patches, alignment
-from mgc_ros.clustering.graphs import components
+from mgc_ros.clustering.labels import components
 from mgc_ros.clustering.neighbours.ivf_index import principal_axes
 
 PATCH_SIZES = (14, 21, 32)  # points

@@ -16,8 +16,7 @@ from mgc_ros.clustering.crossings.flat_regions import (
     main_axes,
 )
 from mgc_ros.clustering.crossings.tangents import Frames, Patches
-from mgc_ros.clustering.graphs import components
-from mgc_ros.clustering.labels import rows_by_label
+from mgc_ros.clustering.labels import components, rows_by_label
 
 WIDE = 4  # patches of neighbours hold one of each sheet, even where several cross
 OWN_PATCH = 1.5  # patches

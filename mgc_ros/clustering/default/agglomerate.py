@@ -7,7 +7,7 @@ import numpy as np
 from mgc_ros.clustering.default.fragments import adopt_strays, join_fragments
 from mgc_ros.clustering.default.links import Links, strand_links
 from mgc_ros.clustering.default.merge_score import BEST_SHAPE, PATCH, graph_score, take_best
-from mgc_ros.clustering.graphs import components
+from mgc_ros.clustering.labels import components
 from mgc_ros.clustering.neighbour_graph import Neighbours
 from mgc_ros.support.jit import kernel
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist
 
-from mgc_ros.clustering.graphs import components
+from mgc_ros.clustering.labels import components
 from mgc_ros.clustering.neighbours.ivf_index import NeighbourIndex
 from mgc_ros.clustering.neighbours.ivf_kernels import REORDERED, squared_distance
 from mgc_ros.support.jit import kernel

@@ -4,8 +4,7 @@ import numpy as np
 
 from mgc_ros.clustering.default.links import Links
 from mgc_ros.clustering.default.merge_score import PATCH
-from mgc_ros.clustering.graphs import components
-from mgc_ros.clustering.labels import pairs_by_overlap
+from mgc_ros.clustering.labels import components, pairs_by_overlap
 from mgc_ros.clustering.neighbour_graph import Neighbours
 
 CLOUD_DIMENSION = 8  # the turns of objects that look alike are each other's neighbours too, but have under 6

@@ -6,10 +6,9 @@ from mgc_ros.clustering.crossings.flat_regions import MAX_AXES
 from mgc_ros.clustering.crossings.growth import Sheets, find_sheets
 from mgc_ros.clustering.default.agglomerate import grow_pieces
 from mgc_ros.clustering.default.average_linkage import evident_reach, join_pieces
-from mgc_ros.clustering.graphs import root_of
 from mgc_ros.clustering.labels import renumbered
 from mgc_ros.clustering.neighbour_graph import Neighbours
-from mgc_ros.support.jit import kernel
+from mgc_ros.support.jit import helper, kernel
 
 SAMPLE = 256
 RESOLUTION = 1e-6  # of the usual distance, in single precision
@@ -50,20 +49,29 @@ def _follow_sheets(pieces: np.ndarray, sheets: Sheets, near: Neighbours) -> np.n
     return renumbered(roots[node])
 
 
+@helper()
+def _root_of(parents: np.ndarray, node: int) -> int:
+    """The node's set in a union-find forest, which it flattens on the way."""
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node
+
+
 @kernel()
 def _unite(nodes: int, links: np.ndarray, rivals: np.ndarray, sheets: int) -> np.ndarray:
     """Each node's root, once all links are taken in turn but those that would join two rivals. Sheets come first."""
     parents = np.arange(nodes)
     for link in range(len(links)):
-        one, other = root_of(parents, links[link, 0]), root_of(parents, links[link, 1])
+        one, other = _root_of(parents, links[link, 0]), _root_of(parents, links[link, 1])
         one, other, free = min(one, other), max(one, other), one != other
         for pair in range(len(rivals) if free and other < sheets else 0):
-            first, second = root_of(parents, rivals[pair, 0]), root_of(parents, rivals[pair, 1])
+            first, second = _root_of(parents, rivals[pair, 0]), _root_of(parents, rivals[pair, 1])
             if min(first, second) == one and max(first, second) == other:
                 free = False
                 break
         if free:
             parents[other] = one
     for node in range(nodes):
-        parents[node] = root_of(parents, node)
+        parents[node] = _root_of(parents, node)
     return parents

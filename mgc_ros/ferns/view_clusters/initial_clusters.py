@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mgc_ros.clustering.graphs import components
+from mgc_ros.clustering.labels import components
 from mgc_ros.ferns.view_clusters.similarity_graph import LookGraph, looks_of
 from mgc_ros.records.tracks import UNKNOWN
 

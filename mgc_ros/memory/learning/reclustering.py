@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mgc_ros.clustering.graphs import components
-from mgc_ros.clustering.labels import commonest
+from mgc_ros.clustering.labels import commonest, components
 from mgc_ros.clustering.neighbours.ivf_index import NeighbourIndex
 from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.memory.learning.lineage import Lineage, carry_ids
