@@ -25,10 +25,10 @@ from benchmarks.common import timed
 from benchmarks.memory_load import VIEWS_EACH, fill, simulated
 from mgc_ros.messages.basic import cloud, header, image
 from mgc_ros.messages.frames import camera_messages
-from mgc_ros.nodes.base.topics import Inlet, Outlet
+from mgc_ros.nodes.base.topics import Publisher, Subscription
 from mgc_ros.nodes.player import Player, playing
-from mgc_ros.nodes.process.process_group import Crew, ros_arguments
-from mgc_ros.nodes.ros.dds import confinement
+from mgc_ros.nodes.process.process_group import ProcessGroup, ros_arguments
+from mgc_ros.nodes.ros.dds import localhost_environment
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.settings import NO_FILE, PARAMETERS, PlaybackSettings
 from mgc_ros.records.frame import Frame
@@ -92,9 +92,9 @@ class Camera:
         self.first_label: float | None = None  # seconds from the launch
         self.peak = (0, 0)  # bytes: the resident sets of the nodes and of their children, when their sum was greatest
         self._frames = cycle(frames + frames[-2:0:-1])
-        self._outlets = {topic: Outlet(player, topic, type(message)) for topic, message in frames[0].items()}
+        self._outputs = {topic: Publisher(player, topic, type(message)) for topic, message in frames[0].items()}
         self._children: list[psutil.Process] = []
-        Inlet(player, "markers", [TYPES.MarkerArray], self._on_markers, depth=30)
+        Subscription(player, "markers", [TYPES.MarkerArray], self._on_markers, depth=30)
 
     def run(self, seconds: float, until: Callable[[], Any] = lambda: False) -> list[int]:
         """The stamps of the frames sent."""
@@ -105,7 +105,7 @@ class Camera:
             stamps.append(time.time_ns())
             for topic, message in next(self._frames).items():
                 message.header = header(TYPES, stamps[-1], "camera")
-                self._outlets[topic].publish(message)
+                self._outputs[topic].publish(message)
             self._weigh(look_for_children=len(stamps) % RATE == 1)
             time.sleep(max(start + len(stamps) / RATE - time.monotonic(), 0))
         return stamps
@@ -178,8 +178,8 @@ class Bench:
     @contextmanager
     def _nodes(self, case: Case, parameters: dict[str, object], namespace: str) -> Iterator[list[int]]:
         if not case.together:
-            with Crew(self.folder, parameters, namespace) as crew:
-                yield [process.pid for process in crew.processes.values()]
+            with ProcessGroup(self.folder, parameters, namespace) as group:
+                yield [process.pid for process in group.processes.values()]
             return
         command = [sys.executable, "-m", "mgc_ros", "live", *ros_arguments(parameters, namespace)]
         with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
@@ -193,10 +193,10 @@ class Bench:
 def bench() -> Iterator[Bench]:
     """With ROS kept to this machine, and the kernels compiled, so that each start is that of a later run."""
     with tempfile.TemporaryDirectory() as folder:
-        os.environ.update(confinement(DOMAIN), ROS_LOG_DIR=folder)
-        with Crew(Path(folder), {"memory": NO_FILE}) as crew, playing([], PlaybackSettings()) as player:
+        os.environ.update(localhost_environment(DOMAIN), ROS_LOG_DIR=folder)
+        with ProcessGroup(Path(folder), {"memory": NO_FILE}) as group, playing([], PlaybackSettings()) as player:
             while not player.ready(PARAMETERS):
-                crew.check()
+                group.check()
                 if player.stop.wait(0.1):
                     raise KeyboardInterrupt
         yield Bench(Path(folder))

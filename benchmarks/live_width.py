@@ -11,7 +11,7 @@ from std_srvs.srv import SetBool, Trigger
 
 from benchmarks.common import mgc, table, timed
 from benchmarks.live_rig import FRAMES, OBJECTS, PATIENCE, RATE, SETTLE, VIEWS, Bench, Camera, Case, bench, recording
-from mgc_ros.nodes.process.process_group import Crew
+from mgc_ros.nodes.process.process_group import ProcessGroup
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.settings import NO_FILE
 from mgc_ros.sources.bag_writer import write_frames
@@ -76,7 +76,7 @@ def commands(place: Bench) -> list[list[object]]:
     frames, rows = recording((640, 480), OBJECTS), {"play": [], "demo": []}
     for count in 30, 300:
         write_frames(bag := place.folder / f"bag_{count}", (frames[index % FRAMES] for index in range(count)))
-        with Crew(place.folder, {"memory": NO_FILE}):
+        with ProcessGroup(place.folder, {"memory": NO_FILE}):
             play = partial(mgc, "play", bag, "--rate", 1000, "--guarded")
             play()
             rows["play"].append(timed(play)[1])

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from mgc_ros.cli.output import as_text, write_csv
 from mgc_ros.ferns.patch import PATCH_SIZE
 from mgc_ros.memory.memory import Memory
 from mgc_ros.pipeline import Result
+from mgc_ros.support.geometry import quaternions_of
 from mgc_ros.support.stamps import SECOND
 
 HEADER = (
@@ -66,7 +66,7 @@ class Detections:
             views = np.empty(len(batch), int)
             for track, indices in places.items():
                 views[indices] = memory.views_of(labels[track].class_id, batch["patch"][indices])
-            solids = np.c_[batch["centre"], batch["size"], Rotation.from_matrix(batch["rotation"].copy()).as_quat()]
+            solids = np.c_[batch["centre"], batch["size"], quaternions_of(batch["rotation"])]
             for row, view, solid in zip(batch, views.tolist(), solids.tolist(), strict=True):
                 label = labels[row["track"]]
                 name, stamp = self.frames[row["frame"]]

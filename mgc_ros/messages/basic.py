@@ -32,21 +32,6 @@ def quaternion(types: Any, xyzw: Any) -> Any:
     return types.Quaternion(x=float(xyzw[0]), y=float(xyzw[1]), z=float(xyzw[2]), w=float(xyzw[3]))
 
 
-def quaternions_of(rotations: np.ndarray) -> np.ndarray:
-    """Matrices (..., 3, 3) → x, y, z, w. Importing SciPy's rotations would add 0.3 s to the start of every node."""
-    found = []
-    for xx, xy, xz, yx, yy, yz, zx, zy, zz in rotations.reshape(-1, 9).tolist():
-        # Each row is the quaternion times one of its own parts; the one with the largest part is the most exact.
-        multiples = (
-            (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
-            (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
-            (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
-            (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
-        )
-        found.append(multiples[np.argmax([multiples[part][part] for part in range(4)])])
-    return (found / np.linalg.norm(found, axis=1, keepdims=True)).reshape(*rotations.shape[:-2], 4)
-
-
 def pose(types: Any, xyz: Any, xyzw: Any = (0, 0, 0, 1)) -> Any:
     return types.Pose(position=point(types, xyz), orientation=quaternion(types, xyzw))
 

@@ -9,6 +9,7 @@ from mgc_ros.messages.basic import point, pose, vector
 from mgc_ros.messages.rows import ORIENTATION, POSITION, SIZE
 from mgc_ros.records.summary import ClassSummary, colour_of
 from mgc_ros.records.tracks import UNKNOWN, Label
+from mgc_ros.support.geometry import z_axis_of
 
 LIFETIME = 3  # seconds; boxes do not outlast a camera that has stopped
 THINNEST = 0.002  # metres; RViz refuses a scale of zero
@@ -54,7 +55,7 @@ def object_markers(
         box.id = text.id = track
         text.text = caption(label)
         lift = size[2] / 2 + TEXT_HEIGHT * (text.text.count("\n") + 2) / 2
-        above = [value + lift * step for value, step in zip(centre, _z_axis(*turn), strict=True)]
+        above = [value + lift * step for value, step in zip(centre, z_axis_of(*turn), strict=True)]
         _fill(text.pose.position, "xyz", above)
         _fill(box.pose.position, "xyz", centre)
         _fill(box.pose.orientation, "xyzw", turn)
@@ -131,7 +132,3 @@ def _text(types: Any, text: str, place: Any, **fields: Any) -> Any:
 
 def _colour(types: Any, rgb: tuple[float, float, float]) -> Any:
     return types.ColorRGBA(r=float(rgb[0]), g=float(rgb[1]), b=float(rgb[2]), a=1.0)
-
-
-def _z_axis(x: float, y: float, z: float, w: float) -> tuple[float, float, float]:
-    return 2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from mgc_ros.messages.basic import quaternions_of
 from mgc_ros.records.scene import Segment
 from mgc_ros.records.tracks import Label, Observation, Track
-from mgc_ros.support.geometry import pose_matrix, rigid
+from mgc_ros.support.geometry import pose_matrix, quaternions_of, rigid
 
 POSITION = ["x", "y", "z"]  # the 3-D box's centre in the header's frame, metres
 ORIENTATION = ["qx", "qy", "qz", "qw"]

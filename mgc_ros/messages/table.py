@@ -6,6 +6,7 @@ import numpy as np
 
 from mgc_ros.messages import basic
 from mgc_ros.records.scene import Scene
+from mgc_ros.support.geometry import quaternions_of
 
 
 def placement(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
@@ -19,7 +20,7 @@ def placement(scene: Scene) -> tuple[np.ndarray, np.ndarray]:
     forward = np.cross(up, sideways)
     forward /= np.linalg.norm(forward)
     axes = np.column_stack([forward, np.cross(up, forward), up])
-    return pose[:3, :3] @ (-scene.plane[3] * up) + pose[:3, 3], basic.quaternions_of(pose[:3, :3] @ axes)
+    return pose[:3, :3] @ (-scene.plane[3] * up) + pose[:3, 3], quaternions_of(pose[:3, :3] @ axes)
 
 
 def plane(types: Any, scene: Scene) -> Any:

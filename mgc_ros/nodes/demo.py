@@ -15,10 +15,10 @@ from std_srvs.srv import Trigger
 
 from mgc_ros.errors import InputError
 from mgc_ros.messages.basic import rows_of
-from mgc_ros.nodes.base.topics import Inlet
+from mgc_ros.nodes.base.topics import Subscription
 from mgc_ros.nodes.player import Player, playing
-from mgc_ros.nodes.process.process_group import Crew
-from mgc_ros.nodes.ros.dds import confinement
+from mgc_ros.nodes.process.process_group import ProcessGroup
+from mgc_ros.nodes.ros.dds import localhost_environment
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.settings import NAMESPACE, NO_FILE, PARAMETERS, PlaybackSettings
 from mgc_ros.records.frame import Frame
@@ -33,10 +33,10 @@ RESEND = 2.0  # seconds; a frame is lost if it is sent before all the nodes have
 class Demo:
     """Frames go one at a time, so that a slow machine takes longer but drops none."""
 
-    def __init__(self, player: Player, crew: Crew) -> None:
-        self._player, self._crew = player, crew
+    def __init__(self, player: Player, group: ProcessGroup) -> None:
+        self._player, self._group = player, group
         self._answers: dict[int, np.ndarray] = {}
-        Inlet(player, "objects", [TYPES.PointCloud2], self._on_objects)
+        Subscription(player, "objects", [TYPES.PointCloud2], self._on_objects)
 
     def wait_until_ready(self) -> None:
         self._wait(lambda: self._player.ready(PARAMETERS), "the nodes did not start")
@@ -80,7 +80,7 @@ class Demo:
         while not condition():
             if self._player.stop.wait(0.002):
                 raise KeyboardInterrupt
-            self._crew.check()
+            self._group.check()
             if time.monotonic() > deadline:
                 raise InputError(f"{failure} within {PATIENCE:.0f} s")
 
@@ -91,9 +91,9 @@ def demonstration(parameters: Mapping[str, object]) -> Iterator[Demo]:
     domain = random.choice([one for one in PRIVATE_DOMAINS if str(one) != os.environ.get("ROS_DOMAIN_ID")])
     namespace = f"{NAMESPACE}_demo_{os.getpid()}"
     with tempfile.TemporaryDirectory(prefix="mgc_demo_") as folder:
-        os.environ.update(confinement(domain), ROS_LOG_DIR=folder)
+        os.environ.update(localhost_environment(domain), ROS_LOG_DIR=folder)
         with (
-            Crew(Path(folder), {"memory": NO_FILE, **parameters}, namespace) as crew,
+            ProcessGroup(Path(folder), {"memory": NO_FILE, **parameters}, namespace) as group,
             playing([], PlaybackSettings(), namespace) as player,
         ):
-            yield Demo(player, crew)
+            yield Demo(player, group)

@@ -19,7 +19,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from mgc_ros.errors import BAD_INPUT, InputError
-from mgc_ros.nodes.ros.dds import confinement
+from mgc_ros.nodes.ros.dds import localhost_environment
 from mgc_ros.nodes.settings import GROUPS, NAMESPACE, PARAMETERS
 from mgc_ros.support.settings import Declaration, Settings
 
@@ -140,7 +140,7 @@ def command(arguments: Arguments, *words: str) -> Any:
 
 def confined(domain: int) -> list[Any]:
     """Keep what follows on this machine, and on `domain` unless the user has chosen one."""
-    variables = confinement(os.environ.get("ROS_DOMAIN_ID") or domain)
+    variables = localhost_environment(os.environ.get("ROS_DOMAIN_ID") or domain)
     note = LogInfo(msg=f"ROS traffic stays on this machine, with ROS_DOMAIN_ID={variables['ROS_DOMAIN_ID']}")
     return [*(SetEnvironmentVariable(name, value) for name, value in variables.items()), note]
 

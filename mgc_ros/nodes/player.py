@@ -14,16 +14,17 @@ from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 
 from mgc_ros.errors import InputError
-from mgc_ros.messages.basic import header, quaternions_of, transform
+from mgc_ros.messages.basic import header, transform
 from mgc_ros.messages.frames import camera_messages, optical_frame
 from mgc_ros.nodes.base.parameters import Parameters
-from mgc_ros.nodes.base.topics import Inlet, Outlet
+from mgc_ros.nodes.base.topics import Publisher, Subscription
 from mgc_ros.nodes.process.lifecycle import ros
-from mgc_ros.nodes.ros.dds import FOR_IMAGES, transport_profile
+from mgc_ros.nodes.ros.dds import IMAGE_SEGMENT_BYTES, dds_profile
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.ros.tf import broadcaster
 from mgc_ros.nodes.settings import NAMESPACE, PARAMETERS, PLAYER, PlaybackSettings
 from mgc_ros.records.frame import Frame
+from mgc_ros.support.geometry import quaternions_of
 from mgc_ros.support.stamps import FRAME_PERIOD, SECOND
 
 POLL = 0.05  # seconds
@@ -38,25 +39,25 @@ class Player(Node):
         super().__init__(PLAYER, namespace=namespace)
         self.stop = stop
         self.parameters = Parameters(self, [PlaybackSettings], vars(playback), {PlaybackSettings: lambda _: None})
-        self._colour = Outlet(self, "rgb/image", TYPES.Image)
-        self._depth = Outlet(self, "depth/image", TYPES.Image)
-        self._info = Outlet(self, "camera_info", TYPES.CameraInfo)
-        self._clock_outlet: Outlet | None = None
+        self._colour = Publisher(self, "rgb/image", TYPES.Image)
+        self._depth = Publisher(self, "depth/image", TYPES.Image)
+        self._info = Publisher(self, "camera_info", TYPES.CameraInfo)
+        self._clock_publisher: Publisher | None = None
         self._reports: dict[str, dict[str, str]] = {}  # the diagnostics of each node in this namespace
         self._robot_listens = False
-        Inlet(self, "/diagnostics", [DiagnosticArray], self._on_diagnostics, depth=20)
+        Subscription(self, "/diagnostics", [DiagnosticArray], self._on_diagnostics, depth=20)
         self._broadcast: Callable[[list[Any]], None] | None = None
         with suppress(InputError):  # without tf2, the frames are still good in their own optical frame
             self._broadcast = broadcaster(self, "publishing the camera's pose")
 
     def keep_time(self) -> None:
         """From now on, keep the frames' own stamps, and publish each on /clock. Otherwise they are stamped anew."""
-        self._clock_outlet = Outlet(self, "/clock", Clock)
+        self._clock_publisher = Publisher(self, "/clock", Clock)
 
     def publish(self, frame: Frame) -> None:
         head = header(TYPES, frame.stamp, frame.frame_id)
-        if self._clock_outlet:
-            self._clock_outlet.publish(Clock(clock=head.stamp))
+        if self._clock_publisher:
+            self._clock_publisher.publish(Clock(clock=head.stamp))
         if self._broadcast and optical_frame(frame) != frame.frame_id:
             turn = quaternions_of(frame.pose[:3, :3])
             self._broadcast([transform(TYPES, head, optical_frame(frame), frame.pose[:3, 3], turn)])
@@ -99,13 +100,13 @@ class Player(Node):
                     "stop them, or use another ROS_DOMAIN_ID"
                 )
             # A stamp of zero means none, so a recording that starts there is played a nanosecond late.
-            self.publish(replace(frame, stamp=frame.stamp or 1 if self._clock_outlet else time.time_ns()))
+            self.publish(replace(frame, stamp=frame.stamp or 1 if self._clock_publisher else time.time_ns()))
             count, last = count + 1, frame.stamp
         self.stop.wait(LINGER)
         return count
 
-    def wait_for(self, condition: Callable[[], Any], patience: float = np.inf) -> bool:
-        deadline = time.monotonic() + patience
+    def wait_for(self, condition: Callable[[], Any], timeout: float = np.inf) -> bool:
+        deadline = time.monotonic() + timeout
         while not condition():
             if self.stop.wait(POLL) or time.monotonic() > deadline:
                 return False
@@ -115,7 +116,7 @@ class Player(Node):
         return all(self._reports.get(name, {}).get("ready") == "True" for name in nodes)
 
     def _heard(self) -> bool:
-        return self._colour.wanted or self._depth.wanted
+        return self._colour.has_subscribers or self._depth.has_subscribers
 
     def _running(self) -> set[str]:
         here = {name for name, space in self.get_node_names_and_namespaces() if space == self.get_namespace()}
@@ -133,7 +134,7 @@ class Player(Node):
 def playing(arguments: Sequence[str], playback: PlaybackSettings, namespace: str = NAMESPACE) -> Iterator[Player]:
     """A player whose callbacks run on a thread."""
     with ros(arguments) as stop:
-        with transport_profile(FOR_IMAGES):
+        with dds_profile(IMAGE_SEGMENT_BYTES):
             player = Player(stop, playback, namespace)
         executor, done = SingleThreadedExecutor(), threading.Event()
         executor.add_node(player)

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any, Final, TypeVar
 
 from rosbags.rosbag2 import StoragePlugin, Writer
-from scipy.spatial.transform import Rotation
 
 from mgc_ros.errors import InputError
 from mgc_ros.messages.basic import header, transform
 from mgc_ros.messages.frames import camera_messages, optical_frame
 from mgc_ros.records.frame import Frame
 from mgc_ros.sources.bags.message_types import TYPES
+from mgc_ros.support.geometry import quaternions_of
 from mgc_ros.support.stamps import FRAME_PERIOD
 
 Self = TypeVar("Self", bound="BagWriter")
@@ -56,7 +56,7 @@ def write_frames(path: Path | str, frames: Iterable[Frame], namespace: str = "/m
             # What the images depend on goes first, so that a node which hears the replay can use the very first ones.
             messages = list(zip(topics, camera_messages(TYPES, frame), strict=True))[::-1]
             if optical_frame(frame) != frame.frame_id:
-                head, turn = header(TYPES, frame.stamp, frame.frame_id), Rotation.from_matrix(frame.pose[:3, :3])
-                link = transform(TYPES, head, optical_frame(frame), frame.pose[:3, 3], turn.as_quat())
+                head, turn = header(TYPES, frame.stamp, frame.frame_id), quaternions_of(frame.pose[:3, :3])
+                link = transform(TYPES, head, optical_frame(frame), frame.pose[:3, 3], turn)
                 messages.insert(0, ("/tf", TYPES.TFMessage(transforms=[link])))
             bag.write(messages, frame.stamp)

@@ -45,3 +45,26 @@ def rigid(rotation: np.ndarray, translation: Sequence[float] | np.ndarray) -> np
     matrix = np.eye(4)
     matrix[:3, :3], matrix[:3, 3] = rotation, translation
     return matrix
+
+
+def quaternions_of(rotations: np.ndarray) -> np.ndarray:
+    """Rotation matrices (..., 3, 3) as unit quaternions (..., 4), in the order x, y, z, w (Shepperd's method).
+
+    SciPy has the same, but importing it would add 0.3 s to the start of every node.
+    """
+    found = []
+    for xx, xy, xz, yx, yy, yz, zx, zy, zz in rotations.reshape(-1, 9).tolist():
+        # Each row is the quaternion scaled by one of its components. The largest component gives the least rounding.
+        multiples = (
+            (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
+            (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
+            (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
+            (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
+        )
+        found.append(multiples[np.argmax([multiples[part][part] for part in range(4)])])
+    return (found / np.linalg.norm(found, axis=1, keepdims=True)).reshape(*rotations.shape[:-2], 4)
+
+
+def z_axis_of(x: float, y: float, z: float, w: float) -> tuple[float, float, float]:
+    """The z axis as a unit quaternion rotates it, in plain floats, which for one vector are faster than NumPy."""
+    return 2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)

@@ -7,12 +7,12 @@ import time
 from ros_rig import classes_from_left, labelled, probing, table
 
 from mgc_ros.nodes.process.lifecycle import ros
-from mgc_ros.nodes.ros.dds import FOR_IMAGES, transport_profile
+from mgc_ros.nodes.ros.dds import IMAGE_SEGMENT_BYTES, dds_profile
 from mgc_ros.support.stamps import FRAME_PERIOD, SECOND
 
 FRAMES, PERIOD = 50, 0.1
 
-with ros([]), transport_profile(FOR_IMAGES), probing(sys.argv[1]) as probe:
+with ros([]), dds_profile(IMAGE_SEGMENT_BYTES), probing(sys.argv[1]) as probe:
     shots = table(int(sys.argv[2]))
     classes = classes_from_left(probe.show_until(labelled, shots))
     stamps = []

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from mgc_ros.nodes.ros.dds import FOR_IMAGES, confinement, transport_profile
+from mgc_ros.nodes.ros.dds import IMAGE_SEGMENT_BYTES, dds_profile, localhost_environment
 
 
 @pytest.fixture(scope="session")
@@ -15,10 +15,10 @@ def ros(tmp_path_factory):
     home = tmp_path_factory.mktemp("ros_home")
     own = {"ROS_HOME": str(home), "ROS_LOG_DIR": str(home / "log"), "ROS_PYTHON_CHECK_FIELDS": "1"}
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in (confinement(random.Random(os.getpid()).randrange(20, 60)) | own).items():
+        for name, value in (localhost_environment(random.Random(os.getpid()).randrange(20, 60)) | own).items():
             patch.setenv(name, value)
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-        with transport_profile(FOR_IMAGES):
+        with dds_profile(IMAGE_SEGMENT_BYTES):
             keeper = rclpy.create_node("keeper")  # the process's one DDS participant lives as long as any node
         yield home
         keeper.destroy_node()

@@ -18,7 +18,7 @@ from std_srvs.srv import SetBool
 from mgc_ros.messages.basic import header, pixels_of, rows_of
 from mgc_ros.messages.frames import camera_messages
 from mgc_ros.messages.rows import BOX, POSITION
-from mgc_ros.nodes.process.process_group import Crew
+from mgc_ros.nodes.process.process_group import ProcessGroup
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.settings import PARAMETERS
 from mgc_ros.records.summary import colour_of
@@ -30,18 +30,18 @@ MGC = [sys.executable, "-m", "mgc_ros"]
 
 
 @pytest.fixture(scope="module")
-def crew(ros, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("crew")
-    with Crew(folder, {"memory": folder / "it's mine.db"}, "/four") as crew:
-        crew.memory = folder / "it's mine.db"
-        yield crew
-    for name, process in crew.processes.items():
-        log = crew.log(name)
+def group(ros, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("group")
+    with ProcessGroup(folder, {"memory": folder / "it's mine.db"}, "/four") as group:
+        group.memory = folder / "it's mine.db"
+        yield group
+    for name, process in group.processes.items():
+        log = group.log(name)
         assert process.returncode == 0 and "Traceback" not in log and "QoS mismatch" not in log, log
 
 
 @pytest.fixture
-def probe(crew):
+def probe(group):
     with probing("/four") as probe:
         yield probe
 
@@ -168,7 +168,7 @@ def test_a_class_is_named_by_parameter(probe, rows):
     assert probe.set("clustering", f"name.{class_id}", "").successful
 
 
-def test_a_name_from_the_command_line_is_read_back_as_a_parameter(probe, rows, crew):
+def test_a_name_from_the_command_line_is_read_back_as_a_parameter(probe, rows, group):
     class_id = str(rows["class"][0])
 
     def read():
@@ -178,7 +178,7 @@ def test_a_name_from_the_command_line_is_read_back_as_a_parameter(probe, rows, c
         return reply.values[0].string_value
 
     for name in "teapot", "":
-        subprocess.run([*MGC, "memory", "name", crew.memory, class_id, name], check=True)
+        subprocess.run([*MGC, "memory", "name", group.memory, class_id, name], check=True)
         until(lambda name=name: read() == name, period=0.2)
 
 
@@ -190,24 +190,24 @@ def test_a_kind_is_published_and_named(probe, rows):
     assert probe.set("clustering", f"kind_name.{kind}", "").successful
 
 
-def test_edits_from_the_command_line_are_announced(probe, crew):
+def test_edits_from_the_command_line_are_announced(probe, group):
     other = table(seed=5, objects=2)
     kept, merged = probe.show_until(lambda rows: labelled(rows, 2), other)["class"].tolist()
     events = probe.listen("events", TYPES.String)
     until(lambda: probe.node.count_publishers("/four/events"))
-    subprocess.run([*MGC, "memory", "merge", crew.memory, str(kept), str(merged)], check=True)
+    subprocess.run([*MGC, "memory", "merge", group.memory, str(kept), str(merged)], check=True)
     event = until(lambda: next((one for one in (json.loads(e.data) for e in events) if one["event"] == "merge"), None))
     assert {event["class_id"], event["other"]} == {kept, merged}
     probe.show_until(lambda rows: rows["class"].tolist() == [event["other"]] * 2, other)
 
 
-def test_services(probe, rows, crew):
+def test_services(probe, rows, group):
     assert probe.call("clustering/recluster").success
     assert classes_from_left(probe.show_until(labelled)) == classes_from_left(rows)
     report = probe.call("clustering/write_report")
     assert (
-        report.message == str(crew.memory.with_suffix(".html"))
-        and "<img" in crew.memory.with_suffix(".html").read_text()
+        report.message == str(group.memory.with_suffix(".html"))
+        and "<img" in group.memory.with_suffix(".html").read_text()
     )
     assert probe.call("clustering/set_learning", SetBool.Request(data=False), SetBool).success
     try:
@@ -272,14 +272,14 @@ def test_overload_drops_old_frames(probe, rows):
 
 
 @pytest.mark.parametrize("names", [["tracker"], ["clustering", "features"], ["segmentation", "driver"]], ids="+".join)
-def test_labels_resume_after_a_kill(probe, crew, rows, names):
+def test_labels_resume_after_a_kill(probe, group, rows, names):
     for name in names:
         if name == "driver":
             probe.unplug()
         else:
-            crew.processes[name].kill()
-            crew.processes[name].wait()
-            crew.start(name)
+            group.processes[name].kill()
+            group.processes[name].wait()
+            group.start(name)
     after = probe.show_until(labelled)
     assert classes_from_left(after) == classes_from_left(rows)
     if "tracker" in names:

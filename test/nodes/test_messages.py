@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from mgc_ros.messages import basic, frames, markers, rows, table, views
-from mgc_ros.nodes.base.warm_up import small_scene
 from mgc_ros.records.summary import ClassSummary
 from mgc_ros.records.tracks import Label, Track, View
+from mgc_ros.records.warm_up_scene import warm_up_scene
 from mgc_ros.sources.bags.message_types import TYPES
 from mgc_ros.support.geometry import rigid
 
@@ -32,7 +32,7 @@ def same(one, other):
 
 
 def posed(pose):
-    scene = small_scene()
+    scene = warm_up_scene()
     return replace(scene, frame=replace(scene.frame, stamp=1234567890123456789, pose=pose, anchored=True))
 
 
@@ -53,7 +53,7 @@ def test_later_nodes_see_exactly_what_the_earlier_saw(pose, empty):
 
 
 def test_a_view_arrives_whole():
-    scene = small_scene()
+    scene = warm_up_scene()
     view = View(track_of(scene), scene.crop(scene.segments[0], 0.25))
     assert same(views.view_of(basic.rows_of(sent(basic.cloud(TYPES, HEAD, views.view_row(view, np.eye(4)))))), view)
 
@@ -96,7 +96,7 @@ def drawable(array):
     ],
 )
 def test_a_flat_object_is_drawn_with_its_label(label, text):
-    track = track_of(small_scene())
+    track = track_of(warm_up_scene())
     track = replace(track, segment=replace(track.segment, size=np.array([0.1, 0.1, 0])))
     objects = rows.object_rows(rows.track_rows([track], np.eye(4)), [label])
     assert drawable(markers.object_markers(TYPES, HEAD, objects, [label]))[1].text == text

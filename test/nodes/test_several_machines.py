@@ -15,13 +15,13 @@ pytest.importorskip("rclpy")
 
 from ros_rig import OBJECTS, PATIENCE
 
-from mgc_ros.nodes.process.process_group import Crew
+from mgc_ros.nodes.process.process_group import ProcessGroup
 
 # Each machine loses one in twenty of the packets that reach it, before fragments are put together.
 LOSS = """add table netdev lossy
 add chain netdev lossy arriving { type filter hook ingress device eth0 priority 0; }
 add rule netdev lossy arriving numgen random mod 20 == 0 drop"""
-CAMERA = Path(__file__).parents[1] / "remote_camera.py"
+CAMERA = Path(__file__).parents[1] / "helpers" / "remote_camera.py"
 # Fast DDS would take processes with one machine id for neighbours, and talk through their shared memory.
 APART = """mount --bind "$0/shm" /dev/shm || exit
 ! [ -e /etc/machine-id ] || mount --bind "$0/machine-id" /etc/machine-id || exit
@@ -67,9 +67,11 @@ def test_two_robots_share_the_classes_of_one_clustering_node(ros, tmp_path):
     with network(["hub", "left", "right"]) as spaces, ExitStack() as stack:
         hosts = {host: on_host(space, tmp_path / host) for host, space in spaces.items()}
         shared = {"memory": "none", "sources": "/left,/right"}
-        stack.enter_context(Crew(tmp_path / "hub", shared, names=["clustering"], prefix=hosts.pop("hub")))
+        stack.enter_context(ProcessGroup(tmp_path / "hub", shared, names=["clustering"], prefix=hosts.pop("hub")))
         for host, prefix in hosts.items():
-            stack.enter_context(Crew(tmp_path / host, {}, f"/{host}", ["segmentation", "features", "tracker"], prefix))
+            stack.enter_context(
+                ProcessGroup(tmp_path / host, {}, f"/{host}", ["segmentation", "features", "tracker"], prefix)
+            )
         cameras = {
             host: stack.enter_context(
                 subprocess.Popen([*prefix, sys.executable, CAMERA, f"/{host}", "1"], stdout=subprocess.PIPE)

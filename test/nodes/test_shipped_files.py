@@ -57,9 +57,9 @@ def test_the_parameter_file_is_that_of_the_declarations():
     assert (ROOT / "config/mgc.yaml").read_text() == parameter_file(), "see the last line of the file's heading"
 
 
-def test_rviz_shows_topics_that_the_nodes_give():
+def test_rviz_shows_topics_that_the_nodes_publish():
     source = "".join(path.read_text() for path in (ROOT / "mgc_ros/nodes").rglob("*.py"))
-    given = {f"/mgc/{topic}" for topic in re.findall(r'give\((?:prefix \+ )?"([\w/]+)"', source)}
+    given = {f"/mgc/{topic}" for topic in re.findall(r'advertise\((?:prefix \+ )?"([\w/]+)"', source)}
     displays = yaml.safe_load((ROOT / "config/mgc.rviz").read_text())["Visualization Manager"]["Displays"]
     assert {"/mgc/markers"} < {display["Topic"]["Value"] for display in displays if "Topic" in display} <= given
 
@@ -81,12 +81,12 @@ def test_a_report_goes_beside_the_memory_or_to_the_ros_home(monkeypatch, tmp_pat
 def test_the_profile_keeps_udp_unless_ros_adds_its_own(monkeypatch, reach, has_udp):
     monkeypatch.delenv("ROS_LOCALHOST_ONLY", raising=False)
     monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", reach)
-    used = ElementTree.fromstring(dds.fitted_profile(dds.FOR_ROWS)).find(".//{*}userTransports")
+    used = ElementTree.fromstring(dds.fitted_profile(dds.ROW_SEGMENT_BYTES)).find(".//{*}userTransports")
     assert ("udp" in [one.text for one in used]) == has_udp
 
 
 def test_the_profile_yields_to_the_users_own(monkeypatch):
     monkeypatch.setenv("FASTRTPS_DEFAULT_PROFILES_FILE", "mine.xml")
     before = dict(dds.os.environ)
-    with dds.transport_profile(dds.FOR_ROWS):
+    with dds.dds_profile(dds.ROW_SEGMENT_BYTES):
         assert dict(dds.os.environ) == before

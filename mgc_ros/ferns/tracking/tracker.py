@@ -15,9 +15,10 @@ from mgc_ros.ferns.tracking.published import PublishedLinker
 from mgc_ros.ferns.tracking.settings import TrackerSettings
 from mgc_ros.ferns.tracking.target import TargetTracker
 from mgc_ros.ferns.tracking.user_target import Target, box_at, target_in
-from mgc_ros.records.frame import Camera, Frame
-from mgc_ros.records.scene import Scene, Segment
+from mgc_ros.records.frame import Frame
+from mgc_ros.records.scene import Scene
 from mgc_ros.records.tracks import Observation, Track, Tracking, View
+from mgc_ros.records.warm_up_scene import warm_up_scene
 
 VIEW_MARGIN = 0.25  # of the box, on each side
 USUAL_PERIOD = 1 / 30  # seconds between frames whose stamps do not say
@@ -112,10 +113,9 @@ class Tracker:
 
 def warm_up(settings: TrackerSettings) -> None:
     """Compile or load the kernels, so that neither the first frame nor the first target waits for them."""
-    colour = np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8)
-    frame = Frame(colour, np.ones((64, 64), np.float32), Camera(64.0, 64.0, 32.0, 32.0))
-    segment = Segment(1, (16, 16, 32, 32), np.array([0.0, 0.0, 1.0]), np.full(3, 0.1), np.eye(3))
+    scene = warm_up_scene()
+    (segment,) = scene.segments
     tracker = Tracker(settings)
     tracker.follow(segment.box)
     for _ in range(2):
-        tracker.update(Scene(frame, np.ones((64, 64), np.uint16), (segment,)), [Observation(segment, np.zeros(1))])
+        tracker.update(scene, [Observation(segment, np.zeros(1))])

@@ -11,7 +11,6 @@ from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.errors import InputError
 from mgc_ros.memory.learning.embedding import Embeddings
 from mgc_ros.memory.learning.ingest import keep
-from mgc_ros.memory.learning.job_queue import Lane, ThreadLane
 from mgc_ros.memory.learning.kinds import Kinds
 from mgc_ros.memory.learning.maintenance import Upkeep
 from mgc_ros.memory.learning.subprocess_runner import Inline, Worker
@@ -21,6 +20,7 @@ from mgc_ros.memory.recognition.tracklets import Strand
 from mgc_ros.memory.storage.database import FileFault, MemoryFile
 from mgc_ros.memory.storage.store import LearningOff, Store
 from mgc_ros.records.tracks import UNKNOWN, View
+from mgc_ros.support.job_queue import InlineQueue, ThreadedQueue
 
 UPKEEP_SECONDS = 1.0  # the shortest pause between rounds of upkeep in the background
 LINGER_SECONDS = 20.0  # with nothing to learn, after which the worker's process ends and gives back its RAM
@@ -142,8 +142,13 @@ class Learner:
             self._store.open = False
             self._store.file.release()
 
-    def _lane(self, name: str, tick: Callable[[], object]) -> Lane:
-        return ThreadLane(name, tick, self._fail) if self._background else Lane()
+    def _lane(self, name: str, tick: Callable[[], object]) -> InlineQueue | ThreadedQueue:
+        if not self._background:
+            return InlineQueue()
+        # Discarding jobs when the queue is full loses nothing for good, since the tracker sends its views again.
+        queue = ThreadedQueue(f"memory {name}", tick=tick, on_error=self._fail, max_jobs=512)
+        queue.start()
+        return queue
 
     def _fail(self, error: Exception) -> None:
         if self._closing or isinstance(error, LearningOff):

@@ -14,7 +14,7 @@ MOST_PROBLEMS = 20  # distinct ones logged in REPEAT_AFTER seconds, so that rand
 NUMBER = re.compile(r"\d+")
 
 
-class Health:
+class Diagnostics:
     """May be called from any thread."""
 
     def __init__(self, logger: Any) -> None:
@@ -43,9 +43,9 @@ class Health:
     def refused(self, reason: str) -> None:
         with self._lock:
             self._counts["bad"] += 1
-        self.complain(f"skipped a frame: {reason}")
+        self.warn_throttled(f"skipped a frame: {reason}")
 
-    def complain(self, problem: str) -> None:
+    def warn_throttled(self, problem: str) -> None:
         """Log a problem, unless it was logged just now with at most other numbers in it."""
         now, key = time.monotonic(), NUMBER.sub("", problem)
         with self._lock:

@@ -7,10 +7,10 @@ from typing import Any
 from mgc_ros.support.stamps import stamp_of
 
 # How long a frame waits for its last part: the signatures of a slow features node come many frames late.
-HELD_FRAMES, HELD_BYTES = 90, 192 * 2**20
+MAX_HELD_FRAMES, MAX_HELD_BYTES = 90, 192 * 2**20
 
 
-class Joiner:
+class ExactTimeSynchroniser:
     """Calls `on_whole` with a message of each topic, by topic, when all have come with the same stamp.
 
     Frames are kept in the order of arrival, not of stamps, so time going backwards leaves nothing stuck.
@@ -35,7 +35,7 @@ class Joiner:
                 self._on_drop()
             self._on_whole(parts)
             return
-        while len(self._frames) > HELD_FRAMES or (len(self._frames) > 2 and self._size() > HELD_BYTES):
+        while len(self._frames) > MAX_HELD_FRAMES or (len(self._frames) > 2 and self._size() > MAX_HELD_BYTES):
             del self._frames[next(iter(self._frames))]
             self._on_drop()
 

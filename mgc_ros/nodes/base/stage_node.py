@@ -13,45 +13,47 @@ from rclpy.node import Node
 
 from mgc_ros.errors import InputError
 from mgc_ros.messages.basic import header
-from mgc_ros.nodes.base.diagnostics import Health
-from mgc_ros.nodes.base.exact_time_sync import Joiner
+from mgc_ros.nodes.base.diagnostics import Diagnostics
+from mgc_ros.nodes.base.exact_time_sync import ExactTimeSynchroniser
 from mgc_ros.nodes.base.parameters import Parameters
-from mgc_ros.nodes.base.subscription_thread import TICK, Intake
-from mgc_ros.nodes.base.topics import DEPTH, Inlet, Outlet
-from mgc_ros.nodes.base.worker import Worker
-from mgc_ros.nodes.ros.dds import FOR_ROWS
+from mgc_ros.nodes.base.subscription_thread import TICK_SECONDS, SubscriptionThread
+from mgc_ros.nodes.base.topics import QUEUE_DEPTH, Publisher, Subscription
+from mgc_ros.nodes.ros.dds import ROW_SEGMENT_BYTES
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.settings import PARAMETERS
+from mgc_ros.support.job_queue import ThreadedQueue
 from mgc_ros.support.settings import Settings
 from mgc_ros.support.stamps import SECOND
 
-OPTION = re.compile(r"(?<!\S)--([a-z][a-z-]*)(?![^`]*`(?:[^`]*`[^`]*`)*[^`]*$)")  # unless in a `quoted command`
-PATIENCE = 2.5  # seconds of silence before the log says why
+COMMAND_LINE_OPTION = re.compile(
+    r"(?<!\S)--([a-z][a-z-]*)(?![^`]*`(?:[^`]*`[^`]*`)*[^`]*$)"
+)  # unless in a `quoted command`
+SILENCE_SECONDS = 2.5  # seconds of silence before the log says why
 
 
 def in_ros_terms(message: str) -> str:
     """The stages name their cures as command-line options."""
-    return OPTION.sub(lambda option: f"the parameter {option[1].replace('-', '_')}", message)
+    return COMMAND_LINE_OPTION.sub(lambda option: f"the parameter {option[1].replace('-', '_')}", message)
 
 
 class StageNode(Node):
     """The intake takes messages and hands them on, the worker runs the stage, and the executor answers services."""
 
-    segment_size = FOR_ROWS
+    segment_size = ROW_SEGMENT_BYTES
     # The topics of `share` in this process, each with the callbacks that take its messages directly.
-    _shared: ClassVar[dict[str, list[Callable[[Any], None]]]] = {}
+    _intra_process: ClassVar[dict[str, list[Callable[[Any], None]]]] = {}
 
     def __init__(self, name: str, namespace: str | None, **options: Any) -> None:
         super().__init__(name, namespace=namespace, **options)
-        self.health = Health(self.get_logger())
-        self.worker = Worker(name, self.drop)
+        self.diagnostics = Diagnostics(self.get_logger())
+        self.worker = ThreadedQueue(name, on_drop=self.count_dropped)
         self.ready = False
         self.failure: Exception | None = None  # what kept the stage from starting; it ends the process
-        self._inlets: list[Inlet] = []
-        self._outlets: list[Outlet] = []
-        self._name, self._born, self._ticks = name, time.monotonic(), 0
-        self._diagnostics = Outlet(self, "/diagnostics", DiagnosticArray)
-        self._intake = Intake(self, self._tick, self.attempt)
+        self._inputs: list[Subscription] = []
+        self._outputs: list[Publisher] = []
+        self._name, self._start_time, self._ticks = name, time.monotonic(), 0
+        self._diagnostics_publisher = Publisher(self, "/diagnostics", DiagnosticArray)
+        self._subscription_thread = SubscriptionThread(self, self._tick, self.run_guarded)
 
     def prepare(self) -> None:
         """Make the stage and compile its kernels. It runs on the worker, before any frame is taken."""
@@ -63,21 +65,21 @@ class StageNode(Node):
         """Reasons why no frames come in. Only the first node that is starved should name one."""
         yield from ()
 
-    def extras(self) -> dict[str, Any]:
+    def diagnostic_values(self) -> dict[str, Any]:
         """More values for the diagnostics."""
         return {}
 
     def start(self) -> None:
-        self.worker.do(self._prepare)
+        self.worker.put(self._prepare)
         self.worker.start()
-        self._intake.start()
+        self._subscription_thread.start()
 
-    def finish(self, patience: float) -> bool:
-        """Stop the work. Returns whether that ended within `patience` seconds."""
-        self._intake.stop()
-        return self.worker.stop(patience if self.ready else 0)
+    def finish(self, timeout: float) -> bool:
+        """Stop the work. Returns whether that ended within `timeout` seconds."""
+        self._subscription_thread.stop()
+        return self.worker.stop(timeout if self.ready else 0)
 
-    def declare(
+    def declare_settings(
         self,
         defaults: Mapping[str, Any],
         adjustable: Mapping[type[Settings], Callable[[Any], None]] | None = None,
@@ -85,63 +87,75 @@ class StageNode(Node):
     ) -> Parameters:
         return Parameters(self, PARAMETERS[self._name], defaults, adjustable or {}, others)
 
-    def take(self, topic: str, kinds: Sequence[type], callback: Callable[[Any], None], **options: Any) -> Inlet:
-        self._inlets.append(Inlet(self, topic, kinds, callback, group=self._intake, **options))
-        return self._inlets[-1]
+    def subscribe(
+        self, topic: str, message_types: Sequence[type], callback: Callable[[Any], None], **options: Any
+    ) -> Subscription:
+        self._inputs.append(
+            Subscription(self, topic, message_types, callback, group=self._subscription_thread, **options)
+        )
+        return self._inputs[-1]
 
-    def leave(self, inlets: Sequence[Inlet]) -> None:
+    def unsubscribe(self, subscriptions: Sequence[Subscription]) -> None:
         """The inverse of `take`."""
-        for inlet in inlets:
-            self._inlets.remove(inlet)
-            inlet.close()
+        for subscription in subscriptions:
+            self._inputs.remove(subscription)
+            subscription.close()
 
-    def join(self, topics: Mapping[str, str], process: Callable[[dict[str, Any]], int]) -> dict[str, Inlet]:
+    def subscribe_synchronised(
+        self, topics: Mapping[str, str], process: Callable[[dict[str, Any]], int]
+    ) -> dict[str, Subscription]:
         """Take `topics`, given with their types' names, and process each set that has one stamp.
 
-        Returns the inlets of those that come from another process.
+        Returns the subscriptions of those that come from another process.
         """
-        joiner = Joiner(topics, lambda parts: self.offer(partial(process, parts)), self.drop)
-        inlets = {}
-        for topic, kind in topics.items():
-            if (takers := self._shared.get(self.resolve_topic_name(topic))) is not None:
-                takers.append(partial(joiner.add, topic))
+        synchroniser = ExactTimeSynchroniser(
+            topics, lambda parts: self.enqueue_frame(partial(process, parts)), self.count_dropped
+        )
+        subscriptions = {}
+        for topic, message_type in topics.items():
+            if (callbacks := self._intra_process.get(self.resolve_topic_name(topic))) is not None:
+                callbacks.append(partial(synchroniser.add, topic))
             else:
-                inlets[topic] = self.take(topic, [getattr(TYPES, kind)], partial(joiner.add, topic))
-        return inlets
+                subscriptions[topic] = self.subscribe(
+                    topic, [getattr(TYPES, message_type)], partial(synchroniser.add, topic)
+                )
+        return subscriptions
 
-    def share(self, topic: str, kind: type) -> Callable[[Any], None]:
+    def advertise_intra_process(self, topic: str, message_type: type) -> Callable[[Any], None]:
         """A function that publishes. Nodes that this process makes later get the message itself, with no copy."""
-        outlet = self.give(topic, kind)
-        takers = self._shared[outlet.topic] = []
+        publisher = self.advertise(topic, message_type)
+        callbacks = self._intra_process[publisher.topic] = []
 
         def publish(message: Any) -> None:
-            for take in takers:
-                take(message)
-            if outlet.wanted:
-                outlet.publish(message)
+            for callback in callbacks:
+                callback(message)
+            if publisher.has_subscribers:
+                publisher.publish(message)
 
         return publish
 
-    def give(self, topic: str, kind: type, depth: int = DEPTH, latched: bool = False) -> Outlet:
-        self._outlets.append(Outlet(self, topic, kind, depth, latched))
-        return self._outlets[-1]
+    def advertise(self, topic: str, message_type: type, depth: int = QUEUE_DEPTH, latched: bool = False) -> Publisher:
+        self._outputs.append(Publisher(self, topic, message_type, depth, latched))
+        return self._outputs[-1]
 
-    def offer(self, process: Callable[[], int], lane: Hashable = None) -> None:
+    def enqueue_frame(self, process: Callable[[], int], source: Hashable = None) -> None:
         """Queue the work on one frame. `process` publishes its results, and returns the frame's stamp."""
-        self.health.arrived()
-        self.worker.offer(partial(self.attempt, self._process, process), lane)
+        self.diagnostics.arrived()
+        self.worker.put_frame(partial(self.run_guarded, self._process, process), source)
 
-    def later(self, chore: Callable[..., Any], *arguments: Any) -> None:
+    def run_on_worker(self, job: Callable[..., Any], *arguments: Any) -> None:
         """Run something on the worker, between two frames."""
-        self.worker.do(partial(self.attempt, chore, *arguments, report=self.health.complain))
+        self.worker.put(partial(self.run_guarded, job, *arguments, report=self.diagnostics.warn_throttled))
 
-    def drop(self) -> None:
+    def count_dropped(self) -> None:
         if self.ready:
-            self.health.dropped()
+            self.diagnostics.dropped()
 
-    def attempt(self, job: Callable[..., Any], *arguments: Any, report: Callable[[str], None] | None = None) -> None:
+    def run_guarded(
+        self, job: Callable[..., Any], *arguments: Any, report: Callable[[str], None] | None = None
+    ) -> None:
         """Whatever goes wrong with one frame must not end the node."""
-        report = report or self.health.refused
+        report = report or self.diagnostics.refused
         try:
             job(*arguments)
         except (InputError, OSError) as error:
@@ -149,12 +163,13 @@ class StageNode(Node):
         except Exception as error:
             report(f"{error!r}\n{traceback.format_exc()}")
 
-    def silent(self, inlet: Inlet) -> bool:
-        return time.monotonic() - max(inlet.heard, self._born) > PATIENCE
+    def is_silent(self, subscription: Subscription) -> bool:
+        return time.monotonic() - max(subscription.last_message_time, self._start_time) > SILENCE_SECONDS
 
-    def missing(self, inlet: Inlet | None, maker: str) -> Iterator[str]:
-        if inlet and self.silent(inlet) and not inlet.senders:
-            yield f"{inlet.why_silent()}: start the {maker} node in that namespace, on the same ROS_DOMAIN_ID"
+    def why_no_publisher(self, subscription: Subscription | None, node_name: str) -> Iterator[str]:
+        if subscription and self.is_silent(subscription) and not subscription.publisher_names:
+            advice = f"start the {node_name} node in that namespace, on the same ROS_DOMAIN_ID"
+            yield f"{subscription.why_silent()}: {advice}"
 
     def now(self) -> int:
         return self.get_clock().now().nanoseconds
@@ -176,25 +191,27 @@ class StageNode(Node):
             return
         start = time.monotonic()
         stamp = process()
-        self.health.published(time.monotonic() - start, (self.now() - stamp) / SECOND)
+        self.diagnostics.published(time.monotonic() - start, (self.now() - stamp) / SECOND)
 
     def _tick(self) -> None:
         self._ticks += 1
-        for inlet in self._inlets:
-            inlet.review()
+        for subscription in self._inputs:
+            subscription.match_publishers()
         for problem in self.why_silent():
-            self.health.complain(in_ros_terms(problem))
+            self.diagnostics.warn_throttled(in_ros_terms(problem))
         if self.ready:
-            self.attempt(self.tick, report=self.health.complain)
-        elif self._ticks == round(PATIENCE / TICK) + 2:
+            self.run_guarded(self.tick, report=self.diagnostics.warn_throttled)
+        elif self._ticks == round(SILENCE_SECONDS / TICK_SECONDS) + 2:
             self.get_logger().info("still starting; on the first run it compiles, for a minute or so")
         if self._ticks % 2 == 0:
             self._report()
 
     def _report(self) -> None:
-        for outlet in self._outlets:
-            for problem in outlet.mismatches():
-                self.health.complain(problem)
+        for publisher in self._outputs:
+            for problem in publisher.qos_mismatches():
+                self.diagnostics.warn_throttled(problem)
         waiting = "waiting for frames" if self.ready else "starting"
-        status = self.health.status(self.get_fully_qualified_name(), waiting, {"ready": self.ready} | self.extras())
-        self._diagnostics.publish(DiagnosticArray(header=header(TYPES, self.now(), ""), status=[status]))
+        status = self.diagnostics.status(
+            self.get_fully_qualified_name(), waiting, {"ready": self.ready} | self.diagnostic_values()
+        )
+        self._diagnostics_publisher.publish(DiagnosticArray(header=header(TYPES, self.now(), ""), status=[status]))

@@ -16,14 +16,14 @@ try:
 except ImportError:  # Humble
     from rclpy.qos_event import PublisherEventCallbacks, SubscriptionEventCallbacks  # type: ignore[no-redef]
 
-DEPTH = 5  # messages
+QUEUE_DEPTH = 5  # messages
 
 
 def type_name(kind: type) -> str:
     return f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}"
 
 
-class Inlet:
+class Subscription:
     """A subscription that takes on its publishers' reliability, and whichever of `kinds` they send.
 
     Best effort loses nearly all large messages from a reliable publisher, and reliable hears nothing from one that is
@@ -37,13 +37,13 @@ class Inlet:
         topic: str,
         kinds: Sequence[type],
         callback: Callable[[Any], None],
-        depth: int = DEPTH,
+        depth: int = QUEUE_DEPTH,
         others: Sequence[str] = (),
         latched: bool = False,
         group: CallbackGroup | None = None,
     ) -> None:
         self.topic = node.resolve_topic_name(topic)
-        self.heard = -float("inf")  # when the last message came, on the steady clock
+        self.last_message_time = -float("inf")  # when the last message came, on the steady clock
         self._node, self._callback, self._depth, self._latched = node, callback, depth, latched
         self._group = group
         self._kinds = {type_name(kind): kind for kind in kinds}
@@ -53,10 +53,10 @@ class Inlet:
         self._subscription = self._subscribe(*self._form)
 
     @property
-    def senders(self) -> set[str]:
+    def publisher_names(self) -> set[str]:
         return {one.node_name for one in self._publishers}
 
-    def review(self) -> None:
+    def match_publishers(self) -> None:
         """Look at the publishers, and subscribe anew if they have changed."""
         for name in self._names:
             self._publishers = self._node.get_publishers_info_by_topic(name)
@@ -90,7 +90,7 @@ class Inlet:
         self._node.destroy_subscription(self._subscription)
 
     def _subscribe(self, name: str, kind: type, reliable: bool, latched: bool) -> Any:
-        # Here and in `Outlet`: rclpy's default event handlers would slow every wake of the executor.
+        # Here and in `Publisher`: rclpy's default event handlers would slow every wake of the executor.
         events = SubscriptionEventCallbacks(use_default_callbacks=False)
         qos = _qos(self._depth, reliable, latched)
         return self._node.create_subscription(
@@ -98,14 +98,14 @@ class Inlet:
         )
 
     def _receive(self, message: Any) -> None:
-        self.heard = time.monotonic()
+        self.last_message_time = time.monotonic()
         self._callback(message)
 
 
-class Outlet:
+class Publisher:
     """A reliable publisher, which both RViz and best-effort subscribers hear."""
 
-    def __init__(self, node: Node, topic: str, kind: type, depth: int = DEPTH, latched: bool = False) -> None:
+    def __init__(self, node: Node, topic: str, kind: type, depth: int = QUEUE_DEPTH, latched: bool = False) -> None:
         self.topic = node.resolve_topic_name(topic)
         self._node, qos = node, _qos(depth, True, latched)
         events = PublisherEventCallbacks(use_default_callbacks=False)
@@ -113,19 +113,19 @@ class Outlet:
         self.publish = self._publisher.publish
 
     @property
-    def wanted(self) -> bool:
+    def has_subscribers(self) -> bool:
         return self._publisher.get_subscription_count() > 0
 
-    def offer(self, build: Callable[..., Any], *arguments: Any) -> None:
+    def publish_if_subscribed(self, build: Callable[..., Any], *arguments: Any) -> None:
         """Build and publish a message only if someone listens."""
-        if self.wanted:
+        if self.has_subscribers:
             self.publish(build(*arguments))
 
-    def listeners(self) -> list[Any]:
+    def subscribers(self) -> list[Any]:
         return self._node.get_subscriptions_info_by_topic(self.topic)
 
-    def mismatches(self) -> Iterator[str]:
-        listeners = self.listeners()
+    def qos_mismatches(self) -> Iterator[str]:
+        listeners = self.subscribers()
         # Our QoS as the graph reports it, since that spells "no deadline" differently from a QoSProfile.
         offers = self._node.get_publishers_info_by_topic(self.topic)[:1] if listeners else []
         for offer, listener in product(offers, listeners):

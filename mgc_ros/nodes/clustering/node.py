@@ -16,20 +16,20 @@ from mgc_ros.memory.settings import MemorySettings
 from mgc_ros.memory.storage.registry import Roster
 from mgc_ros.messages.rows import fingerprint
 from mgc_ros.nodes.base.stage_node import StageNode
-from mgc_ros.nodes.base.subscription_thread import TICK
+from mgc_ros.nodes.base.subscription_thread import TICK_SECONDS
 from mgc_ros.nodes.clustering.naming import name_parameters, set_name
 from mgc_ros.nodes.clustering.services import serve
 from mgc_ros.nodes.clustering.source import Source
 from mgc_ros.nodes.clustering.status_publisher import Herald
+from mgc_ros.nodes.ros.message_types import vision_types
 from mgc_ros.nodes.ros.tf import broadcaster
-from mgc_ros.nodes.ros.vision import vision_types
 from mgc_ros.nodes.settings import ClusteringNodeSettings, LearningSettings
 
 
 class ClusteringNode(StageNode):
     def __init__(self, defaults: Mapping[str, Any], namespace: str | None = None) -> None:
         super().__init__("clustering", namespace, allow_undeclared_parameters=True)  # for name.<id>
-        self.parameters = self.declare(defaults, {LearningSettings: self._set_learning}, self._set_name)
+        self.parameters = self.declare_settings(defaults, {LearningSettings: self._set_learning}, self._set_name)
         self._settings = self.parameters.get(ClusteringNodeSettings)
         self._path = self._settings.path(self.get_parameter("use_sim_time").value)
         self._opened = threading.Event()
@@ -43,7 +43,7 @@ class ClusteringNode(StageNode):
         self._serve("~/list_classes", lambda: json.dumps(self.memory.listing(), ensure_ascii=False))
         self._serve("~/write_report", self._write_report)
         self.create_service(SetBool, "~/set_learning", self._on_set_learning)
-        self.create_timer(TICK, self._show_state, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self.create_timer(TICK_SECONDS, self._show_state, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def prepare(self) -> None:
         from mgc_ros.memory.memory import Memory
@@ -65,14 +65,14 @@ class ClusteringNode(StageNode):
 
     def why_silent(self) -> Iterator[str]:
         for source in self.sources:
-            yield from self.missing(source.tracks, "tracker")
+            yield from self.why_no_publisher(source.tracks, "tracker")
 
-    def extras(self) -> dict[str, Any]:
+    def diagnostic_values(self) -> dict[str, Any]:
         by_default = bool(self._path and not self._settings.memory)
         return {"learning": self.ready and self.memory.learning, "default_memory": by_default}
 
-    def finish(self, patience: float) -> bool:
-        ended = super().finish(patience) & self._herald.stop(patience)
+    def finish(self, timeout: float) -> bool:
+        ended = super().finish(timeout) & self._herald.stop(timeout)
         if self._opened.is_set():
             self.memory.close()
         return ended

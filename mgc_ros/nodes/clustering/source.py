@@ -29,24 +29,24 @@ class Source:
     def __init__(self, node: "ClusteringNode", namespace: str) -> None:
         self._node = node
         prefix = namespace and namespace.rstrip("/") + "/"
-        self.tracks = node.take(prefix + "tracks", [TYPES.PointCloud2], self._on_tracks)
+        self.tracks = node.subscribe(prefix + "tracks", [TYPES.PointCloud2], self._on_tracks)
         self.namespace = self.tracks.topic.rpartition("/")[0]
         self._views: deque[Any] = deque(maxlen=WAITING_VIEWS)
-        node.take(prefix + "views", [TYPES.PointCloud2], self._views.append, depth=WAITING_VIEWS)
-        self._objects = node.give(prefix + "objects", TYPES.PointCloud2)
-        self._markers = node.give(prefix + "markers", TYPES.MarkerArray)
+        node.subscribe(prefix + "views", [TYPES.PointCloud2], self._views.append, depth=WAITING_VIEWS)
+        self._objects = node.advertise(prefix + "objects", TYPES.PointCloud2)
+        self._markers = node.advertise(prefix + "markers", TYPES.MarkerArray)
         self._spare_markers: list[Any] = []
-        self.manifolds = node.give(prefix + "manifolds", TYPES.MarkerArray, depth=1)
+        self.manifolds = node.advertise(prefix + "manifolds", TYPES.MarkerArray, depth=1)
         if vision := node.vision:
-            self._detections = node.give(prefix + "detections", vision.Detection3DArray)
-            self._detections_2d = node.give(prefix + "detections_2d", vision.Detection2DArray)
-            self._label_info = node.give(prefix + "label_info", vision.LabelInfo, depth=1, latched=True)
+            self._detections = node.advertise(prefix + "detections", vision.Detection3DArray)
+            self._detections_2d = node.advertise(prefix + "detections_2d", vision.Detection2DArray)
+            self._label_info = node.advertise(prefix + "label_info", vision.LabelInfo, depth=1, latched=True)
         self._run = self._stamp = 0
         self._latest: tuple[Any, np.ndarray] | None = None  # the header and a row of the last frame with objects
         self.in_view: set[int] = set()
 
     def publish_manifolds(self, summaries: Sequence[ClassSummary]) -> None:
-        if self._latest and self.manifolds.wanted:
+        if self._latest and self.manifolds.has_subscribers:
             head, row = self._latest
             self.manifolds.publish(manifold_markers(TYPES, head, summaries, camera_pose_of(row)))
 
@@ -59,7 +59,7 @@ class Source:
         return f"{self.namespace}#{self._run}"
 
     def _on_tracks(self, message: Any) -> None:
-        self._node.offer(partial(self._label, message), lane=self)
+        self._node.enqueue_frame(partial(self._label, message), source=self)
 
     def _label(self, message: Any) -> int:
         memory, stamp, rows = self._node.memory, stamp_of(message), rows_of(message)
@@ -77,10 +77,10 @@ class Source:
         if self._node.broadcast:
             self._node.broadcast([self._frame_of(head, row) for row in objects])
         self._objects.publish(cloud(TYPES, head, objects))
-        self._markers.offer(object_markers, TYPES, head, objects, labels, self._spare_markers)
+        self._markers.publish_if_subscribed(object_markers, TYPES, head, objects, labels, self._spare_markers)
         if self._node.vision:
-            self._detections.offer(detections.detections_3d, self._node.vision, head, objects)
-            self._detections_2d.offer(detections.detections_2d, self._node.vision, head, objects)
+            self._detections.publish_if_subscribed(detections.detections_3d, self._node.vision, head, objects)
+            self._detections_2d.publish_if_subscribed(detections.detections_2d, self._node.vision, head, objects)
         self.in_view = {label.class_id for label in labels} - {UNKNOWN}
         if len(rows):
             self._latest = head, rows[0]

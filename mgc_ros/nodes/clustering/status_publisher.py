@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from mgc_ros.memory.storage.registry import Roster
 from mgc_ros.messages.basic import header
-from mgc_ros.nodes.base.worker import Worker
 from mgc_ros.nodes.ros.message_types import TYPES
+from mgc_ros.support.job_queue import ThreadedQueue
 
 if TYPE_CHECKING:
     from mgc_ros.nodes.clustering.node import ClusteringNode
@@ -25,15 +25,17 @@ class Herald:
 
     def __init__(self, node: "ClusteringNode") -> None:
         self._node = node
-        self._events = node.give("events", TYPES.String, EVENTS_DEPTH)
-        self._worker = Worker("herald", on_drop=lambda: None)
+        self._events = node.advertise("events", TYPES.String, EVENTS_DEPTH)
+        self._worker = ThreadedQueue("herald")
         self.start, self.stop = self._worker.start, self._worker.stop
         self._roster: Roster | None = None
         self._names: dict[int, str] | None = None
         self._drawn = 0.0
 
     def tick(self) -> None:
-        self._worker.offer(partial(self._node.attempt, self._publish, report=self._node.health.complain))
+        self._worker.put_frame(
+            partial(self._node.run_guarded, self._publish, report=self._node.diagnostics.warn_throttled)
+        )
 
     def _publish(self) -> None:
         node = self._node
@@ -46,7 +48,9 @@ class Herald:
         if node.vision and roster is not self._roster:
             self._roster = roster
             self._publish_names({item: roster.classes.name(item) for item in roster.classes.members})
-        if time.monotonic() - self._drawn > MANIFOLDS_PERIOD and any(one.manifolds.wanted for one in node.sources):
+        if time.monotonic() - self._drawn > MANIFOLDS_PERIOD and any(
+            one.manifolds.has_subscribers for one in node.sources
+        ):
             self._publish_manifolds(roster.classes.members)
 
     def _publish_names(self, names: dict[int, str]) -> None:

@@ -8,25 +8,25 @@ from mgc_ros.messages.basic import cloud
 from mgc_ros.messages.frames import SCENE_TOPICS, scene_of
 from mgc_ros.messages.rows import fingerprint, signature_rows, tagged
 from mgc_ros.nodes.base.stage_node import StageNode
-from mgc_ros.nodes.base.warm_up import small_scene
 from mgc_ros.nodes.ros.message_types import TYPES
+from mgc_ros.records.warm_up_scene import warm_up_scene
 
 
 class FeaturesNode(StageNode):
     def __init__(self, defaults: Mapping[str, Any], namespace: str | None = None) -> None:
         super().__init__("features", namespace)
-        self._settings = self.declare(defaults).get(FeatureSettings)
-        self._signatures = self.give("signatures", TYPES.PointCloud2)
-        self._joined = self.join(SCENE_TOPICS, self._describe)
+        self._settings = self.declare_settings(defaults).get(FeatureSettings)
+        self._signatures = self.advertise("signatures", TYPES.PointCloud2)
+        self._joined = self.subscribe_synchronised(SCENE_TOPICS, self._describe)
 
     def prepare(self) -> None:
         from mgc_ros.features.describer import Describer
 
         self._describer = Describer(self._settings)
-        self._describer.observe(small_scene())
+        self._describer.observe(warm_up_scene())
 
     def why_silent(self) -> Iterator[str]:
-        return self.missing(self._joined.get("frame/image"), "segmentation")
+        return self.why_no_publisher(self._joined.get("frame/image"), "segmentation")
 
     def _describe(self, parts: dict[str, Any]) -> int:
         scene = scene_of(parts)

@@ -16,8 +16,8 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from mgc_ros.errors import InputError, refuse
-from mgc_ros.nodes.base.subscription_thread import TICK
-from mgc_ros.nodes.ros.dds import transport_profile
+from mgc_ros.nodes.base.subscription_thread import TICK_SECONDS
+from mgc_ros.nodes.ros.dds import dds_profile
 from mgc_ros.support import process_tuning
 
 LAST_JOB = 3.0  # seconds that a worker is given to end; `ros2 launch` itself waits five
@@ -52,7 +52,7 @@ def run(kinds: Sequence[Any], arguments: Sequence[str], defaults: Mapping[str, A
     process_tuning.keep_freed_images()
     process_tuning.share_one_heap()
     with process_tuning.no_thread_pools(), ros(arguments) as stop:
-        with transport_profile(max(kind.segment_size for kind in kinds)):
+        with dds_profile(max(kind.segment_size for kind in kinds)):
             nodes = [kind(defaults, namespace) for kind in kinds]
         logging.getLogger("mgc_ros").addHandler(_ToRos(nodes[-1]))
         process_tuning.load_numba_without_scipy()  # meanwhile the nodes and their publishers find each other
@@ -72,7 +72,7 @@ def _spin(nodes: Sequence[Any], stop: threading.Event) -> None:
         executor.add_node(node)
         node.start()
     while not stop.is_set() and not any(node.failure for node in nodes):
-        nodes[0].attempt(executor.spin_once, TICK)  # rclpy raises if a message's text is not UTF-8
+        nodes[0].run_guarded(executor.spin_once, TICK_SECONDS)  # rclpy raises if a message's text is not UTF-8
         if time.monotonic() - released > RELEASE_PERIOD:
             process_tuning.release_freed_memory()
             released = time.monotonic()
@@ -95,4 +95,4 @@ class _ToRos(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         with suppress(Exception):  # ROS may have shut down
-            self._node.health.complain(record.getMessage())
+            self._node.diagnostics.warn_throttled(record.getMessage())

@@ -21,7 +21,7 @@ def ros_arguments(parameters: Mapping[str, object], namespace: str) -> list[str]
     return arguments
 
 
-class Crew:
+class ProcessGroup:
     """Each node's log goes to a file in `folder`. `parameters` go to every node; `prefix` is put before the command."""
 
     def __init__(
@@ -50,7 +50,7 @@ class Crew:
                 last_words = "".join(self.log(name).strip().splitlines()[-1:])
                 raise InputError(f"the {name} node ended with status {process.returncode}: {last_words}")
 
-    def __enter__(self) -> "Crew":
+    def __enter__(self) -> "ProcessGroup":
         for name in self._names:
             self.start(name)
         return self

@@ -15,7 +15,7 @@ PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES
 PROFILE_FILES = ("DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml")  # read from the working folder
 KILTED = 9  # its major version of rclpy
 SHARED_MEMORY = Path("/dev/shm")
-FOR_IMAGES, FOR_ROWS = 64 * 2**20, 8 * 2**20  # bytes of shared memory, by what a process sends
+IMAGE_SEGMENT_BYTES, ROW_SEGMENT_BYTES = 64 * 2**20, 8 * 2**20  # bytes of shared memory, by what a process sends
 
 
 # Rows may cross a network. By default they go in datagrams of 64 KB, each lost whole with any of its 45 packets, and
@@ -31,7 +31,7 @@ FOR_NETWORKS = """
 """
 
 
-def confinement(domain: int | str) -> dict[str, str]:
+def localhost_environment(domain: int | str) -> dict[str, str]:
     """Environment variables that keep nodes to this machine, and to one domain."""
     # Humble knows only the first, which later releases warn about.
     if os.environ.get("ROS_DISTRO") == "humble":
@@ -61,14 +61,14 @@ def fitted_profile(segment_size: int) -> bytes:
     if confined():  # ROS then adds a UDP transport of its own, and ours would reach past it
         for used in root.iter(f"{{{SCHEMA}}}userTransports"):
             used[:] = [transport for transport in used if transport.text != "udp"]
-    if segment_size == FOR_ROWS:
+    if segment_size == ROW_SEGMENT_BYTES:
         heartbeat = "heartbeat_period" if _after_jazzy() else "heartbeatPeriod"
         root.append(ElementTree.fromstring(FOR_NETWORKS.format(schema=SCHEMA, heartbeat=heartbeat)))
     return ElementTree.tostring(root)
 
 
 @contextmanager
-def transport_profile(segment_size: int) -> Iterator[None]:
+def dds_profile(segment_size: int) -> Iterator[None]:
     """If the process's first node is made in this block, all its nodes get our profile, unless the user has one.
 
     Fast DDS reads the file just once, so it need not outlast the block, nor be left behind by a kill.

@@ -1,6 +1,7 @@
 """rclpy's message classes by their bare names, for the builders in `mgc_ros.messages`."""
 
 from types import ModuleType, SimpleNamespace
+from typing import Any
 
 import builtin_interfaces.msg
 import geometry_msgs.msg
@@ -16,3 +17,12 @@ def classes_in(*packages: ModuleType) -> dict[str, type]:
 TYPES = SimpleNamespace(
     **classes_in(builtin_interfaces.msg, geometry_msgs.msg, sensor_msgs.msg, std_msgs.msg, visualization_msgs.msg)
 )
+
+
+def vision_types() -> Any:
+    """`TYPES` with the classes of vision_msgs, or None where that is not installed, as with the PyPI wheels."""
+    try:
+        import vision_msgs.msg
+    except ImportError:
+        return None
+    return SimpleNamespace(**vars(TYPES) | classes_in(vision_msgs.msg))

@@ -10,8 +10,8 @@ import numpy as np
 
 from mgc_ros.errors import InputError
 from mgc_ros.messages.frames import optical_frame
-from mgc_ros.nodes.base.stage_node import PATIENCE, StageNode
-from mgc_ros.nodes.base.topics import Inlet
+from mgc_ros.nodes.base.stage_node import SILENCE_SECONDS, StageNode
+from mgc_ros.nodes.base.topics import Subscription
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.ros.tf import Transforms
 from mgc_ros.nodes.segmentation.suggestions import suggestion
@@ -37,7 +37,7 @@ class CameraInput:
         self._first: float | None = None  # when the first frame was decoded; like the next two, on the steady clock
         self._paired = -float("inf")
         self._waiting_since = 0.0
-        self._inlets: list[Inlet] = []
+        self._inputs: list[Subscription] = []
         named = topics_of(settings)
         self._choices = [named, *([named.unaligned] if named.unaligned else [])]
         self._subscribe(named)
@@ -55,46 +55,57 @@ class CameraInput:
 
     def why_silent(self) -> Iterator[str]:
         now = time.monotonic()
-        if not self._images or not all(now - inlet.heard < PATIENCE for inlet in self._images):
+        if not self._images or not all(
+            now - subscription.last_message_time < SILENCE_SECONDS for subscription in self._images
+        ):
             self._waiting_since = now
-        if self._points and not self._node.silent(self._points):
+        if self._points and not self._node.is_silent(self._points):
             return
         used = self._images
-        if self._points and (not used or (self._points.senders and not any(inlet.senders for inlet in used))):
+        if self._points and (
+            not used
+            or (self._points.publisher_names and not any(subscription.publisher_names for subscription in used))
+        ):
             used = [self._points]
-        if all(inlet.senders == {PLAYER} for inlet in used):
+        if all(subscription.publisher_names == {PLAYER} for subscription in used):
             return  # it is paused, or waits for the nodes to be ready
-        if quiet := [inlet for inlet in used if self._node.silent(inlet)]:
-            advice = "" if all(inlet.senders for inlet in quiet) else f". {suggestion(self._node)}"
-            yield "no frames: " + "; ".join(inlet.why_silent() for inlet in quiet) + advice
-        elif now - max(self._paired, self._waiting_since) > PATIENCE:
+        if quiet := [subscription for subscription in used if self._node.is_silent(subscription)]:
+            advice = (
+                "" if all(subscription.publisher_names for subscription in quiet) else f". {suggestion(self._node)}"
+            )
+            yield "no frames: " + "; ".join(subscription.why_silent() for subscription in quiet) + advice
+        elif now - max(self._paired, self._waiting_since) > SILENCE_SECONDS:
             yield self._assembler.why_unpaired()
 
     def _subscribe(self, topics: Preset) -> None:
         node, settings = self._node, self._settings
-        node.leave(self._inlets)
-        self._topics, self._images, self._points, self._inlets = topics, [], None, []
+        node.unsubscribe(self._inputs)
+        self._topics, self._images, self._points, self._inputs = topics, [], None, []
         colour = topics.colour if topics.colour == NO_TOPIC else node.resolve_topic_name(topics.colour or "rgb/image")
         depth = node.resolve_topic_name(topics.depth or "depth/image")
         # The assembler tells by the topics' names what is rectified. The fixed frame is applied here.
         resolved = replace(settings, colour_topic=colour, depth_topic=depth, fixed_frame="")
         self._assembler = assembler = FrameAssembler(resolved, self._lookup)
         if settings.points_topic or not (topics.colour or topics.depth):
-            self._points = node.take(settings.points_topic or "points", [TYPES.PointCloud2], self._on_cloud, depth=2)
-            self._inlets.append(self._points)
+            self._points = node.subscribe(
+                settings.points_topic or "points", [TYPES.PointCloud2], self._on_cloud, depth=2
+            )
+            self._inputs.append(self._points)
         if settings.points_topic:
             return
         kinds = [TYPES.Image, TYPES.CompressedImage]
         for topic, add in (colour, assembler.add_colour), (depth, assembler.add_depth):
             if topic != NO_TOPIC:
-                self._images.append(node.take(topic, kinds, partial(self._on_image, add), others=_forms(topic)[1:]))
-        self._inlets += self._images
+                self._images.append(
+                    node.subscribe(topic, kinds, partial(self._on_image, add), others=_forms(topic)[1:])
+                )
+        self._inputs += self._images
         for topic, beside, keep in (
             (topics.info or "camera_info", info_beside(colour), assembler.add_info),
             (topics.depth_info or "depth/camera_info", info_beside(depth), assembler.add_depth_info),
         ):
             others = [beside] if beside else []
-            self._inlets.append(node.take(topic, [TYPES.CameraInfo], keep, depth=1, others=others, latched=True))
+            self._inputs.append(node.subscribe(topic, [TYPES.CameraInfo], keep, depth=1, others=others, latched=True))
 
     def _on_image(self, add: Callable[[Any, int], list[Any]], message: Any) -> None:
         for pair in add(message, self._node.now()):
@@ -102,7 +113,9 @@ class CameraInput:
             self._on_frame(partial(self._decode, partial(self._assembler.frame, pair)))
 
     def _on_cloud(self, message: Any) -> None:
-        if time.monotonic() - self._paired > PATIENCE:  # given both, take the images, or each frame would come twice
+        if (
+            time.monotonic() - self._paired > SILENCE_SECONDS
+        ):  # given both, take the images, or each frame would come twice
             self._on_frame(partial(self._decode, partial(self._assembler.cloud_frame, message, self._node.now())))
 
     def _decode(self, decode: Callable[[], Frame]) -> tuple[Frame, str]:

@@ -8,33 +8,37 @@ from mgc_ros.messages import table
 from mgc_ros.messages.basic import camera_info, cloud
 from mgc_ros.messages.frames import SCENE_TOPICS, scene_messages, segment_points
 from mgc_ros.nodes.base.stage_node import StageNode
-from mgc_ros.nodes.base.warm_up import small_scene
-from mgc_ros.nodes.ros.dds import FOR_IMAGES
+from mgc_ros.nodes.ros.dds import IMAGE_SEGMENT_BYTES
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.ros.tf import broadcaster
 from mgc_ros.nodes.segmentation.camera import CameraInput, Decode
 from mgc_ros.nodes.settings import TableSettings
 from mgc_ros.records.scene import Scene
+from mgc_ros.records.warm_up_scene import warm_up_scene
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.sources.assembly import warm_up
 from mgc_ros.sources.settings import InputSettings
 
 
 class SegmentationNode(StageNode):
-    segment_size = FOR_IMAGES // 2  # a dozen frames of 640×480, or one of 2048×1536
+    segment_size = IMAGE_SEGMENT_BYTES // 2  # a dozen frames of 640×480, or one of 2048×1536
 
     def __init__(self, defaults: Mapping[str, Any], namespace: str | None = None) -> None:
         super().__init__("segmentation", namespace)
-        self.parameters = self.declare(defaults, {SegmentationSettings: lambda new: self.later(self._restart, new)})
-        self._parts = {topic: self.share(topic, getattr(TYPES, kind)) for topic, kind in SCENE_TOPICS.items()}
-        self._info = self.give("frame/camera_info", TYPES.CameraInfo)
-        self._segments = self.give("segments", TYPES.PointCloud2)
-        self._plane = self.give("table/plane", TYPES.PoseStamped)
-        self._outline = self.give("table/outline", TYPES.PolygonStamped)
+        self.parameters = self.declare_settings(
+            defaults, {SegmentationSettings: lambda new: self.run_on_worker(self._restart, new)}
+        )
+        self._parts = {
+            topic: self.advertise_intra_process(topic, getattr(TYPES, kind)) for topic, kind in SCENE_TOPICS.items()
+        }
+        self._info = self.advertise("frame/camera_info", TYPES.CameraInfo)
+        self._segments = self.advertise("segments", TYPES.PointCloud2)
+        self._plane = self.advertise("table/plane", TYPES.PoseStamped)
+        self._outline = self.advertise("table/outline", TYPES.PolygonStamped)
         self._table_frame = self.parameters.get(TableSettings).table_frame
         self._broadcast = broadcaster(self, "table_frame") if self._table_frame else None
         self._camera = CameraInput(
-            self, self.parameters.get(InputSettings), lambda decode: self.offer(partial(self._segment, decode))
+            self, self.parameters.get(InputSettings), lambda decode: self.enqueue_frame(partial(self._segment, decode))
         )
         self._stamp = self._objects = 0
 
@@ -48,7 +52,7 @@ class SegmentationNode(StageNode):
     def why_silent(self) -> Iterator[str]:
         return self._camera.why_silent()
 
-    def extras(self) -> dict[str, Any]:
+    def diagnostic_values(self) -> dict[str, Any]:
         return {"unpaired": self._camera.unpaired, "objects": self._objects}
 
     def _restart(self, settings: SegmentationSettings) -> None:
@@ -56,7 +60,7 @@ class SegmentationNode(StageNode):
 
         rehearsal = Segmenter(settings)
         for _ in range(2):  # a second frame builds on the first
-            rehearsal.segment(small_scene().frame)
+            rehearsal.segment(warm_up_scene().frame)
         self._segmenter = Segmenter(settings)
 
     def _segment(self, decode: Decode) -> int:
@@ -67,7 +71,7 @@ class SegmentationNode(StageNode):
         scene = self._segmenter.segment(frame)
         self._objects = len(scene.segments)
         if scene.problem:
-            self.health.complain(f"no objects: {scene.problem}")
+            self.diagnostics.warn_throttled(f"no objects: {scene.problem}")
         self._publish(scene, images_frame)
         return frame.stamp
 
@@ -78,8 +82,8 @@ class SegmentationNode(StageNode):
         for topic, message in messages.items():
             self._parts[topic](message)
         optical, head = messages["frame/image"].header, messages["frame/objects"].header
-        self._info.offer(camera_info, TYPES, optical, scene.frame.camera, scene.labels.shape)
-        self._segments.offer(lambda: cloud(TYPES, head, segment_points(scene)))
-        self._outline.offer(table.outline, TYPES, scene)
+        self._info.publish_if_subscribed(camera_info, TYPES, optical, scene.frame.camera, scene.labels.shape)
+        self._segments.publish_if_subscribed(lambda: cloud(TYPES, head, segment_points(scene)))
+        self._outline.publish_if_subscribed(table.outline, TYPES, scene)
         if scene.plane is not None:
-            self._plane.offer(table.plane, TYPES, scene)
+            self._plane.publish_if_subscribed(table.plane, TYPES, scene)

@@ -7,7 +7,7 @@ from typing import Any
 from mgc_ros.messages.annotation import annotate
 from mgc_ros.messages.basic import image, rows_of
 from mgc_ros.nodes.base.stage_node import StageNode
-from mgc_ros.nodes.base.topics import Inlet
+from mgc_ros.nodes.base.topics import Subscription
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.records.scene import Scene
 from mgc_ros.support.stamps import stamp_of
@@ -20,25 +20,25 @@ class Annotator:
 
     def __init__(self, node: StageNode) -> None:
         self._node = node
-        self._annotated = node.give("annotated", TYPES.Image)
-        self._inlets: list[Inlet] = []
+        self._annotated = node.advertise("annotated", TYPES.Image)
+        self._inputs: list[Subscription] = []
         self._frames: deque[dict[str, Any]] = deque(maxlen=KEPT)
 
     def tick(self) -> None:
-        if self._annotated.wanted == bool(self._inlets):
+        if self._annotated.has_subscribers == bool(self._inputs):
             return
-        if self._inlets:
-            self._node.leave(self._inlets)
-            self._inlets = []
+        if self._inputs:
+            self._node.unsubscribe(self._inputs)
+            self._inputs = []
             self._frames.clear()
         else:
-            self._inlets = [
-                self._node.take("objects", [TYPES.PointCloud2], self._on_objects),
-                self._node.take("markers", [TYPES.MarkerArray], self._on_markers),
+            self._inputs = [
+                self._node.subscribe("objects", [TYPES.PointCloud2], self._on_objects),
+                self._node.subscribe("markers", [TYPES.MarkerArray], self._on_markers),
             ]
 
     def keep(self, head: Any, scene: Scene, target: Any) -> None:
-        if self._inlets:
+        if self._inputs:
             self._frames.append({"head": head, "scene": scene, "target": target and target.box})
 
     def _on_objects(self, message: Any) -> None:
@@ -53,8 +53,12 @@ class Annotator:
             if parts["scene"].frame.stamp == stamp:
                 parts.update(part)
                 if parts.keys() >= {"rows", "captions"}:
-                    draw = partial(self._node.attempt, partial(self._draw, **parts), report=self._node.health.complain)
-                    self._node.worker.offer(draw, lane=self)
+                    draw = partial(
+                        self._node.run_guarded,
+                        partial(self._draw, **parts),
+                        report=self._node.diagnostics.warn_throttled,
+                    )
+                    self._node.worker.put_frame(draw, source=self)
                 return
 
     def _draw(self, head: Any, **parts: Any) -> None:

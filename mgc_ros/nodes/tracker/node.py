@@ -28,10 +28,12 @@ def first_track_id() -> int:
 class TrackerNode(StageNode):
     def __init__(self, defaults: Mapping[str, Any], namespace: str | None = None) -> None:
         super().__init__("tracker", namespace)
-        self.parameters = self.declare(defaults, {TrackerSettings: lambda new: self.later(self._restart, new)})
-        self._tracks = self.give("tracks", TYPES.PointCloud2)
-        self._views = self.give("views", TYPES.PointCloud2, VIEWS_DEPTH)
-        self._joined = self.join(TOPICS | {"signatures": "PointCloud2"}, self._track)
+        self.parameters = self.declare_settings(
+            defaults, {TrackerSettings: lambda new: self.run_on_worker(self._restart, new)}
+        )
+        self._tracks = self.advertise("tracks", TYPES.PointCloud2)
+        self._views = self.advertise("views", TYPES.PointCloud2, VIEWS_DEPTH)
+        self._joined = self.subscribe_synchronised(TOPICS | {"signatures": "PointCloud2"}, self._track)
         self._pointer = Pointer(self, lambda: self._tracker)
         self._annotator = Annotator(self)
         self._listeners: set[bytes] = set()
@@ -46,13 +48,13 @@ class TrackerNode(StageNode):
         # A clustering node that has just started has no view of what stands still. It gets one a tick after it is
         # seen, by when it is also connected.
         if self._newcomer:
-            self.later(self._tracker.resend_views)
-        listeners = {bytes(listener.endpoint_gid) for listener in self._views.listeners()}
+            self.run_on_worker(self._tracker.resend_views)
+        listeners = {bytes(listener.endpoint_gid) for listener in self._views.subscribers()}
         self._newcomer, self._listeners = bool(listeners - self._listeners), listeners
 
     def why_silent(self) -> Iterator[str]:
-        yield from self.missing(self._joined.get("frame/image"), "segmentation")
-        yield from self.missing(self._joined.get("signatures"), "features")
+        yield from self.why_no_publisher(self._joined.get("frame/image"), "segmentation")
+        yield from self.why_no_publisher(self._joined.get("signatures"), "features")
 
     def _restart(self, settings: TrackerSettings) -> None:
         from mgc_ros.ferns.tracking.tracker import Tracker, warm_up

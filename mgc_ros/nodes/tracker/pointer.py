@@ -21,17 +21,19 @@ TF_PATIENCE = 3.0  # seconds; tf2 is only started by the first click that needs 
 class Pointer:
     def __init__(self, node: StageNode, tracker: Callable[[], Any]) -> None:
         self._node, self._tracker = node, tracker
-        self._rows = node.give("target", TYPES.PointCloud2)
-        self._markers = node.give("target/markers", TYPES.MarkerArray)
-        node.take("track_region", [TYPES.RegionOfInterest], lambda region: node.later(self._follow_region, region))
-        node.take("/clicked_point", [TYPES.PointStamped], self._on_click)
+        self._rows = node.advertise("target", TYPES.PointCloud2)
+        self._markers = node.advertise("target/markers", TYPES.MarkerArray)
+        node.subscribe(
+            "track_region", [TYPES.RegionOfInterest], lambda region: node.run_on_worker(self._follow_region, region)
+        )
+        node.subscribe("/clicked_point", [TYPES.PointStamped], self._on_click)
         self._frame_id: str | None = None
         self._transforms: Transforms | None = None
         self._click: tuple[Any, float] | None = None  # one that waits for its transform, and when to give up
 
     def publish(self, head: Any, frame: Frame) -> None:
         self._frame_id = frame.frame_id
-        if self._rows.wanted or self._markers.wanted:
+        if self._rows.has_subscribers or self._markers.has_subscribers:
             rows = target_rows(self._tracker().target, frame.pose)
             self._rows.publish(cloud(TYPES, head, rows))
             self._markers.publish(target_markers(TYPES, head, rows))
@@ -50,11 +52,11 @@ class Pointer:
                     raise
                 self._click = click, deadline
                 return
-        self._node.later(self._follow_point, point[:3])
+        self._node.run_on_worker(self._follow_point, point[:3])
 
     def _on_click(self, click: Any) -> None:
         self._click = click, time.monotonic() + TF_PATIENCE
-        self._node.attempt(self.tick, report=self._node.health.complain)
+        self._node.run_guarded(self.tick, report=self._node.diagnostics.warn_throttled)
 
     def _follow_point(self, point: np.ndarray) -> None:
         self._tracker().follow_point(point)

@@ -6,7 +6,7 @@ from mgc_ros.records.frame import Camera, Frame
 from mgc_ros.records.scene import Scene, Segment
 
 
-def small_scene() -> Scene:
+def warm_up_scene() -> Scene:
     """A speckled block on a table one metre below the camera."""
     colour, depth = np.full((240, 320, 3), 120, np.uint8), np.ones((240, 320), np.float32)
     labels, block = np.zeros((240, 320), np.uint16), np.s_[100:140, 140:180]
