@@ -16,7 +16,7 @@ from benchmarks.common import DATA, mgc, score, table
 from mgc_ros.cli.output import write_csv
 from mgc_ros.clustering.estimator import ManifoldGrowing
 from mgc_ros.features.describer import Describer
-from mgc_ros.memory.discovery import Batch, discover
+from mgc_ros.memory.discovery import CropBatch, discover
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.recognition.labels import score_of
 from mgc_ros.memory.recognition.matching import match
@@ -52,7 +52,7 @@ def written(path: Path, samples: list[Sample], classes: Iterable[int]) -> Path:
 
 def sort(memory: Memory, samples: list[Sample]) -> tuple[np.ndarray, list[int]]:
     """What `mgc discover` does: the signatures, and each sample's class."""
-    batch = Batch.of(memory, (crop for _, crop in samples))
+    batch = CropBatch.of(memory, (crop for _, crop in samples))
     return batch.signatures, [label.class_id for label in discover(memory, batch)]
 
 
@@ -81,7 +81,7 @@ def open_set(out: Path, name: str, samples: list[Sample]) -> list[tuple[float, b
         stored, learned = sort(memory, known)
         memory.learning = False
         signatures, frozen = sort(memory, shown)
-        catalogue, matches = memory.store.catalogue, match(memory.store, signatures)
+        snapshot, matches = memory.store.snapshot, match(memory.store, signatures)
     if name == "turntable":
         distances = cdist(signatures, stored)
         nearest = np.where(distances.min(axis=1) <= Describer().reach, np.array(learned)[distances.argmin(axis=1)], -1)
@@ -98,7 +98,7 @@ def open_set(out: Path, name: str, samples: list[Sample]) -> list[tuple[float, b
     for (row, _), class_id in zip(known, learned, strict=True):
         objects[class_id][row["identity"]] += 1
     return [
-        (score_of(catalogue, found, found.nearest), objects[found.nearest].most_common(1)[0][0] == row["identity"])
+        (score_of(snapshot, found, found.nearest), objects[found.nearest].most_common(1)[0][0] == row["identity"])
         for (row, _), found in zip(shown, matches, strict=True)
     ]
 

@@ -31,7 +31,11 @@ from mgc_ros.sources.simulator.scenarios import random_table
 RATE = 30
 VIEWS_EACH = 50
 OBJECTS = 8
-APART, ROUND, NOISE = 1.5, 0.6, 0.1  # made-up classes: from a simulated object, their rings' radius, and each view
+CLASS_OFFSET, RING_RADIUS, NOISE = (
+    1.5,
+    0.6,
+    0.1,
+)  # made-up classes: from a simulated object, their rings' radius, and each view
 
 
 def simulated(frames: int) -> list[Tracking]:
@@ -46,7 +50,7 @@ def ring(view: View, class_id: int, angles: np.ndarray) -> np.ndarray:
     centre, across, along = np.random.default_rng(class_id).normal(0, size**-0.5, (3, size))
     turn = np.outer(np.cos(angles), across) + np.outer(np.sin(angles), along)
     noise = np.random.default_rng(int(angles[0] * 1e6)).normal(0, NOISE * size**-0.5, turn.shape)
-    return (view.track.signature + APART * centre + ROUND * turn + noise).astype(np.float32)
+    return (view.track.signature + CLASS_OFFSET * centre + RING_RADIUS * turn + noise).astype(np.float32)
 
 
 def fill(path: Path, classes: int, views: tuple[View, ...]) -> None:
@@ -58,11 +62,11 @@ def fill(path: Path, classes: int, views: tuple[View, ...]) -> None:
         for first, last in ((1, 1), (2, classes)):
             with memory.store.writing() as file:
                 for class_id in range(first, last + 1):
-                    edits.new_id(file)
-                    strand = memory.store.take_id("next_strand")
+                    edits.new_class(file)
+                    tracklet = memory.store.take_id("next_strand")
                     for index, signature in enumerate(ring(views[class_id % len(views)], class_id, angles)):
                         view_id, shown = memory.store.take_id("next_view"), index * len(views) // VIEWS_EACH
-                        insert(file, NewView(view_id, class_id, strand, signature, sketches[shown], pictures[shown]))
+                        insert(file, NewView(view_id, class_id, tracklet, signature, sketches[shown], pictures[shown]))
                     file.run(
                         "INSERT OR IGNORE INTO charts SELECT ?, graph, ferns FROM charts WHERE class = 1", class_id
                     )

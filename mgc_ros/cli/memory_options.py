@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from mgc_ros.errors import InputError
+from mgc_ros.memory.storage import edits
 from mgc_ros.memory.storage.database import MemoryFile
 
 
@@ -43,5 +44,5 @@ def _check_replaceable(path: Path) -> None:
     if not path.exists():
         return
     with closing(MemoryFile(path, create=True)) as file:
-        if file.value("SELECT 1 FROM views WHERE pinned UNION ALL SELECT 1 FROM events WHERE cause = 'person' LIMIT 1"):
+        if edits.has_edits_by_person(file):
             raise InputError(f"{path} holds names or edits: go on with --memory {path}, or choose another --out")

@@ -1,7 +1,7 @@
 """The clustering stage: label tracks, and learn from their views."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -13,31 +13,40 @@ from mgc_ros.errors import InputError
 from mgc_ros.features.describer import Describer
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.ferns.view_clusters import model as view_ferns
-from mgc_ros.memory.learning.embedding import Embeddings
-from mgc_ros.memory.learning.kinds import Kinds
-from mgc_ros.memory.learning.scheduler import Learner, check_facts
-from mgc_ros.memory.learning.subprocess_runner import Inline, Worker
+from mgc_ros.memory.learning.embedding import EmbeddingService
+from mgc_ros.memory.learning.kinds import KindGrouper
+from mgc_ros.memory.learning.scheduler import Scheduler, check_compatible
+from mgc_ros.memory.learning.subprocess_runner import InlineRunner, SubprocessRunner
 from mgc_ros.memory.recognition import final_labels
-from mgc_ros.memory.recognition.labels import view_of
+from mgc_ros.memory.recognition.labels import display_view
 from mgc_ros.memory.recognition.matching import match
 from mgc_ros.memory.recognition.recogniser import Recogniser
 from mgc_ros.memory.settings import MemorySettings
 from mgc_ros.memory.storage import edits
-from mgc_ros.memory.storage.class_model import FIRST_VIEW
+from mgc_ros.memory.storage.class_model import FIRST_VIEW_CLUSTER
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.store import Store
 from mgc_ros.memory.summaries import summaries
-from mgc_ros.memory.thresholds import Scale
+from mgc_ros.memory.thresholds import DistanceScale
 from mgc_ros.records.summary import ClassSummary
 from mgc_ros.records.tracks import UNKNOWN, Label, Tracking
 
 
 class Memory:
-    """Classes, their views and their names, in one SQLite file, or in RAM if `path` is None. Any thread may call it.
+    """Classes, their views and their names. Any thread may call it. Close it, or use it in a `with` block.
 
-    With `background`, `observe` only labels: storing runs on a thread, and reclustering, training and embedding in
-    other processes. Without it all is done in the caller's thread, and a run repeats exactly. Without
-    `live_views`, ferns are trained only by `recluster`: that saves time where only `views_of` is read, at the end.
+    Args:
+        path: The SQLite file, which is created if `learning` is on. None keeps everything in RAM.
+        memory_settings, clustering_settings, feature_settings: The defaults if None. The feature settings must be
+            those that made the signatures, both in the file and in the tracks.
+        learning: If false, the memory only recognises.
+        background: If true, `observe` only labels: a thread stores views, and child processes recluster, train and
+            embed. If false, all work is done in the caller's thread, and a run repeats exactly.
+        live_views: If false, only `recluster` trains the view ferns. That saves time where view clusters are read
+            only at the end, with `views_of`.
+
+    Raises:
+        InputError: The file is damaged, newer, made with other settings, or in use by another learner.
     """
 
     def __init__(
@@ -56,78 +65,108 @@ class Memory:
         self.describer = Describer(features)
         self._frame_lock = threading.RLock()
         with ExitStack() as opened:
-            worker = opened.enter_context(closing(Worker() if background else Inline()))
-            self.embeddings = Embeddings(features.embedding, worker) if features.embedding else None
+            runner = opened.enter_context(closing(SubprocessRunner() if background else InlineRunner()))
+            self.embeddings = EmbeddingService(features.embedding, runner) if features.embedding else None
             file = opened.enter_context(closing(MemoryFile(None if path is None else Path(path), create=learning)))
             file.check_pages()
-            check_facts(file, self.describer.identity, self.embeddings, learning)
-            self.store = Store(file, self.describer, settings, Scale.of(self.describer, settings.tolerance))
+            check_compatible(file, self.describer.identity, self.embeddings, learning)
+            self.store = Store(file, self.describer, settings, DistanceScale.of(self.describer, settings.tolerance))
             embedded = self.embeddings is not None
-            self.kinds = Kinds(self.store, self.describer.blocks, embedded)
-            self.learner = learner = Learner(
+            self.kinds = KindGrouper(self.store, self.describer.blocks, embedded)
+            self.scheduler = scheduler = Scheduler(
                 self.store, self.kinds, self.embeddings, self.clustering, background, live_views
             )
-            opened.callback(learner.close)
-            self._recogniser = Recogniser(self.store, learner.submit, learner.ask, embedded, archiving=not background)
+            opened.callback(scheduler.close)
+            self._recogniser = Recogniser(
+                self.store, scheduler.submit, scheduler.ask, embedded, archiving=not background
+            )
             self.learning = learning
             self._opened = opened.pop_all()
 
     def observe(self, tracking: Tracking, source: str = "") -> tuple[Label, ...]:
-        """A label for each track. Views may also come alone, before or after their tracks."""
+        """Label one frame's tracks, and learn from its views.
+
+        Args:
+            tracking: The tracker's result. Views may also come alone, before or after their tracks.
+            source: Names the tracker, if there are several. Track ids are distinct only within one source.
+
+        Returns:
+            A label for each of `tracking.tracks`, in order. Its `class_id` is -1 while the object is unknown.
+        """
         for track in (*tracking.tracks, *(view.track for view in tracking.views)):
             if track.signature.shape != (self.store.size,) or not np.isfinite(track.signature.sum()):
                 raise InputError(f"the memory takes signatures of {self.store.size} finite numbers: check `method`")
-        with self._frame_lock, self.learner.guarded():
+        with self._frame_lock, self.scheduler.guarded():
             labels = self._recogniser.observe(tracking, source)
-            self.learner.step(frames=bool(tracking.tracks or not tracking.views))
+            self.scheduler.step(frames=bool(tracking.tracks or not tracking.views))
         return labels
 
     def final_label(self, track_id: int, source: str = "") -> Label:
-        """The track's label with hindsight. In the background, only the last few hundred tracks are kept for this."""
+        """The label of the class that most of a track's frames belong to, after all merges and splits so far.
+
+        `track_id` and `source` are as given to `observe`. The label's `view` is -1, since a track shows many.
+        With `background`, only the last few hundred tracks are remembered; others are unknown.
+        """
         with self._frame_lock:
-            return final_labels.final_label(self.store, self._recogniser.traces(track_id, source))
+            return final_labels.final_label(self.store, self._recogniser.tracklet_summaries(track_id, source))
 
     def views_of(self, class_id: int, patches: np.ndarray) -> np.ndarray:
-        """The view clusters of one track's patches, in time order."""
-        catalogue = self.store.catalogue
-        class_id = catalogue.roster.classes.resolve(class_id)
+        """(n,) view clusters, for one track's (n, 32, 32, 3) uint8 patches in time order. -1 for an unknown class."""
+        snapshot = self.store.snapshot
+        class_id = snapshot.registry.classes.resolve(class_id)
         if class_id == UNKNOWN:
             return np.full(len(patches), UNKNOWN)
-        chart = catalogue.manifolds[class_id].chart
-        views = chart.model.follow(patches) if chart else np.full(len(patches), FIRST_VIEW)
-        return views + view_of(catalogue, class_id, 0)
+        model = snapshot.views_by_class[class_id].model
+        views = model.ferns.follow(patches) if model else np.full(len(patches), FIRST_VIEW_CLUSTER)
+        return views + display_view(snapshot, class_id, 0)
 
     def end_tracks(self, source: str = "") -> None:
-        """The source has stopped, or its tracker has started again."""
-        with self._frame_lock, self.learner.guarded():
+        """End all tracks of `source`. Call it when its tracker has stopped or has started again."""
+        with self._frame_lock, self.scheduler.guarded():
             self._recogniser.end_tracks(source)
 
     def recluster(self) -> None:
         """Grow all manifolds again, and bring ferns and kinds up to date. It returns when that is done."""
-        with self.learner.guarded():
-            self.learner.recluster()
+        with self.scheduler.guarded():
+            self.scheduler.recluster()
 
     @property
     def learning(self) -> bool:
-        """Off, the memory only recognises, and nothing but a person's edit changes its file."""
-        return self.store.open
+        """Whether it learns; it can be set. If false, only a person's edits change the file."""
+        return self.store.learning
 
     @learning.setter
     def learning(self, on: bool) -> None:
         if on != self.learning:
-            (self.learner.start if on else self.learner.stop)()
+            (self.scheduler.start if on else self.scheduler.stop)()
 
     def name(self, class_id: int, text: str) -> None:
-        """Classes with one name read as one. An empty text takes the name away."""
+        """Name a class. Classes with one name read as one, and an empty text removes the name.
+
+        `text` is one line of at most 200 characters. It is on the disk when this returns. Raises `InputError` for
+        other text, or if there is no such class.
+        """
         self.edit(edits.name, class_id, text)
 
     def name_kind(self, kind: int, text: str) -> None:
+        """Name a kind, under the same rules as `name`."""
         self.edit(edits.name_kind, kind, text)
 
+    def names(self) -> tuple[Mapping[int, str], Mapping[int, str]]:
+        """The names of classes and of kinds, by id. Merged ids are included, and unnamed ones are not.
+
+        It gives the same tuple until the file changes, so it is cheap to poll.
+        """
+        return self.store.snapshot.registry.names
+
+    def class_names(self) -> Mapping[int, str]:
+        """The name of each class in `listing`, by id; empty if it has none."""
+        return self.store.snapshot.registry.classes.display_names
+
     def edit(self, change: Callable[..., Any], *arguments: Any) -> Any:
-        """Make one of the changes in `memory.edits`. It is on the disk by the time that this returns."""
+        """Make one of the changes in `storage.edits`. It is on the disk by the time that this returns."""
         with self.store.lock:
-            with self.learner.guarded():
+            with self.scheduler.guarded():
                 self.store.flush()
             result = change(self.store.file, *arguments)
             self.store.sync()
@@ -135,26 +174,31 @@ class Memory:
 
     def listing(self) -> list[dict[str, Any]]:
         """`id`, `name`, `views`, `kind`, `kind_name` and `aliases` (other ids that stand for it) of each class."""
-        catalogue = self.store.catalogue
-        return catalogue.roster.listing({item: len(manifold) for item, manifold in catalogue.manifolds.items()})
+        snapshot = self.store.snapshot
+        return snapshot.registry.listing(
+            {item: len(class_views) for item, class_views in snapshot.views_by_class.items()}
+        )
 
     def resolve(self, class_id: int) -> int:
         """The id that a class goes by now; -1 if it has been forgotten."""
-        return self.store.catalogue.roster.classes.shown(class_id)
+        return self.store.snapshot.registry.classes.display_id(class_id)
 
     def summaries(self, ids: Iterable[int] | None = None, thumbnails: bool = True) -> list[ClassSummary]:
-        """Without `thumbnails` it is quick, and leaves out the similar classes too."""
+        """A summary of each class in `ids`, or of every class, by ascending id. `write_report` takes these.
+
+        Without `thumbnails` it is quick, and leaves out the similar classes too.
+        """
         return summaries(self.store, ids, thumbnails, self.kinds.similar() if thumbnails else {})
 
     def events(self) -> list[edits.Event]:
-        """Merges, splits, namings and forgettings since the last call."""
+        """The merges, splits, namings and deletions of classes since the last call, the oldest first."""
         return [self.store.events.popleft() for _ in range(len(self.store.events))]
 
     def poll(self) -> None:
         """Save new views, and take in other processes' edits. Raises, once, any fault in the background."""
-        with self.learner.guarded():
-            self.learner.step()
-        self.learner.raise_problem()
+        with self.scheduler.guarded():
+            self.scheduler.step()
+        self.scheduler.raise_problem()
 
     def warm_up(self) -> None:
         """Load the kernels that `observe` uses, so that the first frame is as quick as the rest."""
@@ -162,6 +206,7 @@ class Memory:
         match(self.store, np.zeros((1, self.store.size), np.float32))
 
     def close(self) -> None:
+        """End all tracks, save the views that are not yet in the file, and stop the background work."""
         with self._opened:
             for source in self._recogniser.sources():
                 self.end_tracks(source)

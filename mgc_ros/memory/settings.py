@@ -7,6 +7,8 @@ from mgc_ros.support.settings import StageSettings, setting
 
 @dataclass(frozen=True)
 class MemorySettings(StageSettings):
+    """How alike the views of one class must be, and how many views are kept."""
+
     tolerance: float = setting(
         1.0, "How unlike two views of one class may be: lower it to tell look-alikes apart", limits=(0.25, 4.0)
     )

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mgc_ros.records import UNKNOWN
 from mgc_ros.records.scene import Crop, Segment
-
-UNKNOWN = -1
 
 
 @dataclass(frozen=True, eq=False)

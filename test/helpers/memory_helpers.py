@@ -24,7 +24,7 @@ def axes(thing):
     return 2.1 * basis[0], basis[1], basis[2]
 
 
-def look(thing, angle=0.0, radius=0.8):
+def signature_of(thing, angle=0.0, radius=0.8):
     centre, across, along = axes(thing)
     return (centre + radius * (np.cos(angle) * across + np.sin(angle) * along)).astype(np.float32)
 
@@ -58,7 +58,7 @@ def tracking(*shown, stamp=0):
         crop, patch = picture(item.thing, int(item.angle % (2 * np.pi) * 6 / np.pi), item.height)
         centre = np.array([0.1 * (item.track % 10) + item.x, 0, 1])
         segment = Segment(1, (6, 6, 20, 20), centre, np.full(3, 0.04), np.eye(3), item.partial)
-        signature = look(item.thing, item.angle) if item.signature is None else item.signature
+        signature = signature_of(item.thing, item.angle) if item.signature is None else item.signature
         views.append(View(Track(item.track, segment, signature, patch), crop))
     whole = tuple(view for view in views if not view.track.segment.partial)
     return Tracking(stamp * FRAME, tuple(view.track for view in views), whole)
@@ -82,8 +82,8 @@ def classes(memory):
 
 
 def stored(memory):
-    """Loose views included."""
-    return sum(map(len, memory.store.catalogue.manifolds.values()))
+    """Unassigned views included."""
+    return sum(map(len, memory.store.snapshot.views_by_class.values()))
 
 
 def wait_for(condition, seconds=60):

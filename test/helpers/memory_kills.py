@@ -25,7 +25,7 @@ def work(path, run, report):
             thing = 1000 * run + step // 8
             (label,) = memory.observe(tracking(Shown(thing, thing, 0.4 * step)))
             if label.class_id > 0:
-                views = memory.store.catalogue.manifolds[label.class_id].ids.tolist()
+                views = memory.store.snapshot.views_by_class[label.class_id].ids.tolist()
                 report(time=time.monotonic(), class_id=label.class_id, thing=thing, views=views)
                 if step % 8 == 7 and run % LONG_EVERY:  # an edit saves the views too, so long runs make none
                     memory.name(label.class_id, f"thing {thing}")
@@ -39,7 +39,7 @@ def killed(path, run, rng):
     with open(log, "w", buffering=1) as file:
         if not (child := os.fork()):
             try:
-                work(path, run, lambda **facts: print(json.dumps(facts), file=file))
+                work(path, run, lambda **message: print(json.dumps(message), file=file))
             finally:
                 os._exit(1)
     if run % 5 != 1 or not run % LONG_EVERY:  # the other kills come as the file is made or opened
@@ -60,12 +60,12 @@ def main(path, count):
     rng, things, names, views = random.Random(0), {}, {}, set()
     for run in range(1, count + 1):
         said = killed(path, run, rng)
-        for facts in said:
-            assert things.setdefault(facts["class_id"], facts["thing"]) == facts["thing"], "an id was used twice"
-            if "name" in facts:
-                names[facts["class_id"]] = facts["name"]
-            elif facts["time"] < said[-1]["time"] - 1:
-                views.update(facts["views"])
+        for message in said:
+            assert things.setdefault(message["class_id"], message["thing"]) == message["thing"], "an id was used twice"
+            if "name" in message:
+                names[message["class_id"]] = message["name"]
+            elif message["time"] < said[-1]["time"] - 1:
+                views.update(message["views"])
         if things or os.path.exists(path):
             with Memory(path, learning=False) as memory:
                 assert names.items() <= {row["id"]: row["name"] for row in memory.listing()}.items()

@@ -143,12 +143,14 @@ def test_a_memory_gains_embeddings_from_its_crops(crops, views, discover, tmp_pa
         before = [(row["id"], row["name"], row["views"]) for row in memory.listing()]
         view = views["box"][0]
         assert memory.observe(Tracking(0, (view.track,), (view,)))[0].name == "box"
-        wait_for(lambda: all(manifold.embedded.all() for manifold in memory.store.catalogue.manifolds.values()))
+        wait_for(
+            lambda: all(class_views.embedded.all() for class_views in memory.store.snapshot.views_by_class.values())
+        )
         memory.poll()
         assert [(row["id"], row["name"], row["views"]) for row in memory.listing()] == before
-        assert memory.store.file.fact("embedding").startswith("dinov2")
+        assert memory.store.file.metadata("embedding").startswith("dinov2")
         with memory.store.writing() as file:
-            file.set_fact("embedding", "another")
+            file.set_metadata("embedding", "another")
     with pytest.raises(InputError, match="filled by the model another"):
         Memory(path, feature_settings=settings)
     assert main(["memory", "rebuild", str(path), "--embedding", MODEL]) == 0

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from memory_helpers import SIZE, Shown, classes, learn, look, show, stored, tracking
+from memory_helpers import SIZE, Shown, classes, learn, show, signature_of, stored, tracking
 
 from mgc_ros.errors import InputError
 from mgc_ros.memory.memory import Memory
@@ -35,7 +35,7 @@ def test_a_still_thing_and_a_loop_add_nothing(memory):
     rng = np.random.default_rng(0)
     for _ in range(100):
         noise = rng.normal(0, 0.05 / SIZE**0.5, SIZE).astype(np.float32)
-        memory.observe(tracking(Shown(1, 1, signature=look(1) + noise)))
+        memory.observe(tracking(Shown(1, 1, signature=signature_of(1) + noise)))
     assert stored(memory) == 1
     counts = []
     for track in range(2, 6):
@@ -51,7 +51,7 @@ def test_twins_are_two_tracks_of_one_class(memory):
     assert [label.class_id for label in labels] == [1, 1]
 
 
-def test_an_id_switch_welds_nothing(memory):
+def test_an_id_switch_merges_nothing(memory):
     first, second = learn(memory, 1, 2)
     show(memory, 5, thing=1, turn=1)
     assert show(memory, 5, thing=2, turn=1)[-1].class_id == second
@@ -60,11 +60,11 @@ def test_an_id_switch_welds_nothing(memory):
     assert classes(memory) == [first, second, third]
 
 
-def test_a_bad_segment_welds_nothing_and_founds_nothing(memory):
+def test_a_bad_segment_merges_nothing_and_creates_no_class(memory):
     ids = learn(memory, 1, 2)
     show(memory, 5, thing=1)
     for _ in range(10):
-        (label,) = memory.observe(tracking(Shown(5, 1, signature=(look(1) + look(2)) / 2)))
+        (label,) = memory.observe(tracking(Shown(5, 1, signature=(signature_of(1) + signature_of(2)) / 2)))
     assert label.class_id == ids[0]
     assert label.score < 0.5
     show(memory, 5, thing=1)
@@ -84,7 +84,7 @@ def test_turning_a_thing_joins_its_front_and_back(memory):
     assert [(e.event, e.class_id, e.other, e.cause) for e in memory.events()] == [("merge", back, front, "learning")]
 
 
-def test_things_seen_once_make_no_class_but_repeated_glimpses_do(memory):
+def test_things_seen_once_make_no_class_but_repeated_sightings_do(memory):
     for thing in range(1, 30):
         show(memory, thing, thing, frames=1)
     for track, angle in ((50, 0.0), (51, 0.5), (52, 1.0)):
@@ -137,16 +137,16 @@ def test_track_ids_belong_to_their_source(memory):
     assert memory.final_label(1, "b").class_id == 2
 
 
-def test_the_score_falls_with_distance_and_with_a_rival(memory):
+def test_the_score_falls_with_distance_and_with_a_competing_class(memory):
     learn(memory, 1)
-    away = (look(2) - look(1)) / np.linalg.norm(look(2) - look(1))
+    away = (signature_of(2) - signature_of(1)) / np.linalg.norm(signature_of(2) - signature_of(1))
 
     def score(track, distance):
-        return memory.observe(tracking(Shown(track, 1, signature=look(1) + distance * away)))[0].score
+        return memory.observe(tracking(Shown(track, 1, signature=signature_of(1) + distance * away)))[0].score
 
     near, far = score(1, 0.1), score(2, 0.7)
     for _ in range(10):
-        memory.observe(tracking(Shown(3, 3, signature=look(1) + 1.5 * away)))
+        memory.observe(tracking(Shown(3, 3, signature=signature_of(1) + 1.5 * away)))
     assert near > far > score(4, 0.7) > 0
 
 
@@ -167,11 +167,11 @@ def test_a_signature_of_the_wrong_size_is_refused(memory):
 
 
 def test_among_many_classes_a_difference_that_all_show_is_learned_to_mean_nothing(memory):
-    light, rng = look(500) / np.linalg.norm(look(500)), np.random.default_rng(0)
+    light, rng = signature_of(500) / np.linalg.norm(signature_of(500)), np.random.default_rng(0)
     shades = dict.fromkeys(range(1, 41), (-0.4, 0, 0.4)) | {41: (-0.9, -0.8, 0.8, 0.9)}
     tracks = [(thing, shade) for thing, some in shades.items() for shade in some]
     for track, (thing, shade) in enumerate(tracks, 1):
-        memory.observe(tracking(Shown(track, thing, rng.uniform(0, 6), signature=look(thing) + shade * light)))
+        memory.observe(tracking(Shown(track, thing, rng.uniform(0, 6), signature=signature_of(thing) + shade * light)))
     memory.end_tracks()
     memory.recluster()
     assert len({(thing, memory.final_label(track).class_id) for track, (thing, _) in enumerate(tracks, 1)}) == 41

@@ -13,7 +13,7 @@ from memory_helpers import classes, learn, show, stored, wait_for
 from mgc_ros.cli.main import main
 from mgc_ros.errors import InputError
 from mgc_ros.features.settings import FeatureSettings
-from mgc_ros.memory.discovery import Batch, discover
+from mgc_ros.memory.discovery import CropBatch, discover
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.settings import MemorySettings
 from mgc_ros.sources.crops import read_crops
@@ -133,7 +133,7 @@ def test_a_file_of_the_first_format_still_opens(tmp_path):
         rows = [(row["id"], row["name"], row["views"], row["kind_name"], row["aliases"]) for row in memory.listing()]
         assert rows == [(1, "", 1, "", []), (2, "", 2, "", [4]), (3, "boîte", 4, "box", [])]
         samples, crops = zip(*read_crops(tmp_path / "crops"), strict=True)
-        labels = discover(memory, Batch.of(memory, crops))
+        labels = discover(memory, CropBatch.of(memory, crops))
         assert [label.class_id for label in labels] == [int(sample[0]) for sample in samples]
         assert len(memory.summaries()[2].edges) >= 3
         assert learn(memory, 1) == [6]
@@ -143,11 +143,11 @@ def test_thinning_keeps_a_class_whole_and_then_takes_no_more():
     with Memory(None, MemorySettings(max_class_views=6)) as memory:
         for track in range(1, 5):
             show(memory, track, thing=1, frames=60, turn=2 * np.pi)
-        views = memory.store.catalogue.manifolds[1].ids.tolist()
+        views = memory.store.snapshot.views_by_class[1].ids.tolist()
         labels = [show(memory, 10 + step, thing=1, frames=1, start=step / 2)[0] for step in range(12)]
         show(memory, 5, thing=1, frames=60, turn=2 * np.pi)
         assert {label.class_id for label in labels} == {1}
-        assert memory.store.catalogue.manifolds[1].ids.tolist() == views
+        assert memory.store.snapshot.views_by_class[1].ids.tolist() == views
         assert len(views) == 6
 
 
@@ -161,7 +161,7 @@ def test_the_total_cap_never_drops_a_named_class(path):
 
 
 def test_fifty_kills_lose_no_edit_and_no_view_older_than_a_second(tmp_path):
-    script = Path(__file__).parents[1] / "memory_kills.py"
+    script = Path(__file__).parents[1] / "helpers" / "memory_kills.py"
     result = subprocess.run([sys.executable, script, tmp_path / "memory.db", "50"], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     kills, edits, views = map(int, result.stdout.split())

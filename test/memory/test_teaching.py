@@ -165,7 +165,7 @@ def test_edits_reach_a_memory_in_the_background(path):
         wait_for(lambda: show(memory, 1, thing=1, frames=1)[0].name == "mug")
         memory.recluster()
         memory.poll()
-        assert memory.store.catalogue.manifolds[1].chart is not None
+        assert memory.store.snapshot.views_by_class[1].model is not None
         assert memory.listing()[0]["kind"] != UNKNOWN
     assert [item.name for item in path.parent.iterdir()] == ["memory.db"]
 

@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from mgc_ros.memory.discovery import Batch, discover
+    from mgc_ros.memory.discovery import CropBatch, discover
     from mgc_ros.memory.memory import Memory
     from mgc_ros.records.scene import Crop
     from mgc_ros.report.page import write_report
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
 
     args.out.mkdir(parents=True, exist_ok=True)
     with Memory(given_memory(args), *settings, learning=not args.freeze) as memory, no_thread_pools():
-        labels = discover(memory, Batch.of(memory, crops()))
+        labels = discover(memory, CropBatch.of(memory, crops()))
         rows = (
             (as_text(sample), it.class_id, it.view, it.kind, f"{it.score:.3f}", as_text(it.name), as_text(it.kind_name))
             for sample, it in zip(samples, labels, strict=True)

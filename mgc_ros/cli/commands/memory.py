@@ -13,7 +13,8 @@ from mgc_ros.cli.options import add_settings
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.memory.storage import edits
 from mgc_ros.memory.storage.database import MemoryFile
-from mgc_ros.memory.storage.registry import NONE, Roster, listing
+from mgc_ros.memory.storage.registry import Registry, listing
+from mgc_ros.records import UNKNOWN
 
 Action = Callable[[MemoryFile, argparse.Namespace], None]
 
@@ -65,17 +66,17 @@ def _list(file: MemoryFile, args: argparse.Namespace) -> None:
     for row in classes:
         notes = [row["name"], row["kind_name"] and f"(like {row['kind_name']})"]
         notes.append(row["aliases"] and f"[also {', '.join(map(str, row['aliases']))}]")
-        kind = "" if row["kind"] == NONE else row["kind"]
+        kind = "" if row["kind"] == UNKNOWN else row["kind"]
         print(f"{row['id']:>6} {row['views']:>6} {kind:>6}  {' '.join(filter(None, notes))}".rstrip())
 
 
 def _name(file: MemoryFile, args: argparse.Namespace) -> None:
     (edits.name_kind if args.kind else edits.name)(file, args.id, args.name)
-    roster = Roster.read(file)
-    register = roster.kinds if args.kind else roster.classes
-    name, namesakes = register.name(args.id), register.members.get(register.shown(args.id), [])
+    registry = Registry.read(file)
+    id_table = registry.kinds if args.kind else registry.classes
+    name, namesakes = id_table.name(args.id), id_table.members.get(id_table.display_id(args.id), [])
     joined = f"; {', '.join(map(str, namesakes))} now read as {namesakes[0]}" if namesakes[1:] else ""
-    print(f"{register.noun} {args.id} {f'is named {name}' if name else 'has no name'}{joined}")
+    print(f"{id_table.noun} {args.id} {f'is named {name}' if name else 'has no name'}{joined}")
 
 
 def _merge(file: MemoryFile, args: argparse.Namespace) -> None:
@@ -107,6 +108,7 @@ def _export(file: MemoryFile, args: argparse.Namespace) -> None:
 def _rebuild(file: MemoryFile, args: argparse.Namespace) -> None:
     from mgc_ros.cli.output import progress
     from mgc_ros.memory.editing.rebuilding import rebuild
+    from mgc_ros.memory.storage import view_rows
 
-    count = file.value("SELECT count(*) FROM views")
+    count = view_rows.count(file)
     print(f"rebuilt {sum(1 for _ in progress(rebuild(file, FeatureSettings.pick(vars(args))), 'views', count))} views")

@@ -1,1 +1,1 @@
-"""A person's operations on a whole memory file that need more than one query."""
+"""Export, rebuild and split: the actions of `mgc memory` that compute on a file's views."""

@@ -6,30 +6,31 @@ from pathlib import Path
 import numpy as np
 
 from mgc_ros.errors import InputError
+from mgc_ros.memory.storage import view_rows
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.pictures import Pictures, read_pictures
-from mgc_ros.memory.storage.registry import Roster
+from mgc_ros.memory.storage.registry import Registry
 from mgc_ros.records.scene import Crop
 from mgc_ros.sources.crops import write_crop
 from mgc_ros.support.prefetch import side_by_side
 
-LONGEST_SLUG = 40  # letters of a name in its folder's; four bytes each still fit any file system
+MAX_SLUG_LENGTH = 40  # letters of the name in a folder's name; at four bytes each, any file system takes them
 POINT = np.dtype([("xyz", "<f4", 3), ("bgr", "u1", 3), ("unused", "u1")])
 
 
 def export(file: MemoryFile, folder: Path, class_ids: list[int] | None = None) -> Iterator[Path]:
     """Write `<id>_<name>/<view>_crop.png`, its companions and `<view>.pcd`. Yields each view's stem."""
-    classes = Roster.read(file).classes
-    chosen = classes.members if class_ids is None else {classes.shown(classes.require(item)) for item in class_ids}
+    classes = Registry.read(file).classes
+    chosen = classes.members if class_ids is None else {classes.display_id(classes.require(item)) for item in class_ids}
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise InputError(f"{folder} is not empty: export to a new folder")
 
     def views() -> Iterator[tuple[Path, Pictures]]:
         for shown in chosen:
-            slug = "".join(letter if letter.isalnum() else "_" for letter in classes.name(shown)[:LONGEST_SLUG])
+            slug = "".join(letter if letter.isalnum() else "_" for letter in classes.name(shown)[:MAX_SLUG_LENGTH])
             for member in classes.members[shown]:
-                ids = [view for (view,) in file.rows("SELECT id FROM views WHERE class = ?", member)]
+                ids = view_rows.ids_in_class(file, member)
                 for view, pictures in read_pictures(file, ids).items():
                     yield folder / f"{shown}_{slug}".rstrip("_") / str(view), pictures
 

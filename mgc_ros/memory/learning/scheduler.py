@@ -1,4 +1,4 @@
-"""Everything behind the frame path: whether learning is on, which job runs where and when, and what a fault does."""
+"""Schedule the learning jobs: turn learning on and off, choose when and where each runs, and handle faults."""
 
 import logging
 import threading
@@ -9,71 +9,72 @@ from functools import partial
 
 from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.errors import InputError
-from mgc_ros.memory.learning.embedding import Embeddings
-from mgc_ros.memory.learning.ingest import keep
-from mgc_ros.memory.learning.kinds import Kinds
-from mgc_ros.memory.learning.maintenance import Upkeep
-from mgc_ros.memory.learning.subprocess_runner import Inline, Worker
+from mgc_ros.memory.learning.embedding import EmbeddingService
+from mgc_ros.memory.learning.ingest import store_views
+from mgc_ros.memory.learning.kinds import KindGrouper
+from mgc_ros.memory.learning.maintenance import Maintenance
+from mgc_ros.memory.learning.subprocess_runner import InlineRunner, Runner, SubprocessRunner
 from mgc_ros.memory.recognition.matching import match, match_embedded
-from mgc_ros.memory.recognition.recogniser import Sighting
-from mgc_ros.memory.recognition.tracklets import Strand
+from mgc_ros.memory.recognition.recogniser import StoreRequest
+from mgc_ros.memory.recognition.tracklets import Tracklet
 from mgc_ros.memory.storage.database import FileFault, MemoryFile
 from mgc_ros.memory.storage.store import LearningOff, Store
 from mgc_ros.records.tracks import UNKNOWN, View
 from mgc_ros.support.job_queue import InlineQueue, ThreadedQueue
 
-UPKEEP_SECONDS = 1.0  # the shortest pause between rounds of upkeep in the background
-LINGER_SECONDS = 20.0  # with nothing to learn, after which the worker's process ends and gives back its RAM
-FIRST_PAUSE, LONGEST_PAUSE = 30, 120  # the same otherwise, in frames; it doubles, since the frames wait for each round
+MAINTENANCE_SECONDS = 1.0  # the shortest pause between rounds of maintenance in the background
+LINGER_SECONDS = 20.0  # idle time after which the child process ends and frees its RAM
+# With no background threads, frames wait for maintenance, so the pause between its rounds doubles each time.
+FIRST_PAUSE_FRAMES, MAX_PAUSE_FRAMES = 30, 120
 
 log = logging.getLogger(__name__)
 
 
-class Learner:
-    """It starts with learning off."""
+class Scheduler:
+    """Has a queue each for storing views, maintenance and embedding. It starts with learning off."""
 
     def __init__(
         self,
         store: Store,
-        kinds: Kinds,
-        embeddings: Embeddings | None,
+        kinds: KindGrouper,
+        embeddings: EmbeddingService | None,
         settings: ClusteringSettings,
         background: bool,
         live_views: bool,
     ) -> None:
         self._store, self._kinds, self._embeddings = store, kinds, embeddings
         self._background, self._live_views = background, live_views
-        worker = Worker(linger=LINGER_SECONDS) if background else Inline()
-        self.upkeep = Upkeep(store, kinds, settings, worker, embeddings is not None)
-        self._upkeep_lock = threading.RLock()
-        self._frames, self._pause, self._tended = 0, FIRST_PAUSE, 0.0
+        runner: Runner = SubprocessRunner(linger=LINGER_SECONDS) if background else InlineRunner()
+        self.maintenance = Maintenance(store, kinds, settings, runner, embeddings is not None)
+        self._maintenance_lock = threading.RLock()
+        self._frames, self._pause, self._maintained_at = 0, FIRST_PAUSE_FRAMES, 0.0
         self._problem: InputError | None = None
         self._last_problem = ""
         self._closing = False
-        self._keeper = self._lane("keeper", store.tick)
-        self._gardener = self._lane("upkeep", self._tend)
-        self._embedder = self._lane("embedder", self._embed_some) if embeddings else self._keeper
+        self._ingest_queue = self._queue("ingest", store.tick)
+        self._maintenance_queue = self._queue("maintenance", self._run_maintenance)
+        self._embedding_queue = self._queue("embedder", self._embed_some) if embeddings else self._ingest_queue
 
     def start(self) -> None:
         store = self._store
         with store.lock, ExitStack() as undo:
             undo.callback(self._halt)
             store.file.claim()
-            check_facts(store.file, store.identity, self._embeddings, learning=True)
+            check_compatible(store.file, store.identity, self._embeddings, learning=True)
             store.sync()
-            store.open = True
-            facts = {"signature": store.identity} | (
+            store.learning = True
+            metadata = {"signature": store.identity} | (
                 {"embedding": self._embeddings.identity} if self._embeddings else {}
             )
-            if any(store.file.fact(key) != value for key, value in facts.items()):
+            if any(store.file.metadata(key) != value for key, value in metadata.items()):
                 with store.writing() as file:
-                    for key, value in facts.items():
-                        file.set_fact(key, value)
-            store.thin()
+                    for key, value in metadata.items():
+                        file.set_metadata(key, value)
+            store.evict()
             undo.pop_all()
 
     def stop(self) -> None:
-        self._keeper.wait()
+        self._ingest_queue.wait()
         with self._store.lock:
             try:
                 self._store.flush()
@@ -81,26 +82,32 @@ class Learner:
                 self._halt()
 
     def close(self) -> None:
-        self._keeper.wait()
+        self._ingest_queue.wait()
         self._closing = True
-        for part in (self.upkeep.worker, self._embeddings, self._gardener, self._embedder, self._keeper):
+        for part in (
+            self.maintenance.runner,
+            self._embeddings,
+            self._maintenance_queue,
+            self._embedding_queue,
+            self._ingest_queue,
+        ):
             if part:
                 part.close()
-        with self._upkeep_lock:
+        with self._maintenance_lock:
             self.stop()
 
-    def submit(self, sighting: Sighting) -> None:
-        if self._store.open:
-            self._keeper.put(partial(self._keep, sighting))
+    def submit(self, request: StoreRequest) -> None:
+        if self._store.learning:
+            self._ingest_queue.put(partial(self._store_views, request))
 
-    def ask(self, strand: Strand, view: View) -> None:
-        self._embedder.put(partial(self._consider, strand, view))
+    def ask(self, tracklet: Tracklet, view: View) -> None:
+        self._embedding_queue.put(partial(self._match_slowly, tracklet, view))
 
     def step(self, frames: int = 0) -> None:
-        """With no background, do here what its threads would do."""
+        """With no background threads, do their periodic work here."""
         if not self._background:
             self._frames += frames
-            self._tend()
+            self._run_maintenance()
             self._store.tick()
 
     def raise_problem(self) -> None:
@@ -109,13 +116,13 @@ class Learner:
             raise problem
 
     def recluster(self) -> None:
-        self._keeper.wait()
-        with self._upkeep_lock:
-            if not self._store.open:
+        self._ingest_queue.wait()
+        with self._maintenance_lock:
+            if not self._store.learning:
                 raise InputError("learning is off, so the memory is not reclustered")
             self.embed_stored()
             self._store.take_changed()
-            self.upkeep.run(None)
+            self.maintenance.run(None)
             self._store.flush()
 
     def embed_stored(self) -> None:
@@ -125,12 +132,12 @@ class Learner:
             while self._embed_some():
                 pass
 
-        self._embedder.put(drain)
-        self._embedder.wait()
+        self._embedding_queue.put(drain)
+        self._embedding_queue.wait()
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
-        """Labels go on from what is known, but a memory that cannot be written stops learning."""
+        """Turn learning off if the block finds that the file cannot be written. Labelling goes on."""
         try:
             yield
         except FileFault:
@@ -139,10 +146,10 @@ class Learner:
 
     def _halt(self) -> None:
         with self._store.lock:
-            self._store.open = False
+            self._store.learning = False
             self._store.file.release()
 
-    def _lane(self, name: str, tick: Callable[[], object]) -> InlineQueue | ThreadedQueue:
+    def _queue(self, name: str, tick: Callable[[], object]) -> InlineQueue | ThreadedQueue:
         if not self._background:
             return InlineQueue()
         # Discarding jobs when the queue is full loses nothing for good, since the tracker sends its views again.
@@ -153,7 +160,7 @@ class Learner:
     def _fail(self, error: Exception) -> None:
         if self._closing or isinstance(error, LearningOff):
             return
-        if isinstance(error, FileFault) and self._store.open:
+        if isinstance(error, FileFault) and self._store.learning:
             self._halt()
             self._problem = InputError(f"{error}. Learning is now off")
         elif str(error) != self._last_problem:
@@ -162,42 +169,49 @@ class Learner:
                 log.error("a job of the memory failed", exc_info=error)
         self._last_problem = str(error)
 
-    def _keep(self, sighting: Sighting) -> None:
+    def _store_views(self, request: StoreRequest) -> None:
         with self._store.lock:
-            if self._store.open:
-                self._store.changed |= keep(self._store, sighting)
+            if self._store.learning:
+                self._store.changed |= store_views(self._store, request)
 
-    def _consider(self, strand: Strand, view: View) -> None:
-        """What takes too long for the frame path: a new strand's embedding, and its kind."""
+    def _match_slowly(self, tracklet: Tracklet, view: View) -> None:
+        """Find a new tracklet's embedding match and its kind, which take too long for the frame path."""
         signatures, embeddings = view.track.signature[None], None
         if self._embeddings:
             embeddings = self._embeddings.of([view.crop])
-            strand.verdict = match_embedded(self._store, signatures, embeddings)[0]
-        if strand.class_id == UNKNOWN and (strand.verdict or match(self._store, signatures)[0]).recognised == UNKNOWN:
-            strand.kind = self._kinds.like(signatures, embeddings)
+            tracklet.embedding_match = match_embedded(self._store, signatures, embeddings)[0]
+        if (
+            tracklet.class_id == UNKNOWN
+            and (tracklet.embedding_match or match(self._store, signatures)[0]).recognised == UNKNOWN
+        ):
+            tracklet.kind = self._kinds.like(signatures, embeddings)
 
     def _embed_some(self) -> bool:
-        if not (self._embeddings and self._store.open and (filled := self._embeddings.fill(self._store))):
+        if not (self._embeddings and self._store.learning and (filled := self._embeddings.fill(self._store))):
             return False
         with self._store.lock:
             self._store.changed |= filled
         return True
 
-    def _tend(self) -> None:
-        rested = time.monotonic() > self._tended + UPKEEP_SECONDS if self._background else self._frames >= self._pause
-        if self._store.open and self._store.changed and rested:
-            with self._upkeep_lock:
+    def _run_maintenance(self) -> None:
+        rested = (
+            time.monotonic() > self._maintained_at + MAINTENANCE_SECONDS
+            if self._background
+            else self._frames >= self._pause
+        )
+        if self._store.learning and self._store.changed and rested:
+            with self._maintenance_lock:
                 if not self._background:
                     self.embed_stored()
                 self._store.flush()
-                self.upkeep.run(self._store.take_changed(), training=self._live_views)
-                self._frames, self._tended = 0, time.monotonic()
-                self._pause = min(2 * self._pause, LONGEST_PAUSE)
+                self.maintenance.run(self._store.take_changed(), training=self._live_views)
+                self._frames, self._maintained_at = 0, time.monotonic()
+                self._pause = min(2 * self._pause, MAX_PAUSE_FRAMES)
 
 
-def check_facts(file: MemoryFile, identity: str, embeddings: Embeddings | None, learning: bool) -> None:
+def check_compatible(file: MemoryFile, identity: str, embeddings: EmbeddingService | None, learning: bool) -> None:
     """Refuse a file whose vectors do not compare with ours. A learner may give embeddings to one that has none."""
-    signature, model = file.fact("signature"), file.fact("embedding")
+    signature, model = file.metadata("signature"), file.metadata("embedding")
     if signature and signature != identity:
         raise InputError(
             f"{file.path} was made with other signature settings ({signature}), not these ({identity}): "

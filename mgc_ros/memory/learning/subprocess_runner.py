@@ -1,4 +1,4 @@
-"""A second process for slow jobs. In a thread they would hold the interpreter's lock, and the labels would wait."""
+"""Run slow jobs in a child process. In a thread they would hold the GIL, and the labels would wait."""
 
 import os
 import pickle
@@ -9,18 +9,26 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from subprocess import PIPE
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from mgc_ros.errors import InputError
 from mgc_ros.support import process_tuning
 
 Result = TypeVar("Result")
-NICENESS = 15  # it takes what the frame path leaves
-# It finds modules just where the parent does.
-START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
+NICENESS = 15  # a low priority, so that labelling frames comes first
+# The child is given the parent's module search path.
+CHILD_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
-class Inline:
+class Runner(Protocol):
+    """Calls a function, in this process or in another, and waits for its result."""
+
+    def call(self, job: Callable[..., Result], *arguments: Any) -> Result: ...
+
+    def close(self) -> None: ...
+
+
+class InlineRunner:
     """Runs jobs where they are asked for."""
 
     def call(self, job: Callable[..., Result], *arguments: Any) -> Result:
@@ -30,7 +38,7 @@ class Inline:
         pass
 
 
-class Worker(Inline):
+class SubprocessRunner:
     """Runs module-level functions, for one thread at a time. The process starts with the first job.
 
     After `linger` seconds with no job it ends, and so frees its RAM; the next job starts another.
@@ -47,7 +55,7 @@ class Worker(Inline):
         self._stop_countdown()
         process = self._process = self._process or _start()
         assert process.stdin and process.stdout
-        if self._closed:  # asked only now, or `close` on another thread could miss a process that is just starting
+        if self._closed:  # checked after the start, or `close` on another thread could miss the new process
             self._end()
             raise InputError("the memory is closed")
         try:
@@ -85,10 +93,10 @@ class Worker(Inline):
 
 
 def _start() -> subprocess.Popen[bytes]:
-    """Ctrl-C is for the parent, which then ends the process. It is born with that signal blocked."""
+    """The child starts with SIGINT blocked: Ctrl-C is for the parent, which then ends the child."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
-        command = [sys.executable, "-c", START, *sys.path]
+        command = [sys.executable, "-c", CHILD_PROGRAM, *sys.path]
         return subprocess.Popen(command, stdin=PIPE, stdout=PIPE, env=os.environ | process_tuning.ONE_THREAD)
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)

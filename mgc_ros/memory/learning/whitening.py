@@ -5,9 +5,9 @@ import numpy as np
 from mgc_ros.clustering.distances import pairwise_distances
 from mgc_ros.clustering.labels import rows_by_label
 
-FEWEST_CLASSES = 30  # the scatter within fewer is that of those particular objects, and says little of others
-HALVED_AT = 0.01  # the variance within classes, in squared units, at which an axis keeps half its squared length
-CHUNK = 1024  # rows whose residuals are held at a time
+MIN_CLASSES = 30  # the scatter within fewer is that of those particular objects, and says little of others
+HALVING_VARIANCE = 0.01  # the variance within classes, in squared units, at which an axis keeps half its squared length
+CHUNK_ROWS = 1024  # rows whose residuals are held at a time
 
 
 def whitened(vectors: np.ndarray, groups: np.ndarray, unit: float) -> np.ndarray | None:
@@ -16,16 +16,16 @@ def whitened(vectors: np.ndarray, groups: np.ndarray, unit: float) -> np.ndarray
     Neighbouring groups stay as far apart as they were, so distances keep their meaning.
     """
     sizes = np.bincount(groups)
-    if np.count_nonzero(sizes > 1) < FEWEST_CLASSES:
+    if np.count_nonzero(sizes > 1) < MIN_CLASSES:
         return None
     members = rows_by_label(groups)
     centres = np.array([vectors[rows].mean(axis=0) for rows in members])
     scatter = np.zeros((vectors.shape[1],) * 2, np.float32)
-    for start in range(0, len(vectors), CHUNK):
-        residuals = vectors[start : start + CHUNK] - centres[groups[start : start + CHUNK]]
+    for start in range(0, len(vectors), CHUNK_ROWS):
+        residuals = vectors[start : start + CHUNK_ROWS] - centres[groups[start : start + CHUNK_ROWS]]
         scatter += residuals.T @ residuals
     variances, axes = np.linalg.eigh(scatter / (len(vectors) - len(sizes)))
-    axes /= np.sqrt(1 + variances.clip(0) / (HALVED_AT * unit**2))
+    axes /= np.sqrt(1 + variances.clip(0) / (HALVING_VARIANCE * unit**2))
     centres = centres[sizes > 1]
     apart = pairwise_distances(centres, centres)
     np.fill_diagonal(apart, np.inf)

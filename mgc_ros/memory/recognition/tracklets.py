@@ -1,47 +1,47 @@
-"""What the memory knows of a track.
+"""The state that the memory keeps for each track and its tracklets.
 
-A track is cut into strands wherever its look jumps. The views of one strand are taken to be of one thing; the tracker's
-word alone is not, since it may have switched ids or been handed a bad segment.
+A track is cut into tracklets wherever its signature jumps. Only the views of one tracklet are taken to show one object,
+since the tracker may have switched ids or been given a bad segment.
 """
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from mgc_ros.memory.recognition.matching import Match
+from mgc_ros.memory.recognition.matching import ClassMatch
 from mgc_ros.records.tracks import UNKNOWN, View
 
 
 @dataclass(eq=False)
-class Strand:
-    """The frame path owns it. The keeper and the embedder write only the fields marked for them."""
+class Tracklet:
+    """The recogniser owns it. The ingest and embedder threads write only the fields marked for them."""
 
-    look: np.ndarray  # its latest signature
-    class_id: int = UNKNOWN  # settled: recognised in several frames, or founded (keeper)
+    signature: np.ndarray  # its latest signature
+    class_id: int = UNKNOWN  # settled: recognised in several frames, or created (ingest)
     guess: int = UNKNOWN  # what the latest frame looked like, while no class is settled
-    rival: int = UNKNOWN  # another class that it has looked more like of late
-    streak: int = 0  # frames in a row that have supported the guess, or the rival
+    competing_class: int = UNKNOWN  # another class that it has looked more like of late
+    streak: int = 0  # frames in a row that have supported the guess, or the competitor
     frames: int = 0  # in which it was seen whole
-    unclaimed: int = 0  # such frames since it last had a class, or asked for one
+    frames_unassigned: int = 0  # such frames since it last had a class, or asked for one
     score: float = 0.0  # as last told, with its settled class
-    restless: bool = False  # it moves against the other things, or floats above the table
-    places: dict[int, np.ndarray] = field(default_factory=dict)  # of all whole tracks, when its rest was last checked
+    moving: bool = False  # it moves against the other things, or floats above the table
+    centres: dict[int, np.ndarray] = field(default_factory=dict)  # of whole tracks, at its last motion check
     held: list[View] = field(default_factory=list)  # views that wait for its class to be settled
-    stored: list[int] = field(default_factory=list)  # ids of the latest stored views that show it (keeper)
-    number: int = 0  # its id in the file, once it has a view there (keeper)
-    kind: int = UNKNOWN  # what it is like, for as long as its class has no kind (keeper)
+    stored: list[int] = field(default_factory=list)  # ids of the latest stored views that show it (ingest)
+    number: int = 0  # its id in the file, once it has a view there (ingest)
+    kind: int = UNKNOWN  # what it is like, for as long as its class has no kind (ingest)
     asked: bool = False  # its embedding has been asked for
-    verdict: Match | None = None  # by its embedding (embedder)
+    embedding_match: ClassMatch | None = None  # by its embedding (embedder)
 
 
 @dataclass(eq=False)
-class Followed:
+class TrackHistory:
     """One track."""
 
-    strands: list[Strand] = field(default_factory=list)  # the current one is last
+    tracklets: list[Tracklet] = field(default_factory=list)  # the current one is last
     class_id: int = UNKNOWN  # as last told
     view: int = UNKNOWN
     score: float = 0.0
     absent: int = 0  # frames since it was seen; -1 in the frame that it comes
-    glimpse: np.ndarray | None = None  # its largest cut-off look, while it has never been whole
-    glimpse_area: int = 0
+    partial_signature: np.ndarray | None = None  # its largest cut-off signature, while it has never been whole
+    partial_area: int = 0

@@ -1,4 +1,4 @@
-"""Keep the memory within its caps by thinning the views that say least."""
+"""Keep the memory within its limits on views, by evicting the most redundant ones."""
 
 import heapq
 from collections.abc import Mapping
@@ -7,66 +7,82 @@ import numpy as np
 
 from mgc_ros.memory.settings import MemorySettings
 from mgc_ros.memory.storage import edits
-from mgc_ros.memory.storage.class_views import Manifold
+from mgc_ros.memory.storage.class_views import ClassViews
 from mgc_ros.memory.storage.database import MemoryFile
-from mgc_ros.memory.storage.registry import LOOSE, NONE, Roster
-from mgc_ros.memory.thresholds import Scale
+from mgc_ros.memory.storage.registry import Registry
+from mgc_ros.memory.thresholds import DistanceScale
+from mgc_ros.records import UNKNOWN
 
-MOST_LOOSE = 500  # views that wait for a second sighting; the oldest go first
-LOOSE_SHARE = 0.25  # of `max_views`, at most
+MAX_UNASSIGNED_VIEWS = 500  # views with no class yet; the oldest are evicted first
+MAX_UNASSIGNED_SHARE = 0.25  # of `max_views`, at most
 
 
 def _cap(class_id: int, settings: MemorySettings) -> int:
-    return min(MOST_LOOSE, int(LOOSE_SHARE * settings.max_views)) if class_id == LOOSE else settings.max_class_views
+    return (
+        min(MAX_UNASSIGNED_VIEWS, int(MAX_UNASSIGNED_SHARE * settings.max_views))
+        if class_id == UNKNOWN
+        else settings.max_class_views
+    )
 
 
-def exceeded(manifolds: Mapping[int, Manifold], settings: MemorySettings) -> bool:
-    sizes = {item: len(manifold.ids) for item, manifold in manifolds.items()}
+def exceeded(views_by_class: Mapping[int, ClassViews], settings: MemorySettings) -> bool:
+    sizes = {item: len(class_views.ids) for item, class_views in views_by_class.items()}
     return sum(sizes.values()) > settings.max_views or any(size > _cap(item, settings) for item, size in sizes.items())
 
 
 def enforce(
-    file: MemoryFile, roster: Roster, manifolds: Mapping[int, Manifold], settings: MemorySettings, scale: Scale
+    file: MemoryFile,
+    registry: Registry,
+    views_by_class: Mapping[int, ClassViews],
+    settings: MemorySettings,
+    scale: DistanceScale,
 ) -> None:
-    for class_id, quota in _quotas(roster, manifolds, settings).items():
-        manifold = manifolds[class_id]
-        if quota == len(manifold):
+    for class_id, quota in _quotas(registry, views_by_class, settings).items():
+        class_views = views_by_class[class_id]
+        if quota == len(class_views):
             continue
-        if class_id == LOOSE:
-            dropped = manifold.ids[: len(manifold) - quota]
+        if class_id == UNKNOWN:
+            dropped = class_views.ids[: len(class_views) - quota]
         elif not quota:
-            edits.retire(file, class_id, NONE, edits.LEARNING)
+            edits.retire(file, class_id, UNKNOWN, edits.LEARNING)
             continue
         else:
-            kept, spacing = spread(manifold.points(scale), quota, first=int(manifold.pinned.argmax()))
-            dropped = np.delete(manifold.ids, kept)
-            file.run("UPDATE classes SET spacing = max(spacing, ?) WHERE id = ?", spacing, class_id)
+            kept, spacing = farthest_point_sample(
+                class_views.points(scale), quota, first=int(class_views.pinned.argmax())
+            )
+            dropped = np.delete(class_views.ids, kept)
+            edits.widen_spacing(file, class_id, spacing)
         file.run_each("DELETE FROM views WHERE id = ?", [(view,) for view in dropped.tolist()])
         file.touch(class_id)
 
 
-def _quotas(roster: Roster, manifolds: Mapping[int, Manifold], settings: MemorySettings) -> dict[int, int]:
-    """The largest classes give way first. Once each has one view left, the oldest that no person has decided on go."""
-    quotas = {item: min(len(manifold), _cap(item, settings)) for item, manifold in manifolds.items()}
+def _quotas(registry: Registry, views_by_class: Mapping[int, ClassViews], settings: MemorySettings) -> dict[int, int]:
+    """How many views each class may keep.
+
+    The largest classes shrink first. Once each has one view left, the oldest that no person has edited are dropped.
+    """
+    quotas = {item: min(len(class_views), _cap(item, settings)) for item, class_views in views_by_class.items()}
     excess = sum(quotas.values()) - settings.max_views
     largest = [(-quota, item) for item, quota in quotas.items() if quota]
     heapq.heapify(largest)
     while excess > 0 and largest:
         _, item = heapq.heappop(largest)
-        if quotas[item] > (item != LOOSE):
+        if quotas[item] > (item != UNKNOWN):
             quotas[item] -= 1
             excess -= 1
             heapq.heappush(largest, (-quotas[item], item))
     spare = [
-        item for item in roster.classes.living if not roster.classes.name(item) and not manifolds[item].pinned.any()
+        item
+        for item in registry.classes.living
+        if not registry.classes.name(item) and not views_by_class[item].pinned.any()
     ]
     return quotas | dict.fromkeys(spare[: max(excess, 0)], 0)
 
 
-def spread(
+def farthest_point_sample(
     points: np.ndarray, most: int, first: int = 0, gaps: np.ndarray | None = None, least: float = 0
 ) -> tuple[list[int], float]:
-    """Rows that cover the others best, each the farthest from those before; and how far the worst covered one is.
+    """Choose up to `most` rows, each the farthest from those before. Also gives the largest gap left to any other row.
 
     `gaps` gives each row's distance from views that are kept anyway. Rows within `least` of a kept one are left out.
     """

@@ -1,4 +1,4 @@
-"""What is trained for each class: its graph laid flat, and the ferns that tell its view clusters."""
+"""The model trained for each class: a 2D layout of its neighbour graph, and the ferns for its view clusters."""
 
 import json
 import math
@@ -11,16 +11,17 @@ from mgc_ros.clustering.isomap import embed
 from mgc_ros.errors import InputError
 from mgc_ros.ferns.patch import margin_patches
 from mgc_ros.ferns.view_clusters.model import ViewModel
+from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.pictures import Pictures
 from mgc_ros.support.settings import StageSettings
 
-FIRST_VIEW = 0  # the view cluster of a class that is too young to have ferns
+FIRST_VIEW_CLUSTER = 0  # the view cluster of a class that is too young to have ferns
 MARGIN_PATCHES = 12  # negatives from each crop's margin
 
 
 @dataclass(frozen=True)
-class Chart:
-    """As the file holds it. It is unpacked on first use, since most classes are not on the table."""
+class ClassModel:
+    """The bytes that the file holds. They are unpacked on first use, since most classes are not in view."""
 
     packed_graph: bytes
     packed_ferns: bytes
@@ -30,45 +31,50 @@ class Chart:
         return _unpack(self.packed_graph)
 
     @cached_property
-    def model(self) -> ViewModel:
+    def ferns(self) -> ViewModel:
         return ViewModel.from_arrays(_unpack(self.packed_ferns))
 
-    def packed(self) -> "Chart":
-        return Chart(self.packed_graph, self.packed_ferns)
+    def packed(self) -> "ClassModel":
+        """A copy without the unpacked arrays, which is cheap to send to another process."""
+        return ClassModel(self.packed_graph, self.packed_ferns)
+
+    def save(self, file: MemoryFile, class_id: int) -> None:
+        file.run("REPLACE INTO charts VALUES (?, ?, ?)", class_id, self.packed_graph, self.packed_ferns)
+        file.touch(class_id)
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingSet:
     """All that training one class takes, so that another process can do it."""
 
     view_ids: np.ndarray
-    points: np.ndarray  # sided signatures
+    points: np.ndarray  # signatures joined with sketches
     patches: np.ndarray
-    margins: list[Pictures]  # some of its own views
+    margins: list[Pictures]  # views of this class, whose margins give negative samples
     others: np.ndarray  # patches of other classes
-    previous: Chart | None
+    previous: ClassModel | None
     unstored: np.ndarray | None = None  # patches of a batch's crops that were not new enough to keep
 
 
-def train(lesson: Lesson, settings: StageSettings) -> Chart:
+def train(training_set: TrainingSet, settings: StageSettings) -> ClassModel:
     rng = np.random.default_rng(settings.seed)
-    patches = lesson.patches
-    margins = [margin_patches(view.picture(), rng, MARGIN_PATCHES) for view in lesson.margins]
+    patches = training_set.patches
+    margins = [margin_patches(view.picture(), rng, MARGIN_PATCHES) for view in training_set.margins]
     model = ViewModel.train(
-        patches if lesson.unstored is None else np.concatenate([patches, lesson.unstored]),
-        np.concatenate([*margins, lesson.others]),
-        previous=lesson.previous.model if lesson.previous else None,
+        patches if training_set.unstored is None else np.concatenate([patches, training_set.unstored]),
+        np.concatenate([*margins, training_set.others]),
+        previous=training_set.previous.ferns if training_set.previous else None,
         method=settings.method,
         seed=settings.seed,
     )
-    flat = embed(lesson.points)
+    flat = embed(training_set.points)
     graph = {
-        "views": lesson.view_ids[flat.order],
+        "views": training_set.view_ids[flat.order],
         "clusters": model.assign(patches)[flat.order].astype(np.int32),
         "layout": flat.layout[flat.order].astype(np.float32),
         "edges": np.argsort(flat.order)[flat.edges].astype(np.int32),
     }
-    return Chart(_pack(graph), _pack(model.to_arrays()))
+    return ClassModel(_pack(graph), _pack(model.to_arrays()))
 
 
 def _pack(arrays: dict[str, np.ndarray]) -> bytes:
@@ -81,8 +87,8 @@ def _unpack(data: bytes) -> dict[str, np.ndarray]:
     head, _, body = data.partition(b"\n")
     arrays, start = {}, 0
     try:
-        for name, (kind, shape) in json.loads(head).items():
-            arrays[name] = np.frombuffer(body, kind, math.prod(shape), start).reshape(shape)
+        for name, (dtype, shape) in json.loads(head).items():
+            arrays[name] = np.frombuffer(body, dtype, math.prod(shape), start).reshape(shape)
             start += arrays[name].nbytes
     except (ValueError, TypeError) as error:
         raise InputError("the memory is damaged: the ferns or graph of a class cannot be read") from error

@@ -1,4 +1,4 @@
-"""The stored views of one class, held in RAM. A manifold is never changed, so any thread may read it."""
+"""The stored views of one class, as arrays in RAM. They are never changed in place, so any thread may read them."""
 
 import zlib
 from dataclasses import dataclass, replace
@@ -8,9 +8,9 @@ import numpy as np
 
 from mgc_ros.features.embedding import joined
 from mgc_ros.ferns.patch import SKETCH_SIZE
-from mgc_ros.memory.storage.class_model import Chart
+from mgc_ros.memory.storage.class_model import ClassModel
 from mgc_ros.memory.storage.database import MemoryFile
-from mgc_ros.memory.thresholds import Scale
+from mgc_ros.memory.thresholds import DistanceScale
 
 FLOATS = np.dtype("<f4")
 
@@ -20,51 +20,51 @@ def blob(vector: np.ndarray) -> bytes:
 
 
 @dataclass(frozen=True, eq=False)
-class Manifold:
+class ClassViews:
     ids: np.ndarray  # (views,) ascending
-    strands: np.ndarray
+    tracklets: np.ndarray
     pinned: np.ndarray
     signatures: np.ndarray  # (views, size)
     sketches: np.ndarray
-    embeddings: np.ndarray | None = None  # (views, size), zero where one is yet to come; None if all are
-    chart: Chart | None = None
+    embeddings: np.ndarray | None = None  # (views, size), zero where not yet computed; None if none is
+    model: ClassModel | None = None
 
     @classmethod
-    def read(cls, file: MemoryFile, class_id: int, size: int = -1) -> "Manifold":
+    def read(cls, file: MemoryFile, class_id: int, size: int = -1) -> "ClassViews":
         rows = file.rows(
             "SELECT id, strand, pinned, checksum, signature, sketch, embedding FROM views JOIN signatures ON view = id "
             "WHERE class = ? ORDER BY id",
             class_id,
         )
-        ids, strands, pinned, checksums, signatures, sketches, embeddings = (
+        ids, tracklets, pinned, checksums, signatures, sketches, embeddings = (
             zip(*rows, strict=True) if rows else ((),) * 7
         )
         if tuple(map(zlib.crc32, signatures)) != checksums:
             raise file.damaged(f"a signature of class {class_id} has changed")
         blank = bytes(max(map(len, filter(None, embeddings)), default=0))
-        chart = file.rows("SELECT graph, ferns FROM charts WHERE class = ?", class_id)
+        model = file.rows("SELECT graph, ferns FROM charts WHERE class = ?", class_id)
         return cls(
             np.array(ids, int),
-            np.array(strands, int),
+            np.array(tracklets, int),
             np.array(pinned, bool),
             np.frombuffer(b"".join(signatures), FLOATS).reshape(len(ids), size),
             np.frombuffer(b"".join(sketches), np.uint8).reshape(len(ids), SKETCH_SIZE),
             np.frombuffer(b"".join(e or blank for e in embeddings), FLOATS).reshape(len(ids), -1) if blank else None,
-            Chart(*chart[0]) if chart else None,
+            ClassModel(*model[0]) if model else None,
         )
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def keeping_chart_of(self, earlier: "Manifold | None") -> "Manifold":
-        """An unchanged chart need not be unpacked again."""
-        return replace(self, chart=earlier.chart) if earlier is not None and earlier.chart == self.chart else self
+    def keeping_model_of(self, earlier: "ClassViews | None") -> "ClassViews":
+        """An unchanged model need not be unpacked again."""
+        return replace(self, model=earlier.model) if earlier is not None and earlier.model == self.model else self
 
-    def plus(self, view_id: int, strand: int, signature: np.ndarray, sketch: np.ndarray) -> "Manifold":
+    def plus(self, view_id: int, tracklet: int, signature: np.ndarray, sketch: np.ndarray) -> "ClassViews":
         return replace(
             self,
             ids=np.append(self.ids, view_id),
-            strands=np.append(self.strands, strand),
+            tracklets=np.append(self.tracklets, tracklet),
             pinned=np.append(self.pinned, False),
             signatures=np.concatenate([self.signatures, signature[None]]),
             sketches=np.concatenate([self.sketches, sketch[None]]),
@@ -76,15 +76,15 @@ class Manifold:
         """Which views have their embedding."""
         return np.zeros(len(self), bool) if self.embeddings is None else np.count_nonzero(self.embeddings, axis=1) > 0
 
-    def points(self, scale: Scale) -> np.ndarray:
-        return scale.sided(self.signatures, self.sketches)
+    def points(self, scale: DistanceScale) -> np.ndarray:
+        return scale.with_sketch(self.signatures, self.sketches)
 
     def vectors(self, embedded: bool) -> np.ndarray:
-        """Signatures, or signatures joined with embeddings. A view that awaits its own borrows its neighbour's."""
+        """Signatures, or signatures joined with embeddings. A view with no embedding yet uses its nearest view's."""
         if not embedded or self.embeddings is None:
             return self.signatures
         have = np.flatnonzero(self.embedded)
-        lenders = np.arange(len(self))
+        nearest = np.arange(len(self))
         for row in np.flatnonzero(~self.embedded):
-            lenders[row] = have[np.linalg.norm(self.signatures[have] - self.signatures[row], axis=1).argmin()]
-        return joined(self.signatures, self.embeddings[lenders])
+            nearest[row] = have[np.linalg.norm(self.signatures[have] - self.signatures[row], axis=1).argmin()]
+        return joined(self.signatures, self.embeddings[nearest])

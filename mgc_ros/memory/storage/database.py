@@ -18,7 +18,7 @@ FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"MGCm", "big")
 BUSY_SECONDS = 30  # another process holds the file for one transaction, which takes far less
 ANY_WRITE_BIT = 0o222
-FAULTS = {  # by SQLite's own words, since Python 3.10 gives no error codes
+FAULTS = {  # keyed by SQLite's message, since Python 3.10 gives no error codes
     "disk is full": "cannot be written: the disk is full. It is left as it was",
     "disk I/O": "cannot be read or written: the disk is full or failing. It is left as it was",
     "readonly": "is read-only, or its folder is",
@@ -55,7 +55,7 @@ class MemoryFile:
             self._db = sqlite3.connect(name, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
             undo.callback(self._db.close)
             if path is None:
-                _lay_out(self._db)
+                _create_schema(self._db)
             self._check_format()
             # A forgotten class must leave no pictures behind. Spilling the cache would lock readers out for longer.
             self._db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA cache_spill = 20000")
@@ -80,7 +80,7 @@ class MemoryFile:
         if self.path is None:
             return
         path = self.path.resolve()
-        for place in (path, path.parent):  # the bits too, since root may write anything
+        for place in (path, path.parent):  # the mode bits are checked too, since root may write anything
             if place.exists() and not (os.access(place, os.W_OK) and place.stat().st_mode & ANY_WRITE_BIT):
                 raise FileFault(f"{place} is read-only: the memory can recognise, with learning off, but not change")
 
@@ -165,19 +165,22 @@ class MemoryFile:
         rows = self.rows(query, *values)
         return rows[0][0] if rows else None
 
-    def fact(self, key: str) -> Any:
+    def metadata(self, key: str) -> Any:
         return self.value("SELECT value FROM facts WHERE key = ?", key)
 
-    def set_fact(self, key: str, value: object) -> None:
+    def set_metadata(self, key: str, value: object) -> None:
         self.run("UPDATE facts SET value = ? WHERE key = ?", value, key)
 
     def touch(self, *class_ids: int) -> None:
         """Mark classes as changed, so that every process that has the file open reads them again."""
-        revision = self.fact("revision")
+        revision = self.metadata("revision")
         self.run_each("UPDATE classes SET revision = ? WHERE id = ?", [(revision, item) for item in class_ids])
 
+    def touch_all(self) -> None:
+        self.run("UPDATE classes SET revision = ?", self.metadata("revision"))
 
-def _lay_out(db: sqlite3.Connection) -> None:
+
+def _create_schema(db: sqlite3.Connection) -> None:
     schema = Path(__file__).with_name("schema.sql").read_text("utf-8")
     db.executescript(
         f"BEGIN; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; {schema} COMMIT"
@@ -185,13 +188,13 @@ def _lay_out(db: sqlite3.Connection) -> None:
 
 
 def _create(path: Path) -> None:
-    """Build it aside, so that a kill leaves either no file or a whole one."""
+    """Build the file under another name first, so that a kill leaves either no file or a whole one."""
     draft = path.with_name(f".{path.name}.draft")
     draft.unlink(missing_ok=True)
     db = sqlite3.connect(draft, isolation_level=None)
     try:
         db.execute("PRAGMA journal_mode = MEMORY")
-        _lay_out(db)
+        _create_schema(db)
         Path(f"{path}-journal").unlink(missing_ok=True)  # of a deleted memory; SQLite would play it into this one
         draft.replace(path)
     finally:

@@ -4,21 +4,26 @@ A person's edit is one transaction, and pins the views that it is about: reclust
 """
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from mgc_ros.errors import InputError
 from mgc_ros.memory.storage.database import MemoryFile
-from mgc_ros.memory.storage.registry import NONE, Roster
+from mgc_ros.memory.storage.registry import Registry
+from mgc_ros.records import UNKNOWN
 
 PERSON, LEARNING = "person", "learning"
-LONGEST_NAME = 200
-KEPT_EVENTS = 10_000  # other processes take them in several times a second
+MAX_NAME_LENGTH = 200
+KEPT_EVENTS = 10_000  # in the file, and in RAM until `Memory.events` is called
 
 
 @dataclass(frozen=True)
 class Event:
-    """`merge`: `class_id` now reads as `other`. `split`: `other` has come out of it. Also `name` and `forget`."""
+    """A change to the classes.
+
+    `event` is `merge` (`class_id` now reads as `other`), `split` (`other` has come out of `class_id`), `name` or
+    `forget`. For the last two, `other` is -1.
+    """
 
     event: str
     class_id: int
@@ -26,21 +31,29 @@ class Event:
     cause: str  # "person" or "learning"
 
 
-def announce(file: MemoryFile, event: str, class_id: int, other: int = NONE, cause: str = PERSON) -> None:
+def announce(file: MemoryFile, event: str, class_id: int, other: int = UNKNOWN, cause: str = PERSON) -> None:
     added = file.run("INSERT INTO events VALUES (NULL, ?, ?, ?, ?)", event, class_id, other, cause)
     file.run("DELETE FROM events WHERE id <= ? - ?", added.lastrowid, KEPT_EVENTS)
     file.touch(class_id, other)
 
 
-def new_id(file: MemoryFile, table: str = "classes") -> int:
-    identifier: int = file.value(f"SELECT max(coalesce(max(id), 0), 0) + 1 FROM {table}")
-    file.run(f"INSERT INTO {table} (id) VALUES (?)", identifier)
+def new_class(file: MemoryFile) -> int:
+    return _new_row(file, "classes")
+
+
+def new_kind(file: MemoryFile) -> int:
+    return _new_row(file, "kinds")
+
+
+def _new_row(file: MemoryFile, sql_table: str) -> int:
+    identifier: int = file.value(f"SELECT max(coalesce(max(id), 0), 0) + 1 FROM {sql_table}")
+    file.run(f"INSERT INTO {sql_table} (id) VALUES (?)", identifier)
     return identifier
 
 
 def retire(file: MemoryFile, class_id: int, successor: int, cause: str) -> None:
     """End a class. Its views go to the successor, or are deleted if there is none."""
-    if successor == NONE:
+    if successor == UNKNOWN:
         file.run("DELETE FROM views WHERE class = ?", class_id)
     else:
         file.run("UPDATE views SET class = ? WHERE class = ?", successor, class_id)
@@ -48,7 +61,7 @@ def retire(file: MemoryFile, class_id: int, successor: int, cause: str) -> None:
             file.run("UPDATE classes SET kind = ?, kind_pinned = 1 WHERE id = ? AND NOT kind_pinned", kind, successor)
     file.run("DELETE FROM charts WHERE class = ?", class_id)
     file.run("UPDATE classes SET successor = ?, name = '' WHERE id = ?", successor, class_id)
-    announce(file, "forget" if successor == NONE else "merge", class_id, successor, cause)
+    announce(file, "forget" if successor == UNKNOWN else "merge", class_id, successor, cause)
 
 
 def branch(file: MemoryFile, parent: int, child: int, cause: str) -> None:
@@ -62,6 +75,30 @@ def has_views(file: MemoryFile, class_id: int) -> bool:
     return bool(file.value("SELECT 1 FROM views WHERE class = ? LIMIT 1", class_id))
 
 
+def has_edits_by_person(file: MemoryFile) -> bool:
+    query = "SELECT 1 FROM views WHERE pinned UNION ALL SELECT 1 FROM events WHERE cause = ? LIMIT 1"
+    return bool(file.value(query, PERSON))
+
+
+def widen_spacing(file: MemoryFile, class_id: int, spacing: float) -> None:
+    """Record that the class's views have been thinned to at least this distance from each other."""
+    file.run("UPDATE classes SET spacing = max(spacing, ?) WHERE id = ?", spacing, class_id)
+
+
+def reset_spacings(file: MemoryFile) -> None:
+    file.run("UPDATE classes SET spacing = 0")
+
+
+def set_kinds(file: MemoryFile, kind_by_class: Mapping[int, int]) -> None:
+    file.run_each("UPDATE classes SET kind = ? WHERE id = ?", [(kind, item) for item, kind in kind_by_class.items()])
+    file.touch(*kind_by_class)
+
+
+def merge_unnamed_kinds(file: MemoryFile, successors: Mapping[int, int]) -> None:
+    rows = [(successor, kind) for kind, successor in successors.items()]
+    file.run_each("UPDATE kinds SET successor = ? WHERE id = ? AND name = ''", rows)
+
+
 def _pin(file: MemoryFile, class_id: int) -> None:
     file.run("UPDATE views SET pinned = 1 WHERE class = ?", class_id)
 
@@ -69,8 +106,8 @@ def _pin(file: MemoryFile, class_id: int) -> None:
 def _clean(text: str) -> str:
     """Names that look the same must be the same, since equal names join classes."""
     text = unicodedata.normalize("NFC", text.strip())
-    if len(text) > LONGEST_NAME:
-        raise InputError(f"a name may have {LONGEST_NAME} characters, not {len(text)}")
+    if len(text) > MAX_NAME_LENGTH:
+        raise InputError(f"a name may have {MAX_NAME_LENGTH} characters, not {len(text)}")
     if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
         raise InputError("a name must be one line of valid text, with no control characters")
     return text
@@ -80,13 +117,13 @@ def name(file: MemoryFile, class_id: int, text: str) -> None:
     """An empty text takes the name away."""
     text = _clean(text)
     with file.writing():
-        before = Roster.read(file).classes
+        before = Registry.read(file).classes
         class_id = before.require(class_id)
         file.run("UPDATE classes SET name = ? WHERE id = ?", text, class_id)
         _pin(file, class_id)
         announce(file, "name", class_id)
         if text != before.name(class_id):
-            if left := [other for other in before.members[before.shown(class_id)] if other != class_id]:
+            if left := [other for other in before.members[before.display_id(class_id)] if other != class_id]:
                 announce(file, "split", min(class_id, left[0]), max(class_id, left[0]))
             if joined := [other for other in before.living if text and before.name(other) == text]:
                 announce(file, "merge", max(class_id, joined[0]), min(class_id, joined[0]))
@@ -95,9 +132,9 @@ def name(file: MemoryFile, class_id: int, text: str) -> None:
 def name_kind(file: MemoryFile, kind: int, text: str) -> None:
     text = _clean(text)
     with file.writing():
-        roster = Roster.read(file)
-        kind = roster.kinds.require(kind)
-        members = [item for item in roster.classes.living if roster.classes.entries[item].kind == kind]
+        registry = Registry.read(file)
+        kind = registry.kinds.require(kind)
+        members = [item for item in registry.classes.living if registry.classes.entries[item].kind == kind]
         file.run("UPDATE kinds SET name = ? WHERE id = ?", text, kind)
         file.run("UPDATE classes SET kind_pinned = ? WHERE kind = ?", bool(text), kind)
         for member in members:
@@ -105,11 +142,13 @@ def name_kind(file: MemoryFile, kind: int, text: str) -> None:
 
 
 def merge(file: MemoryFile, class_ids: Iterable[int]) -> int:
-    """Merge the others into the first, which keeps its name or else takes the first that there is."""
+    """Merge the others into the first. If that has no name, it takes the first name among the others."""
     with file.writing():
-        classes = Roster.read(file).classes
+        classes = Registry.read(file).classes
         given = [classes.require(item) for item in class_ids]
-        survivor, *others = dict.fromkeys(given + [m for item in given for m in classes.members[classes.shown(item)]])
+        survivor, *others = dict.fromkeys(
+            given + [m for item in given for m in classes.members[classes.display_id(item)]]
+        )
         if not others:
             raise InputError(f"these ids all stand for class {survivor} already")
         text = next(filter(None, map(classes.name, given)), "")
@@ -124,8 +163,8 @@ def merge(file: MemoryFile, class_ids: Iterable[int]) -> int:
 def split(file: MemoryFile, class_id: int, view_ids: Sequence[int]) -> int:
     """Move these views of a class into a new one, which has no name."""
     with file.writing():
-        class_id = Roster.read(file).classes.require(class_id)
-        fresh = new_id(file)
+        class_id = Registry.read(file).classes.require(class_id)
+        fresh = new_class(file)
         _pin(file, class_id)
         file.run_each(
             "UPDATE views SET class = ?, former = NULL WHERE id = ? AND class = ?",
@@ -140,6 +179,8 @@ def split(file: MemoryFile, class_id: int, view_ids: Sequence[int]) -> int:
 def forget(file: MemoryFile, class_ids: Iterable[int]) -> None:
     """Delete the classes' views and pictures, and those of any class that shares a name with one."""
     with file.writing():
-        classes = Roster.read(file).classes
-        for member in sorted({m for item in class_ids for m in classes.members[classes.shown(classes.require(item))]}):
-            retire(file, member, NONE, PERSON)
+        classes = Registry.read(file).classes
+        for member in sorted(
+            {m for item in class_ids for m in classes.members[classes.display_id(classes.require(item))]}
+        ):
+            retire(file, member, UNKNOWN, PERSON)

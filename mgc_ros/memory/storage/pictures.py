@@ -1,4 +1,4 @@
-"""A view's pictures, as the file holds them."""
+"""Encode a view's crop, patch and thumbnail for the file, and read them back."""
 
 import json
 from dataclasses import replace
@@ -13,11 +13,11 @@ from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.records.frame import Camera
 from mgc_ros.records.scene import Crop
 
-LARGEST_SIDE = 256  # pixels, margin included: bounds the file, and is more than signatures and embeddings read
-THUMBNAIL_SIDE = 96
+MAX_CROP_PIXELS = 256  # pixels, margin included: bounds the file, and is more than signatures and embeddings read
+THUMBNAIL_PIXELS = 96
 COLOUR_QUALITY = 95
 THUMBNAIL_QUALITY = 80
-MILLIMETRES = 1000
+MM_PER_METRE = 1000
 
 
 class Pictures(NamedTuple):
@@ -33,14 +33,14 @@ class Pictures(NamedTuple):
         crop = _bounded(crop)
         mask = crop.mask.astype(np.uint8)
         box = _box_of(mask)
-        depth = None if crop.depth is None else np.rint(crop.depth[box] * MILLIMETRES).clip(0, 2**16 - 1)
+        depth = None if crop.depth is None else np.rint(crop.depth[box] * MM_PER_METRE).clip(0, 2**16 - 1)
         geometry = {
             "camera": crop.camera and list(crop.camera.intrinsics),
             "plane": None if crop.plane is None else crop.plane.tolist(),
         }
         return cls(
             patch.tobytes(),
-            _jpeg(_fitted(crop.colour[box], THUMBNAIL_SIDE), THUMBNAIL_QUALITY),
+            _jpeg(_fitted(crop.colour[box], THUMBNAIL_PIXELS), THUMBNAIL_QUALITY),
             _jpeg(crop.colour, COLOUR_QUALITY),
             _png(mask * 255),
             None if depth is None else _png(depth.astype(np.uint16)),
@@ -56,7 +56,7 @@ class Pictures(NamedTuple):
         picture, depth = self.picture(), None
         if self.depth is not None:
             depth = np.zeros(picture.mask.shape, np.float32)
-            depth[_box_of(picture.mask)] = _decode(self.depth) / MILLIMETRES
+            depth[_box_of(picture.mask)] = _decode(self.depth) / MM_PER_METRE
         return replace(
             picture,
             depth=depth,
@@ -66,16 +66,22 @@ class Pictures(NamedTuple):
 
 
 def read_pictures(file: MemoryFile, view_ids: list[int]) -> dict[int, Pictures]:
-    """Those of the views that are still there."""
+    """By view id. Views that are no longer stored are left out."""
     query = f"SELECT view, {', '.join(Pictures._fields)} FROM pictures WHERE view IN (SELECT value FROM json_each(?))"
     return {view: Pictures(*rest) for view, *rest in file.rows(query, json.dumps(view_ids))}
 
 
 def read_patches(file: MemoryFile, view_ids: list[int]) -> np.ndarray:
-    """In the order of their ids."""
+    """(views, 32, 32, 3) patches, by ascending view id."""
     query = "SELECT patch FROM pictures WHERE view IN (SELECT value FROM json_each(?)) ORDER BY view"
     data = b"".join(patch for (patch,) in file.rows(query, json.dumps(view_ids)))
     return np.frombuffer(data, np.uint8).reshape(-1, PATCH_SIZE, PATCH_SIZE, 3)
+
+
+def read_thumbnails(file: MemoryFile, view_ids: list[int]) -> dict[int, bytes]:
+    """JPEG images, by view id."""
+    query = "SELECT view, thumbnail FROM pictures WHERE view IN (SELECT value FROM json_each(?))"
+    return dict(file.rows(query, json.dumps(view_ids)))
 
 
 def _box_of(mask: np.ndarray) -> tuple[slice, slice]:
@@ -107,7 +113,7 @@ def _fitted(image: np.ndarray, side: int) -> np.ndarray:
 
 
 def _bounded(crop: Crop) -> Crop:
-    colour = _fitted(crop.colour, LARGEST_SIDE)
+    colour = _fitted(crop.colour, MAX_CROP_PIXELS)
     if colour is crop.colour:
         return crop
     (height, width), (full_height, full_width) = colour.shape[:2], crop.mask.shape

@@ -7,31 +7,29 @@ from typing import Any, NamedTuple
 
 from mgc_ros.errors import InputError
 from mgc_ros.memory.storage.database import MemoryFile
-
-NONE = -1  # `records.tracks.UNKNOWN`, whose module imports NumPy
-LOOSE = NONE  # the row of `classes` that holds the views with no class
+from mgc_ros.records import UNKNOWN
 
 
-class Entry(NamedTuple):
+class IdEntry(NamedTuple):
     """A row of `classes` or of `kinds`."""
 
     name: str
     successor: int | None
-    kind: int = NONE
+    kind: int = UNKNOWN
     kind_pinned: bool = False
     spacing: float = 0.0
 
 
 @dataclass(frozen=True)
-class Register:
+class IdTable:
     """The classes, or the kinds. Those that share a name stay apart in the file, and are shown under the lowest id."""
 
     noun: str
-    entries: dict[int, Entry] = field(default_factory=dict)
+    entries: dict[int, IdEntry] = field(default_factory=dict)
 
     @cached_property
     def living(self) -> list[int]:
-        return sorted(item for item, entry in self.entries.items() if entry.successor is None and item != LOOSE)
+        return sorted(item for item, entry in self.entries.items() if entry.successor is None and item != UNKNOWN)
 
     @cached_property
     def _first_named(self) -> dict[str, int]:
@@ -42,20 +40,30 @@ class Register:
         """Each id that users are shown, and the living ids that it stands for."""
         members = defaultdict(list)
         for item in self.living:
-            members[self.shown(item)].append(item)
+            members[self.display_id(item)].append(item)
         return dict(members)
+
+    @cached_property
+    def names(self) -> dict[int, str]:
+        """The name of each id that has one, merged ids included."""
+        return {item: name for item in self.entries if (name := self.name(item))}
+
+    @cached_property
+    def display_names(self) -> dict[int, str]:
+        """The name of each id that users are shown, empty if it has none."""
+        return {item: self.name(item) for item in self.members}
 
     def resolve(self, item: int) -> int:
         """The living id that this one has been merged into, or -1."""
-        while item != NONE and item in self.entries:
+        while item != UNKNOWN and item in self.entries:
             if (successor := self.entries[item].successor) is None:
                 return item
             item = successor
-        return NONE
+        return UNKNOWN
 
     def require(self, item: int) -> int:
-        if (found := self.resolve(item)) == NONE:
-            forgotten = item != NONE and item in self.entries
+        if (found := self.resolve(item)) == UNKNOWN:
+            forgotten = item != UNKNOWN and item in self.entries
             raise InputError(
                 f"{self.noun} {item} has been forgotten" if forgotten else f"there is no {self.noun} {item}"
             )
@@ -63,35 +71,41 @@ class Register:
 
     def name(self, item: int) -> str:
         item = self.resolve(item)
-        return "" if item == NONE else self.entries[item].name
+        return "" if item == UNKNOWN else self.entries[item].name
 
-    def shown(self, item: int) -> int:
+    def display_id(self, item: int) -> int:
         return self._first_named.get(self.name(item), self.resolve(item))
 
 
 @dataclass(frozen=True)
-class Roster:
-    classes: Register = field(default_factory=lambda: Register("class"))
-    kinds: Register = field(default_factory=lambda: Register("kind"))
+class Registry:
+    """The ids and names of all classes and kinds. The entry of class `UNKNOWN` stands for the views with no class."""
+
+    classes: IdTable = field(default_factory=lambda: IdTable("class"))
+    kinds: IdTable = field(default_factory=lambda: IdTable("kind"))
 
     @classmethod
-    def read(cls, file: MemoryFile) -> "Roster":
+    def read(cls, file: MemoryFile) -> "Registry":
         with file.reading():
             return cls().updated(file, changed_classes(file, since=-1))
 
-    def updated(self, file: MemoryFile, changed: dict[int, Entry]) -> "Roster":
-        kinds = {item: Entry(*rest) for item, *rest in file.rows("SELECT id, name, successor FROM kinds")}
-        return Roster(Register("class", self.classes.entries | changed), Register("kind", kinds))
+    def updated(self, file: MemoryFile, changed: dict[int, IdEntry]) -> "Registry":
+        kinds = {item: IdEntry(*rest) for item, *rest in file.rows("SELECT id, name, successor FROM kinds")}
+        return Registry(IdTable("class", self.classes.entries | changed), IdTable("kind", kinds))
+
+    @cached_property
+    def names(self) -> tuple[dict[int, str], dict[int, str]]:
+        return self.classes.names, self.kinds.names
 
     def kind_of(self, class_id: int) -> int:
-        class_id = self.classes.shown(class_id)
-        return NONE if class_id == NONE else self.kinds.shown(self.classes.entries[class_id].kind)
+        class_id = self.classes.display_id(class_id)
+        return UNKNOWN if class_id == UNKNOWN else self.kinds.display_id(self.classes.entries[class_id].kind)
 
     def listing(self, views: dict[int, int]) -> list[dict[str, Any]]:
         """A row for each class, given how many views each id holds."""
         former = defaultdict(list)
         for item in sorted(self.classes.entries):
-            if (shown := self.classes.shown(item)) != item:
+            if (shown := self.classes.display_id(item)) != item:
                 former[shown].append(item)
         return [
             {
@@ -106,11 +120,11 @@ class Roster:
         ]
 
 
-def changed_classes(file: MemoryFile, since: int) -> dict[int, Entry]:
+def changed_classes(file: MemoryFile, since: int) -> dict[int, IdEntry]:
     query = "SELECT id, name, successor, kind, kind_pinned, spacing FROM classes WHERE revision > ? ORDER BY id"
-    return {item: Entry(*rest) for item, *rest in file.rows(query, since)}
+    return {item: IdEntry(*rest) for item, *rest in file.rows(query, since)}
 
 
 def listing(file: MemoryFile) -> list[dict[str, Any]]:
     with file.reading():
-        return Roster.read(file).listing(dict(file.rows("SELECT class, count(*) FROM views GROUP BY class")))
+        return Registry.read(file).listing(dict(file.rows("SELECT class, count(*) FROM views GROUP BY class")))

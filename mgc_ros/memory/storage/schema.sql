@@ -1,11 +1,11 @@
 -- Format 1. Numbers in blobs are little-endian. Nothing here is a pickle.
 
 -- `signature`: the layout and settings of the signatures. `embedding`: the model that filled the memory, or ''.
--- `revision`: counts the transactions. `next_view`, `next_strand`: the first ids not yet given out.
+-- `revision`: counts the transactions. `next_view`, `next_strand` (tracklets): the first ids not yet given out.
 CREATE TABLE facts (key TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID;
 INSERT INTO facts VALUES ('signature', ''), ('embedding', ''), ('revision', 0), ('next_view', 1), ('next_strand', 1);
 
--- Rows are never deleted, so ids are never reused. Row -1 holds the loose views, which have no class yet.
+-- Rows are never deleted, so ids are never reused. Row -1 holds the unassigned views, which have no class yet.
 CREATE TABLE classes (
     id INTEGER PRIMARY KEY,
     name TEXT NOT NULL DEFAULT '',
@@ -23,7 +23,7 @@ CREATE TABLE kinds (id INTEGER PRIMARY KEY, name TEXT NOT NULL DEFAULT '', succe
 CREATE TABLE views (
     id INTEGER PRIMARY KEY,
     class INTEGER NOT NULL REFERENCES classes,
-    strand INTEGER NOT NULL,            -- views of one strand were seen to be one thing
+    strand INTEGER NOT NULL,            -- the tracklet: its views were seen to show one object
     pinned INTEGER NOT NULL DEFAULT 0,  -- a person has decided its class
     former INTEGER                      -- the class that a person last merged it out of
 );
@@ -48,6 +48,7 @@ CREATE TABLE pictures (
     geometry TEXT NOT NULL              -- JSON: `camera` (fx, fy, cx, cy) and `plane` (a, b, c, d), or nulls
 );
 
+-- The model trained for each class.
 -- Each blob is a line of JSON, which gives the type and shape of some arrays by name, and then the arrays' bytes.
 CREATE TABLE charts (
     class INTEGER PRIMARY KEY REFERENCES classes,

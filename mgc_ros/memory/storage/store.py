@@ -1,7 +1,7 @@
-"""The file and its mirror in RAM.
+"""Keep a copy of the memory's file in RAM, and write new views to the file in batches.
 
-The file is the truth. The mirror follows it by reading again each class whose revision has risen, whoever changed it.
-Only new views run ahead of the file, until the next flush.
+The copy follows the file by reading again each class whose revision has risen, whichever process changed it.
+Only new views are in RAM before they are in the file, until the next flush.
 """
 
 import threading
@@ -14,20 +14,21 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from mgc_ros.clustering.distances import pairwise_distances
 from mgc_ros.errors import InputError
 from mgc_ros.features.describer import Describer
 from mgc_ros.memory.settings import MemorySettings
 from mgc_ros.memory.storage import capacity
-from mgc_ros.memory.storage.class_views import Manifold, blob
+from mgc_ros.memory.storage.class_views import ClassViews, blob
 from mgc_ros.memory.storage.database import MemoryFile
-from mgc_ros.memory.storage.edits import PERSON, Event
+from mgc_ros.memory.storage.edits import KEPT_EVENTS, PERSON, Event
 from mgc_ros.memory.storage.pictures import Pictures
-from mgc_ros.memory.storage.registry import LOOSE, NONE, Roster, changed_classes
-from mgc_ros.memory.storage.view_index import Finder
-from mgc_ros.memory.thresholds import Scale
+from mgc_ros.memory.storage.registry import Registry, changed_classes
+from mgc_ros.memory.storage.view_index import ViewIndex
+from mgc_ros.memory.thresholds import MIN_VIEW_GAP, DistanceScale
+from mgc_ros.records import UNKNOWN
 
-FLUSH_SECONDS = 0.4  # with the keeper's tick and the commit, well inside the second of views that a kill may cost
-KEPT_EVENTS = 10_000
+FLUSH_SECONDS = 0.4  # with the queue's tick and the commit, a kill then loses less than a second of views
 
 
 class LearningOff(InputError):
@@ -35,18 +36,18 @@ class LearningOff(InputError):
 
 
 @dataclass(frozen=True, eq=False)
-class Catalogue:
+class Snapshot:
     """The memory at one moment. It is never changed, so the frame path reads it with no lock."""
 
-    roster: Roster = field(default_factory=Roster)
-    manifolds: dict[int, Manifold] = field(default_factory=dict)  # of the living classes, and of `LOOSE`
+    registry: Registry = field(default_factory=Registry)
+    views_by_class: dict[int, ClassViews] = field(default_factory=dict)  # living classes; `UNKNOWN` has the rest
 
 
 @dataclass(frozen=True, eq=False)
 class NewView:
     id: int
     class_id: int
-    strand: int
+    tracklet: int
     signature: np.ndarray
     sketch: np.ndarray
     pictures: Pictures
@@ -54,18 +55,18 @@ class NewView:
 
 
 class Store:
-    """Hold `lock` to use `file` or to change anything. `catalogue` and `finder` need none."""
+    """Hold `lock` to use `file` or to change anything. `snapshot` and `index` need none."""
 
-    def __init__(self, file: MemoryFile, describer: Describer, settings: MemorySettings, scale: Scale) -> None:
+    def __init__(self, file: MemoryFile, describer: Describer, settings: MemorySettings, scale: DistanceScale) -> None:
         self.file, self.settings, self.scale = file, settings, scale
         self.size, self.identity = describer.size, describer.identity
         self.lock = threading.RLock()
-        self.open = False  # to learning
-        self.catalogue = Catalogue()
-        self.finder = Finder(self.size)
+        self.learning = False
+        self.snapshot = Snapshot()
+        self.index = ViewIndex(self.size)
         self.events: deque[Event] = deque(maxlen=KEPT_EVENTS)
         self.edits = 0  # by people, so far: a plan made before the last one is out of date
-        self.changed: set[int] = set()  # classes that upkeep has yet to look at
+        self.changed: set[int] = set()  # classes that maintenance has yet to signature at
         self._pending: list[NewView] = []
         self._pending_since = 0.0
         self._revision = -1
@@ -74,22 +75,35 @@ class Store:
         self.sync()
 
     def take_id(self, counter: str) -> int:
-        """Only the one learner gives out ids of views and strands, so this needs no transaction."""
+        """Only the one learner gives out ids of views and tracklets, so this needs no transaction."""
         self._next[counter] += 1
         return self._next[counter] - 1
+
+    def view_gaps(self, class_id: int, points: np.ndarray) -> np.ndarray:
+        """(points, views) distances from `DistanceScale.with_sketch` points to the class's stored views."""
+        return pairwise_distances(points, self.snapshot.views_by_class[class_id].points(self.scale))
+
+    def min_view_gap(self, class_id: int) -> float:
+        """How far a view must be from all of the class's stored views to be new.
+
+        It exceeds the spacing that eviction left, or an evicted view would be stored and evicted over and over.
+        """
+        return max(MIN_VIEW_GAP, self.snapshot.registry.classes.entries[class_id].spacing * 1.001)
 
     def take_changed(self) -> set[int]:
         with self.lock:
             changed, self.changed = self.changed, set()
         return changed
 
-    def add(self, class_id: int, strand: int, signature: np.ndarray, sketch: np.ndarray, pictures: Pictures) -> int:
-        view = NewView(self.take_id("next_view"), class_id, strand, signature.copy(), sketch, pictures)
+    def add(self, class_id: int, tracklet: int, signature: np.ndarray, sketch: np.ndarray, pictures: Pictures) -> int:
+        view = NewView(self.take_id("next_view"), class_id, tracklet, signature.copy(), sketch, pictures)
         if not self._pending:
             self._pending_since = time.monotonic()
         self._pending.append(view)
-        grown = self.catalogue.manifolds[class_id].plus(view.id, strand, signature, sketch)
-        self._publish(replace(self.catalogue, manifolds=self.catalogue.manifolds | {class_id: grown}), [class_id])
+        grown = self.snapshot.views_by_class[class_id].plus(view.id, tracklet, signature, sketch)
+        self._publish(
+            replace(self.snapshot, views_by_class=self.snapshot.views_by_class | {class_id: grown}), [class_id]
+        )
         return view.id
 
     def tick(self) -> None:
@@ -108,8 +122,8 @@ class Store:
 
     def sync(self) -> None:
         with self.lock:
-            if self.file.fact("revision") != self._revision:
-                if self.file.fact("signature") not in ("", self.identity):
+            if self.file.metadata("revision") != self._revision:
+                if self.file.metadata("signature") not in ("", self.identity):
                     raise InputError(f"{self.file.path} has been rebuilt with other signature settings: open it again")
                 self.flush()
                 with self.file.reading():
@@ -117,19 +131,19 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[MemoryFile]:
-        """One transaction, which starts and ends with the mirror up to date."""
+        """One transaction, which starts and ends with the copy in RAM up to date."""
         with self.lock:
-            if not self.open:
+            if not self.learning:
                 raise LearningOff("learning is off, so the memory does not change")
             unsaved = {view.class_id for view in self._pending}
             try:
                 with self.file.writing():
                     self._save_pending()
-                    if self.file.fact("revision") != self._revision + 1:
+                    if self.file.metadata("revision") != self._revision + 1:
                         self._reload(settled=False)
                     yield self.file
                     for counter, value in self._next.items():
-                        self.file.set_fact(counter, value)
+                        self.file.set_metadata(counter, value)
             except BaseException:
                 self._pending.clear()
                 with self.file.reading():
@@ -138,54 +152,58 @@ class Store:
             with self.file.reading():
                 self._reload()
 
-    def thin(self) -> None:
-        """Meet the caps."""
+    def evict(self) -> None:
+        """Delete views until `max_views` and `max_class_views` are met."""
         with self.lock:
-            if capacity.exceeded(self.catalogue.manifolds, self.settings):
+            if capacity.exceeded(self.snapshot.views_by_class, self.settings):
                 with self.writing() as file:
-                    capacity.enforce(file, self.catalogue.roster, self.catalogue.manifolds, self.settings, self.scale)
+                    capacity.enforce(
+                        file, self.snapshot.registry, self.snapshot.views_by_class, self.settings, self.scale
+                    )
 
     def _save_pending(self) -> None:
-        file, classes = self.file, self.catalogue.roster.classes
-        if self._pending and file.fact("revision") != self._revision + 1:
-            classes = Roster.read(file).classes  # a person may have merged or forgotten the class meanwhile
+        file, classes = self.file, self.snapshot.registry.classes
+        if self._pending and file.metadata("revision") != self._revision + 1:
+            classes = Registry.read(file).classes  # a person may have merged or forgotten the class meanwhile
         touched = set()
         for view in self._pending:
             class_id = classes.resolve(view.class_id)
-            if class_id != NONE or view.class_id == LOOSE:
+            if class_id != UNKNOWN or view.class_id == UNKNOWN:
                 insert(file, replace(view, class_id=class_id))
                 touched.add(class_id)
         file.touch(*touched)
         self._pending.clear()
 
     def _reload(self, *, settled: bool = True, also: set[int] | frozenset[int] = frozenset()) -> None:
-        """Not `settled` inside a transaction, which may yet change more under the same revision."""
+        """Read the changed classes. Pass `settled=False` inside a transaction, whose revision may change more."""
         file = self.file
         changed = changed_classes(file, self._revision)
-        roster = self.catalogue.roster.updated(file, changed)
-        manifolds = dict(self.catalogue.manifolds)
+        registry = self.snapshot.registry.updated(file, changed)
+        views_by_class = dict(self.snapshot.views_by_class)
         for class_id in (stale := sorted(changed.keys() | also)):
-            if roster.classes.entries[class_id].successor is None:
-                manifolds[class_id] = Manifold.read(file, class_id, self.size).keeping_chart_of(manifolds.get(class_id))
+            if registry.classes.entries[class_id].successor is None:
+                views_by_class[class_id] = ClassViews.read(file, class_id, self.size).keeping_model_of(
+                    views_by_class.get(class_id)
+                )
             else:
-                manifolds.pop(class_id, None)
-        self._publish(Catalogue(roster, manifolds), stale)
-        self._revision = file.fact("revision") - (not settled)
-        self._next = {counter: max(value, file.fact(counter)) for counter, value in self._next.items()}
+                views_by_class.pop(class_id, None)
+        self._publish(Snapshot(registry, views_by_class), stale)
+        self._revision = file.metadata("revision") - (not settled)
+        self._next = {counter: max(value, file.metadata(counter)) for counter, value in self._next.items()}
         for row in file.rows("SELECT id, event, class, other, cause FROM events WHERE id > ?", self._last_event):
             self._last_event = row[0]
             self.events.append(event := Event(*row[1:]))
             if event.cause == PERSON:
                 self.edits += 1
-                self.changed |= {event.class_id, event.other} - {NONE}
+                self.changed |= {event.class_id, event.other} - {UNKNOWN}
 
-    def _publish(self, catalogue: Catalogue, changed: list[int]) -> None:
-        before, self.catalogue = self.catalogue, catalogue
-        self.finder.update(before.manifolds, catalogue.manifolds, changed)
+    def _publish(self, snapshot: Snapshot, changed: list[int]) -> None:
+        before, self.snapshot = self.snapshot, snapshot
+        self.index.update(before.views_by_class, snapshot.views_by_class, changed)
 
 
 def insert(file: MemoryFile, view: NewView) -> None:
-    file.run("INSERT INTO views (id, class, strand) VALUES (?, ?, ?)", view.id, view.class_id, view.strand)
+    file.run("INSERT INTO views (id, class, strand) VALUES (?, ?, ?)", view.id, view.class_id, view.tracklet)
     signature, embedding = blob(view.signature), None if view.embedding is None else blob(view.embedding)
     row = view.id, zlib.crc32(signature), signature, view.sketch.tobytes(), embedding
     file.run("INSERT INTO signatures VALUES (?, ?, ?, ?, ?)", *row)

@@ -1,4 +1,4 @@
-"""Which stored views, and so which classes, lie nearest to a signature."""
+"""A nearest-neighbour index over all stored views, which also knows the class of each."""
 
 import threading
 from collections.abc import Mapping
@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mgc_ros.clustering.neighbours.ivf_index import NeighbourIndex, with_room
-from mgc_ros.memory.storage.class_views import Manifold
-from mgc_ros.memory.storage.registry import NONE
+from mgc_ros.memory.storage.class_views import ClassViews
+from mgc_ros.records import UNKNOWN
 
-FIRST_REBUILD = 512  # rows
+FIRST_REBUILD_ROWS = 512  # rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +22,8 @@ class Hits:
     distances: np.ndarray
 
 
-class Finder:
-    """One thread updates it while others search. Anything slow is done aside, so that searches do not wait."""
+class ViewIndex:
+    """One thread updates it while others search. A rebuild runs outside the lock, so that searches do not wait."""
 
     def __init__(self, size: int) -> None:
         self._size = size
@@ -31,24 +31,24 @@ class Finder:
         self._index = NeighbourIndex(size)
         self._owners = np.zeros((1, 2), int)  # view id and class id, by row of the index
         self._rows: dict[int, int] = {}  # by view id
-        self._rebuild_at = FIRST_REBUILD
+        self._rebuild_at = FIRST_REBUILD_ROWS
 
     def search(self, signatures: np.ndarray, k: int) -> Hits:
         with self._lock:
             rows, distances = self._index.search(signatures, k)
-            owners = np.where(rows[..., None] < 0, NONE, self._owners[rows])
+            owners = np.where(rows[..., None] < 0, UNKNOWN, self._owners[rows])
         return Hits(owners[..., 0], owners[..., 1], distances)
 
     def class_of(self, view_id: int) -> int:
-        """-1 if the view is loose, or is no longer stored."""
+        """-1 if the view is unassigned, or is no longer stored."""
         with self._lock:
-            return int(self._owners[self._rows[view_id], 1]) if view_id in self._rows else NONE
+            return int(self._owners[self._rows[view_id], 1]) if view_id in self._rows else UNKNOWN
 
-    def update(self, before: Mapping[int, Manifold], after: Mapping[int, Manifold], changed: list[int]) -> None:
+    def update(self, before: Mapping[int, ClassViews], after: Mapping[int, ClassViews], changed: list[int]) -> None:
         rebuild_at, self._rebuild_at = self._rebuild_at, -1  # if Ctrl-C cuts this short, the next update starts anew
         old = {view for item in changed if item in before for view in before[item].ids.tolist()}
-        manifolds = {item: after[item] for item in changed if item in after}
-        owners = _owners(manifolds)
+        views_by_class = {item: after[item] for item in changed if item in after}
+        owners = _owners(views_by_class)
         kept = set(owners[:, 0].tolist())
         if len(self._index.vectors) + len(kept - old) > rebuild_at:
             self._rebuild(after)  # this also frees the rows of thinned views
@@ -56,26 +56,28 @@ class Finder:
         with self._lock:
             if gone := old - kept:
                 self._index.remove(np.array([self._rows.pop(view) for view in gone]))
-            for manifold in manifolds.values():
-                if fresh := [place for place, view in enumerate(manifold.ids.tolist()) if view not in old]:
-                    rows = self._index.add(manifold.signatures[fresh])
-                    self._rows.update(zip(manifold.ids[fresh].tolist(), rows.tolist(), strict=True))
+            for class_views in views_by_class.values():
+                if fresh := [place for place, view in enumerate(class_views.ids.tolist()) if view not in old]:
+                    rows = self._index.add(class_views.signatures[fresh])
+                    self._rows.update(zip(class_views.ids[fresh].tolist(), rows.tolist(), strict=True))
             self._owners = with_room(self._owners, len(self._index.vectors))
             self._owners[[self._rows[view] for view in owners[:, 0].tolist()]] = owners
         self._rebuild_at = rebuild_at
 
-    def _rebuild(self, manifolds: Mapping[int, Manifold]) -> None:
-        index, owners = NeighbourIndex(self._size), _owners(manifolds)
+    def _rebuild(self, views_by_class: Mapping[int, ClassViews]) -> None:
+        index, owners = NeighbourIndex(self._size), _owners(views_by_class)
         if len(owners):
-            index.add(np.concatenate([manifold.signatures for manifold in manifolds.values()]), copy=False)
+            index.add(np.concatenate([class_views.signatures for class_views in views_by_class.values()]), copy=False)
         rows = {view: row for row, view in enumerate(owners[:, 0].tolist())}
         with self._lock:
             self._index, self._rows = index, rows
             self._owners = with_room(owners, 1)
-        self._rebuild_at = max(2 * len(owners), FIRST_REBUILD)
+        self._rebuild_at = max(2 * len(owners), FIRST_REBUILD_ROWS)
 
 
-def _owners(manifolds: Mapping[int, Manifold]) -> np.ndarray:
+def _owners(views_by_class: Mapping[int, ClassViews]) -> np.ndarray:
     """Rows of view id and class id."""
-    views = np.concatenate([np.empty(0, int), *(manifold.ids for manifold in manifolds.values())])
-    return np.column_stack([views, np.repeat(np.array(list(manifolds), int), [len(m) for m in manifolds.values()])])
+    views = np.concatenate([np.empty(0, int), *(class_views.ids for class_views in views_by_class.values())])
+    return np.column_stack(
+        [views, np.repeat(np.array(list(views_by_class), int), [len(m) for m in views_by_class.values()])]
+    )

@@ -13,14 +13,13 @@ from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.errors import InputError
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.memory.settings import MemorySettings
-from mgc_ros.memory.storage.registry import Roster
 from mgc_ros.messages.rows import fingerprint
 from mgc_ros.nodes.base.stage_node import StageNode
 from mgc_ros.nodes.base.subscription_thread import TICK_SECONDS
 from mgc_ros.nodes.clustering.naming import name_parameters, set_name
 from mgc_ros.nodes.clustering.services import serve
-from mgc_ros.nodes.clustering.source import Source
-from mgc_ros.nodes.clustering.status_publisher import Herald
+from mgc_ros.nodes.clustering.source import TrackerTopics
+from mgc_ros.nodes.clustering.status_publisher import StatusPublisher
 from mgc_ros.nodes.ros.message_types import vision_types
 from mgc_ros.nodes.ros.tf import broadcaster
 from mgc_ros.nodes.settings import ClusteringNodeSettings, LearningSettings
@@ -33,12 +32,12 @@ class ClusteringNode(StageNode):
         self._settings = self.parameters.get(ClusteringNodeSettings)
         self._path = self._settings.path(self.get_parameter("use_sim_time").value)
         self._opened = threading.Event()
-        self._roster: Roster | None = None  # as of the last tick
+        self._memory_names: object = None  # `Memory.names()` as of the last tick
         self._names: dict[str, str] = {}  # the naming parameters that are set
         self.vision = vision_types()
         self.broadcast = broadcaster(self, "object_frames") if self._settings.object_frames else None
-        self.sources = [Source(self, namespace) for namespace in self._settings.namespaces()]
-        self._herald = Herald(self)
+        self.sources = [TrackerTopics(self, namespace) for namespace in self._settings.namespaces()]
+        self._status_publisher = StatusPublisher(self)
         self._serve("~/recluster", self._recluster)
         self._serve("~/list_classes", lambda: json.dumps(self.memory.listing(), ensure_ascii=False))
         self._serve("~/write_report", self._write_report)
@@ -58,10 +57,10 @@ class ClusteringNode(StageNode):
         self.get_logger().info(f"{kept}; {len(self.memory.listing())} known")
         if not self.vision:
             self.get_logger().info("vision_msgs is not installed, so there is no `detections` topic")
-        self._herald.start()
+        self._status_publisher.start()
 
     def tick(self) -> None:
-        self._herald.tick()
+        self._status_publisher.tick()
 
     def why_silent(self) -> Iterator[str]:
         for source in self.sources:
@@ -72,7 +71,7 @@ class ClusteringNode(StageNode):
         return {"learning": self.ready and self.memory.learning, "default_memory": by_default}
 
     def finish(self, timeout: float) -> bool:
-        ended = super().finish(timeout) & self._herald.stop(timeout)
+        ended = super().finish(timeout) & self._status_publisher.stop(timeout)
         if self._opened.is_set():
             self.memory.close()
         return ended
@@ -105,10 +104,10 @@ class ClusteringNode(StageNode):
         if not self.ready:
             return
         self.parameters.show({"learning": self.memory.learning})  # a fault of the file turns it off
-        if (roster := self.memory.store.catalogue.roster) is not self._roster:
-            names = name_parameters(roster)
+        if (memory_names := self.memory.names()) is not self._memory_names:
+            names = name_parameters(*memory_names)
             self.parameters.show(dict.fromkeys(self._names, "") | names)
-            self._roster, self._names = roster, names
+            self._memory_names, self._names = memory_names, names
 
     def _set_learning(self, settings: LearningSettings) -> None:
         self._open_memory().learning = settings.learning

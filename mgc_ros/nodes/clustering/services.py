@@ -1,4 +1,4 @@
-"""Services whose work is long, and so must not run on the executor's thread or the worker's."""
+"""Serve slow Trigger services on threads of their own, so that they hold up neither callbacks nor frames."""
 
 import threading
 from collections.abc import Callable

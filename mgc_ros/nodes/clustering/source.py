@@ -1,4 +1,4 @@
-"""One tracker as the clustering node sees it: tracks and views come from its namespace, and labels go back there."""
+"""The topics of one tracker: take its tracks and views, and publish their labels in its namespace."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -21,18 +21,18 @@ from mgc_ros.support.stamps import stamp_of
 if TYPE_CHECKING:
     from mgc_ros.nodes.clustering.node import ClusteringNode
 
-WAITING_VIEWS = 256  # far more than come while the worker is held up
-VIEWS_A_FRAME = 16  # a backlog is spread over frames, so that it does not hold up their labels
+MAX_WAITING_VIEWS = 256  # far more than come while the worker is held up
+MAX_VIEWS_PER_FRAME = 16  # a backlog is spread over frames, so that it does not hold up their labels
 
 
-class Source:
+class TrackerTopics:
     def __init__(self, node: "ClusteringNode", namespace: str) -> None:
         self._node = node
         prefix = namespace and namespace.rstrip("/") + "/"
         self.tracks = node.subscribe(prefix + "tracks", [TYPES.PointCloud2], self._on_tracks)
         self.namespace = self.tracks.topic.rpartition("/")[0]
-        self._views: deque[Any] = deque(maxlen=WAITING_VIEWS)
-        node.subscribe(prefix + "views", [TYPES.PointCloud2], self._views.append, depth=WAITING_VIEWS)
+        self._views: deque[Any] = deque(maxlen=MAX_WAITING_VIEWS)
+        node.subscribe(prefix + "views", [TYPES.PointCloud2], self._views.append, depth=MAX_WAITING_VIEWS)
         self._objects = node.advertise(prefix + "objects", TYPES.PointCloud2)
         self._markers = node.advertise(prefix + "markers", TYPES.MarkerArray)
         self._spare_markers: list[Any] = []
@@ -87,8 +87,8 @@ class Source:
         return stamp
 
     def _take_views(self) -> tuple[View, ...]:
-        """Those of this run. Any other is of a tracker that has ended, or comes again when its tracks have begun."""
-        waiting = [rows_of(self._views.popleft()) for _ in range(min(len(self._views), VIEWS_A_FRAME))]
+        """The waiting views of this run of the tracker. Others are stale, or will be sent again."""
+        waiting = [rows_of(self._views.popleft()) for _ in range(min(len(self._views), MAX_VIEWS_PER_FRAME))]
         return tuple(view_of(rows) for rows in waiting if rows["run"][0] == self._run)
 
     def _frame_of(self, head: Any, row: Any) -> Any:

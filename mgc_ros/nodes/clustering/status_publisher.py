@@ -7,7 +7,6 @@ from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING
 
-from mgc_ros.memory.storage.registry import Roster
 from mgc_ros.messages.basic import header
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.support.job_queue import ThreadedQueue
@@ -15,20 +14,19 @@ from mgc_ros.support.job_queue import ThreadedQueue
 if TYPE_CHECKING:
     from mgc_ros.nodes.clustering.node import ClusteringNode
 
-MANIFOLDS_PERIOD = 2.0  # seconds; they are sent again even if unchanged, as RViz drops all when time goes back
-MOST_MANIFOLDS = 24  # more would not be legible, and each point of a marker is a Python object
+MANIFOLDS_PERIOD_SECONDS = 2.0  # they are sent again even if unchanged, as RViz drops all when time goes back
+MAX_DRAWN_CLASSES = 24  # more would not be legible, and each point of a marker is a Python object
 EVENTS_DEPTH = 100
 
 
-class Herald:
+class StatusPublisher:
     """Works on a thread of its own, so that none of this holds up the labels."""
 
     def __init__(self, node: "ClusteringNode") -> None:
         self._node = node
         self._events = node.advertise("events", TYPES.String, EVENTS_DEPTH)
-        self._worker = ThreadedQueue("herald")
+        self._worker = ThreadedQueue("status")
         self.start, self.stop = self._worker.start, self._worker.stop
-        self._roster: Roster | None = None
         self._names: dict[int, str] | None = None
         self._drawn = 0.0
 
@@ -44,14 +42,13 @@ class Herald:
             text = json.dumps(asdict(event), ensure_ascii=False)
             node.get_logger().info(text)
             self._events.publish(TYPES.String(data=text))
-        roster = node.memory.store.catalogue.roster
-        if node.vision and roster is not self._roster:
-            self._roster = roster
-            self._publish_names({item: roster.classes.name(item) for item in roster.classes.members})
-        if time.monotonic() - self._drawn > MANIFOLDS_PERIOD and any(
+        names = node.memory.class_names()
+        if node.vision:
+            self._publish_names(dict(names))
+        if time.monotonic() - self._drawn > MANIFOLDS_PERIOD_SECONDS and any(
             one.manifolds.has_subscribers for one in node.sources
         ):
-            self._publish_manifolds(roster.classes.members)
+            self._publish_manifolds(names)
 
     def _publish_names(self, names: dict[int, str]) -> None:
         if names != self._names:
@@ -60,10 +57,10 @@ class Herald:
                 source.publish_names(header(TYPES, self._node.now(), ""), names)
 
     def _publish_manifolds(self, classes: Iterable[int]) -> None:
-        """Of the classes in view, and then of the newest."""
+        """Draw the classes in view first, and then the newest."""
         self._drawn = time.monotonic()
         in_view = set().union(*(source.in_view for source in self._node.sources))
         ids = sorted(classes, key=lambda one: (one not in in_view, -one))
-        summaries = self._node.memory.summaries(sorted(ids[:MOST_MANIFOLDS]), thumbnails=False)
+        summaries = self._node.memory.summaries(sorted(ids[:MAX_DRAWN_CLASSES]), thumbnails=False)
         for source in self._node.sources:
             source.publish_manifolds(summaries)
