@@ -1,4 +1,4 @@
-"""The same real scenes in each driver's form and as clouds: are the objects the same, and what does decoding cost?"""
+"""Measure segmentation accuracy and decoding time for the same real scenes, in each driver's form and as clouds."""
 
 import sys
 import time

@@ -1,1 +1,1 @@
-"""Bags, folders, clouds, videos and the simulator → frames."""
+"""Read every form of input: bags, folders, point clouds, videos, crops and the simulator."""

@@ -15,7 +15,7 @@ from mgc_ros.support.geometry import quaternions_of
 from mgc_ros.support.stamps import FRAME_PERIOD
 
 Self = TypeVar("Self", bound="BagWriter")
-VERSION: Final = 8  # of the metadata: the last that Humble can read
+METADATA_VERSION: Final = 8  # the newest that Humble can read
 CAMERA_TOPICS = ("rgb/image", "depth/image", "camera_info")
 
 
@@ -25,7 +25,7 @@ class BagWriter:
     def __init__(self, path: Path | str, storage: str = "mcap") -> None:
         if Path(path).exists():
             raise InputError(f"{path} exists already, and a bag is never written over")
-        self._writer = Writer(path, version=VERSION, storage_plugin=StoragePlugin[storage.upper()])
+        self._writer = Writer(path, version=METADATA_VERSION, storage_plugin=StoragePlugin[storage.upper()])
         self._connections: dict[str, Any] = {}
         self._time = self._offset = 0
 
@@ -37,26 +37,35 @@ class BagWriter:
         self._writer.close()  # after an error too: what was written stays readable
 
     def write(self, messages: Iterable[tuple[str, Any]], stamp: int) -> None:
-        """Record topics and their messages at `stamp`, or, where stamps have jumped back, after what came before."""
+        """Record (topic, message) pairs at `stamp`, in nanoseconds.
+
+        If the stamps jump back, an offset is added from then on, so that the bag's time keeps increasing.
+        """
         if stamp + self._offset < self._time:
             self._offset = self._time + FRAME_PERIOD - stamp
         self._time = stamp + self._offset
         for topic, message in messages:
-            kind = message.__msgtype__
+            message_type = message.__msgtype__
             if topic not in self._connections:
-                self._connections[topic] = self._writer.add_connection(topic, kind, typestore=TYPES.store)
-            self._writer.write(self._connections[topic], self._time, TYPES.store.serialize_cdr(message, kind))
+                self._connections[topic] = self._writer.add_connection(topic, message_type, typestore=TYPES.store)
+            self._writer.write(self._connections[topic], self._time, TYPES.store.serialize_cdr(message, message_type))
 
 
 def write_frames(path: Path | str, frames: Iterable[Frame], namespace: str = "/mgc", storage: str = "mcap") -> None:
-    """A bag of the segmentation node's input topics. `storage` is `mcap` or `sqlite3`."""
+    """Write frames to a new ROS 2 bag, on the segmentation node's input topics.
+
+    path: the bag's folder. If it exists already, `InputError` is raised.
+    frames: each is written at its own stamp. A frame that has a pose also writes it to `/tf`.
+    namespace: goes before the topics `rgb/image`, `depth/image` and `camera_info`.
+    storage: `mcap` or `sqlite3`.
+    """
     topics = [f"{namespace}/{topic}" for topic in CAMERA_TOPICS]
     with BagWriter(path, storage) as bag:
         for frame in frames:
-            # What the images depend on goes first, so that a node which hears the replay can use the very first ones.
+            # TF and the calibration go before the images, so that a node can use the first images of a replay.
             messages = list(zip(topics, camera_messages(TYPES, frame), strict=True))[::-1]
             if optical_frame(frame) != frame.frame_id:
-                head, turn = header(TYPES, frame.stamp, frame.frame_id), quaternions_of(frame.pose[:3, :3])
-                link = transform(TYPES, head, optical_frame(frame), frame.pose[:3, 3], turn)
+                head, rotation = header(TYPES, frame.stamp, frame.frame_id), quaternions_of(frame.pose[:3, :3])
+                link = transform(TYPES, head, optical_frame(frame), frame.pose[:3, 3], rotation)
                 messages.insert(0, ("/tf", TYPES.TFMessage(transforms=[link])))
             bag.write(messages, frame.stamp)

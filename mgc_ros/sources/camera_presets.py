@@ -1,4 +1,4 @@
-"""The topics of each driver, as its own launch file names them. Launch files import this, so it stays light."""
+"""The default topic names of each camera driver. Launch files import this, so it imports nothing slow."""
 
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from mgc_ros.sources.settings import InputSettings
 
-TRANSPORTS = ("/compressed", "/compressedDepth")
+TRANSPORTS = ("/compressed", "/compressedDepth")  # what `image_transport` appends to a compressed topic's name
 NO_TOPIC = "none"
 
 
 @dataclass(frozen=True)
 class Preset:
+    """The topics of one camera: colour, depth, and the `CameraInfo` of each."""
+
     colour: str = ""
     depth: str = ""
     info: str = ""
@@ -30,7 +32,7 @@ def info_beside(topic: str) -> str:
 
 
 def is_rectified(topic: str) -> bool:
-    """Nothing in a message says so; by the convention of `image_proc`, its topic does."""
+    """Whether the topic's name says that its images are rectified, as in `image_proc`. No message field says so."""
     return any("rect" in part.split("_") or "rectified" in part for part in topic.split("/"))
 
 
@@ -55,7 +57,7 @@ PRESETS = {
 
 
 def topics_of(settings: "InputSettings") -> Preset:
-    """The preset's topics with the user's own laid over them; empty where neither names one."""
+    """The preset's topics, replaced by any that the user has named. A topic that neither names is empty."""
     topics = PRESETS.get(settings.camera, Preset())
     if settings.colour_topic:
         topics = replace(topics, colour=settings.colour_topic, info=info_beside(settings.colour_topic))

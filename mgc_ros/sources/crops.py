@@ -1,8 +1,8 @@
-"""Folders of pictures of single objects, in the layout of the Washington RGB-D Object Dataset.
+"""Read and write folders of crops (pictures of single objects), in the Washington RGB-D Object Dataset's layout.
 
 Beside `NAME_crop.png` there may be `NAME_depthcrop.png` (16-bit millimetres), `NAME_maskcrop.png`, `NAME_loc.txt` (the
-crop's corner `x,y` in a Kinect frame, from 1) and `NAME_camera.txt` (`fx,fy,cx,cy` in the crop's own pixels, then
-perhaps the support plane's `a,b,c,d`).
+crop's corner `x,y` in a Kinect frame, counted from 1) and `NAME_camera.txt` (`fx,fy,cx,cy` in the crop's own pixels,
+optionally followed by the support plane's `a,b,c,d`).
 """
 
 import logging
@@ -21,8 +21,8 @@ from mgc_ros.sources.decoding.pictures import read_picture
 from mgc_ros.sources.files.folders import PICTURE_SUFFIXES
 from mgc_ros.sources.files.foreground import foreground
 
-KINECT = Camera(570.3, 570.3, 319.5, 239.5)  # the camera of the Washington set, which its files do not state
-COMPANIONS = ("_depthcrop", "_maskcrop")
+WASHINGTON_CAMERA = Camera(570.3, 570.3, 319.5, 239.5)  # a Kinect; the data set's files do not state it
+COMPANION_ENDINGS = ("_depthcrop", "_maskcrop")
 
 log = logging.getLogger(__name__)
 
@@ -39,9 +39,14 @@ def crop_paths(folder: Path | str) -> list[Path]:
 
 
 def read_crops(folder: Path | str, paths: Iterable[Path] | None = None) -> Iterator[tuple[str, Crop]]:
-    """Each picture's path below the folder, and its crop. One that cannot be read is logged by name and skipped.
+    """Read the pictures in a folder and its subfolders as crops.
 
-    `paths` picks some of `crop_paths(folder)`.
+    folder: holds plain pictures, or crops in the layout that this module describes.
+    paths: those of `crop_paths(folder)` to read; by default all of them, in sorted order.
+
+    Yields each picture's path relative to `folder`, and its `Crop`: (height, width, 3) uint8 BGR colour, a (height,
+    width) bool mask and, if there is a depth file, (height, width) float32 depth in metres. A picture that cannot be
+    read is logged and skipped. Raises `InputError` if none can be read.
     """
     found = False
     faults: list[str] = []  # held back until a good picture shows that the folder as a whole is not at fault
@@ -60,7 +65,7 @@ def read_crops(folder: Path | str, paths: Iterable[Path] | None = None) -> Itera
 
 
 def read_crop(path: Path) -> Crop:
-    """One picture with whatever lies beside it. With no mask file and no transparency, the object is looked for."""
+    """Read one picture and its companion files. With no mask file and no transparency, the mask is estimated."""
     colour, mask = _colour_and_opacity(path)
     depth = camera = plane = None
     if path.stem.endswith("_crop"):
@@ -88,7 +93,7 @@ def write_crop(stem: Path | str, crop: Crop) -> None:
 
 
 def _pictures_below(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-    """Links are followed, as people pick a part of a set by linking its folders, but not round a loop."""
+    """Symbolic links are followed, since people select part of a data set by linking its folders. Loops are not."""
     if (real := folder.resolve()) in above:
         return
     for entry in os.scandir(folder):
@@ -97,12 +102,12 @@ def _pictures_below(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
             continue
         if entry.is_dir():
             yield from _pictures_below(folder / entry.name, (*above, real))
-        elif suffix.lower() in PICTURE_SUFFIXES and not stem.endswith(COMPANIONS):
+        elif suffix.lower() in PICTURE_SUFFIXES and not stem.endswith(COMPANION_ENDINGS):
             yield folder / entry.name
 
 
 def _colour_and_opacity(path: Path) -> tuple[np.ndarray, np.ndarray | None]:
-    """The picture, and its opaque part if it is cut out."""
+    """The BGR picture, and the mask of its opaque pixels if it is partly transparent."""
     if path.suffix.lower() in (".jpg", ".jpeg"):  # never transparent, and only this flag turns a photograph upright
         return read_picture(path, cv2.IMREAD_COLOR), None
     image = np.atleast_3d(read_picture(path, cv2.IMREAD_UNCHANGED))
@@ -132,8 +137,10 @@ def _geometry(stem: Path, colour: np.ndarray) -> tuple[Camera, np.ndarray | None
         return Camera(*numbers[:4]), np.array(numbers[4:]) if numbers[4:] else None
     if (path := Path(f"{stem}_loc.txt")).exists():
         x, y = _numbers(path, (2,))
-        return KINECT.cropped(round(x) - 1, round(y) - 1), None
-    return Camera(KINECT.fx, KINECT.fy, (colour.shape[1] - 1) / 2, (colour.shape[0] - 1) / 2), None
+        return WASHINGTON_CAMERA.cropped(round(x) - 1, round(y) - 1), None
+    return Camera(
+        WASHINGTON_CAMERA.fx, WASHINGTON_CAMERA.fy, (colour.shape[1] - 1) / 2, (colour.shape[0] - 1) / 2
+    ), None
 
 
 def _numbers(path: Path, counts: tuple[int, ...]) -> list[float]:

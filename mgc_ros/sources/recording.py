@@ -8,11 +8,11 @@ from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Frame
 from mgc_ros.sources.files.cloud_files import CLOUD_SUFFIXES, cloud_jobs
 from mgc_ros.sources.files.folders import files_in, frames_folder, tum_folder
-from mgc_ros.sources.jobs import Jobs
+from mgc_ros.sources.jobs import FrameJobs
 from mgc_ros.sources.settings import InputSettings
 
 BAG_SUFFIXES = (".mcap", ".db3", ".bag", ".active", ".zstd")  # a ROS 1 recorder that is killed leaves NAME.bag.active
-REPORTED = 10  # bad frames that are named one by one
+MAX_REPORTED_FRAMES = 10  # bad frames that are named one by one
 log = logging.getLogger(__name__)
 
 
@@ -22,7 +22,7 @@ class Recording:
     If no frame at all can be read, iterating raises `InputError` with the first one's cause.
     """
 
-    def __init__(self, jobs: Jobs) -> None:
+    def __init__(self, jobs: FrameJobs) -> None:
         self._jobs = jobs
         self.count: int | None = len(jobs)  # for a bag, an upper bound
         self.skipped = 0
@@ -33,7 +33,7 @@ class Recording:
         for outcome in self._outcomes():
             if isinstance(outcome, str):
                 self.skipped += 1
-                unreported += [outcome] if self.skipped <= REPORTED else []
+                unreported += [outcome] if self.skipped <= MAX_REPORTED_FRAMES else []
             else:
                 readable = True
             while readable and unreported:
@@ -42,8 +42,8 @@ class Recording:
                 yield outcome
         if not readable:
             raise InputError(unreported[0] if unreported else "the input has no frames")
-        if self.skipped > REPORTED:
-            log.warning("skipped %d more bad frames", self.skipped - REPORTED)
+        if self.skipped > MAX_REPORTED_FRAMES:
+            log.warning("skipped %d more bad frames", self.skipped - MAX_REPORTED_FRAMES)
 
     def _outcomes(self) -> Iterator[Frame | str]:
         for name, run in self._jobs:
@@ -54,7 +54,15 @@ class Recording:
 
 
 def open_recording(path: Path | str, settings: InputSettings | None = None) -> Recording:
-    """A frames folder, a TUM folder, a bag or one of its files, or a PCD or PLY file or a folder of them."""
+    """Open a recording. Its frames are decoded one by one, as the result is iterated over.
+
+    path: a frames folder, a TUM folder, a bag or one of its files, or a PCD or PLY file or a folder of them.
+    settings: what the input does not say itself, such as which topics to read or a calibration.
+
+    Each `Frame` has rectified (height, width, 3) uint8 BGR `colour`, (height, width) float32 `depth` in metres that is
+    registered to it and 0 where unknown, a pinhole `camera`, and a `stamp` in nanoseconds. Raises `InputError` if the
+    path is none of these forms, or cannot be used with these settings.
+    """
     path, settings = Path(path), settings or InputSettings()
     if not path.exists():
         raise InputError(f"{path} does not exist")

@@ -1,4 +1,4 @@
-"""What a user may have to say about the input, where the input does not say it itself."""
+"""The settings that describe an input: its topics, calibration, depth unit and fixed frame."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,10 @@ AUTO_YES_NO = ("auto", "yes", "no")
 
 @dataclass(frozen=True)
 class InputSettings(Settings):
-    """Numbers that are all 0, and empty texts, leave the matter to the input."""
+    """How to read an input. Each field below has its meaning, unit and range.
+
+    An empty text, or numbers that are all 0, mean that the value is taken from the input itself.
+    """
 
     camera: str = setting("auto", "The driver whose topics are taken", choices=("auto", *PRESETS))
     colour_topic: str = setting("", "The colour images; `none` works from depth alone")

@@ -1,4 +1,4 @@
-"""Colour images from a video file or a folder of pictures."""
+"""Read colour images from a video file or a folder of pictures."""
 
 import logging
 import os
@@ -15,15 +15,19 @@ from mgc_ros.sources.decoding.pictures import read_picture
 from mgc_ros.sources.files.folders import PICTURE_SUFFIXES, files_in
 
 FFMPEG_QUIET = "-8"
-USUAL_RATE = 30.0
+DEFAULT_RATE_HZ = 30.0
 TEXT_CODEC = cv2.VideoWriter.fourcc(*"ansi")  # FFmpeg plays a text file as a film of a terminal
-LONGEST_GAP = 300  # failed reads in a row that mean the end of the file, which OpenCV does not tell from damage
-MOSTLY = 0.9  # of the frames in the header, whose count may be an estimate
+MAX_FAILED_READS = 300  # this many in a row mean the end of the file, which OpenCV reports just as it does damage
+MIN_DECODED_SHARE = 0.9  # of the header's frame count, which may be an estimate; fewer frames give a warning
 log = logging.getLogger(__name__)
 
 
 def read_video(path: Path | str) -> Iterator[np.ndarray]:
-    """Each frame as (height, width, 3) uint8 BGR. A folder is read in natural order, and its sizes may differ."""
+    """Read a video file, or a folder of pictures in natural order (2 before 10).
+
+    Yields each image as (height, width, 3) uint8 BGR; a folder's pictures may differ in size. A video's damaged frames
+    are replaced by the next good one, with a warning. Raises `InputError` if `path` cannot be read.
+    """
     path = Path(path)
     if path.is_dir():
         return (read_picture(picture, cv2.IMREAD_COLOR) for picture in _pictures(path))
@@ -31,21 +35,21 @@ def read_video(path: Path | str) -> Iterator[np.ndarray]:
 
 
 def frame_count(path: Path | str) -> int | None:
-    """For progress bars only: a video's header may be wrong."""
+    """The number of frames, or None if it is unknown. For progress bars only: a video's header may be wrong."""
     path = Path(path)
     count = len(_pictures(path)) if path.is_dir() else int(_open(path).get(cv2.CAP_PROP_FRAME_COUNT))
     return count if count > 0 else None
 
 
 def frame_rate(path: Path | str) -> float:
-    """Frames a second."""
+    """Frames a second; 30 for a folder, or for a video that does not state its rate."""
     path = Path(path)
     rate = 0.0 if path.is_dir() else _open(path).get(cv2.CAP_PROP_FPS)
-    return rate if rate > 0 else USUAL_RATE
+    return rate if rate > 0 else DEFAULT_RATE_HZ
 
 
 def opencv_name(path: Path) -> str:
-    """The path for a video reader or writer: absolute, so never taken for a URL, and UTF-8, or OpenCV would crash."""
+    """The path as text for OpenCV: absolute, so that it is never taken for a URL, and UTF-8, or OpenCV crashes."""
     try:
         return os.fsencode(path.resolve()).decode()
     except UnicodeDecodeError as error:
@@ -74,9 +78,9 @@ def _open(path: Path) -> cv2.VideoCapture:
 
 def _decode(capture: cv2.VideoCapture, path: Path) -> Iterator[np.ndarray]:
     """The next good frame stands in for damaged ones, so that later frames keep their numbers."""
-    promised, good, damaged, gap = int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0, 0, 0
+    declared, good, damaged, gap = int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0, 0, 0
     try:
-        while gap < LONGEST_GAP:
+        while gap < MAX_FAILED_READS:
             decoded, image = capture.read()
             if decoded:
                 yield from repeat(image, gap + 1)
@@ -86,5 +90,5 @@ def _decode(capture: cv2.VideoCapture, path: Path) -> Iterator[np.ndarray]:
         capture.release()
     if not good:
         raise InputError(f"{path} holds no frame that can be decoded")
-    if damaged or good < MOSTLY * promised:
-        log.warning("%s may be damaged or cut off: %d of its %d frames could be decoded", path, good, promised)
+    if damaged or good < MIN_DECODED_SHARE * declared:
+        log.warning("%s may be damaged or cut off: %d of its %d frames could be decoded", path, good, declared)

@@ -1,4 +1,4 @@
-"""The same few frames in every kind of bag."""
+"""Write frames as a bag in each storage format and compression."""
 
 import drivers
 from rosbags import rosbag1, rosbag2
@@ -6,7 +6,7 @@ from rosbags.typesys import Stores
 
 from mgc_ros.sources.bags.message_types import TYPES, MessageTypes
 
-KINDS = [
+BAG_FORMATS = [
     "mcap",
     "mcap storage",
     "mcap message",
@@ -21,9 +21,9 @@ KINDS = [
 ROS1 = MessageTypes(Stores.ROS1_NOETIC)
 
 
-def write_bag(path, frames, kind):
-    """Gives the file that holds the messages. `kind` is the storage, then how it is compressed."""
-    storage, *compression = kind.upper().split()
+def write_bag(path, frames, bag_format):
+    """Gives the file that holds the messages. `bag_format` is the storage, then how it is compressed."""
+    storage, *compression = bag_format.upper().split()
     types = ROS1 if storage == "ROS1" else TYPES
     if storage == "ROS1":
         writer, serialise = rosbag1.Writer(path.with_suffix(".bag")), types.store.serialize_ros1

@@ -1,6 +1,6 @@
 """A frame, as each camera driver would publish it. Nothing here uses the code that it is meant to test.
 
-`types` has the message classes as attributes: `mgc_ros.sources.bag_types.TYPES`, or rclpy's own.
+`types` has the message classes as attributes: `mgc_ros.sources.bags.message_types.TYPES`, or rclpy's own.
 """
 
 import struct

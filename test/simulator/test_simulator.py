@@ -1,3 +1,5 @@
+"""The simulator's geometry, noise and repeatability."""
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st

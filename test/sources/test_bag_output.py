@@ -1,3 +1,5 @@
+"""Bags of frames and of results are written, and can be read back."""
+
 from dataclasses import replace
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""Bags are read in every format, and a damaged bag gives what is left of it."""
+
 import shutil
 import sqlite3
 from contextlib import closing
@@ -5,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from bag_writers import KINDS, ROS1, write_bag
+from bag_writers import BAG_FORMATS, ROS1, write_bag
 from recordings import read, same, small
 from rosbags import rosbag1
 
@@ -20,9 +22,9 @@ MANY = [
 ]
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_every_kind_of_bag_as_a_folder_and_as_a_bare_file(kind, tmp_path, caplog):
-    file = write_bag(tmp_path / "bag", FRAMES, kind)
+@pytest.mark.parametrize("bag_format", BAG_FORMATS)
+def test_every_bag_format_as_a_folder_and_as_a_bare_file(bag_format, tmp_path, caplog):
+    file = write_bag(tmp_path / "bag", FRAMES, bag_format)
     for path in file, file.parent:
         frames = read(path)
         assert same(frames, FRAMES) and frames[0].camera == FRAMES[0].camera
@@ -30,9 +32,9 @@ def test_every_kind_of_bag_as_a_folder_and_as_a_bare_file(kind, tmp_path, caplog
     assert not caplog.messages
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_cut_off_bag_gives_what_is_left(kind, tmp_path, caplog):
-    file = write_bag(tmp_path / "bag", MANY, kind)
+@pytest.mark.parametrize("bag_format", BAG_FORMATS)
+def test_a_cut_off_bag_gives_what_is_left(bag_format, tmp_path, caplog):
+    file = write_bag(tmp_path / "bag", MANY, bag_format)
     file.write_bytes(file.read_bytes()[: file.stat().st_size * 7 // 10 + 1])
     (file.parent / "metadata.yaml").unlink(missing_ok=True)
     frames = read(file.parent)
@@ -40,14 +42,15 @@ def test_a_cut_off_bag_gives_what_is_left(kind, tmp_path, caplog):
     assert "cut off" in caplog.text
 
 
-@pytest.mark.parametrize("kind", ["mcap", "sqlite3", "ros1"])
-def test_a_split_bag_is_read_in_order(kind, tmp_path):
+@pytest.mark.parametrize("bag_format", ["mcap", "sqlite3", "ros1"])
+def test_a_split_bag_is_read_in_order(bag_format, tmp_path, caplog):
     (tmp_path / "whole").mkdir()
     for number, part in (2, FRAMES[:2]), (9, FRAMES[2:4]), (10, FRAMES[4:]):
-        file = write_bag(tmp_path / f"part{number}", part, kind)
+        file = write_bag(tmp_path / f"part{number}", part, bag_format)
         file.rename(tmp_path / "whole" / f"run_{number}{file.suffix}")
     (tmp_path / "whole" / f"run_11{file.suffix}").touch()
     assert same(read(tmp_path / "whole"), FRAMES)
+    assert len(caplog.messages) == 1 and "run_11" in caplog.text
 
 
 def test_a_damaged_chunk_costs_only_its_own_frames(tmp_path, caplog):
@@ -57,6 +60,7 @@ def test_a_damaged_chunk_costs_only_its_own_frames(tmp_path, caplog):
     file.write_bytes(content)
     frames = read(file)
     assert 15 <= len(frames) < 20 and same(frames[-3:], MANY[17:20]) and "damaged" in caplog.text
+    assert "Invalid data stream" in caplog.text  # the warning names the decompressor's error
 
 
 def test_messages_still_in_sqlites_log_are_read(tmp_path):

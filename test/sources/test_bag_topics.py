@@ -1,3 +1,5 @@
+"""A bag's camera topics, calibration and TF are found, or the user is told what to give."""
+
 from dataclasses import replace
 
 import drivers
@@ -146,7 +148,7 @@ def test_the_real_kinect_and_realsense_bags_need_no_option(data):
     assert round(realsense.camera.fx) == 613 and np.mean(realsense.depth > 0) > 0.9
 
 
-def test_the_real_bags_with_no_calibration_are_refused_and_cured(data):
+def test_the_real_bags_with_no_calibration_are_refused_until_an_option_is_given(data):
     frames = []
     for name in "spot_raw.bag", "spot_compressed.bag", "spot_compressed_depth.bag":
         with pytest.raises(InputError, match=r"no camera_info.*--intrinsics"):

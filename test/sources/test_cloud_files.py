@@ -1,3 +1,5 @@
+"""PCD and PLY files are read in every form, or refused with the cause."""
+
 import numpy as np
 import pytest
 from cloud_writers import pcd, ply

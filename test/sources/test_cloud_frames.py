@@ -1,3 +1,5 @@
+"""A point cloud is drawn as the frame of the camera that took it."""
+
 from dataclasses import astuple, replace
 
 import cv2
@@ -12,9 +14,9 @@ from scipy.spatial import cKDTree
 from mgc_ros.errors import InputError
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.sources.bags.message_types import TYPES
+from mgc_ros.sources.projection.cloud import AXIS_CONVENTIONS
 from mgc_ros.sources.projection.cloud_messages import frame_from_message
 from mgc_ros.sources.projection.projector import Projector
-from mgc_ros.sources.projection.view import AXES
 from mgc_ros.support.geometry import euler_matrix
 
 SMALL = small()
@@ -61,7 +63,7 @@ def test_zeros_are_invalid_points_too():
     assert same([frame_of(np.nan_to_num(GRID), SMALL.colour)], [SMALL])
 
 
-@pytest.mark.parametrize("axes", AXES)
+@pytest.mark.parametrize("axes", AXIS_CONVENTIONS)
 def test_a_shuffled_cloud_finds_its_pixels_whichever_way_it_points(axes):
     order = np.random.default_rng(1).permutation(VALID.sum())
     frame = frame_of(GRID[VALID][order] @ axes.T, SMALL.colour[VALID][order])
@@ -110,7 +112,7 @@ def test_a_cloud_with_no_valid_point_has_no_depth(points):
     assert not frame.depth.any() and (frame.colour == 128).all()
 
 
-def test_a_cloud_in_millimetres_is_refused_and_cured():
+def test_a_cloud_in_millimetres_is_refused_until_an_option_is_given():
     with pytest.raises(InputError, match="--depth-unit"):
         frame_of(1000 * GRID)
     assert np.allclose(frame_of(1000 * GRID, projector=Projector(0.001)).depth, SMALL.depth)

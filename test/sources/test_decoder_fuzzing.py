@@ -145,7 +145,7 @@ def test_camera_yaml(tmp_path):
     fuzz_file(write_folder(tmp_path, [SMALL]) / "camera.yaml", calibration_text(SMALL).encode(), tmp_path)
 
 
-@pytest.mark.parametrize("kind", ["mcap", "mcap storage", "sqlite3", "ros1", "ros1 lz4"])
-def test_bags(kind, tmp_path):
-    file = write_bag(tmp_path / "bag", [SMALL, small(1)], kind)
+@pytest.mark.parametrize("bag_format", ["mcap", "mcap storage", "sqlite3", "ros1", "ros1 lz4"])
+def test_bags(bag_format, tmp_path):
+    file = write_bag(tmp_path / "bag", [SMALL, small(1)], bag_format)
     fuzz_file(file, file.read_bytes())

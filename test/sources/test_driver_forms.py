@@ -1,3 +1,5 @@
+"""Every imitated camera driver gives the same frame after rectification and registration."""
+
 from dataclasses import replace
 from functools import cache
 
@@ -19,7 +21,7 @@ from mgc_ros.sources.settings import InputSettings
 SMALL = small()
 
 
-def through(tmp_path, messages, **settings):
+def frame_through_bag(tmp_path, messages, **settings):
     (frame,) = read(record(tmp_path / "bag", [table().frame], lambda _: messages), **settings)
     return frame
 
@@ -44,7 +46,7 @@ def centres():
 
 @pytest.mark.parametrize("name", drivers.DRIVERS)
 def test_every_driver_gives_the_same_scene_and_objects(name, tmp_path):
-    frame = through(tmp_path, drivers.publish(name, table().frame, TYPES))
+    frame = frame_through_bag(tmp_path, drivers.publish(name, table().frame, TYPES))
     seen = (frame.depth > 0) & (expected(frame, table().frame.depth) > 0)
     assert seen.sum() > 0.7 * np.count_nonzero(expected(frame, table().frame.depth))
     assert misplaced(frame) < 0.02
@@ -70,31 +72,36 @@ def test_a_users_topic_replaces_the_presets_and_brings_its_own_info():
 
 def test_a_kinect_that_differs_from_its_drivers_calibration_is_aligned(tmp_path):
     messages = drivers.kinect(TYPES, table().frame, turn=(0.015, -0.02, 0))
-    assert misplaced(through(tmp_path / "a", messages)) < 0.03
-    assert misplaced(through(tmp_path / "b", messages, depth_to_colour=(-0.025, 0, 0, 0, 0, 0))) > 0.1
-    assert misplaced(through(tmp_path / "c", messages, depth_to_colour=(-0.025, 0, 0, 0.015, -0.02, 0))) < 0.02
+    assert misplaced(frame_through_bag(tmp_path / "a", messages)) < 0.03
+    assert misplaced(frame_through_bag(tmp_path / "b", messages, depth_to_colour=(-0.025, 0, 0, 0, 0, 0))) > 0.1
+    assert (
+        misplaced(frame_through_bag(tmp_path / "c", messages, depth_to_colour=(-0.025, 0, 0, 0.015, -0.02, 0))) < 0.02
+    )
 
 
 def test_the_lag_of_a_turning_kinect_is_not_kept_as_its_shift():
     frame, alignment = table().frame, EdgeAlignment()
     for step in range(4):
-        alignment.look(np.roll(frame.colour, 12 * step + 8, 1), np.roll(frame.depth, 12 * step, 1))
+        alignment.update(np.roll(frame.colour, 12 * step + 8, 1), np.roll(frame.depth, 12 * step, 1))
     assert alignment.shift == (0, 0)
 
 
-def test_unregistered_depth_with_no_transform_is_refused_and_cured(tmp_path):
+def test_unregistered_depth_with_no_transform_is_refused_until_an_option_is_given(tmp_path):
     messages = drivers.orbbec(TYPES, table().frame)[1:]
     with pytest.raises(InputError, match=r"not registered.*camera_depth_optical_frame.*--depth-to-colour"):
-        through(tmp_path / "a", messages)
-    assert misplaced(through(tmp_path / "b", messages, depth_to_colour=(-0.025, 0, 0.001, 0, 0.01, 0.004))) < 0.02
+        frame_through_bag(tmp_path / "a", messages)
+    assert (
+        misplaced(frame_through_bag(tmp_path / "b", messages, depth_to_colour=(-0.025, 0, 0.001, 0, 0.01, 0.004)))
+        < 0.02
+    )
 
 
 def test_one_calibration_under_two_frame_names_is_not_believed_against_the_images(tmp_path):
     frame = table().frame
     messages = drivers.unregistered(TYPES, frame, "/c/image", "/d/image", frame.camera, (480, 640), (-0.035, 0, 0))
-    assert misplaced(through(tmp_path / "a", messages)) < 0.02
+    assert misplaced(frame_through_bag(tmp_path / "a", messages)) < 0.02
     with pytest.raises(InputError, match=r"pixels off from colour.*--depth-to-colour"):
-        through(tmp_path / "b", messages[1:])
+        frame_through_bag(tmp_path / "b", messages[1:])
 
 
 def assemble(depth=SMALL.depth, depth_frame="camera", info=True, depth_info=None, **settings):
@@ -129,14 +136,14 @@ def test_depth_of_another_shape_needs_its_own_calibration():
     assert np.allclose(depth[5:25], SMALL.depth[5:25]) and not depth[:5].any()
 
 
-def test_a_missing_or_empty_calibration_is_refused_and_cured():
+def test_a_missing_or_empty_calibration_is_refused_until_an_option_is_given():
     for info, cause in (None, "no camera_info"), (TYPES.CameraInfo(), "uncalibrated"):
         with pytest.raises(InputError, match=f"{cause}.*--intrinsics"):
             assemble(info=info)
         assert assemble(info=info, intrinsics=(42, 43, 19, 14.25)).camera == SMALL.camera
 
 
-def test_depth_in_the_wrong_unit_is_refused_and_cured():
+def test_depth_in_the_wrong_unit_is_refused_until_an_option_is_given():
     with pytest.raises(InputError, match=r"implausible depth.*--depth-unit"):
         assemble(SMALL.depth * 1000)
     assert np.allclose(assemble(SMALL.depth * 1000, depth_unit=0.001).depth, SMALL.depth)

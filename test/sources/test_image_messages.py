@@ -1,3 +1,5 @@
+"""Image messages are decoded in every encoding, layout and compression."""
+
 import struct
 import tracemalloc
 import zlib

@@ -1,3 +1,5 @@
+"""Frames folders and TUM folders are read, and their bad frames are skipped."""
+
 import threading
 
 import cv2
@@ -99,7 +101,7 @@ def test_a_bad_camera_yaml_is_refused_with_its_cause(tmp_path, old, new, cause):
         read(tmp_path)
 
 
-def test_a_folder_with_no_calibration_is_refused_and_cured(tmp_path):
+def test_a_folder_with_no_calibration_is_refused_until_an_option_is_given(tmp_path):
     (write_folder(tmp_path, FRAMES) / "camera.yaml").rename(tmp_path / "other.yaml")
     with pytest.raises(InputError, match="--calibration"):
         read(tmp_path)

@@ -1,3 +1,5 @@
+"""Videos are read whole, damaged or cut off."""
+
 import cv2
 import numpy as np
 import pytest

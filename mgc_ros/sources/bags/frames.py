@@ -1,4 +1,4 @@
-"""A bag's messages → frames."""
+"""Turn a bag's messages into frames."""
 
 import logging
 from collections.abc import Iterator
@@ -18,18 +18,18 @@ from mgc_ros.sources.bags.storage import Bag
 from mgc_ros.sources.bags.topics import find_topics
 from mgc_ros.sources.camera.approximate_sync import Pair
 from mgc_ros.sources.camera.tf_tree import TransformTree
-from mgc_ros.sources.jobs import Job, failing
+from mgc_ros.sources.jobs import FrameJob, failing
 from mgc_ros.sources.settings import InputSettings
 from mgc_ros.support.geometry import inverse, pose_of
 
 # The RealSense SDK records bags of its own design: no TF, no frame ids, and the depth unit as an option.
 SDK_IMAGE, SDK_EXTRINSICS, SDK_UNIT = "/image/data", "/tf/0", "/option/Depth Units/value"
-USUAL_UNPAIRED = 2  # one at each end of a recording
+EXPECTED_UNPAIRED_IMAGES = 2  # one at each end of a recording
 log = logging.getLogger(__name__)
 
 
 class BagFrames:
-    """The jobs that each make one frame. Each must be run before the next is asked for."""
+    """One job for each frame of a bag. Each job must be run before the next is asked for."""
 
     def __init__(self, paths: list[Path], settings: InputSettings) -> None:
         self._bag = Bag(paths)
@@ -42,11 +42,11 @@ class BagFrames:
         """The most frames that there can be."""
         return min(self._bag.counts[topic] for topic in self._streams)
 
-    def __iter__(self) -> Iterator[Job]:
+    def __iter__(self) -> Iterator[FrameJob]:
         assembler = FrameAssembler(self._settings, self._lookup)
         if self._settings.points_topic:
             for index, record in enumerate(self._bag.records(self._streams)):
-                yield Job(str(index), partial(self._cloud_frame, assembler, record))
+                yield FrameJob(str(index), partial(self._cloud_frame, assembler, record))
         else:
             yield from self._image_jobs(assembler)
         self._bag.warn_of_damage()
@@ -54,13 +54,13 @@ class BagFrames:
     def _cloud_frame(self, assembler: FrameAssembler, record: Record) -> Frame:
         return assembler.cloud_frame(self._bag.message(record), record.received)
 
-    def _image_jobs(self, assembler: FrameAssembler) -> Iterator[Job]:
+    def _image_jobs(self, assembler: FrameAssembler) -> Iterator[FrameJob]:
         made = 0
         for made, pair in enumerate(self._pairs(assembler), 1):
-            yield Job(str(made - 1), partial(assembler.frame, pair) if isinstance(pair, Pair) else failing(pair))
+            yield FrameJob(str(made - 1), partial(assembler.frame, pair) if isinstance(pair, Pair) else failing(pair))
         if not made:
             raise InputError(assembler.why_unpaired())
-        if len(self) - made > USUAL_UNPAIRED:
+        if len(self) - made > EXPECTED_UNPAIRED_IMAGES:
             log.warning(
                 "%d of %d images had no partner near enough in time; see --max-skew", len(self) - made, len(self)
             )
@@ -104,7 +104,10 @@ class BagFrames:
 
     @cached_property
     def _transforms(self) -> TransformTree:
-        """Read on first use, in a pass of its own: most recordings need none, and an image needs later ones too."""
+        """The TF tree, read on first use in a separate pass.
+
+        Most recordings never need it, and interpolating at an image's stamp needs transforms recorded after the image.
+        """
         tree, bag = TransformTree(), self._bag
         extrinsics = [topic for topic in bag.topics("Transform") if topic.endswith(SDK_EXTRINSICS)]
         for topic, transform in bag.first_messages(extrinsics).items():

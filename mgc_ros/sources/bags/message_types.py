@@ -1,4 +1,4 @@
-"""rosbags' message classes, made to behave like rclpy's: found by bare name, with defaults for what is left out."""
+"""Make rosbags' message classes behave like rclpy's: found by bare name, with a default for every field."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ PACKAGES = ("builtin_interfaces", "std_msgs", "geometry_msgs", "sensor_msgs", "v
 NUMPY_NAMES = {"byte": "uint8", "char": "uint8"}
 
 
-class Maker:
+class MessageFactory:
     """Stands for one message class: call it with keywords, or read its constants."""
 
     def __init__(self, types: "MessageTypes", name: str) -> None:
@@ -24,15 +24,15 @@ class Maker:
         values = self._defaults | values
         for name, (node, detail) in self._fields:
             if node in (Nodetype.ARRAY, Nodetype.SEQUENCE):
-                (inner, kind), length = detail
-                if inner == Nodetype.BASE and kind[0] != "string":
+                (inner, element), length = detail
+                if inner == Nodetype.BASE and element[0] != "string":
                     given = values.get(name, [0] * length if node == Nodetype.ARRAY else ())
-                    values[name] = np.asarray(given, NUMPY_NAMES.get(kind[0], kind[0]))
+                    values[name] = np.asarray(given, NUMPY_NAMES.get(element[0], element[0]))
                 else:
                     values.setdefault(name, [])
             elif name not in values:
                 values[name] = (
-                    self._types.maker(detail)() if node == Nodetype.NAME else "" if detail[0] == "string" else 0
+                    self._types.factory(detail)() if node == Nodetype.NAME else "" if detail[0] == "string" else 0
                 )
         return self._class(**values)
 
@@ -40,18 +40,18 @@ class Maker:
 class MessageTypes:
     def __init__(self, store: Stores) -> None:
         self.store = get_typestore(store)
-        self._makers: dict[str, Maker] = {}
+        self._factories: dict[str, MessageFactory] = {}
 
-    def maker(self, name: str) -> Maker:
-        if name not in self._makers:
-            self._makers[name] = Maker(self, name)
-        return self._makers[name]
+    def factory(self, name: str) -> MessageFactory:
+        if name not in self._factories:
+            self._factories[name] = MessageFactory(self, name)
+        return self._factories[name]
 
     def __getattr__(self, bare: str) -> Any:
         for package in PACKAGES:
             if (name := f"{package}/msg/{bare}") in self.store.types:
-                setattr(self, bare, self.maker(name))
-                return self.maker(name)
+                setattr(self, bare, self.factory(name))
+                return self.factory(name)
         raise AttributeError(bare)
 
 

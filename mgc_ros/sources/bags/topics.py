@@ -1,4 +1,4 @@
-"""Which of a bag's topics make up its camera."""
+"""Choose the topics of a bag that make up one camera."""
 
 import logging
 import re
@@ -8,7 +8,7 @@ from typing import Any
 
 from mgc_ros.errors import InputError
 from mgc_ros.sources.bags.storage import Bag
-from mgc_ros.sources.camera.calibration import CURE, SHAPE_TOLERANCE
+from mgc_ros.sources.camera.calibration import ASPECT_RATIO_TOLERANCE, CALIBRATION_ADVICE
 from mgc_ros.sources.camera_presets import (
     NO_TOPIC,
     PRESETS,
@@ -23,11 +23,11 @@ from mgc_ros.sources.projection.cloud_messages import PACKED_COLOUR
 from mgc_ros.sources.settings import InputSettings
 from mgc_ros.support.stamps import frame_id_of
 
-IMAGES = ("Image", "CompressedImage")
+IMAGE_TYPES = ("Image", "CompressedImage")
 # Images that share depth's encodings without being depth, and this package's own outputs.
 NOT_CAMERA = re.compile(r"(\b|_)(ir|confidence|disparity|thermal|annotated)(\b|_)|/frame/(image|depth|labels)$", re.I)
 OWN_CLOUD = re.compile(r"\bmgc/(.*/)?(segments|signatures|tracks|views|objects)$")
-GREY = ("mono8", "mono16", "8UC1")
+GREY_ENCODINGS = ("mono8", "mono16", "8UC1")
 log = logging.getLogger(__name__)
 
 
@@ -35,23 +35,23 @@ def find_topics(bag: Bag, settings: InputSettings) -> InputSettings:
     """The settings with every topic filled in: either `points_topic`, or the images' and their calibrations'."""
     if settings.points_topic:
         return replace(settings, points_topic=_named(bag, settings.points_topic, "PointCloud2"))
-    first = bag.first_messages(bag.topics(*IMAGES, "CameraInfo"))
-    images = {topic: first[topic] for topic in bag.topics(*IMAGES) if topic in first and len(first[topic].data)}
+    first = bag.first_messages(bag.topics(*IMAGE_TYPES, "CameraInfo"))
+    images = {topic: first[topic] for topic in bag.topics(*IMAGE_TYPES) if topic in first and len(first[topic].data)}
     infos = {topic: first[topic] for topic in bag.topics("CameraInfo") if topic in first}
     wanted = topics_of(settings)
     if wanted.unaligned and not any(without_transport(topic) == wanted.depth for topic in images):
         wanted = wanted.unaligned
-    depths, colours = _by_kind(images)
+    depths, colours = _depth_and_colour_topics(images)
     if wanted.depth:
-        depths = [_named(bag, wanted.depth, *IMAGES)]
+        depths = [_named(bag, wanted.depth, *IMAGE_TYPES)]
         colours = [topic for topic in colours if topic not in depths]
     if wanted.colour:
-        colours = [] if wanted.colour == NO_TOPIC else [_named(bag, wanted.colour, *IMAGES)]
+        colours = [] if wanted.colour == NO_TOPIC else [_named(bag, wanted.colour, *IMAGE_TYPES)]
     if unreadable := [topic for topic in depths + colours if topic not in images]:
         raise InputError(f"the images on {unreadable[0]} are empty or damaged")
     calibrated = bool(infos or settings.calibration or any(settings.intrinsics))
     if not (wanted.depth or wanted.colour or (depths and colours and calibrated)):
-        # A coloured cloud says more than depth alone; a plain one, often a lidar's, does not.
+        # A coloured cloud is preferred to depth alone. A cloud with no colour, often a lidar's, is not.
         every = [topic for topic in bag.topics("PointCloud2") if not OWN_CLOUD.search(topic)]
         clouds = _coloured(bag, every) or ([] if depths and calibrated else every)
         if clouds:
@@ -62,7 +62,7 @@ def find_topics(bag: Bag, settings: InputSettings) -> InputSettings:
         )
     colour, depth = _best_pair(colours, depths, images)
     if not calibrated:
-        raise InputError(f"the bag has no camera_info for {depth}; {CURE}")
+        raise InputError(f"the bag has no camera_info for {depth}; {CALIBRATION_ADVICE}")
     if not (infos or wanted.colour) and colours and _unrelated(images[colour], images[depth]):
         log.warning("using depth alone: %s is from another camera than %s, and has no camera_info", colour, depth)
         colour = NO_TOPIC
@@ -86,23 +86,27 @@ def _only(candidates: list[str], option: str) -> str:
     return candidates[0]
 
 
-def _named(bag: Bag, name: str, *kinds: str) -> str:
+def _named(bag: Bag, name: str, *type_names: str) -> str:
     """The topic of this name, with or without its leading slash, or its compressed form."""
-    present = {topic.lstrip("/"): topic for topic in bag.topics(*kinds)}
+    present = {topic.lstrip("/"): topic for topic in bag.topics(*type_names)}
     for ending in "", *reversed(TRANSPORTS):
         if topic := present.get(name.lstrip("/") + ending):
             return topic
-    raise InputError(f"the bag has no {kinds[0]} on {name}; topics of that type: {_listed(bag.topics(*kinds))}")
+    raise InputError(
+        f"the bag has no {type_names[0]} on {name}; topics of that type: {_listed(bag.topics(*type_names))}"
+    )
 
 
-def _by_kind(images: dict[str, Any]) -> tuple[list[str], list[str]]:
+def _depth_and_colour_topics(images: dict[str, Any]) -> tuple[list[str], list[str]]:
     """The depth topics and the colour topics."""
     depths, colours = [], []
     for topic, message in images.items():
         encoding, named_depth = encoding_of(message), "depth" in without_transport(topic).lower()
         if NOT_CAMERA.search(topic):
             continue
-        if (encoding in ("mono16", "png", "tiff") and named_depth) or encoding in DEPTH_ENCODINGS.keys() - GREY:
+        if (
+            encoding in ("mono16", "png", "tiff") and named_depth
+        ) or encoding in DEPTH_ENCODINGS.keys() - GREY_ENCODINGS:
             if "jpeg" not in getattr(message, "format", ""):  # JPEG cuts depth to eight bits
                 depths.append(topic)
         else:
@@ -116,11 +120,11 @@ def _coloured(bag: Bag, clouds: list[str]) -> list[str]:
 
 
 def _unrelated(colour: Any, depth: Any) -> bool:
-    """In different frames and of different shapes, so that no single calibration could serve both."""
+    """Whether the images differ in both frame id and aspect ratio, so that no one calibration can serve both."""
     if frame_id_of(colour) == frame_id_of(depth):
         return False
     (height, width, _), (depth_height, depth_width) = decode_colour(colour).shape, decode_depth(depth).shape
-    return abs(width * depth_height / (height * depth_width) - 1) > SHAPE_TOLERANCE
+    return abs(width * depth_height / (height * depth_width) - 1) > ASPECT_RATIO_TOLERANCE
 
 
 def _namespace(*topics: str) -> tuple[str, ...]:
@@ -129,18 +133,18 @@ def _namespace(*topics: str) -> tuple[str, ...]:
 
 
 def _best_pair(colours: list[str], depths: list[str], images: dict[str, Any]) -> tuple[str, str]:
-    """Each depth topic's best colour topic; then, if these are all of one camera, the best of the pairs."""
+    """The best (colour, depth) pair of topics. Raises `InputError` if the topics belong to several cameras."""
 
     def is_preset(colour: str, depth: str) -> bool:
         return any(
             (without_transport(colour), without_transport(depth)) == (p.colour, p.depth) for p in PRESETS.values()
         )
 
-    def merit(pair: tuple[str, str]) -> tuple[Any, ...]:
+    def preference(pair: tuple[str, str]) -> tuple[Any, ...]:
         colour, depth = pair
         picture = images.get(colour, images[depth])
         return (
-            encoding_of(picture) not in GREY,
+            encoding_of(picture) not in GREY_ENCODINGS,
             len(_namespace(*pair)),
             frame_id_of(picture) == frame_id_of(images[depth]),
             is_preset(*pair),
@@ -148,21 +152,27 @@ def _best_pair(colours: list[str], depths: list[str], images: dict[str, Any]) ->
             sum(topic == without_transport(topic) for topic in pair),
         )
 
-    pairs = [max(((colour, depth) for colour in colours or [NO_TOPIC]), key=merit) for depth in depths]
-    best = max(pairs, key=merit)
+    pairs = [max(((colour, depth) for colour in colours or [NO_TOPIC]), key=preference) for depth in depths]
+    best = max(pairs, key=preference)
 
-    def is_rival(pair: tuple[str, str]) -> bool:
+    def is_other_camera(pair: tuple[str, str]) -> bool:
         if pair[0] == best[0]:
-            return merit(pair)[:3] == merit(best)[:3] and frame_id_of(images[pair[1]]) != frame_id_of(images[best[1]])
+            return preference(pair)[:3] == preference(best)[:3] and frame_id_of(images[pair[1]]) != frame_id_of(
+                images[best[1]]
+            )
         # One driver may give several sizes, each in a namespace of its own; its preset says which to take.
         return _namespace(*pair) != _namespace(*best) and not (is_preset(*best) and _namespace(*pair, *best)[1:])
 
-    _only([depth for colour, depth in pairs if depth == best[1] or is_rival((colour, depth))], "--depth-topic")
+    _only([depth for colour, depth in pairs if depth == best[1] or is_other_camera((colour, depth))], "--depth-topic")
     return best
 
 
 def _info_for(topic: str, images: dict[str, Any], infos: dict[str, Any], only_one: bool) -> str:
-    """The calibration beside the images, else the nearest in their frame, else, if `only_one`, the bag's only one."""
+    """The `CameraInfo` topic of an image topic, or an empty text.
+
+    The one beside the images is preferred, then the nearest by name that has the same frame id. Failing both, and if
+    `only_one` is set, a bag's only `CameraInfo` topic is taken.
+    """
     if topic == NO_TOPIC:
         return ""
     for beside in info_beside(topic), topic.replace("/image/data", "/info/camera_info"):  # the second: RealSense SDK

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from mgc_ros.support.stamps import SECOND, stamp_of
 
-WAITING = 30  # images of one kind that may wait for a partner
-HISTORY = 8  # intervals from which a stream's period is judged
-FASTEST_PERIOD = SECOND // 90  # assumed until a stream has shown its own
-SURE = 0.55  # of a period: within this, no later image can be a clearly better partner
-ACCEPTED = 0.75  # of a period: beyond this, the true partner was lost
-MAX_SKEW = SECOND * 15 // 100  # however slow the camera
+MAX_WAITING_IMAGES = 30  # in each stream, for a partner from the other
+PERIOD_SAMPLES = 8  # how many recent intervals a stream's period is estimated from
+DEFAULT_PERIOD_NS = SECOND // 90  # assumed until a stream's own period is known
+IMMEDIATE_SKEW_PERIODS = 0.55  # within this skew no later image can be a clearly better partner, so none is waited for
+MAX_SKEW_PERIODS = 0.75  # beyond this skew, the true partner must have been lost
+MAX_SKEW_NS = SECOND * 15 // 100  # however slow the camera
 
 
 class Arrival(NamedTuple):
@@ -31,10 +31,12 @@ class Pair:
     stamp: int  # the colour's, or failing that the depth's, or failing that the time of arrival
 
 
-class Stream:
+class ImageStream:
+    """The colour images or the depth images: those that wait for a partner, and the times of the latest."""
+
     def __init__(self) -> None:
-        self.waiting: deque[Arrival] = deque(maxlen=WAITING)
-        self.recent: deque[Arrival] = deque(maxlen=HISTORY + 1)  # without their messages
+        self.waiting: deque[Arrival] = deque(maxlen=MAX_WAITING_IMAGES)
+        self.recent: deque[Arrival] = deque(maxlen=PERIOD_SAMPLES + 1)  # without their messages
         self.count = 0
 
     def add(self, arrival: Arrival) -> None:
@@ -51,12 +53,12 @@ class Stream:
         return median_low(steps) if steps else None
 
 
-class Pairer:
-    """Each image is used once. Where a stream has no stamps, times of arrival stand in for both."""
+class ApproximateSync:
+    """Pairs images by stamp, using each once. If either stream has no stamps, both use their times of arrival."""
 
     def __init__(self, max_skew: float = 0.0) -> None:
         self._max_skew = round(max_skew * SECOND)
-        self._colour, self._depth = Stream(), Stream()
+        self._colour, self._depth = ImageStream(), ImageStream()
         self._pairs = 0
         self._nearest_miss: int | None = None
 
@@ -84,8 +86,8 @@ class Pairer:
         if self._nearest_miss is None:
             return "colour and depth images do not arrive together"
         skew = self._nearest_miss / SECOND
-        cure = f"allow that with --max-skew {1.1 * skew:.2g}" if skew < 2 else "stamp both from one clock"
-        return f"colour and depth stamps never pair: the nearest are {skew:.3f} s apart; {cure}"
+        advice = f"allow that with --max-skew {1.1 * skew:.2g}" if skew < 2 else "stamp both from one clock"
+        return f"colour and depth stamps never pair: the nearest are {skew:.3f} s apart; {advice}"
 
     def _match(self, final: bool = False) -> list[Pair]:
         colour, depth = self._colour, self._depth
@@ -103,7 +105,7 @@ class Pairer:
                 if not (has_next or final):
                     break  # the limit may yet grow, as the streams show their periods
                 early.waiting.popleft()
-            elif has_next or final or skew <= SURE * (early.period(clock) or FASTEST_PERIOD):
+            elif has_next or final or skew <= IMMEDIATE_SKEW_PERIODS * (early.period(clock) or DEFAULT_PERIOD_NS):
                 first, second = colour.waiting.popleft(), depth.waiting.popleft()
                 pairs.append(Pair(first.message, second.message, first.stamp or second.stamp or first.received))
                 self._pairs += 1
@@ -116,6 +118,6 @@ class Pairer:
         if self._max_skew:
             return self._max_skew
         if clock == "received":
-            return MAX_SKEW  # arrivals come in bursts, so their intervals say little
+            return MAX_SKEW_NS  # arrivals come in bursts, so their intervals say little
         periods = [period for stream in (self._colour, self._depth) if (period := stream.period(clock))]
-        return min(ACCEPTED * min(periods, default=SECOND), MAX_SKEW)
+        return min(MAX_SKEW_PERIODS * min(periods, default=SECOND), MAX_SKEW_NS)

@@ -12,18 +12,18 @@ from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Camera
 from mgc_ros.sources.settings import InputSettings
 
-CURE = "give --calibration camera.yaml or --intrinsics FX,FY,CX,CY"
-SHAPE_TOLERANCE = 0.01  # how far width / height may differ between an image and its calibration
-SAME_PIXEL = 0.6  # drivers scale a calibration with or without the half-pixel shift
+CALIBRATION_ADVICE = "give --calibration camera.yaml or --intrinsics FX,FY,CX,CY"
+ASPECT_RATIO_TOLERANCE = 0.01  # the relative difference allowed between an image and its calibration
+MATCH_TOLERANCE_PIXELS = 0.6  # drivers scale a calibration with or without the half-pixel shift
 COEFFICIENT_COUNTS = (4, 5, 8, 12, 14)  # the distortion models that OpenCV has
 FISHEYE_MODELS = ("equidistant", "fisheye", "Kannala Brandt4")
 MAX_FILE_BYTES = 100_000
-ABSURD = 1_000_000
+MAX_INTRINSIC_PIXELS = 1_000_000  # no real focal length or principal point comes near this
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The lens of the images as they arrive."""
+    """The intrinsics and lens distortion of images as they arrive. A variable that holds one is often called `lens`."""
 
     camera: Camera
     size: tuple[int, int] | None = None  # width and height; None if it holds for whatever size the images have
@@ -34,12 +34,10 @@ class Calibration:
     def __post_init__(self) -> None:
         if not all(map(math.isfinite, (*vars(self.camera).values(), *self.distortion))):
             raise InputError("the calibration holds a value that is not a finite number")
-        if max(map(abs, vars(self.camera).values())) > ABSURD:
-            raise InputError(f"the calibration holds a value of over {ABSURD:,} pixels")
-        if min(self.camera.fx, self.camera.fy) < 1 / ABSURD:
-            raise InputError(
-                f"the camera is uncalibrated (its focal length is {min(self.camera.fx, self.camera.fy):g}); {CURE}"
-            )
+        if max(map(abs, vars(self.camera).values())) > MAX_INTRINSIC_PIXELS:
+            raise InputError(f"the calibration holds a value of over {MAX_INTRINSIC_PIXELS:,} pixels")
+        if (focal := min(self.camera.fx, self.camera.fy)) < 1 / MAX_INTRINSIC_PIXELS:
+            raise InputError(f"the camera is uncalibrated (its focal length is {focal:g}); {CALIBRATION_ADVICE}")
         if self.distortion and len(self.distortion) not in (
             COEFFICIENT_COUNTS[:1] if self.fisheye else COEFFICIENT_COUNTS
         ):
@@ -106,9 +104,10 @@ class Calibration:
     def sized(self, width: int, height: int) -> "Calibration":
         """The same lens for an image that was resized or binned to this."""
         own_width, own_height = self.size or (width, height)
-        if abs(width * own_height / (height * own_width) - 1) > SHAPE_TOLERANCE:
+        if abs(width * own_height / (height * own_width) - 1) > ASPECT_RATIO_TOLERANCE:
             raise InputError(
-                f"an image is {width}×{height} but its calibration is for {own_width}×{own_height}; {CURE}"
+                f"an image is {width}×{height} but its calibration is for {own_width}×{own_height}; "
+                f"{CALIBRATION_ADVICE}"
             )
         camera = self.camera.scaled(width / own_width, height / own_height)
         if not (0 <= camera.cx <= width and 0 <= camera.cy <= height) and self.size is None:
@@ -116,8 +115,8 @@ class Calibration:
         return Calibration(camera, (width, height), self.distortion, self.fisheye)
 
     def matches(self, other: "Calibration") -> bool:
-        """Whether both give the same view, be it at different resolutions."""
+        """Whether both have the same intrinsics, once they are scaled to the same resolution."""
         (width, height), (other_width, other_height) = self.size or (1, 1), other.size or (1, 1)
         scaled = other.camera.scaled(width / other_width, height / other_height)
         gaps = np.subtract([*vars(self.camera).values()], [*vars(scaled).values()])
-        return bool(np.abs(gaps).max() <= SAME_PIXEL * max(width / other_width, 1))
+        return bool(np.abs(gaps).max() <= MATCH_TOLERANCE_PIXELS * max(width / other_width, 1))

@@ -1,4 +1,4 @@
-"""Bring an image from its own lens into an ideal pinhole camera at the same place."""
+"""Remove lens distortion: resample an image as an ideal pinhole camera at the same place would see it."""
 
 from functools import lru_cache
 
@@ -7,8 +7,8 @@ import numpy as np
 
 from mgc_ros.sources.camera.calibration import Calibration
 
-SMOOTH = 0.01  # a blend that moves depth by more than this share has crossed an edge
-UNSEEN_SHIFT = 0.1  # pixels; distortion below this is not worth a resampling
+MAX_RELATIVE_BLEND = 0.01  # interpolation that changes depth by more than this share has crossed an edge
+MIN_DISTORTION_PIXELS = 0.1  # less distortion than this is not worth resampling
 
 
 def pinhole(lens: Calibration) -> Calibration:
@@ -21,12 +21,14 @@ def rectify_colour(colour: np.ndarray, lens: Calibration) -> np.ndarray:
 
 
 def rectify_depth(depth: np.ndarray, lens: Calibration, target: Calibration) -> np.ndarray:
-    """Surfaces stay smooth, and no depth is made up between an object and what lies behind it."""
+    """Resample depth into `target`: linearly on surfaces, and by nearest pixel at edges, to make up no depth there."""
     maps = _maps(lens, target)
     if maps is None:
         return depth
-    nearest, blended = (cv2.remap(depth, *maps, way) for way in (cv2.INTER_NEAREST, cv2.INTER_LINEAR))
-    smooth = cv2.compare(cv2.absdiff(blended, nearest), nearest * np.float32(SMOOTH), cv2.CMP_LT)
+    nearest, blended = (
+        cv2.remap(depth, *maps, interpolation) for interpolation in (cv2.INTER_NEAREST, cv2.INTER_LINEAR)
+    )
+    smooth = cv2.compare(cv2.absdiff(blended, nearest), nearest * np.float32(MAX_RELATIVE_BLEND), cv2.CMP_LT)
     return cv2.copyTo(blended, smooth, nearest)
 
 
@@ -40,4 +42,4 @@ def _maps(lens: Calibration, target: Calibration) -> tuple[np.ndarray, np.ndarra
     u, v = model.initUndistortRectifyMap(lens.matrix, distortion, np.eye(3), target.matrix, target.size, cv2.CV_32FC1)
     width, height = target.size
     shift = max(np.abs(u - np.arange(width)).max(), np.abs(v - np.arange(height)[:, None]).max())
-    return None if lens.size == target.size and shift < UNSEEN_SHIFT else (u, v)
+    return None if lens.size == target.size and shift < MIN_DISTORTION_PIXELS else (u, v)

@@ -1,7 +1,8 @@
-"""A colour camera and a depth camera, and how to bring their images onto one pinhole."""
+"""Combine the images of a colour camera and a depth camera into one rectified, registered frame."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Camera, Frame
 from mgc_ros.sources.camera.alignment import EdgeAlignment
-from mgc_ros.sources.camera.calibration import CURE, Calibration
+from mgc_ros.sources.camera.calibration import CALIBRATION_ADVICE, Calibration
 from mgc_ros.sources.camera.rectification import pinhole, rectify_colour, rectify_depth
 from mgc_ros.sources.camera.registration import register
 from mgc_ros.sources.camera.tf_tree import Lookup
@@ -25,14 +26,31 @@ from mgc_ros.support.stamps import frame_id_of
 KINECT_DEPTH_FRAME = "kinect_depth"
 KINECT_DEPTH = Calibration(Camera(587.046, 587.046, 317.39, 234.301), (640, 480))
 KINECT_DEPTH_TO_COLOUR = euler_matrix(-0.025, 0, 0, 0, 0, 0)
-ALREADY_REGISTERED = "or --registered if the driver has registered it"
-REGISTER = f"give --depth-to-colour, {ALREADY_REGISTERED}"
-PRESUMED = np.eye(4)  # two frames with one calibration and no TF are taken for one, unless the images disagree
-MISALIGNED = 6  # pixels; a driver's own registration is off by up to four
+REGISTERED_ADVICE = "or --registered if the driver has registered it"
+REGISTRATION_ADVICE = f"give --depth-to-colour, {REGISTERED_ADVICE}"
+MAX_MISALIGNMENT_PIXELS = 6  # a driver's own registration is off by up to four
 
 
-class Rig:
-    """Set `info` and `depth_info` to the latest `CameraInfo` messages."""
+class Registration(Enum):
+    """How depth is brought into the colour camera."""
+
+    SAME_VIEWPOINT = auto()  # depth is only resampled
+    PRESUMED_SAME_VIEWPOINT = auto()  # two frame ids, one calibration, no TF: resampled, and refused if edges disagree
+    EXTRINSICS = auto()  # reprojected with the transform from TF or from the settings
+    NOMINAL_KINECT = auto()  # reprojected with a Kinect's nominal transform, then shifted to match the colour edges
+
+
+@dataclass(frozen=True, eq=False)
+class DepthCamera:
+    """How the depth camera relates to the colour camera."""
+
+    registration: Registration
+    calibration: Calibration | None = None  # None if depth shares the colour camera's
+    to_colour: np.ndarray = field(default_factory=lambda: np.eye(4))
+
+
+class RgbdRig:
+    """A colour camera and a depth camera. Keep `info` and `depth_info` set to their latest `CameraInfo` messages."""
 
     def __init__(self, settings: InputSettings, lookup: Lookup) -> None:
         self.info: Any = None
@@ -40,7 +58,7 @@ class Rig:
         self._settings, self._lookup = settings, lookup
         self._topics = topics_of(settings)
         self._given = Calibration.from_settings(settings)
-        self._mounts: dict[tuple[str, str], np.ndarray] = {}  # a camera is rigid, so one answer from TF is enough
+        self._extrinsics: dict[tuple[str, str], np.ndarray] = {}  # a camera is rigid, so TF is asked only once
         self._alignment = EdgeAlignment()
 
     def depth_frame(self, message: Any) -> Frame:
@@ -55,41 +73,45 @@ class Rig:
         calibration = self._calibration(self.info)
         colour_frame = frame_id_of(colour_message) or (frame_id_of(self.info) if self.info else "")
         depth_frame = frame_id_of(depth_message)
-        depth_calibration, to_colour = self._depth_camera(calibration, colour_frame, depth_frame, stamp)
+        depth_camera = self._depth_camera(calibration, colour_frame, depth_frame, stamp)
         colour, depth = decode_colour(colour_message), self._depth(depth_message)
         lens = self._as_published(calibration, self._topics.colour, colour)
         # Depth that is registered to rectified colour is rectified too, whatever its topic is called.
-        follows = depth_calibration is calibration and is_rectified(self._topics.colour)
+        rectified_with_colour = depth_camera.calibration is None and is_rectified(self._topics.colour)
+        depth_calibration = depth_camera.calibration or calibration
         depth_calibration = replace(depth_calibration, size=depth_calibration.size or lens.size)
         depth_lens = self._as_published(
-            depth_calibration, self._topics.colour if follows else self._topics.depth, depth
+            depth_calibration, self._topics.colour if rectified_with_colour else self._topics.depth, depth
         )
         colour = rectify_colour(colour, lens)
-        if to_colour is None or to_colour is PRESUMED:
-            depth = rectify_depth(depth, depth_lens, pinhole(lens))
+        if depth_camera.registration is Registration.EXTRINSICS:
+            depth = register(depth, depth_lens, depth_camera.to_colour, pinhole(lens))
+        elif depth_camera.registration is Registration.NOMINAL_KINECT:
+            depth = self._register_by_edges(depth, depth_lens, depth_camera.to_colour, colour, lens)
         else:
-            depth = self._registered(depth, depth_lens, to_colour, colour, lens)
-        if to_colour is PRESUMED:
+            depth = rectify_depth(depth, depth_lens, pinhole(lens))
+        if depth_camera.registration is Registration.PRESUMED_SAME_VIEWPOINT:
             self._check_aligned(colour, depth, f"from {depth_frame!r} to {colour_frame!r}")
         return Frame(colour, depth, lens.camera, frame_id=colour_frame or depth_frame or Frame.frame_id)
 
-    def _registered(
+    def _register_by_edges(
         self, depth: np.ndarray, lens: Calibration, to_colour: np.ndarray, colour: np.ndarray, target: Calibration
     ) -> np.ndarray:
-        if to_colour is not KINECT_DEPTH_TO_COLOUR:
-            return register(depth, lens, to_colour, pinhole(target))
+        """Register with a transform that is only approximate, and correct it by the shift between the edges."""
 
         def shifted() -> np.ndarray:
             right, down = self._alignment.shift
             return register(depth, lens, to_colour, Calibration(target.camera.cropped(-right, -down), target.size))
 
         registered = shifted()
-        return shifted() if self._alignment.look(colour, registered, self._alignment.shift) else registered
+        return shifted() if self._alignment.update(colour, registered, self._alignment.shift) else registered
 
-    def _check_aligned(self, colour: np.ndarray, depth: np.ndarray, way: str) -> None:
-        self._alignment.look(colour, depth)
-        if (distance := math.hypot(*self._alignment.shift)) > MISALIGNED:
-            raise InputError(f"depth is {distance:.0f} pixels off from colour, with no transform {way}; {REGISTER}")
+    def _check_aligned(self, colour: np.ndarray, depth: np.ndarray, direction: str) -> None:
+        self._alignment.update(colour, depth)
+        if (distance := math.hypot(*self._alignment.shift)) > MAX_MISALIGNMENT_PIXELS:
+            raise InputError(
+                f"depth is {distance:.0f} pixels off from colour, with no transform {direction}; {REGISTRATION_ADVICE}"
+            )
 
     def _depth(self, message: Any) -> np.ndarray:
         depth = decode_depth(message, self._settings.depth_unit)
@@ -98,52 +120,60 @@ class Rig:
 
     def _calibration(self, info: Any) -> Calibration:
         if self._given is None and info is None:
-            raise InputError(f"no camera_info has come with the images; name its topic with --info-topic, or {CURE}")
+            raise InputError(
+                f"no camera_info has come with the images; name its topic with --info-topic, or {CALIBRATION_ADVICE}"
+            )
         return self._given or Calibration.from_message(info)
 
     def _as_published(self, calibration: Calibration, topic: str, image: np.ndarray) -> Calibration:
         rectified = is_rectified(topic) if self._settings.rectified == "auto" else self._settings.rectified == "yes"
         return (calibration.rectified() if rectified else calibration).sized(*image.shape[1::-1])
 
-    def _depth_camera(
-        self, colour: Calibration, colour_frame: str, depth_frame: str, stamp: int
-    ) -> tuple[Calibration, np.ndarray | None]:
-        """The depth image's calibration, and its transform to the colour camera unless it was taken from there."""
+    def _depth_camera(self, colour: Calibration, colour_frame: str, depth_frame: str, stamp: int) -> DepthCamera:
+        """Choose how to register depth, from the settings, the frame ids, the two calibrations and TF."""
         if self._settings.registered:
-            return colour, None
+            return DepthCamera(Registration.SAME_VIEWPOINT)
         own = Calibration.from_message(self.depth_info) if is_calibrated(self.depth_info) else None
-        alike = own is not None and own.matches(
+        same_intrinsics = own is not None and own.matches(
             Calibration.from_message(self.info) if is_calibrated(self.info) else colour
         )
         given = euler_matrix(*self._settings.depth_to_colour) if any(self._settings.depth_to_colour) else None
-        named_alike = depth_frame == colour_frame != ""
-        kinect = not named_alike and (depth_frame == KINECT_DEPTH_FRAME or self._settings.camera == "kinect")
+        same_frame_id = depth_frame == colour_frame != ""
+        kinect = not same_frame_id and (depth_frame == KINECT_DEPTH_FRAME or self._settings.camera == "kinect")
         if given is None and not kinect:
             unnamed = not (depth_frame and colour_frame)
-            if (named_alike or unnamed) and (alike or own is None):
-                return colour, None
-            if named_alike and own:
-                return own, None  # one viewpoint with two lenses, as simulators have it
+            if (same_frame_id or unnamed) and (same_intrinsics or own is None):
+                return DepthCamera(Registration.SAME_VIEWPOINT)
+            if same_frame_id and own:
+                return DepthCamera(Registration.SAME_VIEWPOINT, own)  # two lenses at one place, as in simulators
         own = own or (KINECT_DEPTH if kinect else None)
         if own is None:
             raise InputError(
                 f"depth is in frame {depth_frame!r} and colour in {colour_frame!r}, and no camera_info has come for "
-                f"depth; name its topic with --depth-info-topic, {ALREADY_REGISTERED}"
+                f"depth; name its topic with --depth-info-topic, {REGISTERED_ADVICE}"
             )
-        mount = self._mount(colour_frame, depth_frame, stamp, optional=alike or kinect) if given is None else given
-        if mount is None:
-            return (colour, PRESUMED) if alike else (own, KINECT_DEPTH_TO_COLOUR)
-        return own, None if np.allclose(mount, np.eye(4), atol=1e-5) else mount
+        extrinsics = (
+            self._look_up_extrinsics(colour_frame, depth_frame, stamp, optional=same_intrinsics or kinect)
+            if given is None
+            else given
+        )
+        if extrinsics is None and same_intrinsics:
+            return DepthCamera(Registration.PRESUMED_SAME_VIEWPOINT)
+        if extrinsics is None:
+            return DepthCamera(Registration.NOMINAL_KINECT, own, KINECT_DEPTH_TO_COLOUR)
+        if np.allclose(extrinsics, np.eye(4), atol=1e-5):
+            return DepthCamera(Registration.SAME_VIEWPOINT, own)
+        return DepthCamera(Registration.EXTRINSICS, own, extrinsics)
 
-    def _mount(self, colour_frame: str, depth_frame: str, stamp: int, optional: bool) -> np.ndarray | None:
+    def _look_up_extrinsics(self, colour_frame: str, depth_frame: str, stamp: int, optional: bool) -> np.ndarray | None:
         frames = colour_frame, depth_frame
-        if frames not in self._mounts:
+        if frames not in self._extrinsics:
             try:
-                self._mounts[frames] = self._lookup(*frames, stamp)
+                self._extrinsics[frames] = self._lookup(*frames, stamp)
             except InputError as error:
                 if not optional:
-                    raise InputError(f"depth is not registered to colour: {error}; {REGISTER}") from error
-        return self._mounts.get(frames)
+                    raise InputError(f"depth is not registered to colour: {error}; {REGISTRATION_ADVICE}") from error
+        return self._extrinsics.get(frames)
 
 
 def is_calibrated(info: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Depth as it was stored → metres."""
+"""Convert stored depth values to metres, and refuse depth that is clearly in the wrong unit."""
 
 import numpy as np
 
@@ -6,19 +6,19 @@ from mgc_ros.errors import InputError
 from mgc_ros.support.jit import frozen, kernel
 
 MILLIMETRE = 0.001
-SATURATED = 2**16 - 1  # how several cameras mark "out of range" in integers
-NO_RETURN = 1e8  # and in floats, with infinity or with the largest float
-NEAREST, FARTHEST = 0.02, 40.0  # metres: wider than any RGB-D camera's range, narrower than a mistake of unit
-SAMPLES = 2000
+INTEGER_OUT_OF_RANGE = 2**16 - 1  # how several cameras mark "out of range" in 16-bit depth
+FLOAT_OUT_OF_RANGE = 1e8  # float depth marks it with infinity or the largest float, which are both above this
+MIN_PLAUSIBLE_M, MAX_PLAUSIBLE_M = 0.02, 40.0  # wider than any RGB-D camera's range, but a wrong unit falls outside
+PLAUSIBILITY_SAMPLES = 2000
 
 
 def metres(depth: np.ndarray, unit: float = 0.0) -> np.ndarray:
     """Depth in steps of `unit` → float32 metres, 0 where unknown. By default floats are in m, integers in mm."""
     if depth.ndim == 2 and depth.dtype == np.uint16:
-        return _scaled(frozen(depth, np.uint16), float(unit or MILLIMETRE), float(SATURATED))
+        return _scaled(frozen(depth, np.uint16), float(unit or MILLIMETRE), float(INTEGER_OUT_OF_RANGE))
     if depth.ndim == 2 and depth.dtype.kind == "f":
         with np.errstate(all="ignore"):
-            return _scaled(frozen(depth, np.float32), float(unit or 1), NO_RETURN)
+            return _scaled(frozen(depth, np.float32), float(unit or 1), FLOAT_OUT_OF_RANGE)
     channels = depth.shape[2] if depth.ndim == 3 else 1
     raise InputError(f"depth must be one channel of 16-bit integers or of floats, not {channels} of {depth.dtype}")
 
@@ -45,6 +45,6 @@ def _scaled(depth: np.ndarray, unit: float, unknown: float) -> np.ndarray:
 @kernel()
 def _is_plausible(depth: np.ndarray) -> bool:
     known = near = far = 0
-    for z in depth.ravel()[:: depth.size // SAMPLES | 1]:
-        known, near, far = known + (z > 0), near + (0 < z < NEAREST), far + (z > FARTHEST)
+    for z in depth.ravel()[:: depth.size // PLAUSIBILITY_SAMPLES | 1]:
+        known, near, far = known + (z > 0), near + (0 < z < MIN_PLAUSIBLE_M), far + (z > MAX_PLAUSIBLE_M)
     return known < 20 or max(near, far) < 0.95 * known

@@ -1,4 +1,4 @@
-"""`Image` and `CompressedImage` messages, from rclpy or from a bag → colour and depth arrays."""
+"""Decode `Image` and `CompressedImage` messages, from rclpy or from a bag, into colour and depth arrays."""
 
 import struct
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 from mgc_ros.errors import InputError
 from mgc_ros.sources.decoding.depth import metres
 from mgc_ros.sources.decoding.limits import check_image_size
-from mgc_ros.sources.decoding.pictures import COLOUR, decode_picture
+from mgc_ros.sources.decoding.pictures import READ_COLOUR, decode_picture
 from mgc_ros.sources.decoding.rvl import decode_rvl
 
 # Encoding → type of a sample, channels, and the conversion to BGR. OpenCV names a Bayer pattern by its second row.
@@ -47,7 +47,7 @@ def encoding_of(message: Any) -> str:
 
 
 def decode_colour(message: Any) -> np.ndarray:
-    """(height, width, 3) uint8, BGR."""
+    """The message's image as (height, width, 3) uint8 BGR."""
     if hasattr(message, "format"):
         return _compressed_colour(message)
     if message.encoding not in COLOUR_ENCODINGS:
@@ -89,8 +89,8 @@ def _compressed_colour(message: Any) -> np.ndarray:
     original, (codec, _, stored) = encoding_of(message), message.format.partition(";")[2].partition("compressed")
     if original in DEPTH_ENCODINGS and original != "mono16":
         raise InputError(f"{message.format!r} is depth, not colour; are the colour and depth topics swapped?")
-    colour = decode_picture(message.data, COLOUR)
-    # `image_transport` names the channel order that it stored, unless it stored the image as it was: TIFF, and mosaics.
+    colour = decode_picture(message.data, READ_COLOUR)
+    # `image_transport` names the channel order that it stored, except for TIFF and Bayer, which it stores unchanged.
     stored = stored.strip() or (original if "tiff" in codec or original.startswith("bayer") else "")
     if stored.startswith("rgb"):
         return cv2.cvtColor(colour, cv2.COLOR_RGB2BGR)

@@ -1,15 +1,15 @@
-"""LZF, the compression of PCD files: runs of literal bytes, and references to what came before."""
+"""Decompress LZF, which PCD files use: runs of literal bytes, and references to earlier output."""
 
 import numpy as np
 
 from mgc_ros.errors import InputError
 from mgc_ros.support.jit import kernel
 
-BEST_RATIO = 88  # three bytes can stand for 264
+MAX_COMPRESSION_RATIO = 88  # three bytes can stand for 264
 
 
 def decompress(data: np.ndarray, size: int) -> np.ndarray:
-    if size <= BEST_RATIO * len(data):
+    if size <= MAX_COMPRESSION_RATIO * len(data):
         plain = np.empty(size, np.uint8)
         if _expand(data, plain):
             return plain

@@ -1,4 +1,4 @@
-"""Encoded pictures (JPEG, PNG, TIFF and the like) → colour and depth arrays."""
+"""Decode encoded pictures (JPEG, PNG, TIFF and the like) into colour and depth arrays."""
 
 import io
 import warnings
@@ -12,7 +12,8 @@ from PIL import Image
 from mgc_ros.errors import InputError
 from mgc_ros.sources.decoding.limits import MAX_PIXELS, check_image_size, read_limited
 
-COLOUR = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION  # turning colour by its EXIF tag would part it from depth
+# rotating colour by its EXIF tag would misalign it with depth
+READ_COLOUR = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "PPM", "WEBP")
 JPEG_SCAN, JPEG_END = b"\xff\xda", b"\xff\xd9"
 
@@ -50,5 +51,5 @@ def read_picture(path: Path, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
 
 
 def grey(shape: tuple[int, ...]) -> np.ndarray:
-    """What stands for colour where the input has none."""
+    """A flat grey BGR image, used where the input has no colour."""
     return np.full((*shape, 3), 128, np.uint8)

@@ -1,4 +1,7 @@
-"""RVL, the lossless depth code of A. D. Wilson (2017): runs of zeros and of differences, three bits to a nibble."""
+"""Decode RVL, the lossless depth compression of A. D. Wilson (2017).
+
+It stores runs of zeros and runs of differences, as variable-length numbers with three bits in each nibble.
+"""
 
 import struct
 
@@ -8,17 +11,17 @@ from mgc_ros.errors import InputError
 from mgc_ros.sources.decoding.limits import check_image_size
 from mgc_ros.support.jit import kernel
 
-SIZE = struct.Struct("<II")
-LONGEST_NUMBER = 33  # bits
+SIZE_HEADER = struct.Struct("<II")
+MAX_NUMBER_BITS = 33
 
 
 def decode_rvl(data: np.ndarray) -> np.ndarray:
-    """Width, height and the code, as `compressed_depth_image_transport` packs them → uint16."""
-    if len(data) < SIZE.size:
+    """(height, width) uint16 depth from the bytes that `compressed_depth_image_transport` writes."""
+    if len(data) < SIZE_HEADER.size:
         raise InputError("the RVL depth image is cut off")
-    width, height = SIZE.unpack_from(data.data)
+    width, height = SIZE_HEADER.unpack_from(data.data)
     check_image_size(width, height)
-    words = np.frombuffer(data, "<u4", (len(data) - SIZE.size) // 4, SIZE.size).copy()
+    words = np.frombuffer(data, "<u4", (len(data) - SIZE_HEADER.size) // 4, SIZE_HEADER.size).copy()
     pixels = np.zeros(width * height, np.uint16)
     if not _unpack(words, pixels):
         raise InputError("the RVL depth image is damaged or cut off")
@@ -34,7 +37,7 @@ def _unpack(words: np.ndarray, pixels: np.ndarray) -> bool:
         number |= (nibble & 7) << shift
         if nibble & 8:
             shift += 3
-            if shift >= LONGEST_NUMBER:
+            if shift >= MAX_NUMBER_BITS:
                 return False
             continue
         if remaining:

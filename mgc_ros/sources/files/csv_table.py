@@ -1,4 +1,4 @@
-"""Tables of numbers, one sample a row: `.npy` files, and CSV files as people and spreadsheets save them."""
+"""Read a matrix with one sample in each row, from a `.npy` file or a CSV table as people and spreadsheets save it."""
 
 import csv
 import re
@@ -12,10 +12,10 @@ from mgc_ros.errors import InputError
 
 DELIMITERS = (";", "\t", ",", "|", " ")  # on a tie the earlier wins, since a comma may be a decimal mark
 SNIFFED_LINES = 50
-MISSING = {"na", "n/a", "#n/a", "null", "none", "?", "-"}
+MISSING_VALUE_MARKS = {"na", "n/a", "#n/a", "null", "none", "?", "-"}
 INDEX_NAMES = {"", "#", "id", "index", "no", "row", "sample", "frame", "unnamed: 0"}
-GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")  # 1,234 may be a fraction or a thousand
-SURELY_HEADER = 5  # a first row that counts this far from 0 is no sample
+MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")  # 1,234 may be a fraction or a thousand
+MIN_NUMBERED_HEADER_COLUMNS = 5  # a first row of 0, 1, 2, … with this many columns is a header, not a sample
 Row = tuple[int, list[str]]  # the line's number, and its cells
 
 
@@ -44,19 +44,19 @@ def _read_text(path: Path) -> np.ndarray:
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
         head = list(islice((line for line in file if line.strip()), SNIFFED_LINES))
         if any("\0" in line for line in head):
-            raise InputError("it is not UTF-8 text; save the table as CSV UTF-8 or as .npy")
-        delimiter = max(DELIMITERS, key=lambda delimiter: _fit(head, delimiter))
+            raise InputError("it is not UTF-8 text; save it as CSV UTF-8 or as .npy")
+        delimiter = max(DELIMITERS, key=lambda delimiter: _delimiter_score(head, delimiter))
         file.seek(0)
         rows = _rows(file, delimiter)
-        header, first = _start(list(islice(rows, SNIFFED_LINES)))
-        table = _numbers(chain(first, rows), _width(first))
-    counts_rows = table.shape[1] > 1 and (np.diff(table[:, 0]) == 1).all()
-    unnamed = len(header) == table.shape[1] - 1 > 1
-    return table[:, 1:] if counts_rows and header and (unnamed or header[0].lower() in INDEX_NAMES) else table
+        header, first = _split_header(list(islice(rows, SNIFFED_LINES)))
+        matrix = _parse_numbers(chain(first, rows), _commonest_width(first))
+    has_row_numbers = matrix.shape[1] > 1 and (np.diff(matrix[:, 0]) == 1).all()
+    unnamed = len(header) == matrix.shape[1] - 1 > 1
+    return matrix[:, 1:] if has_row_numbers and header and (unnamed or header[0].lower() in INDEX_NAMES) else matrix
 
 
 def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
-    """The rows that hold anything but a comment, without their empty last cells."""
+    """The rows that are neither empty nor comments, without their trailing empty cells."""
     reader = csv.reader((line.strip(" ") for line in lines), delimiter=delimiter, skipinitialspace=True)
     for row in reader:
         cells = [cell.strip() for cell in row]
@@ -68,81 +68,87 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
 
 def _is_number(cell: str) -> bool:
     try:
-        float(_plain(cell))
+        float(_normalised(cell))
     except ValueError:
         return False
     return True
 
 
-def _plain(cell: str) -> str:
+def _normalised(cell: str) -> str:
     return cell.replace(",", ".").replace("−", "-")
 
 
-def _fit(lines: list[str], delimiter: str) -> tuple[int, int]:
-    """How many lines this delimiter cuts into several cells with a number among them, and twice if all are numbers.
+def _delimiter_score(lines: list[str], delimiter: str) -> tuple[int, int]:
+    """Score a delimiter: 1 for each line that it splits into cells with a number among them, 2 if all are numbers.
 
-    Lines that it leaves as one number break a tie, as for a single column with empty cells beside it.
+    The count of lines that stay one number breaks a tie, as for a single column with empty cells beside it.
+    `csv.Sniffer` cannot do this job: it counts characters, so decimal commas and title lines mislead it.
     """
     numeric = [[_is_number(cell) for cell in cells] for _, cells in _rows(lines, delimiter)]
     return sum(any(row) + all(row) for row in numeric if len(row) > 1), numeric.count([True])
 
 
-def _width(rows: list[Row]) -> int:
+def _commonest_width(rows: list[Row]) -> int:
     return int(np.bincount([len(cells) for _, cells in rows]).argmax())
 
 
-def _start(rows: list[Row]) -> tuple[list[str], list[Row]]:
+def _split_header(rows: list[Row]) -> tuple[list[str], list[Row]]:
     """The header, if there is one, and the rows from the first sample on. Titles are passed over."""
     numeric = [row for row in rows if any(map(_is_number, row[1]))]
     if not numeric:
         raise InputError("it holds no rows of numbers")
-    width = _width(numeric)
+    width = _commonest_width(numeric)
     header: list[str] = []
-    for place, (line, cells) in enumerate(rows):
-        words = [not _is_number(cell) and cell.lower() not in MISSING for cell in cells]
-        is_title = words[0] and any(cells[:1]) and len(cells) < width
-        if not (all(words) or is_title or _numbers_columns(line, cells, rows[place + 1 :])):
-            return header, rows[place:]
+    for position, (line, cells) in enumerate(rows):
+        is_word = [not _is_number(cell) and cell.lower() not in MISSING_VALUE_MARKS for cell in cells]
+        is_title = is_word[0] and any(cells[:1]) and len(cells) < width
+        if not (all(is_word) or is_title or _is_numbered_header(line, cells, rows[position + 1 :])):
+            return header, rows[position:]
         header = cells
     raise InputError("it holds no rows of numbers")
 
 
-def _numbers_columns(line: int, cells: list[str], later: list[Row]) -> bool:
+def _is_numbered_header(line: int, cells: list[str], later: list[Row]) -> bool:
     """Whether this is the header that pandas writes for unnamed columns: 0, 1, 2 and so on."""
     named = cells[0].lower() in INDEX_NAMES
     if len(cells) < 2 or not later or cells[named:] != [str(column) for column in range(len(cells) - named)]:
         return False
-    if named or len(cells) >= SURELY_HEADER or not any(cell.isdigit() for _, row in later for cell in row):
+    if (
+        named
+        or len(cells) >= MIN_NUMBERED_HEADER_COLUMNS
+        or not any(cell.isdigit() for _, row in later for cell in row)
+    ):
         return True
     raise InputError(
         f"line {line} could be a sample or the columns' numbers; give the columns names, or write 0 as 0.0"
     )
 
 
-def _numbers(rows: Iterable[Row], width: int) -> np.ndarray:
-    samples, doubtful, decimal_comma, point, margin = [], None, False, None, None
+def _parse_numbers(rows: Iterable[Row], width: int) -> np.ndarray:
+    """The rows as a float matrix. Decimal commas are accepted unless they are ambiguous."""
+    samples, ambiguous, decimal_comma, point, margin = [], None, False, None, None
     for line, cells in rows:
         if len(cells) != width:
             raise InputError(f"line {line} has {len(cells)} values where the other rows have {width}")
-        if margin is None:  # empty columns to the left of the table
+        if margin is None:  # empty columns to the left of the numbers
             margin, first_line = next(column for column, cell in enumerate(cells) if cell), line
         if any(cells[:margin]):
             raise InputError(f"line {first_line}, column 1: the cell is empty")
         try:
             sample = np.array(cells[margin:], float)
         except ValueError:
-            sample = np.array([_plain(cell) if _is_number(cell) else "nan" for cell in cells[margin:]], float)
+            sample = np.array([_normalised(cell) if _is_number(cell) else "nan" for cell in cells[margin:]], float)
             for cell in (cell for cell in cells if "," in cell):
-                doubtful = doubtful or (line, cell)
-                decimal_comma = decimal_comma or not GROUPED.fullmatch(cell)
+                ambiguous = ambiguous or (line, cell)
+                decimal_comma = decimal_comma or not MAYBE_THOUSANDS.fullmatch(cell)
         point = point or next(((line, cell) for cell in cells if "." in cell), None)
         if not np.isfinite(sample).all():
             column = margin + int(np.isfinite(sample).argmin())
             cause = f"{cells[column][:40]!r} is not a finite number" if cells[column] else "the cell is empty"
             raise InputError(f"line {line}, column {column + 1}: {cause}")
         samples.append(sample)
-    if doubtful and not decimal_comma:
-        raise InputError(f"line {doubtful[0]}: {doubtful[1]} could be a fraction or thousands; use a decimal point")
+    if ambiguous and not decimal_comma:
+        raise InputError(f"line {ambiguous[0]}: {ambiguous[1]} could be a fraction or thousands; use a decimal point")
     if point and decimal_comma:
         raise InputError(f"line {point[0]}: {point[1]} has a point, but other values have a decimal comma")
     return np.array(samples)

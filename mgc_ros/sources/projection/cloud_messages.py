@@ -1,4 +1,4 @@
-"""`PointCloud2` messages → clouds and frames."""
+"""Turn `PointCloud2` messages into point clouds and frames."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,8 +8,8 @@ import numpy as np
 from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Frame
 from mgc_ros.sources.decoding.limits import check_cloud_size
+from mgc_ros.sources.projection.cloud import Cloud
 from mgc_ros.sources.projection.projector import Projector
-from mgc_ros.sources.projection.view import Cloud
 from mgc_ros.support.stamps import frame_id_of, stamp_of
 
 FIELD_TYPES = dict(enumerate(("i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"), 1))  # by PointField.datatype
@@ -19,7 +19,7 @@ USED_FIELDS = {"x", "y", "z", *PACKED_COLOUR, *(name for names in SEPARATE_COLOU
 
 
 def frame_from_message(message: Any, projector: Projector | None = None) -> Frame:
-    """Give the same `projector` for each cloud of a stream, and their camera is worked out only once."""
+    """The cloud as a frame. Pass the same `projector` for a whole stream, so that its camera is found only once."""
     frame = (projector or Projector()).frame(cloud_from_message(message))
     return frame.with_metadata(stamp=stamp_of(message), frame_id=frame_id_of(message) or frame.frame_id)
 
@@ -49,7 +49,7 @@ def cloud_from_message(message: Any) -> Cloud:
 
 
 def cloud_from_columns(columns: Mapping[str, np.ndarray]) -> Cloud:
-    """From named (height, width) arrays. Packed colour is four bytes, whichever type it was declared as."""
+    """A cloud from (height, width) arrays by field name. Packed colour is four bytes, whatever its declared type."""
     if missing := [name for name in "xyz" if name not in columns]:
         raise InputError(f"the cloud has no field {', '.join(missing)}")
     with np.errstate(all="ignore"):

@@ -1,4 +1,4 @@
-"""Cloud → frame."""
+"""Turn point clouds into frames: choose a viewpoint, keep it while it fits, and draw each cloud from it."""
 
 import cv2
 import numpy as np
@@ -6,16 +6,18 @@ import numpy as np
 from mgc_ros.records.frame import Camera, Frame
 from mgc_ros.sources.decoding.depth import check_depth_plausible, metres
 from mgc_ros.sources.decoding.pictures import grey
-from mgc_ros.sources.projection.drawing import draw, fill_voids
-from mgc_ros.sources.projection.grids import ON_CENTRE, lattice_viewpoint, organised_viewpoint
-from mgc_ros.sources.projection.view import Cloud, Viewpoint
+from mgc_ros.sources.projection.camera_recovery import CENTRE_TOLERANCE_PIXELS, lattice_viewpoint, organised_viewpoint
+from mgc_ros.sources.projection.cloud import Cloud, Viewpoint
+from mgc_ros.sources.projection.drawing import draw, fill_empty_pixels
 
-PROBES = 1000  # points that tell whether the last viewpoint still holds
+CHECK_POINTS = 1000  # how many points are sampled to check that the last viewpoint still fits
 FIT_POINTS = 3000
-VOID_STEP = 3
-IN_VIEW = 0.98
-DENSER = 1.5  # a cloud with this many times the points deserves finer pixels
-BLANK = Viewpoint(Camera(525.0, 525.0, 319.5, 239.5), (640, 480), np.eye(4), True)  # for a cloud with no points
+EMPTY_CHECK_STRIDE_PIXELS = 3  # pixels with no point are checked for colour on a grid of this step
+MIN_SHARE_IN_VIEW = 0.98  # of the points, for a virtual viewpoint to be kept
+MAX_DENSITY_GROWTH = 1.5  # a cloud with this many times the points gets a new viewpoint, with finer pixels
+DEFAULT_VIEWPOINT = Viewpoint(
+    Camera(525.0, 525.0, 319.5, 239.5), (640, 480), np.eye(4), True
+)  # for a cloud with no points
 
 
 class Projector:
@@ -27,18 +29,18 @@ class Projector:
         self._points = 0.0  # about how many the viewpoint was made for
 
     def frame(self, cloud: Cloud) -> Frame:
-        """`Frame.pose` leads back to the cloud's own frame."""
+        """The cloud drawn as a frame, whose `pose` leads from its optical frame to the cloud's coordinates."""
         if self._unit != 1:
             sensor = cloud.sensor.copy()
             sensor[:3, 3] *= self._unit
             cloud = Cloud(cloud.x * self._unit, cloud.y * self._unit, cloud.z * self._unit, cloud.colour, sensor)
-        probes, indices = cloud.sample(PROBES)
-        points = len(probes) * max(cloud.x.size / PROBES, 1)
-        outgrown = self._viewpoint and not self._viewpoint.exact and points > DENSER * self._points
-        if outgrown or not (self._viewpoint and _holds(self._viewpoint, probes)):
+        sample, indices = cloud.sample(CHECK_POINTS)
+        points = len(sample) * max(cloud.x.size / CHECK_POINTS, 1)
+        outgrown = self._viewpoint and not self._viewpoint.exact and points > MAX_DENSITY_GROWTH * self._points
+        if outgrown or not (self._viewpoint and _still_fits(self._viewpoint, sample)):
             self._viewpoint, self._points = _find_viewpoint(cloud) or self._viewpoint, points
-        viewpoint = self._viewpoint or BLANK
-        if _is_own_grid(viewpoint, cloud, probes, indices):
+        viewpoint = self._viewpoint or DEFAULT_VIEWPOINT
+        if _is_own_grid(viewpoint, cloud, sample, indices):
             packed, depth = cloud.colour, _depth_along(viewpoint.pose, cloud)
         else:
             packed, depth = draw(cloud, viewpoint)
@@ -47,9 +49,11 @@ class Projector:
             colour = grey(depth.shape)
         else:
             # An organised cloud may have kept the true colour of its invalid points.
-            voids = packed[::VOID_STEP, ::VOID_STEP][depth[::VOID_STEP, ::VOID_STEP] == 0]
-            if packed is not cloud.colour or (len(voids) and (voids == voids[0]).all()):
-                fill_voids(packed := packed.copy(), depth)
+            empty = packed[::EMPTY_CHECK_STRIDE_PIXELS, ::EMPTY_CHECK_STRIDE_PIXELS][
+                depth[::EMPTY_CHECK_STRIDE_PIXELS, ::EMPTY_CHECK_STRIDE_PIXELS] == 0
+            ]
+            if packed is not cloud.colour or (len(empty) and (empty == empty[0]).all()):
+                fill_empty_pixels(packed := packed.copy(), depth)
             colour = cv2.cvtColor(np.ascontiguousarray(packed)[..., None].view(np.uint8), cv2.COLOR_BGRA2BGR)
         return Frame(colour, depth, viewpoint.camera, pose=viewpoint.pose)
 
@@ -62,23 +66,23 @@ def _find_viewpoint(cloud: Cloud) -> Viewpoint | None:
     viewpoint = organised_viewpoint(points[some], indices[some], cloud.x.shape, cloud.sensor[:3, 3])
     if viewpoint := viewpoint or lattice_viewpoint(points, cloud.sensor):
         return viewpoint
-    from mgc_ros.sources.projection.virtual import virtual_viewpoint  # SciPy is slow to import
+    from mgc_ros.sources.projection.virtual_camera import virtual_viewpoint  # SciPy is slow to import
 
     return virtual_viewpoint(points, cloud.sensor)
 
 
-def _holds(viewpoint: Viewpoint, probes: np.ndarray) -> bool:
-    pixels = viewpoint.pixels(probes)
+def _still_fits(viewpoint: Viewpoint, sample: np.ndarray) -> bool:
+    pixels = viewpoint.pixels(sample)
     fits = (pixels > -0.5) & (pixels < np.subtract(viewpoint.size, 0.5))
     if viewpoint.exact:
-        return bool(len(probes) and (fits & (np.abs(pixels - pixels.round()) < ON_CENTRE)).all())
-    return bool(len(probes) and fits.all(axis=1).mean() > IN_VIEW)
+        return bool(len(sample) and (fits & (np.abs(pixels - pixels.round()) < CENTRE_TOLERANCE_PIXELS)).all())
+    return bool(len(sample) and fits.all(axis=1).mean() > MIN_SHARE_IN_VIEW)
 
 
-def _is_own_grid(viewpoint: Viewpoint, cloud: Cloud, probes: np.ndarray, indices: np.ndarray) -> bool:
-    if not viewpoint.exact or cloud.x.shape != viewpoint.size[::-1] or not len(probes):
+def _is_own_grid(viewpoint: Viewpoint, cloud: Cloud, sample: np.ndarray, indices: np.ndarray) -> bool:
+    if not viewpoint.exact or cloud.x.shape != viewpoint.size[::-1] or not len(sample):
         return False
-    return bool((viewpoint.pixels(probes).round() @ (1, viewpoint.size[0]) == indices).all())
+    return bool((viewpoint.pixels(sample).round() @ (1, viewpoint.size[0]) == indices).all())
 
 
 def _depth_along(pose: np.ndarray, cloud: Cloud) -> np.ndarray:

@@ -4,8 +4,8 @@ import numpy as np
 
 from mgc_ros.support.jit import kernel
 
-NEAR = 0.05  # metres
-AMBIENT = 0.62
+NEAR_PLANE_M = 0.05
+AMBIENT_LIGHT_SHARE = 0.62
 
 
 @kernel(fastmath=True)
@@ -16,16 +16,16 @@ def draw(
     light: np.ndarray,
     label: int,
     colour: np.ndarray,
-    nearness: np.ndarray,
+    inverse_depth: np.ndarray,
     facing: np.ndarray,
     truth: np.ndarray,
 ) -> None:
-    """Draw a mesh that is in the optical frame. `nearness` is 1/z; `facing` is the cosine of the angle of incidence."""
+    """Draw a mesh, given in the optical frame, into the last four arrays. `facing` is the cosine of incidence."""
     fx, fy, cx, cy = intrinsics[0], intrinsics[1], intrinsics[2], intrinsics[3]
-    height, width = nearness.shape
+    height, width = inverse_depth.shape
     at = np.empty(8)
     for corners in mesh:
-        if min(corners[0, 2], corners[1, 2], corners[2, 2]) < NEAR:
+        if min(corners[0, 2], corners[1, 2], corners[2, 2]) < NEAR_PLANE_M:
             continue
         w0, w1, w2 = 1 / corners[0, 2], 1 / corners[1, 2], 1 / corners[2, 2]
         x0, x1, x2 = fx * corners[0, 0] * w0 + cx, fx * corners[1, 0] * w1 + cx, fx * corners[2, 0] * w2 + cx
@@ -39,15 +39,15 @@ def draw(
                 b2 = ((x1 - x0) * (y - y0) - (x - x0) * (y1 - y0)) / area
                 b0 = 1 - b1 - b2
                 w = b0 * w0 + b1 * w1 + b2 * w2
-                if min(b0, b1, b2) < -1e-7 or w <= nearness[y, x]:
+                if min(b0, b1, b2) < -1e-7 or w <= inverse_depth[y, x]:
                     continue
                 for k in range(8):
                     at[k] = (b0 * w0 * corners[0, k] + b1 * w1 * corners[1, k] + b2 * w2 * corners[2, k]) / w
                 along = (at[0] * at[3] + at[1] * at[4] + at[2] * at[5]) / np.sqrt(at[0] ** 2 + at[1] ** 2 + at[2] ** 2)
                 lit = (light[0] * at[3] + light[1] * at[4] + light[2] * at[5]) * (1 if along < 0 else -1)
-                shade = AMBIENT + (1 - AMBIENT) * max(lit, 0.0)
+                shade = AMBIENT_LIGHT_SHARE + (1 - AMBIENT_LIGHT_SHARE) * max(lit, 0.0)
                 row = min(max(int(at[7] * texture.shape[0]), 0), texture.shape[0] - 1)
                 column = min(max(int(at[6] * texture.shape[1]), 0), texture.shape[1] - 1)
                 for channel in range(3):
                     colour[y, x, channel] = texture[row, column, channel] * shade
-                nearness[y, x], facing[y, x], truth[y, x] = w, abs(along), label
+                inverse_depth[y, x], facing[y, x], truth[y, x] = w, abs(along), label

@@ -1,4 +1,4 @@
-"""Things on a table and a camera pose → a frame and its truth. The world has z up, and the tabletop at z = 0."""
+"""Render things on a table as a frame with its ground truth. The world has z up, and the tabletop at z = 0."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,20 +9,20 @@ import numpy as np
 from mgc_ros.records.frame import Camera, Frame
 from mgc_ros.sources.simulator.meshes import Mesh, rectangle
 from mgc_ros.sources.simulator.raster import draw
-from mgc_ros.sources.simulator.sensor import sense
-from mgc_ros.sources.simulator.things import Thing, grain
+from mgc_ros.sources.simulator.sensor import add_sensor_noise
+from mgc_ros.sources.simulator.things import Thing, wood_grain
 from mgc_ros.support.stamps import SECOND
 
-RATE = 30  # Hz
-FIRST_STAMP = SECOND  # a zero stamp means "not set" in ROS
+RATE_HZ = 30
+FIRST_STAMP_NS = SECOND  # a zero stamp means "not set" in ROS
 KINECT = Camera(525.0, 525.0, 319.5, 239.5)
-LIGHT = np.array([0.3, -0.4, 0.866])
-TABLE_HEIGHT = 0.72
+LIGHT_DIRECTION = np.array([0.3, -0.4, 0.866])
+TABLE_HEIGHT_M = 0.72
 
 
 @dataclass(frozen=True)
 class Placed:
-    """A thing in the world."""
+    """A thing and where it stands, in metres and radians."""
 
     identity: int  # from 1: its value in the truth image
     thing: Thing
@@ -34,14 +34,14 @@ class Placed:
 
 @dataclass(frozen=True)
 class Studio:
-    """The room and the sensor."""
+    """The simulated table, room and camera. Pass one to a scenario as `studio`."""
 
-    table: tuple[float, float] = (1.1, 0.9)  # metres
-    table_colour: tuple[int, int, int] = (150, 178, 200)
+    table: tuple[float, float] = (1.1, 0.9)  # length along x and width along y, in metres
+    table_colour: tuple[int, int, int] = (150, 178, 200)  # BGR
     room: bool = True  # a floor, and a wall at y = `wall`
-    wall: float = 1.1
-    resolution: tuple[int, int] = (640, 480)
-    noise: bool = True
+    wall: float = 1.1  # metres
+    resolution: tuple[int, int] = (640, 480)  # width and height, in pixels
+    noise: bool = True  # imitate a Kinect's noise, depth steps, shadows and holes
     holes: float = 0.004  # the share of the image that drops out at random
     anchored: bool = False  # give frames their pose in the world, as TF would
 
@@ -55,15 +55,15 @@ class Studio:
     def furniture(self) -> list[tuple[Mesh, np.ndarray]]:
         length, width = self.table
         top = rectangle((-length / 2, -width / 2, 0), (length, 0, 0), (0, width, 0), 12)
-        floor = rectangle((-4, -4, -TABLE_HEIGHT), (8, 0, 0), (0, 8, 0), 24)
-        wall = rectangle((-4, self.wall, -TABLE_HEIGHT), (8, 0, 0), (0, 0, 2.5), 24)
-        room = [(wall, grain((205, 205, 200))), (floor, grain((95, 92, 90)))]
-        return [(top, grain(self.table_colour)), *(room if self.room else [])]
+        floor = rectangle((-4, -4, -TABLE_HEIGHT_M), (8, 0, 0), (0, 8, 0), 24)
+        wall = rectangle((-4, self.wall, -TABLE_HEIGHT_M), (8, 0, 0), (0, 0, 2.5), 24)
+        room = [(wall, wood_grain((205, 205, 200))), (floor, wood_grain((95, 92, 90)))]
+        return [(top, wood_grain(self.table_colour)), *(room if self.room else [])]
 
 
 @dataclass(frozen=True, eq=False)
 class Shot:
-    """A frame and what is true of it."""
+    """A simulated frame and its ground truth."""
 
     frame: Frame
     truth: np.ndarray  # (height, width) uint16: each pixel's identity, 0 where there is no object
@@ -91,27 +91,27 @@ def moved(mesh: Mesh, transform: np.ndarray) -> Mesh:
 def render(
     world: Sequence[Placed], pose: np.ndarray, studio: Studio | None = None, index: int = 0, seed: int = 0
 ) -> Shot:
-    """Frame number `index` of a recording."""
+    """Draw `world` from the camera pose `pose`. `index` sets the frame's stamp and name and, with `seed`, its noise."""
     studio = studio or Studio()
     shape = studio.resolution[::-1]
     colour, truth = np.full((*shape, 3), 40, np.uint8), np.zeros(shape, np.uint16)
-    nearness, facing = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    inverse_depth, facing = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
     to_camera = np.linalg.inv(pose)
-    parts = []
+    meshes = []
     for item in world:
         cos, sin = np.cos(item.yaw), np.sin(item.yaw)
         place = np.array([[cos, -sin, 0, item.x], [sin, cos, 0, item.y], [0, 0, 1, item.z], [0, 0, 0, 1]])
-        parts.append((moved(item.thing.mesh, to_camera @ place), item.thing.texture, item.identity))
-    parts += [(moved(mesh, to_camera), texture, 0) for mesh, texture in studio.furniture]
-    intrinsics, light = np.array(studio.camera.intrinsics), to_camera[:3, :3] @ LIGHT
-    for mesh, texture, label in parts:
-        draw(mesh, texture, intrinsics, light, int(label), colour, nearness, facing, truth)
+        meshes.append((moved(item.thing.mesh, to_camera @ place), item.thing.texture, item.identity))
+    meshes += [(moved(mesh, to_camera), texture, 0) for mesh, texture in studio.furniture]
+    intrinsics, light = np.array(studio.camera.intrinsics), to_camera[:3, :3] @ LIGHT_DIRECTION
+    for mesh, texture, label in meshes:
+        draw(mesh, texture, intrinsics, light, int(label), colour, inverse_depth, facing, truth)
     if studio.noise:
         rng = np.random.default_rng([seed, index])
-        colour, depth = sense(colour, nearness, facing, studio.camera.fx, rng, studio.holes)
+        colour, depth = add_sensor_noise(colour, inverse_depth, facing, studio.camera.fx, rng, studio.holes)
     else:
-        depth = np.divide(1, nearness, out=np.zeros_like(nearness), where=nearness > 0)
-    stamp, name = FIRST_STAMP + index * SECOND // RATE, f"{index:06d}"
+        depth = np.divide(1, inverse_depth, out=np.zeros_like(inverse_depth), where=inverse_depth > 0)
+    stamp, name = FIRST_STAMP_NS + index * SECOND // RATE_HZ, f"{index:06d}"
     if studio.anchored:
         frame = Frame(colour, depth, studio.camera, stamp, name, "world", pose, anchored=True)
     else:

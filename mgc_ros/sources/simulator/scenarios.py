@@ -1,4 +1,4 @@
-"""Seeded recordings. Each yields `Shot`s, one for each frame at 30 Hz."""
+"""Ready-made simulated recordings. Each is repeatable from its seed, and yields one `Shot` for each frame at 30 Hz."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mgc_ros.errors import InputError
-from mgc_ros.sources.simulator.render import RATE, Placed, Shot, Studio, orbit, render
+from mgc_ros.sources.simulator.render import RATE_HZ, Placed, Shot, Studio, orbit, render
 from mgc_ros.sources.simulator.things import SHAPES, Thing, thing
 
 PLACING_TRIES = 300
@@ -34,24 +34,38 @@ def scatter(things: list[Thing], rng: np.random.Generator, gap: float) -> list[P
 
 def swaying(index: int) -> np.ndarray:
     """The pose of a camera carried slowly to and fro."""
-    seconds = index / RATE
+    seconds = index / RATE_HZ
     return orbit(0.3 * np.sin(0.6 * seconds), 0.85 + 0.07 * np.sin(0.45 * seconds), 0.98 + 0.03 * np.sin(0.8 * seconds))
 
 
 def random_table(
     seed: int, objects: int = 6, frames: int = 1, gap: float = 0.04, studio: Studio | None = None, moving: bool = True
 ) -> Iterator[Shot]:
-    """Still things at random places."""
+    """Things that stand still at random places on the table.
+
+    seed: sets the things, their places and the noise.
+    objects: how many things there are. If they do not fit, `InputError` is raised.
+    frames: how many shots are yielded.
+    gap: the least distance between two things' footprints, in metres.
+    studio: the table, room and camera; by default `Studio()`.
+    moving: whether the camera sways slowly.
+
+    Each `Shot` has a `frame`, a (height, width) uint16 label image `truth` that is 0 outside the things, and `classes`,
+    which maps each label to its thing's name.
+    """
     world = scatter(assortment(seed, objects), np.random.default_rng(seed), gap)
     for index in range(frames):
         yield render(world, swaying(index * moving), studio, index, seed)
 
 
 def demo(seed: int = 0, frames: int = 300, studio: Studio | None = None) -> Iterator[Shot]:
-    """Seven things and a twin of the can. Three turn; the twin comes late; the ball leaves and comes back elsewhere."""
+    """Seven things and a second, identical can. Arguments and result are as for `random_table`.
+
+    Three things turn, the second can arrives late, and the ball leaves and comes back at another place.
+    """
     can, box, mug, bowl, bottle, ball, tin = assortment(seed, 7)
     for index in range(frames):
-        done, turn = index / frames, 0.8 * index / RATE
+        done, turn = index / frames, 0.8 * index / RATE_HZ
         world = [
             Placed(1, can, -0.27, -0.04, turn),
             Placed(2, box, -0.13, 0.24, 0.3 + turn),
@@ -70,7 +84,10 @@ def demo(seed: int = 0, frames: int = 300, studio: Studio | None = None) -> Iter
 
 
 def crossing(seed: int = 0, frames: int = 150, studio: Studio | None = None) -> Iterator[Shot]:
-    """Two things swap places, a third slides behind a box, and a hand (identity 9) sweeps in front of them all."""
+    """Things that hide each other. Arguments and result are as for `random_table`.
+
+    Two things swap places, a third slides behind a box, and a hand (label 9) sweeps in front of them all.
+    """
     can, box, mug, _, bottle, ball = assortment(seed, 6)
     hand = replace(thing("box", seed, 0.05, plain=True), name="hand")
     for index in range(frames):

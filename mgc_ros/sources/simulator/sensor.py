@@ -1,16 +1,16 @@
-"""What a structured-light camera does to a perfect picture."""
+"""Add a structured-light camera's noise, depth steps, shadows and holes to a perfect rendering."""
 
 import cv2
 import numpy as np
 
 from mgc_ros.support.jit import kernel
 
-BASELINE = 0.075  # metres from the camera to the projector, which casts the shadows
+BASELINE_M = 0.075  # from the camera to the projector, which casts the shadows
 DISPARITY_STEP = 0.00285  # per metre: the Kinect's steps in 1/z, or 2.85 mm at 1 m
-GRAZING = 0.17  # a surface that faces the camera less than this returns no depth
-SPECKLE = 4  # pixels: the sensor matches small windows, so its errors are correlated
-HOLE_SIZE = 10  # pixels
-COLOUR_NOISE = 3  # grey levels either way
+MIN_INCIDENCE_COSINE = 0.17  # a surface that is seen at a flatter angle returns no depth
+NOISE_SIZE_PIXELS = 4  # the sensor matches small windows, so its errors are correlated
+HOLE_SIZE_PIXELS = 10
+COLOUR_NOISE_LEVELS = 3  # grey levels either way
 
 
 def smooth_noise(rng: np.random.Generator, shape: tuple[int, ...], size: int) -> np.ndarray:
@@ -19,28 +19,30 @@ def smooth_noise(rng: np.random.Generator, shape: tuple[int, ...], size: int) ->
 
 
 @kernel()
-def measure(
-    nearness: np.ndarray, facing: np.ndarray, error: np.ndarray, holes: np.ndarray, shadow_pixels: float
+def measure_depth(
+    inverse_depth: np.ndarray, facing: np.ndarray, error: np.ndarray, holes: np.ndarray, shadow_pixels: float
 ) -> np.ndarray:
-    depth = np.zeros(nearness.shape, np.float32)
-    for y in range(nearness.shape[0]):
+    depth = np.zeros(inverse_depth.shape, np.float32)
+    for y in range(inverse_depth.shape[0]):
         lit_up_to = np.inf
-        for x in range(nearness.shape[1] - 1, -1, -1):
-            projector_x = x - shadow_pixels * nearness[y, x]
+        for x in range(inverse_depth.shape[1] - 1, -1, -1):
+            projector_x = x - shadow_pixels * inverse_depth[y, x]
             lit = projector_x < lit_up_to + 0.5
             lit_up_to = min(lit_up_to, projector_x)
-            steps = round(nearness[y, x] / DISPARITY_STEP + error[y, x])
-            if lit and steps > 0 and facing[y, x] > GRAZING and not holes[y, x]:
+            steps = round(inverse_depth[y, x] / DISPARITY_STEP + error[y, x])
+            if lit and steps > 0 and facing[y, x] > MIN_INCIDENCE_COSINE and not holes[y, x]:
                 depth[y, x] = round(1000 / (steps * DISPARITY_STEP)) / 1000
     return depth
 
 
-def sense(
-    colour: np.ndarray, nearness: np.ndarray, facing: np.ndarray, fx: float, rng: np.random.Generator, holes: float
+def add_sensor_noise(
+    colour: np.ndarray, inverse_depth: np.ndarray, facing: np.ndarray, fx: float, rng: np.random.Generator, holes: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Colour with blur and grain; depth with noise, steps, shadows, and holes over a share `holes` of the image."""
-    blotches = smooth_noise(rng, nearness.shape, HOLE_SIZE)
+    blotches = smooth_noise(rng, inverse_depth.shape, HOLE_SIZE_PIXELS)
     missing = blotches > np.quantile(blotches[::7, ::7], 1 - holes)
-    depth = measure(nearness, facing, 0.6 * smooth_noise(rng, nearness.shape, SPECKLE), missing, fx * BASELINE)
-    grain = np.frombuffer(rng.bytes(colour.size), np.int8).reshape(colour.shape) // (128 // COLOUR_NOISE)
+    depth = measure_depth(
+        inverse_depth, facing, 0.6 * smooth_noise(rng, inverse_depth.shape, NOISE_SIZE_PIXELS), missing, fx * BASELINE_M
+    )
+    grain = np.frombuffer(rng.bytes(colour.size), np.int8).reshape(colour.shape) // (128 // COLOUR_NOISE_LEVELS)
     return cv2.add(cv2.GaussianBlur(colour, (3, 3), 0.6), grain, dtype=cv2.CV_8U), depth

@@ -1,4 +1,4 @@
-"""Household things: a mesh and a painted texture, both drawn from a seed."""
+"""The simulator's household things. Each is a mesh and a painted texture, both generated from a seed."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ class Thing:
 
     @cached_property
     def radius(self) -> float:
-        """Of its footprint, in metres."""
+        """The radius of its footprint, in metres."""
         return float(np.linalg.norm(self.mesh[..., :2], axis=-1).max())
 
     @cached_property
@@ -71,17 +71,17 @@ SHAPES: dict[str, Callable[[float, float], Mesh]] = {
 }
 
 
-def paint(hue: float, saturation: float, value: float) -> list[int]:
-    """BGR from numbers between 0 and 1."""
+def hsv_to_bgr(hue: float, saturation: float, value: float) -> list[int]:
+    """An 8-bit BGR colour from hue, saturation and value between 0 and 1."""
     hsv = np.array([[[hue % 1 * 179, saturation * 255, value * 255]]], np.uint8)
     return [int(channel) for channel in cv2.cvtColor(hsv, cv2.COLOR_HSV2BGR)[0, 0]]
 
 
 def packaging(rng: np.random.Generator, hue: float) -> np.ndarray:
-    """A ground colour with a band, spots and lettering, so that each side looks different."""
+    """A base colour with a band, spots and lettering, so that each side looks different."""
     height, width, _ = TEXTURE_SHAPE
-    texture = np.full(TEXTURE_SHAPE, paint(hue, rng.uniform(0.6, 0.9), rng.uniform(0.65, 0.95)), np.uint8)
-    accent, ink = paint(hue + rng.uniform(0.15, 0.85), 0.7, 0.9), paint(hue, 0.15, rng.choice([0.12, 0.97]))
+    texture = np.full(TEXTURE_SHAPE, hsv_to_bgr(hue, rng.uniform(0.6, 0.9), rng.uniform(0.65, 0.95)), np.uint8)
+    accent, ink = hsv_to_bgr(hue + rng.uniform(0.15, 0.85), 0.7, 0.9), hsv_to_bgr(hue, 0.15, rng.choice([0.12, 0.97]))
     top = int(rng.integers(16, height - 24))
     texture[top : top + int(rng.integers(6, 16))] = accent
     for x, y, radius in rng.integers((12, 30, 6), (width - 12, height - 20, 18), (4, 3)).tolist():
@@ -97,12 +97,12 @@ def thing(shape: str, seed: int = 0, hue: float | None = None, plain: bool = Fal
     rng = np.random.default_rng([list(SHAPES).index(shape), seed])
     mesh = SHAPES[shape](*rng.uniform(0.85, 1.15, 2))
     hue = rng.random() if hue is None else hue
-    texture = np.full(TEXTURE_SHAPE, paint(hue, 0.85, 0.9), np.uint8) if plain else packaging(rng, hue)
+    texture = np.full(TEXTURE_SHAPE, hsv_to_bgr(hue, 0.85, 0.9), np.uint8) if plain else packaging(rng, hue)
     return Thing(f"{shape}_{seed}", mesh, texture)
 
 
 @lru_cache(maxsize=16)
-def grain(colour: tuple[int, int, int]) -> np.ndarray:
+def wood_grain(colour: tuple[int, int, int]) -> np.ndarray:
     """Faint streaks, as of wood, on a BGR colour."""
     streaks = cv2.resize(np.random.default_rng(0).normal(1, 0.035, (96, 6)), (512, 512), interpolation=cv2.INTER_CUBIC)
     return (streaks[..., None] * colour).clip(0, 255).astype(np.uint8)

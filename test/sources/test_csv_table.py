@@ -1,3 +1,5 @@
+"""CSV tables and `.npy` files are read as people save them, or refused with the cause."""
+
 import numpy as np
 import pytest
 
@@ -26,7 +28,7 @@ EXPECTED = [[1.5, -2], [0.25, 4000], [3, 5]]
         ",x,y\n,1.5,-2\n,0.25,4000\n,3,5\n",
     ],
 )
-def test_a_table_as_people_save_it(tmp_path, text):
+def test_a_csv_table_as_people_save_it(tmp_path, text):
     (tmp_path / "t.csv").write_bytes(text.encode())
     assert read_table(tmp_path / "t.csv").tolist() == EXPECTED
 
@@ -51,7 +53,7 @@ def test_a_table_as_people_save_it(tmp_path, text):
         ("1\0,\0002\0", "UTF-8"),
     ],
 )
-def test_a_bad_table_is_refused_by_name(tmp_path, text, cause):
+def test_a_bad_csv_table_is_refused_by_name(tmp_path, text, cause):
     (tmp_path / "t.csv").write_bytes(text.encode())
     with pytest.raises(InputError, match=cause):
         read_table(tmp_path / "t.csv")

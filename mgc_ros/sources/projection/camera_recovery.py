@@ -6,18 +6,18 @@ from collections.abc import Iterator
 import numpy as np
 
 from mgc_ros.records.frame import Camera
-from mgc_ros.sources.decoding.limits import MAX_PIXELS, MAX_SIDE
-from mgc_ros.sources.projection.view import AXES, Viewpoint, optical
+from mgc_ros.sources.decoding.limits import MAX_PIXELS, MAX_SIDE_PIXELS
+from mgc_ros.sources.projection.cloud import AXIS_CONVENTIONS, Viewpoint, to_optical_frame
 from mgc_ros.support.geometry import rigid
 
-FEWEST_POINTS = 12
-ON_CENTRE = 0.3  # pixels
-PERFECT = 0.002  # pixels; with a nearly flat scene, a camera in the wrong place can come within ON_CENTRE
-DISTORTED = 0.03  # of the image's width: how far a real lens strays from a pinhole
-SQUARE = 0.05  # how far a fitted pixel may be skewed or oblong
-FINEST_PITCH = 1 / 8000  # radians; smaller gaps between rays are rounding, not neighbouring pixels
-NARROWEST_VIEW = 0.36  # the tangent of half the view, below which a cloud must have been cropped
-VGA, VGA_FOCAL = (640, 480), (500, 620)  # the Kinect and its kin
+MIN_POINTS = 12
+CENTRE_TOLERANCE_PIXELS = 0.3  # a point this near to a pixel's centre counts as lying on it
+PERFECT_FIT_PIXELS = 0.002  # only this ends the search, since a wrong camera can fit a nearly flat scene quite well
+MAX_DISTORTION_SHARE = 0.03  # of the image's width: how far a real lens strays from a pinhole
+MAX_PIXEL_SKEW = 0.05  # how far a fitted pixel may be skewed or oblong, as a share of its width
+MIN_PITCH_RAD = 1 / 8000  # smaller gaps between rays come from rounding, not from neighbouring pixels
+MIN_HALF_FOV_TANGENT = 0.36  # a cloud with a narrower field of view must have been cropped
+VGA_SIZE, VGA_FOCAL_RANGE = (640, 480), (500, 620)  # pixels: the Kinect and similar cameras
 
 
 def organised_viewpoint(
@@ -25,20 +25,23 @@ def organised_viewpoint(
 ) -> Viewpoint | None:
     """The pinhole that maps points to their rows and columns, in whichever frame the points are given."""
     height, width = shape
-    if min(shape) < 2 or len(points) < FEWEST_POINTS:
+    if min(shape) < 2 or len(points) < MIN_POINTS:
         return None
     rows, columns = np.divmod(indices, width)
-    best, least = None, DISTORTED * width
-    # Where the sensor is known to be comes first: a flat scene cannot tell that.
+    best, error_to_beat = None, MAX_DISTORTION_SHARE * width
+    # The stated position of the sensor is tried first, because a flat scene does not determine it.
     for centre in origin, None:
         for across in columns, width - 1 - columns:  # a mirrored grid is drawn afresh, the right way round
             pixels = np.column_stack([across, rows])
             if found := _resect(points, pixels, centre):
                 camera, pose = found
                 error = np.abs(Viewpoint(camera, (width, height), pose, False).pixels(points) - pixels).max()
-                if error < least:
-                    best, least = Viewpoint(camera, (width, height), pose, bool(error < ON_CENTRE)), error / 2
-                if error < PERFECT:
+                if error < error_to_beat:
+                    best, error_to_beat = (
+                        Viewpoint(camera, (width, height), pose, bool(error < CENTRE_TOLERANCE_PIXELS)),
+                        error / 2,
+                    )
+                if error < PERFECT_FIT_PIXELS:
                     return best
     return best
 
@@ -58,7 +61,7 @@ def _resect(points: np.ndarray, pixels: np.ndarray, centre: np.ndarray | None) -
     rotation, triangle = np.linalg.qr(matrix[::-1, :3].T / np.linalg.norm(matrix[2, :3]))
     signs = np.sign(np.diag(triangle))
     (fx, skew, cx), (_, fy, cy), _ = (triangle.T * signs)[::-1, ::-1]
-    if max(abs(skew), abs(fx - fy)) > SQUARE * fx:
+    if max(abs(skew), abs(fx - fy)) > MAX_PIXEL_SKEW * fx:
         return None
     rotation = (rotation * signs)[:, ::-1]
     if np.abs(rotation - rotation.round()).max() < 1e-5:
@@ -68,22 +71,22 @@ def _resect(points: np.ndarray, pixels: np.ndarray, centre: np.ndarray | None) -
 
 
 def lattice_viewpoint(points: np.ndarray, sensor: np.ndarray) -> Viewpoint | None:
-    """A cloud that was a depth image still has its rays on a lattice, in whatever order the points now are."""
+    """The camera of an unorganised cloud that was once a depth image, and so still has its rays on a lattice."""
     for pose, tangents in _forward_poses(points, sensor):
-        across = _lattice(tangents[:, 0], VGA[0])
-        down = across and _lattice(tangents[:, 1], VGA[1])
+        across = _lattice(tangents[:, 0], VGA_SIZE[0])
+        down = across and _lattice(tangents[:, 1], VGA_SIZE[1])
         if across and down:
             (fx, cx, width), (fy, cy, height) = across, down
-            if width * height <= MAX_PIXELS and max(width, height) <= MAX_SIDE:
+            if width * height <= MAX_PIXELS and max(width, height) <= MAX_SIDE_PIXELS:
                 return Viewpoint(Camera(fx, fy, cx, cy), (width, height), pose, True)
     return None
 
 
 def _forward_poses(points: np.ndarray, sensor: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    for axes in AXES:
+    for axes in AXIS_CONVENTIONS:
         pose = sensor @ rigid(axes, (0, 0, 0))
-        seen = optical(points, pose)
-        if len(seen) >= FEWEST_POINTS and (seen[:, 2] > 0).all():
+        seen = to_optical_frame(points, pose)
+        if len(seen) >= MIN_POINTS and (seen[:, 2] > 0).all():
             yield pose, seen[:, :2] / seen[:, 2:]
 
 
@@ -91,19 +94,20 @@ def _lattice(tangents: np.ndarray, vga: int) -> tuple[float, float, int] | None:
     """Focal length, principal point and pixel count along one axis."""
     tangents = np.sort(tangents)
     gaps = np.diff(tangents)
-    wide = gaps[gaps > FINEST_PITCH]
-    if len(wide) < FEWEST_POINTS or len(wide) > 0.7 * len(tangents):
+    wide = gaps[gaps > MIN_PITCH_RAD]
+    if len(wide) < MIN_POINTS or len(wide) > 0.7 * len(tangents):
         return None
     steps = np.concatenate([[0], np.cumsum(np.rint(gaps / np.median(wide)))])
     focal, offset = np.polyfit(tangents, steps, 1)
-    if np.abs(focal * tangents + offset - steps).max() > ON_CENTRE:
+    if np.abs(focal * tangents + offset - steps).max() > CENTRE_TOLERANCE_PIXELS:
         return None
-    # The true border is unknown. It is taken to lie at the farthest point, on both sides, or at a usual view's.
-    usual = (
+    # The image's true border is unknown. A Kinect's focal length implies its size. Any other image is taken to be
+    # symmetric about the principal point, and wide enough for all the points and for the narrowest field of view.
+    half_extent = (
         (vga - 1) / 2
-        if VGA_FOCAL[0] < focal < VGA_FOCAL[1]
-        else max(NARROWEST_VIEW * focal, offset, steps[-1] - offset)
+        if VGA_FOCAL_RANGE[0] < focal < VGA_FOCAL_RANGE[1]
+        else max(MIN_HALF_FOV_TANGENT * focal, offset, steps[-1] - offset)
     )
-    before = max(math.floor(usual - offset + 0.25), 0)
-    after = max(round(2 * usual) - before - int(steps[-1]), 0) if steps[-1] - offset < usual else 0
+    before = max(math.floor(half_extent - offset + 0.25), 0)
+    after = max(round(2 * half_extent) - before - int(steps[-1]), 0) if steps[-1] - offset < half_extent else 0
     return round(float(focal), 3), round(float(offset + before), 3), int(steps[-1]) + 1 + before + after

@@ -1,3 +1,5 @@
+"""Crops are written and read back, and a picture with no mask gets one."""
+
 from dataclasses import replace
 
 import cv2
@@ -6,7 +8,7 @@ import pytest
 from drawn_crops import ball, turns
 
 from mgc_ros.errors import InputError
-from mgc_ros.sources.crops import KINECT, read_crops, write_crop
+from mgc_ros.sources.crops import WASHINGTON_CAMERA, read_crops, write_crop
 from mgc_ros.sources.files.foreground import foreground
 from mgc_ros.sources.simulator.things import thing
 
@@ -34,7 +36,7 @@ def test_washingtons_corner_counts_from_one(tmp_path):
     write_crop(tmp_path / "a", ball())
     (tmp_path / "a_camera.txt").unlink()
     (tmp_path / "a_loc.txt").write_text("\ufeff101, 51\r\n")
-    assert only(tmp_path).camera == KINECT.cropped(100, 50)
+    assert only(tmp_path).camera == WASHINGTON_CAMERA.cropped(100, 50)
 
 
 @pytest.mark.parametrize("form", ["transparent.png", "deep.png", "grey.png", "photo.JPG", "plain.bmp"])
@@ -109,4 +111,4 @@ def test_specks_of_the_stand_are_dropped():
 @pytest.mark.parametrize("with_depth", [True, False])
 def test_a_picture_with_no_background_keeps_its_middle(shape, with_depth):
     depth = np.ones(shape, np.float32) if with_depth else None
-    assert foreground(np.full((*shape, 3), 77, np.uint8), depth, KINECT)[shape[0] // 2, shape[1] // 2]
+    assert foreground(np.full((*shape, 3), 77, np.uint8), depth, WASHINGTON_CAMERA)[shape[0] // 2, shape[1] // 2]

@@ -1,14 +1,14 @@
-"""A cloud, and a camera that looks at it."""
+"""The records that projection works on: a point cloud, and a camera that looks at it."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from mgc_ros.records.frame import Camera
-from mgc_ros.sources.decoding.depth import NO_RETURN
+from mgc_ros.sources.decoding.depth import FLOAT_OUT_OF_RANGE
 
 # The optical frame's axes, as columns, for each way that a cloud's frame commonly points.
-AXES = [
+AXIS_CONVENTIONS = [
     np.array(columns, float).T
     for columns in (
         [(1, 0, 0), (0, 1, 0), (0, 0, 1)],  # an optical frame already
@@ -29,7 +29,7 @@ class Cloud:
     y: np.ndarray
     z: np.ndarray
     colour: np.ndarray | None = None  # uint32: blue in the lowest byte, then green and red
-    sensor: np.ndarray = field(default_factory=lambda: np.eye(4))  # where a file says that it was taken from
+    sensor: np.ndarray = field(default_factory=lambda: np.eye(4))  # the sensor's pose, if a file states it
 
     def sample(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """At most `count` valid points (n, 3), spread over the cloud, and their flat indices."""
@@ -38,7 +38,7 @@ class Cloud:
         x, y, z = (axis.ravel() if size <= count else axis.flat[indices] for axis in (self.x, self.y, self.z))
         with np.errstate(all="ignore"):
             distance = np.abs(x) + np.abs(y) + np.abs(z)
-        valid = (distance > 0) & (distance < NO_RETURN)
+        valid = (distance > 0) & (distance < FLOAT_OUT_OF_RANGE)
         return np.array([x[valid], y[valid], z[valid]], float).T, indices[valid]
 
 
@@ -53,9 +53,10 @@ class Viewpoint:
 
     def pixels(self, points: np.ndarray) -> np.ndarray:
         """Where points (n, 3) appear; NaN for those behind the camera."""
-        seen = optical(points, self.pose)
+        seen = to_optical_frame(points, self.pose)
         return self.camera.project(np.where(seen[:, 2:] > 0, seen, np.nan))
 
 
-def optical(points: np.ndarray, pose: np.ndarray) -> np.ndarray:
+def to_optical_frame(points: np.ndarray, pose: np.ndarray) -> np.ndarray:
+    """Points (n, 3) in the optical frame of the camera at `pose`."""
     return (points - pose[:3, 3]) @ pose[:3, :3]
