@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mgc_ros.errors import InputError
-from mgc_ros.sources.files.csv_table import read_table
+from mgc_ros.sources.files.csv_table import read_matrix
 
 EXPECTED = [[1.5, -2], [0.25, 4000], [3, 5]]
 
@@ -30,7 +30,7 @@ EXPECTED = [[1.5, -2], [0.25, 4000], [3, 5]]
 )
 def test_a_csv_table_as_people_save_it(tmp_path, text):
     (tmp_path / "t.csv").write_bytes(text.encode())
-    assert read_table(tmp_path / "t.csv").tolist() == EXPECTED
+    assert read_matrix(tmp_path / "t.csv").tolist() == EXPECTED
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_a_csv_table_as_people_save_it(tmp_path, text):
 def test_a_bad_csv_table_is_refused_by_name(tmp_path, text, cause):
     (tmp_path / "t.csv").write_bytes(text.encode())
     with pytest.raises(InputError, match=cause):
-        read_table(tmp_path / "t.csv")
+        read_matrix(tmp_path / "t.csv")
 
 
 @pytest.mark.parametrize(
@@ -66,14 +66,14 @@ def test_a_bad_csv_table_is_refused_by_name(tmp_path, text, cause):
 def test_a_bad_array_is_refused_by_name(tmp_path, array, cause):
     np.save(tmp_path / "t.npy", array)
     with pytest.raises(InputError, match=cause):
-        read_table(tmp_path / "t.npy")
+        read_matrix(tmp_path / "t.npy")
 
 
 def test_each_sample_of_an_array_is_flattened(tmp_path):
     np.save(tmp_path / "t.npy", np.zeros((5, 4, 3), np.uint8))
-    assert read_table(tmp_path / "t.npy").shape == (5, 12)
+    assert read_matrix(tmp_path / "t.npy").shape == (5, 12)
 
 
 def test_one_column_with_empty_cells_beside_it(tmp_path):
     (path := tmp_path / "table.csv").write_text("x,\n0.5,\n2.25,\n")
-    assert read_table(path).tolist() == [[0.5], [2.25]]
+    assert read_matrix(path).tolist() == [[0.5], [2.25]]

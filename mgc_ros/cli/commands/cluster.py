@@ -37,10 +37,10 @@ def run(args: argparse.Namespace) -> None:
 
     import numpy as np
 
-    from mgc_ros.sources.files.csv_table import read_table
+    from mgc_ros.sources.files.csv_table import read_matrix
 
     if args.file.suffix.lower() in TABLE_SUFFIXES and not args.file.is_dir():
-        points = read_table(args.file)
+        points = read_matrix(args.file)
     else:
         from mgc_ros.clustering.activities import frame_point
         from mgc_ros.sources.video import read_video

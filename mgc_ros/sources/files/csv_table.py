@@ -19,7 +19,7 @@ MIN_NUMBERED_HEADER_COLUMNS = 5  # a first row of 0, 1, 2, … with this many co
 Row = tuple[int, list[str]]  # the line's number, and its cells
 
 
-def read_table(path: Path) -> np.ndarray:
+def read_matrix(path: Path) -> np.ndarray:
     """The (samples, columns) numbers of a file. A row that is not all finite numbers is refused by name."""
     try:
         return _read_array(path) if path.suffix.lower() == ".npy" else _read_text(path)
