@@ -9,9 +9,9 @@ import time
 from std_srvs.srv import Trigger
 
 from benchmarks.common import table
-from benchmarks.live_rig import OBJECTS, PATIENCE, RATE, VIEWS, Bench, Case, bench
+from benchmarks.live_rig import OBJECTS, RATE_HZ, TIMEOUT_SECONDS, VIEWS, Bench, Case, bench
 
-STEADY, RECLUSTERING, IDLE = 6, 4, 3  # seconds
+STEADY_SECONDS, RECLUSTERING_SECONDS, IDLE_SECONDS = 6, 4, 3  # seconds
 CASES = {
     "four processes, 640×480": Case(),
     "mgc live, 640×480": Case(together=True),
@@ -23,16 +23,16 @@ CASES = {
 def measure(place: Bench, name: str) -> tuple[list[object], list[object]]:
     with place.running(CASES[name]) as camera:
         recluster = camera.player.create_client(Trigger, "clustering/recluster")
-        steady, load = camera.run_with_load(STEADY)
+        steady, load = camera.run_with_load(STEADY_SECONDS)
         ram, busy, start = [camera.shared_once(), camera.take_peak()], [], time.monotonic()
-        while time.monotonic() - start < RECLUSTERING:
-            busy += camera.run(PATIENCE, until=recluster.call_async(Trigger.Request()).done)
+        while time.monotonic() - start < RECLUSTERING_SECONDS:
+            busy += camera.run(TIMEOUT_SECONDS, until=recluster.call_async(Trigger.Request()).done)
         ram.append(camera.take_peak())
         camera.run(0.3)
         time.sleep(1)
         before = camera.cpu_seconds()
-        time.sleep(IDLE)
-        idle = (camera.cpu_seconds() - before).sum() / IDLE
+        time.sleep(IDLE_SECONDS)
+        idle = (camera.cpu_seconds() - before).sum() / IDLE_SECONDS
     costs = [load, f"{idle:.1%}", *ram, f"{camera.first_label:.1f}"]
     return [name, *camera.speed(steady), *camera.speed(busy)], [name, *costs]
 
@@ -42,7 +42,7 @@ def main() -> None:
         chosen = [name for name in CASES if all(word in name for word in sys.argv[1:])]
         speeds, costs = zip(*(measure(place, name) for name in chosen), strict=True)
     times = ["median, ms", "95%, ms"]
-    title = f"Image to marker at {RATE} Hz: {OBJECTS} simulated objects, learning on, {VIEWS:,} views in memory"
+    title = f"Image to marker at {RATE_HZ} Hz: {OBJECTS} simulated objects, learning on, {VIEWS:,} views in memory"
     table(title, ["Case", "Labelled", *times, "Labelled while reclustering", *times], speeds)
     ram = ["RAM, MB", "Resident sets at their peak, MB", "while reclustering"]
     header = ["Case", "CPU of each process", "Idle, all", *ram, "First label, s"]

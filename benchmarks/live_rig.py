@@ -36,8 +36,8 @@ from mgc_ros.sources.simulator.render import Placed, Studio, orbit, render
 from mgc_ros.sources.simulator.scenarios import assortment, scatter, swaying
 from mgc_ros.support.stamps import stamp_of
 
-RATE, OBJECTS, VIEWS, FRAMES = 30, 8, 10_000, 45
-SETTLE, PATIENCE = 2, 90  # seconds
+RATE_HZ, OBJECTS, VIEWS, FRAMES = 30, 8, 10_000, 45
+SETTLE_SECONDS, TIMEOUT_SECONDS = 2, 90  # seconds
 DOMAIN = 19
 PCL_POINT = np.dtype(
     {"names": ["x", "y", "z", "rgb"], "formats": ["<f4"] * 4, "offsets": [0, 4, 8, 16], "itemsize": 32}
@@ -62,7 +62,7 @@ def recording(resolution: tuple[int, int], objects: int) -> list[Frame]:
     else:
         world = [Placed(i + 1, one, 0.2 * (i % 8) - 0.7, 0.24 * (i // 8) - 0.45) for i, one in enumerate(things)]
         studio, poses = replace(studio, table=(2.2, 1.8)), (orbit(0.003 * i, 1.15, 1.75) for i in range(FRAMES))
-    worlds = ([replace(one, yaw=one.yaw + i / RATE * (one.identity < 3)) for one in world] for i in range(FRAMES))
+    worlds = ([replace(one, yaw=one.yaw + i / RATE_HZ * (one.identity < 3)) for one in world] for i in range(FRAMES))
     return [render(world, pose, studio, i, 2).frame for i, (world, pose) in enumerate(zip(worlds, poses, strict=True))]
 
 
@@ -99,15 +99,15 @@ class Camera:
     def run(self, seconds: float, until: Callable[[], Any] = lambda: False) -> list[int]:
         """The stamps of the frames sent."""
         start, stamps = time.monotonic(), []
-        while len(stamps) < seconds * RATE and not (stamps and until()):
+        while len(stamps) < seconds * RATE_HZ and not (stamps and until()):
             if self.player.stop.is_set():
                 raise KeyboardInterrupt
             stamps.append(time.time_ns())
             for topic, message in next(self._frames).items():
                 message.header = header(TYPES, stamps[-1], "camera")
                 self._outputs[topic].publish(message)
-            self._weigh(look_for_children=len(stamps) % RATE == 1)
-            time.sleep(max(start + len(stamps) / RATE - time.monotonic(), 0))
+            self._weigh(look_for_children=len(stamps) % RATE_HZ == 1)
+            time.sleep(max(start + len(stamps) / RATE_HZ - time.monotonic(), 0))
         return stamps
 
     def run_with_load(self, seconds: float) -> tuple[list[int], str]:
@@ -169,10 +169,10 @@ class Bench:
             camera = Camera(player, frames)
             with self._nodes(case, {"memory": memory, "max_views": 2 * case.views}, namespace) as pids:
                 camera.processes = [psutil.Process(pid) for pid in pids]
-                camera.run(PATIENCE, until=lambda: camera.first_label)
+                camera.run(TIMEOUT_SECONDS, until=lambda: camera.first_label)
                 if not camera.first_label:
                     raise SystemExit(f"no label came: {case}")
-                camera.run(SETTLE)
+                camera.run(SETTLE_SECONDS)
                 yield camera
 
     @contextmanager

@@ -10,15 +10,27 @@ from rclpy.parameter import Parameter
 from std_srvs.srv import SetBool, Trigger
 
 from benchmarks.common import mgc, table, timed
-from benchmarks.live_rig import FRAMES, OBJECTS, PATIENCE, RATE, SETTLE, VIEWS, Bench, Camera, Case, bench, recording
+from benchmarks.live_rig import (
+    FRAMES,
+    OBJECTS,
+    RATE_HZ,
+    SETTLE_SECONDS,
+    TIMEOUT_SECONDS,
+    VIEWS,
+    Bench,
+    Camera,
+    Case,
+    bench,
+    recording,
+)
 from mgc_ros.nodes.process.process_group import ProcessGroup
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.settings import NO_FILE
 from mgc_ros.sources.bag_writer import write_frames
 
-STEADY = 5  # seconds
-MANY = 40  # objects
-SHOWN = {  # by config/mgc.rviz, beside the markers
+STEADY_SECONDS = 5  # seconds
+MANY_OBJECTS = 40  # objects
+RVIZ_TOPICS = {  # by config/mgc.rviz, beside the markers
     "annotated": TYPES.Image,
     "segments": TYPES.PointCloud2,
     "manifolds": TYPES.MarkerArray,
@@ -37,7 +49,7 @@ CALLS = {
 
 def load(camera: Camera) -> list[object]:
     camera.take_peak()
-    stamps, cpu = camera.run_with_load(STEADY)
+    stamps, cpu = camera.run_with_load(STEADY_SECONDS)
     camera.run(0.3)
     return [*camera.speed(stamps), cpu, camera.take_peak(), f"{camera.first_label:.1f}"]
 
@@ -50,7 +62,7 @@ def calls(camera: Camera) -> list[list[str]]:
         camera.run(0.5)
         start, reply = time.monotonic(), client.call_async(request)
         reply.add_done_callback(lambda _, replied=replied: replied.append(time.monotonic()))
-        stamps = camera.run(PATIENCE, until=replied.__len__)
+        stamps = camera.run(TIMEOUT_SECONDS, until=replied.__len__)
         camera.run(0.5)
         labelled, _, slow = camera.speed(stamps)
         rows.append([f"{replied[0] - start:.2f}", labelled, slow])
@@ -61,14 +73,14 @@ def watched(camera: Camera) -> list[object]:
     heard: Counter[str] = Counter()
     listeners: list[Any] = [
         camera.player.create_subscription(kind, topic, lambda _, topic=topic: heard.update([topic]), 5, raw=True)
-        for topic, kind in SHOWN.items()
+        for topic, kind in RVIZ_TOPICS.items()
     ]
-    camera.run(SETTLE)
+    camera.run(SETTLE_SECONDS)
     heard.clear()
     row = load(camera)
     for listener in listeners:
         camera.player.destroy_subscription(listener)
-    return [f"RViz's topics: {heard['annotated'] / (STEADY + 0.3):.0f} annotated images a second", *row]
+    return [f"RViz's topics: {heard['annotated'] / (STEADY_SECONDS + 0.3):.0f} annotated images a second", *row]
 
 
 def commands(place: Bench) -> list[list[object]]:
@@ -88,14 +100,14 @@ def main() -> None:
     with bench() as place:
         with place.running(Case()) as camera:
             loads, usual = [watched(camera)], calls(camera)
-        with place.running(Case(objects=MANY)) as camera:
-            loads.append([f"{MANY} objects", *load(camera)])
+        with place.running(Case(objects=MANY_OBJECTS)) as camera:
+            loads.append([f"{MANY_OBJECTS} objects", *load(camera)])
         with place.running(Case(views=10 * VIEWS)) as camera:
             loads.append([f"{10 * VIEWS:,} views", *load(camera)])
             tenfold = calls(camera)
         times = commands(place)
     header = ["Labelled", "median, ms", "95%, ms", "CPU of each process", "Resident sets, MB", "First label, s"]
-    table(f"Four processes at {RATE} Hz, with more to do", ["Case", *header], loads)
+    table(f"Four processes at {RATE_HZ} Hz, with more to do", ["Case", *header], loads)
     header = ["Call", f"s, {VIEWS:,} views", "Labelled", "95%, ms", f"s, {10 * VIEWS:,} views", "Labelled", "95%, ms"]
     rows = [[name, *one, *other] for name, one, other in zip(CALLS, usual, tenfold, strict=True)]
     table("Calls to the clustering node, and the labels meanwhile", header, rows)

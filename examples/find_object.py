@@ -27,7 +27,7 @@ class Finder(Node):
         # Every output has the stamp of its frame, so an exact synchroniser joins them.
         topics = (PointCloud2, "/mgc/objects"), (PointCloud2, "/mgc/segments"), (Image, "/mgc/frame/image")
         self.synchroniser = TimeSynchronizer(
-            [Subscriber(self, kind, topic, qos_profile=5) for kind, topic in topics], 15
+            [Subscriber(self, message_type, topic, qos_profile=5) for message_type, topic in topics], 15
         )
         self.synchroniser.registerCallback(self.on_frame)
 

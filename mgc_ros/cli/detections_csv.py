@@ -1,4 +1,4 @@
-"""`detections.csv`: a row for each object in each frame, with the class that its track ended up in."""
+"""Writes `detections.csv`: a row for each object in each frame, with the class that its track ended up in."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ HEADER = (
     *("centre_x", "centre_y", "centre_z", "size_x", "size_y", "size_z", "qx", "qy", "qz", "qw"),
     *("kind", "kind_name", "partial"),
 )
-ROW = np.dtype(
+SPOOLED_ROW = np.dtype(
     [
         ("frame", int),
         ("track", int),
@@ -33,10 +33,10 @@ ROW = np.dtype(
         ("patch", np.uint8, (PATCH_SIZE, PATCH_SIZE, 3)),
     ]
 )
-BATCH = 1024  # rows held in memory at a time
+BATCH_ROWS = 1024  # held in memory at a time
 
 
-class Detections:
+class DetectionsCsv:
     """Rows wait in `spool`, a temporary file, for the end of the recording, when classes and views are final."""
 
     def __init__(self, spool: IO[bytes]) -> None:
@@ -45,12 +45,12 @@ class Detections:
 
     def add(self, result: Result) -> None:
         frame = result.scene.frame
-        turn, shift = frame.pose[:3, :3], frame.pose[:3, 3]
+        rotation, translation = frame.pose[:3, :3], frame.pose[:3, 3]
         for track, label in zip(result.tracks, result.labels, strict=True):
             segment = track.segment
-            solid = turn @ segment.centre + shift, segment.size, turn @ segment.rotation
-            row = len(self.frames), track.id, label.class_id, label.score, segment.box, *solid, segment.partial
-            self.spool.write(np.array((*row, track.patch), ROW).tobytes())
+            box_3d = rotation @ segment.centre + translation, segment.size, rotation @ segment.rotation
+            row = len(self.frames), track.id, label.class_id, label.score, segment.box, *box_3d, segment.partial
+            self.spool.write(np.array((*row, track.patch), SPOOLED_ROW).tobytes())
         self.frames.append((frame.name, frame.stamp))
 
     def write(self, path: Path, memory: Memory) -> None:
@@ -58,22 +58,22 @@ class Detections:
 
     def rows(self, memory: Memory) -> Iterator[tuple[object, ...]]:
         self.spool.seek(0)
-        while len(batch := np.frombuffer(self.spool.read(BATCH * ROW.itemsize), ROW)):
-            places = defaultdict(list)
+        while len(batch := np.frombuffer(self.spool.read(BATCH_ROWS * SPOOLED_ROW.itemsize), SPOOLED_ROW)):
+            indices_by_track = defaultdict(list)
             for index, track in enumerate(batch["track"].tolist()):
-                places[track].append(index)
-            labels = {track: memory.final_label(track) for track in places}
+                indices_by_track[track].append(index)
+            labels = {track: memory.final_label(track) for track in indices_by_track}
             views = np.empty(len(batch), int)
-            for track, indices in places.items():
+            for track, indices in indices_by_track.items():
                 views[indices] = memory.views_of(labels[track].class_id, batch["patch"][indices])
-            solids = np.c_[batch["centre"], batch["size"], quaternions_of(batch["rotation"])]
-            for row, view, solid in zip(batch, views.tolist(), solids.tolist(), strict=True):
+            boxes_3d = np.c_[batch["centre"], batch["size"], quaternions_of(batch["rotation"])]
+            for row, view, box_3d in zip(batch, views.tolist(), boxes_3d.tolist(), strict=True):
                 label = labels[row["track"]]
                 name, stamp = self.frames[row["frame"]]
                 yield (
                     *(as_text(name), f"{stamp // SECOND}.{stamp % SECOND:09d}", row["track"]),
                     *(label.class_id, row["live_class"], as_text(label.name), view, f"{row['score']:.3f}"),
                     *row["box"].tolist(),
-                    *(f"{number:.4f}" for number in solid),
+                    *(f"{number:.4f}" for number in box_3d),
                     *(label.kind, as_text(label.kind_name), row["partial"]),
                 )

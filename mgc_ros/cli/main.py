@@ -1,4 +1,4 @@
-"""Choose the subcommand, and turn bad input into one line and exit status 2."""
+"""The `mgc` command: runs the chosen subcommand, and turns bad input into one line and exit status 2."""
 
 import argparse
 import io
@@ -28,8 +28,8 @@ COMMANDS = {
     "detect": "find a learned object and its view in a video",
     "memory": "list, name, merge, split, forget, export or rebuild the classes of a memory",
 }
-INTERRUPTED = 130
-PIPE_CLOSED = 141
+EXIT_INTERRUPTED = 130
+EXIT_PIPE_CLOSED = 141
 
 
 class Parser(argparse.ArgumentParser):
@@ -61,9 +61,9 @@ def main(words: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
     except BrokenPipeError:  # as under `head`; Python would complain again when it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return PIPE_CLOSED
+        return EXIT_PIPE_CLOSED
     except (InputError, OSError) as error:
         return refuse(error)
     except KeyboardInterrupt:
-        return INTERRUPTED
+        return EXIT_INTERRUPTED
     return 0

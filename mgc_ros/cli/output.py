@@ -1,12 +1,16 @@
-"""What the commands show and write: progress and CSV files."""
+"""Output that the commands share: progress bars, CSV files and the closing counts of frames and objects."""
 
 import csv
 import sys
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from tqdm import tqdm
+
+if TYPE_CHECKING:
+    from mgc_ros.records.scene import Scene
 
 Item = TypeVar("Item")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -20,7 +24,7 @@ def progress(items: Iterable[Item], unit: str, total: int | None = None) -> Iter
 
 
 def as_text(text: str) -> str:
-    """A name for a CSV cell. A spreadsheet would run one that starts like a formula, so that gets an apostrophe."""
+    """Make a name safe for a CSV cell: one that starts like a spreadsheet formula gets a leading apostrophe."""
     return f"'{text}" if text.startswith(FORMULA_STARTS) else text
 
 
@@ -30,3 +34,22 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(header)
         writer.writerows(rows)
+
+
+class SceneCounts:
+    """Counts frames, objects and segmentation problems, for the last lines of `mgc run` and `mgc segment`."""
+
+    def __init__(self) -> None:
+        self.frames = self.objects = 0
+        self._problems: Counter[str] = Counter()
+        self._first_frames: dict[str, str] = {}
+
+    def add(self, scene: "Scene") -> None:
+        self.frames, self.objects = self.frames + 1, self.objects + len(scene.segments)
+        if scene.problem:
+            self._problems[scene.problem] += 1
+            self._first_frames.setdefault(scene.problem, scene.frame.name)
+
+    def print_problems(self) -> None:
+        for problem, count in self._problems.most_common():
+            print(f"{count} of {self.frames} frames, first {self._first_frames[problem]}: {problem}", file=sys.stderr)

@@ -1,4 +1,4 @@
-"""Headers, poses, images and clouds, from and to arrays."""
+"""Builds the standard messages (headers, poses, images and clouds) from arrays, and reads them back."""
 
 from array import array
 from functools import lru_cache
@@ -43,17 +43,17 @@ def transform(types: Any, head: Any, child: str, xyz: Any, xyzw: Any) -> Any:
 
 def image(types: Any, head: Any, pixels: np.ndarray, encoding: str) -> Any:
     height, width = pixels.shape[:2]
-    kind = PIXEL_TYPES[encoding]
-    message = types.Image(header=head, height=height, width=width, encoding=encoding, step=width * kind.itemsize)
-    return _filled(message, pixels.astype(kind.base, copy=False))
+    dtype = PIXEL_TYPES[encoding]
+    message = types.Image(header=head, height=height, width=width, encoding=encoding, step=width * dtype.itemsize)
+    return _filled(message, pixels.astype(dtype.base, copy=False))
 
 
 def pixels_of(message: Any) -> np.ndarray:
     """The inverse of `image`, with no copy. What a driver sends goes through `sources.images` instead."""
-    kind = PIXEL_TYPES.get(message.encoding)
-    if kind is None or len(message.data) != message.height * message.width * kind.itemsize:
+    dtype = PIXEL_TYPES.get(message.encoding)
+    if dtype is None or len(message.data) != message.height * message.width * dtype.itemsize:
         raise InputError(f"a {message.encoding} image on a frame/ topic was not made by the segmentation node")
-    return np.frombuffer(message.data, kind.base).reshape(message.height, message.width, *kind.shape)
+    return np.frombuffer(message.data, dtype.base).reshape(message.height, message.width, *dtype.shape)
 
 
 def camera_info(types: Any, head: Any, camera: Camera, shape: tuple[int, ...]) -> Any:
@@ -97,7 +97,7 @@ def rows_of(message: Any) -> np.ndarray:
 
 
 def _filled(message: Any, values: np.ndarray) -> Any:
-    """Give a message its `data`. rclpy's constructors and setters would each copy it again."""
+    """Fill a message's `data` in place, since rclpy's constructors and setters would each make another copy."""
     data = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
     if isinstance(message.data, array):
         message.data.frombytes(data.data)
@@ -109,8 +109,8 @@ def _filled(message: Any, values: np.ndarray) -> Any:
 @lru_cache(maxsize=32)
 def _fields(row_type: Any) -> list[tuple[str, int, int, int]]:
     return [
-        (name, offset, FIELD_TYPES.index(kind.base.str[1:]), kind.itemsize // kind.base.itemsize)
-        for name, (kind, offset) in row_type.fields.items()
+        (name, offset, FIELD_TYPES.index(dtype.base.str[1:]), dtype.itemsize // dtype.base.itemsize)
+        for name, (dtype, offset) in row_type.fields.items()
     ]
 
 

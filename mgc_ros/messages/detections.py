@@ -1,4 +1,4 @@
-"""The objects in the types of vision_msgs."""
+"""Builds the vision_msgs messages: detections in 2-D and 3-D, and the names of the classes."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,14 +8,14 @@ import numpy as np
 from mgc_ros.messages.basic import pose, vector
 from mgc_ros.messages.rows import BOX, ORIENTATION, POSITION, SIZE
 
-LARGEST_LISTED_ID = 2**16 - 1  # LabelInfo holds ids in 16 bits
+MAX_LABEL_INFO_ID = 2**16 - 1  # LabelInfo holds ids in 16 bits
 
 
 def detections_3d(types: Any, head: Any, rows: np.ndarray) -> Any:
     found = [
         types.Detection3D(
             bbox=types.BoundingBox3D(center=_pose(types, row), size=vector(types, row[SIZE])),
-            **_identity(types, head, row),
+            **_common_fields(types, head, row),
         )
         for row in rows
     ]
@@ -27,7 +27,7 @@ def detections_2d(types: Any, head: Any, rows: np.ndarray) -> Any:
     for row, (x, y, width, height) in zip(rows, rows[BOX].tolist(), strict=True):
         centre = types.Pose2D(position=types.Point2D(x=x + width / 2, y=y + height / 2))
         box = types.BoundingBox2D(center=centre, size_x=float(width), size_y=float(height))
-        found.append(types.Detection2D(bbox=box, **_identity(types, head, row)))
+        found.append(types.Detection2D(bbox=box, **_common_fields(types, head, row)))
     return types.Detection2DArray(header=head, detections=found)
 
 
@@ -35,7 +35,7 @@ def label_info(types: Any, head: Any, names: Mapping[int, str]) -> Any:
     classes = [
         types.VisionClass(class_id=class_id, class_name=name or f"class {class_id}")
         for class_id, name in names.items()
-        if class_id <= LARGEST_LISTED_ID
+        if class_id <= MAX_LABEL_INFO_ID
     ]
     return types.LabelInfo(header=head, class_map=classes)
 
@@ -44,8 +44,8 @@ def _pose(types: Any, row: Any) -> Any:
     return pose(types, row[POSITION], row[ORIENTATION])
 
 
-def _identity(types: Any, head: Any, row: Any) -> dict[str, Any]:
-    """An unknown object has a hypothesis too, of class "-1", so that `results[0]` is always there."""
+def _common_fields(types: Any, head: Any, row: Any) -> dict[str, Any]:
+    """The fields that both detection types have. An unknown object gets class "-1", so `results[0]` always exists."""
     hypothesis = types.ObjectHypothesis(class_id=str(row["class"]), score=float(row["score"]))
     result = types.ObjectHypothesisWithPose(
         hypothesis=hypothesis, pose=types.PoseWithCovariance(pose=_pose(types, row))

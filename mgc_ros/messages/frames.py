@@ -1,4 +1,4 @@
-"""A frame and its scene, as they pass from the segmentation node to the next two."""
+"""Converts a frame and its scene to and from the `frame/…` messages that the segmentation node publishes."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,8 +12,8 @@ from mgc_ros.records.scene import Scene
 from mgc_ros.support.stamps import stamp_of
 
 # The one point of `frame/geometry`. A plane of zeros means that there is none.
-GEOMETRY = np.dtype([("intrinsics", "<f8", 4), ("plane", "<f8", 4), ("pose", "<f8", 16), ("anchored", "<i4")])
-POINT = np.dtype([("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("rgb", "<f4"), ("label", "<u4")])
+FRAME_GEOMETRY = np.dtype([("intrinsics", "<f8", 4), ("plane", "<f8", 4), ("pose", "<f8", 16), ("anchored", "<i4")])
+SEGMENT_POINT = np.dtype([("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("rgb", "<f4"), ("label", "<u4")])
 # Each topic of a scene, with the name of its message class.
 SCENE_TOPICS = {
     "frame/image": "Image",
@@ -25,7 +25,7 @@ SCENE_TOPICS = {
 
 
 def optical_frame(frame: Frame) -> str:
-    """The name of the frame that the images are in, which is made up where `frame_id` is some other frame."""
+    """The name of the images' TF frame: `frame_id`, or a name derived from it if the frame has a pose in another."""
     return frame.frame_id if np.array_equal(frame.pose, np.eye(4)) else f"{frame.frame_id}_mgc_optical"
 
 
@@ -44,7 +44,7 @@ def scene_messages(types: Any, scene: Scene, images_frame: str) -> dict[str, Any
     frame = scene.frame
     optical, head = header(types, frame.stamp, images_frame), header(types, frame.stamp, frame.frame_id)
     geometry = np.array(
-        [(frame.camera.intrinsics, plane_column(scene.plane), frame.pose.flat, frame.anchored)], GEOMETRY
+        [(frame.camera.intrinsics, plane_column(scene.plane), frame.pose.flat, frame.anchored)], FRAME_GEOMETRY
     )
     return {
         "frame/image": image(types, optical, frame.colour, "bgr8"),
@@ -56,7 +56,7 @@ def scene_messages(types: Any, scene: Scene, images_frame: str) -> dict[str, Any
 
 
 def scene_of(messages: Mapping[str, Any], objects: str = "frame/objects") -> Scene:
-    """The inverse of `scene_messages`, but for the table's outline. `objects` is the topic that has the rows."""
+    """The inverse of `scene_messages`, without the table's outline. `objects` is the topic that has the rows."""
     geometry = rows_of(messages["frame/geometry"])[0]
     frame = Frame(
         pixels_of(messages["frame/image"]),
@@ -88,7 +88,7 @@ def segment_points(scene: Scene) -> np.ndarray:
     xyz = frame.camera.lift(u, v, frame.depth[v, u]) @ frame.pose[:3, :3].T + frame.pose[:3, 3]
     bgra = np.zeros((len(pixels), 4), np.uint8)
     bgra[:, :3] = frame.colour[v, u]
-    points = np.empty(len(pixels), POINT)
+    points = np.empty(len(pixels), SEGMENT_POINT)
     points["x"], points["y"], points["z"] = xyz.T
     points["rgb"], points["label"] = bgra.view("<f4")[:, 0], scene.labels[v, u]
     return points

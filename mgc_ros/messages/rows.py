@@ -1,4 +1,4 @@
-"""Per-object results as structured arrays, one row an object. Each stage adds columns to those of the last."""
+"""Per-object results as structured arrays, with a row for each object. Each stage adds columns to the last one's."""
 
 import zlib
 from collections.abc import Sequence
@@ -15,31 +15,39 @@ POSITION = ["x", "y", "z"]  # the 3-D box's centre in the header's frame, metres
 ORIENTATION = ["qx", "qy", "qz", "qw"]
 SIZE = ["size_x", "size_y", "size_z"]  # along the box's own axes, z being the table's normal
 BOX = ["box_x", "box_y", "box_width", "box_height"]  # pixels
-GEOMETRY = [
+GEOMETRY_COLUMNS = [
     *((name, "<f4") for name in POSITION + ORIENTATION + SIZE),
     *((name, "<i4") for name in [*BOX, "label", "partial"]),
 ]
-# The centre, size and rotation as the stages use them, unrounded, so that nodes and offline runs see the same numbers.
-SEGMENT = np.dtype([*GEOMETRY, ("optical", "<f8", 15)])
-LABEL = [("track", "<i4"), ("class", "<i4"), ("view", "<i4"), ("kind", "<i4"), ("score", "<f4")]
-OBJECT = np.dtype(GEOMETRY + LABEL)
-TARGET = np.dtype(
+# `optical` is the centre, size and rotation in the optical frame, unrounded, so that nodes and offline runs agree.
+SEGMENT_ROW = np.dtype([*GEOMETRY_COLUMNS, ("optical", "<f8", 15)])
+LABEL_COLUMNS = [("track", "<i4"), ("class", "<i4"), ("view", "<i4"), ("kind", "<i4"), ("score", "<f4")]
+OBJECT_ROW = np.dtype(GEOMETRY_COLUMNS + LABEL_COLUMNS)
+TARGET_ROW = np.dtype(
     [*((name, "<f4") for name in [*POSITION, "confidence"]), *((name, "<i4") for name in [*BOX, "track"])]
 )
 PATCH_SHAPE = (32, 32, 3)
 
 
 def segment_rows(segments: Sequence[Segment], pose: np.ndarray) -> np.ndarray:
-    """`pose` carries the optical frame into the frame in which the rows are published."""
+    """`pose` (4×4) maps the optical frame into the frame in which the rows are published."""
     if not segments:
-        return np.empty(0, SEGMENT)
+        return np.empty(0, SEGMENT_ROW)
     centres = np.array([segment.centre for segment in segments]) @ pose[:3, :3].T + pose[:3, 3]
-    turns = quaternions_of(pose[:3, :3] @ np.array([segment.rotation for segment in segments]))
+    quaternions = quaternions_of(pose[:3, :3] @ np.array([segment.rotation for segment in segments]))
     rows = [
-        (*centre, *turn, *one.size, *one.box, one.label, one.partial, [*one.centre, *one.size, *one.rotation.flat])
-        for one, centre, turn in zip(segments, centres.tolist(), turns.tolist(), strict=True)
+        (
+            *centre,
+            *quaternion,
+            *one.size,
+            *one.box,
+            one.label,
+            one.partial,
+            [*one.centre, *one.size, *one.rotation.flat],
+        )
+        for one, centre, quaternion in zip(segments, centres.tolist(), quaternions.tolist(), strict=True)
     ]
-    return np.array(rows, SEGMENT)
+    return np.array(rows, SEGMENT_ROW)
 
 
 def segments_of(rows: np.ndarray) -> list[Segment]:
@@ -68,12 +76,12 @@ def extended(rows: np.ndarray, **columns: np.ndarray) -> np.ndarray:
 
 
 def tagged(rows: np.ndarray, **tags: int) -> np.ndarray:
-    """`rows` with columns that say the same in each: a PointCloud2 has no other place for them."""
+    """`rows` with added constant columns, since a PointCloud2 has no other place for metadata."""
     return extended(rows, **{name: np.full(len(rows), tag, np.uint32) for name, tag in tags.items()})
 
 
 def fingerprint(identity: str) -> int:
-    """A describer's identity, for the column `signature_type`."""
+    """A checksum of a describer's identity, for the column `signature_type`."""
     return zlib.crc32(identity.encode())
 
 
@@ -102,9 +110,9 @@ def tracks_of(rows: np.ndarray) -> tuple[Track, ...]:
 
 
 def object_rows(tracks: np.ndarray, labels: Sequence[Label]) -> np.ndarray:
-    """What users read: the rows of `track_rows` with their labels, in scalar columns only."""
-    rows = np.empty(len(tracks), OBJECT)
-    kept = [*(name for name, _ in GEOMETRY), "track"]
+    """The rows of the `objects` topic: the geometry of `track_rows` and the labels, in scalar columns only."""
+    rows = np.empty(len(tracks), OBJECT_ROW)
+    kept = [*(name for name, _ in GEOMETRY_COLUMNS), "track"]
     rows[kept] = tracks[kept]
     rows[["class", "view", "kind", "score"]] = [(one.class_id, one.view, one.kind, one.score) for one in labels]
     return rows
@@ -113,14 +121,14 @@ def object_rows(tracks: np.ndarray, labels: Sequence[Label]) -> np.ndarray:
 def target_rows(target: Any, pose: np.ndarray) -> np.ndarray:
     """One row for the tracker's `Target`, or none while there is none or it is lost. With no depth, x y z are NaN."""
     if target is None or target.box is None:
-        return np.empty(0, TARGET)
+        return np.empty(0, TARGET_ROW)
     centre = np.full(3, np.nan) if target.centre is None else pose[:3, :3] @ target.centre + pose[:3, 3]
-    return np.array([(*centre, target.confidence, *target.box, target.track_id)], TARGET)
+    return np.array([(*centre, target.confidence, *target.box, target.track_id)], TARGET_ROW)
 
 
-def _vectors(vectors: Sequence[np.ndarray], kind: type) -> np.ndarray:
-    """With no rows, the column keeps a length of one: readers trip over a field of count 0."""
-    return np.array(vectors, kind) if vectors else np.empty((0, 1), kind)
+def _vectors(vectors: Sequence[np.ndarray], dtype: type) -> np.ndarray:
+    """Stack vectors into a column. With no rows its width is one, since some readers fail on a field of count 0."""
+    return np.array(vectors, dtype) if vectors else np.empty((0, 1), dtype)
 
 
 @lru_cache(maxsize=32)

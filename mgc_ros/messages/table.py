@@ -1,4 +1,4 @@
-"""The support plane and its outline."""
+"""Builds the messages that describe the table top: its pose, its TF frame and its outline."""
 
 from typing import Any
 

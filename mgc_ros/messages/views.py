@@ -1,4 +1,4 @@
-"""A view as one row: its track's columns, and its crop. With the frame's stamp it is all that the memory needs."""
+"""Converts a view to and from one row of the `views` topic: its track's columns and its crop."""
 
 from typing import Any
 

@@ -1,1 +1,1 @@
-"""The four nodes, and all else that needs ROS."""
+"""The four ROS nodes, what they are built from, and what starts them. No other folder imports ROS."""

@@ -1,4 +1,4 @@
-"""The simulated table through four node processes, each frame waiting for the labels of the one before."""
+"""Runs `mgc demo`: starts the four nodes as processes, and sends them frames one at a time."""
 
 import os
 import random
@@ -25,69 +25,72 @@ from mgc_ros.records.frame import Frame
 from mgc_ros.support.stamps import SECOND, stamp_of
 
 PRIVATE_DOMAINS = range(60, 100)  # above those that people tend to pick, and below the system's ephemeral ports
-PATIENCE = 900.0  # seconds; only a node that hangs takes longer, even compiling on a busy machine
-SETTLING = 30.0  # seconds
-RESEND = 2.0  # seconds; a frame is lost if it is sent before all the nodes have found each other
+TIMEOUT_SECONDS = 900.0  # only a node that hangs takes longer, even compiling on a busy machine
+RECLUSTER_SECONDS = 30.0  # the longest wait for the view clusters
+RESEND_SECONDS = 2.0  # a frame is lost if it is sent before all the nodes have found each other
 
 
 class Demo:
-    """Frames go one at a time, so that a slow machine takes longer but drops none."""
+    """Each frame waits for the labels of the one before, so that a slow machine takes longer but drops none."""
 
     def __init__(self, player: Player, group: ProcessGroup) -> None:
         self._player, self._group = player, group
-        self._answers: dict[int, np.ndarray] = {}
+        self._rows_by_stamp: dict[int, np.ndarray] = {}
         Subscription(player, "objects", [TYPES.PointCloud2], self._on_objects)
 
     def wait_until_ready(self) -> None:
         self._wait(lambda: self._player.ready(PARAMETERS), "the nodes did not start")
 
     def label(self, frame: Frame) -> np.ndarray:
-        """The frame's rows from the `objects` topic."""
-        frame, sent = replace(frame, stamp=frame.stamp + SECOND), -RESEND  # a stamp of zero would mean none
+        """Publish a frame, and return its rows from the `objects` topic."""
+        frame, sent = replace(frame, stamp=frame.stamp + SECOND), -RESEND_SECONDS  # zero would mean "no stamp"
 
         def answered() -> bool:
             nonlocal sent
-            if frame.stamp not in self._answers and time.monotonic() - sent > RESEND:
+            if frame.stamp not in self._rows_by_stamp and time.monotonic() - sent > RESEND_SECONDS:
                 self._player.publish(frame)
                 sent = time.monotonic()
-            return frame.stamp in self._answers
+            return frame.stamp in self._rows_by_stamp
 
         self._wait(answered, "no labels came")
-        return self._answers.pop(frame.stamp)
+        return self._rows_by_stamp.pop(frame.stamp)
 
     def settle(self) -> None:
-        """Let the view clusters catch up. They are trained at low priority, so a busy machine does not wait for it."""
-        self._player.wait_for(self._ask("recluster").done, SETTLING)
+        """Wait a limited time for the view clusters. They are trained at low priority, so a busy machine may not
+        finish.
+        """
+        self._player.wait_for(self._call_async("recluster").done, RECLUSTER_SECONDS)
 
     def call(self, service: str) -> str:
-        reply = self._ask(service)
+        """Call a Trigger service of the clustering node, and return the message of its reply."""
+        reply = self._call_async(service)
         self._wait(reply.done, f"the service {service} did not answer")
         result: Any = reply.result()
         if not result.success:
             raise InputError(result.message)
         return result.message
 
-    def _ask(self, service: str) -> Any:
+    def _call_async(self, service: str) -> Any:
         client: Any = self._player.create_client(Trigger, f"clustering/{service}")
         self._wait(client.service_is_ready, f"there is no service {service}")
         return client.call_async(Trigger.Request())
 
     def _on_objects(self, message: Any) -> None:
-        self._answers[stamp_of(message)] = rows_of(message)
+        self._rows_by_stamp[stamp_of(message)] = rows_of(message)
 
     def _wait(self, condition: Any, failure: str) -> None:
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while not condition():
             if self._player.stop.wait(0.002):
                 raise KeyboardInterrupt
             self._group.check()
             if time.monotonic() > deadline:
-                raise InputError(f"{failure} within {PATIENCE:.0f} s")
+                raise InputError(f"{failure} within {TIMEOUT_SECONDS:.0f} s")
 
 
 @contextmanager
 def demonstration(parameters: Mapping[str, object]) -> Iterator[Demo]:
-    """Four nodes that no other hears: they keep to this machine, with a domain and a namespace of their own."""
+    """Start four nodes in isolation: on this machine only, with a ROS domain and a namespace of their own."""
     domain = random.choice([one for one in PRIVATE_DOMAINS if str(one) != os.environ.get("ROS_DOMAIN_ID")])
     namespace = f"{NAMESPACE}_demo_{os.getpid()}"
     with tempfile.TemporaryDirectory(prefix="mgc_demo_") as folder:

@@ -1,4 +1,4 @@
-"""What the launch files are made of. This is the one place that uses launch and launch_ros."""
+"""Building blocks for the files in launch/. This is the only module that uses launch and launch_ros."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -24,8 +24,8 @@ from mgc_ros.nodes.settings import GROUPS, NAMESPACE, PARAMETERS
 from mgc_ros.support.settings import Declaration, Settings
 
 PACKAGE = "mgc_ros"
-DECLARED = {name: item for group in GROUPS for name, item in group.declarations().items()}
-COMMON = {
+DECLARATIONS = {name: item for group in GROUPS for name, item in group.declarations().items()}
+COMMON_ARGUMENTS = {
     "namespace": (NAMESPACE, "Where the nodes and their topics go"),
     "params_file": ("", "A parameter file, such as a copy of config/mgc.yaml; launch arguments override it"),
     "rviz": ("false", "Also start RViz"),
@@ -33,11 +33,13 @@ COMMON = {
 
 
 class Arguments:
-    """The launch arguments. Each setting of a node is one, and is passed on only if it was given."""
+    """The parsed launch arguments. Every setting of a node is an argument, and is passed on only if it was given."""
 
     def __init__(self, given: Mapping[str, str]) -> None:
         self.text = given
-        self.settings = {name: parsed(name, item, given[name]) for name, item in DECLARED.items() if given.get(name)}
+        self.settings = {
+            name: parsed(name, item, given[name]) for name, item in DECLARATIONS.items() if given.get(name)
+        }
         for group in GROUPS:
             group.pick(self.settings)
         self.namespace = "/" + given["namespace"].strip("/")
@@ -58,13 +60,14 @@ class Arguments:
 
 
 def parsed(name: str, declared: Declaration, text: str) -> Any:
-    kind = type(declared.default)
+    """A launch argument's text, converted to the type of the setting's default."""
+    value_type = type(declared.default)
     try:
-        if kind is bool:
+        if value_type is bool:
             return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
-        if kind is tuple:
+        if value_type is tuple:
             return [float(word) for word in text.strip("[]").split(",")]
-        return text.strip("[]") if name == "sources" else kind(text)
+        return text.strip("[]") if name == "sources" else value_type(text)
     except (KeyError, ValueError) as error:
         raise InputError(f"{name}:={text} is not a value like {declared.default!r}") from error
 
@@ -74,14 +77,18 @@ def description(
     own: Mapping[str, tuple[str | None, str]],
     names: Iterable[str] = PARAMETERS,
 ) -> LaunchDescription:
-    """`own` has the file's own arguments, each with its default and help; `names` the nodes whose settings it takes."""
+    """A launch description that declares the arguments, and then runs what `actions` returns for their values.
+
+    `own` is {name: (default, help)} for the launch file's own arguments. The settings of the nodes in `names` become
+    arguments too.
+    """
     settings = {
         name: ("", f"{item.help}. Unless given: {item.default!r}")
         for node in names
         for group in PARAMETERS[node]
         for name, item in group.declarations().items()
     }
-    declared = {**own, **{name: item for name, item in (COMMON | settings).items() if name not in own}}
+    declared = {**own, **{name: item for name, item in (COMMON_ARGUMENTS | settings).items() if name not in own}}
     return LaunchDescription(
         [
             *(
@@ -109,7 +116,7 @@ def nodes(arguments: Arguments, names: Iterable[str] = PARAMETERS, simulated_tim
     actions = []
     for name in names:
         own = {key: value for key, value in settings.items() if any(key in g.declarations() for g in PARAMETERS[name])}
-        # Left to itself, launch would read text such as `no` or `7` as YAML.
+        # Without a type, launch would parse text such as `no` or `7` as YAML.
         typed = {
             key: ParameterValue(value, value_type=str) if isinstance(value, str) else value
             for key, value in own.items()
@@ -132,14 +139,14 @@ def nodes(arguments: Arguments, names: Iterable[str] = PARAMETERS, simulated_tim
 
 
 def command(arguments: Arguments, *words: str) -> Any:
-    """An `mgc` command that plays into the nodes. If it fails, the launch ends."""
+    """An action that runs `mgc WORDS` in the nodes' namespace. If it refuses its input, the launch ends."""
     program = Path(get_package_prefix(PACKAGE), "lib", PACKAGE, "mgc")
     words = (*words, "--ros-args", "-r", f"__ns:={arguments.namespace}")
     return ExecuteProcess(cmd=[str(program), *words], name="player", output="screen", on_exit=_on_exit)
 
 
 def confined(domain: int) -> list[Any]:
-    """Keep what follows on this machine, and on `domain` unless the user has chosen one."""
+    """Actions that keep all later ones on this machine, and on ROS domain `domain` unless the user has set one."""
     variables = localhost_environment(os.environ.get("ROS_DOMAIN_ID") or domain)
     note = LogInfo(msg=f"ROS traffic stays on this machine, with ROS_DOMAIN_ID={variables['ROS_DOMAIN_ID']}")
     return [*(SetEnvironmentVariable(name, value) for name, value in variables.items()), note]

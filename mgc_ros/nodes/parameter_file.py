@@ -1,4 +1,4 @@
-"""Writes config/mgc.yaml from the settings' declarations: python -m mgc_ros.nodes.parameter_file > config/mgc.yaml"""
+"""Generates config/mgc.yaml from the settings: python -m mgc_ros.nodes.parameter_file > config/mgc.yaml"""
 
 import json
 import textwrap

@@ -1,4 +1,4 @@
-"""Publishes frames on the input topics, as a driver would."""
+"""The node behind `mgc play`: it publishes frames on the input topics, as a camera driver would."""
 
 import threading
 import time
@@ -27,11 +27,11 @@ from mgc_ros.records.frame import Frame
 from mgc_ros.support.geometry import quaternions_of
 from mgc_ros.support.stamps import FRAME_PERIOD, SECOND
 
-POLL = 0.05  # seconds
-DISCOVERY = 5.0  # seconds within which a node that runs is seen
-CONNECTING = 0.2  # seconds from seeing a listener until it has seen us too
-COMPILING = 300.0  # seconds; far longer than the first start of a node takes
-LINGER = 1.0  # seconds after the last frame, for a slow listener to take it
+POLL_SECONDS = 0.05
+DISCOVERY_SECONDS = 5.0  # a running node is discovered within this time
+CONNECT_SECONDS = 0.2  # from discovering a subscriber until it has discovered the player too
+START_TIMEOUT_SECONDS = 300.0  # far longer than the first start of a node takes
+LINGER_SECONDS = 1.0  # after the last frame, so that a slow subscriber still receives it
 
 
 class Player(Node):
@@ -44,14 +44,14 @@ class Player(Node):
         self._info = Publisher(self, "camera_info", TYPES.CameraInfo)
         self._clock_publisher: Publisher | None = None
         self._reports: dict[str, dict[str, str]] = {}  # the diagnostics of each node in this namespace
-        self._robot_listens = False
+        self._default_memory_in_use = False
         Subscription(self, "/diagnostics", [DiagnosticArray], self._on_diagnostics, depth=20)
         self._broadcast: Callable[[list[Any]], None] | None = None
-        with suppress(InputError):  # without tf2, the frames are still good in their own optical frame
+        with suppress(InputError):  # without tf2, the frames are still usable in their own optical frame
             self._broadcast = broadcaster(self, "publishing the camera's pose")
 
     def keep_time(self) -> None:
-        """From now on, keep the frames' own stamps, and publish each on /clock. Otherwise they are stamped anew."""
+        """From now on, keep the frames' own stamps and publish them on /clock, instead of using the present time."""
         self._clock_publisher = Publisher(self, "/clock", Clock)
 
     def publish(self, frame: Frame) -> None:
@@ -59,8 +59,8 @@ class Player(Node):
         if self._clock_publisher:
             self._clock_publisher.publish(Clock(clock=head.stamp))
         if self._broadcast and optical_frame(frame) != frame.frame_id:
-            turn = quaternions_of(frame.pose[:3, :3])
-            self._broadcast([transform(TYPES, head, optical_frame(frame), frame.pose[:3, 3], turn)])
+            quaternion = quaternions_of(frame.pose[:3, :3])
+            self._broadcast([transform(TYPES, head, optical_frame(frame), frame.pose[:3, 3], quaternion)])
         colour, depth, info = camera_messages(TYPES, frame)
         self._info.publish(info)
         self._colour.publish(colour)
@@ -69,53 +69,55 @@ class Player(Node):
     def play(self, frames: Iterable[Frame], rate: float | None = None, guarded: bool = False) -> int:
         """Publish `rate` frames a second, or at the pace of their stamps. Returns how many were published.
 
-        It begins when those of our nodes that run are ready. With `guarded` it waits for all four, and does not play
-        to one that learns into the robot's own memory.
+        It first waits until the running mgc_ros nodes are ready. With `guarded` it waits for all four, and raises
+        `InputError` rather than play to a node that learns into the robot's default memory.
         """
-        if guarded or self.wait_for(self._heard, DISCOVERY):
+        if guarded or self.wait_for(self._has_subscribers, DISCOVERY_SECONDS):
             self.wait_for(
-                lambda: self.ready(PARAMETERS if guarded else self._running()), np.inf if guarded else COMPILING
+                lambda: self.ready(PARAMETERS if guarded else self._running()),
+                np.inf if guarded else START_TIMEOUT_SECONDS,
             )
-            self.stop.wait(CONNECTING)
+            self.stop.wait(CONNECT_SECONDS)
         elif not self.stop.is_set():
             self.get_logger().warning(f"nothing listens to {self._colour.topic} yet; `mgc live` starts the nodes")
         if self.stop.is_set():
             return 0
-        if self._robot_listens and not guarded:
+        if self._default_memory_in_use and not guarded:
             self.get_logger().info("the nodes learn from this into the robot's own memory, as they would from a camera")
         count, due, last = 0, time.monotonic(), None
         for frame in frames:
             if last is not None:
                 gap = 1 / rate if rate else (frame.stamp - last if frame.stamp > last else FRAME_PERIOD) / SECOND
                 # After a delay it does not catch up: a burst would only be dropped.
-                due = max(due + gap / self.parameters.get(PlaybackSettings).speed, time.monotonic() - POLL)
+                due = max(due + gap / self.parameters.get(PlaybackSettings).speed, time.monotonic() - POLL_SECONDS)
             self.stop.wait(due - time.monotonic())
-            while self.parameters.get(PlaybackSettings).paused and not self.stop.wait(POLL):
+            while self.parameters.get(PlaybackSettings).paused and not self.stop.wait(POLL_SECONDS):
                 due = time.monotonic()
             if self.stop.is_set():
                 break
-            if guarded and self._robot_listens:
+            if guarded and self._default_memory_in_use:
                 raise InputError(
                     f"nodes under {self.get_namespace()} are learning into the robot's own memory; "
                     "stop them, or use another ROS_DOMAIN_ID"
                 )
-            # A stamp of zero means none, so a recording that starts there is played a nanosecond late.
+            # Zero means "no stamp", so a recording that starts there is played a nanosecond late.
             self.publish(replace(frame, stamp=frame.stamp or 1 if self._clock_publisher else time.time_ns()))
             count, last = count + 1, frame.stamp
-        self.stop.wait(LINGER)
+        self.stop.wait(LINGER_SECONDS)
         return count
 
     def wait_for(self, condition: Callable[[], Any], timeout: float = np.inf) -> bool:
+        """Returns true once `condition` holds, or false after `timeout` seconds or Ctrl-C."""
         deadline = time.monotonic() + timeout
         while not condition():
-            if self.stop.wait(POLL) or time.monotonic() > deadline:
+            if self.stop.wait(POLL_SECONDS) or time.monotonic() > deadline:
                 return False
         return True
 
     def ready(self, nodes: Iterable[str]) -> bool:
         return all(self._reports.get(name, {}).get("ready") == "True" for name in nodes)
 
-    def _heard(self) -> bool:
+    def _has_subscribers(self) -> bool:
         return self._colour.has_subscribers or self._depth.has_subscribers
 
     def _running(self) -> set[str]:
@@ -127,12 +129,12 @@ class Player(Node):
             namespace, _, name = status.name.rpartition("/")
             if (namespace or "/") == self.get_namespace():
                 self._reports[name] = {pair.key: pair.value for pair in status.values}
-                self._robot_listens |= self._reports[name].get("default_memory") == "True"
+                self._default_memory_in_use |= self._reports[name].get("default_memory") == "True"
 
 
 @contextmanager
 def playing(arguments: Sequence[str], playback: PlaybackSettings, namespace: str = NAMESPACE) -> Iterator[Player]:
-    """A player whose callbacks run on a thread."""
+    """Start ROS with `arguments`, and give a player whose callbacks run on a background thread."""
     with ros(arguments) as stop:
         with dds_profile(IMAGE_SEGMENT_BYTES):
             player = Player(stop, playback, namespace)

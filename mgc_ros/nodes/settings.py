@@ -17,7 +17,7 @@ PLAYER = "player"  # the node of `mgc play`
 NO_FILE = "none"
 
 
-def _own_folder() -> Path:
+def _default_folder() -> Path:
     return Path(os.environ.get("ROS_HOME") or "~/.ros", "mgc_ros").expanduser()
 
 
@@ -41,15 +41,18 @@ class ClusteringNodeSettings(Settings):
     object_frames: bool = setting(False, "Publish a TF frame for each object")
 
     def path(self, simulated_time: bool) -> Path | None:
-        """What a bag or a simulator shows must not reach the robot's own memory unless the user asks for that."""
+        """The memory's file, or None for no file. Under simulated time there is none unless the user names one.
+
+        That keeps what a bag or a simulator shows out of the robot's default memory.
+        """
         if self.memory.lower() == NO_FILE or (simulated_time and not self.memory):
             return None
-        return Path(self.memory).expanduser() if self.memory else _own_folder() / "memory.db"
+        return Path(self.memory).expanduser() if self.memory else _default_folder() / "memory.db"
 
     def report_path(self, memory: Path | None) -> Path:
         if self.report:
             return Path(self.report).expanduser()
-        return memory.with_suffix(".html") if memory else _own_folder() / "report.html"
+        return memory.with_suffix(".html") if memory else _default_folder() / "report.html"
 
     def namespaces(self) -> list[str]:
         return [name.strip() for name in self.sources.split(",") if name.strip()] or [""]

@@ -1,4 +1,4 @@
-"""A small made-up frame to run through a stage, so that its kernels are compiled before the first real one."""
+"""A small synthetic scene to run through a stage, so that its kernels are compiled before the first real frame."""
 
 import numpy as np
 

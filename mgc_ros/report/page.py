@@ -1,4 +1,4 @@
-"""The report: one HTML file with no scripts and no outside requests."""
+"""Writes the report of the learned classes: one HTML file, with no scripts and no outside requests."""
 
 from base64 import b64encode
 from collections.abc import Sequence
@@ -12,11 +12,17 @@ from mgc_ros.records.summary import ClassSummary
 from mgc_ros.records.tracks import UNKNOWN
 from mgc_ros.report.plot import css_colour, manifold_plot, view_colour
 
-MOST_THUMBNAILS = 6000  # on a page, which then stays near 20 MB and opens in seconds
-POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+MAX_THUMBNAILS = 6000  # on a page, which then stays near 20 MB and opens in seconds
+CONTENT_SECURITY_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 def write_report(path: Path | str, summaries: Sequence[ClassSummary], title: str = "Discovered classes") -> None:
+    """Write an HTML page that shows each class with its thumbnails, view clusters and manifold.
+
+    `path` is the file, which is replaced if it exists; missing folders are created. `summaries` has one entry for each
+    class, as from `Memory.summaries()`. `title` is the page's heading. Beyond `MAX_THUMBNAILS` views in all, an even
+    sample of them is shown. Returns nothing.
+    """
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(page(summaries, title), encoding="utf-8", errors="replace")
@@ -26,7 +32,7 @@ def page(summaries: Sequence[ClassSummary], title: str) -> str:
     by_id = {summary.id: summary for summary in summaries}
     views = sum(len(summary.thumbnails) for summary in summaries)
     kinds = {summary.kind for summary in summaries} - {UNKNOWN}
-    share = min(1.0, MOST_THUMBNAILS / max(views, 1))
+    share = min(1.0, MAX_THUMBNAILS / max(views, 1))
     totals = [counted(len(summaries), "class", "classes"), counted(views, "view", "views")]
     totals += [counted(len(kinds), "kind", "kinds")] * bool(kinds)
     index = "".join(tile(summary) for summary in sorted(summaries, key=lambda summary: (summary.kind, summary.id)))
@@ -35,7 +41,7 @@ def page(summaries: Sequence[ClassSummary], title: str) -> str:
 <html lang="en">
 <head>
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{POLICY}">
+<meta http-equiv="Content-Security-Policy" content="{CONTENT_SECURITY_POLICY}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{escape(title)}</title>
 <style>{files("mgc_ros.report").joinpath("style.css").read_text(encoding="utf-8")}</style>
@@ -51,7 +57,7 @@ def page(summaries: Sequence[ClassSummary], title: str) -> str:
 
 
 def text(words: str) -> str:
-    """A person's words. `bdi` keeps a right-to-left name from reordering what stands beside it."""
+    """Escape a user's text. `bdi` keeps a right-to-left name from reordering the text beside it."""
     return f"<bdi>{escape(words)}</bdi>"
 
 
@@ -78,14 +84,15 @@ def link(summary: ClassSummary, content: str) -> str:
 
 
 def tile(summary: ClassSummary) -> str:
+    """A class's entry in the index at the top of the page."""
     cover = "".join(picture(jpeg, "") for jpeg in summary.thumbnails[:1])
     return link(summary, f"{cover}<b>{name_of(summary)}</b><small>{kind_of(summary)}</small>")
 
 
 def strip(summary: ClassSummary, cluster: int, share: float) -> str:
-    """One view cluster's thumbnails in turning order, evenly thinned to `share` of them."""
+    """One view cluster's thumbnails, in the order of the object's rotation, sampled evenly down to `share` of them."""
     members = np.flatnonzero(summary.view_clusters == cluster)
-    # The turn is a ring, so a cluster that spans its seam starts after its widest gap.
+    # The order of the views is circular, so a cluster may wrap round its end. Start after the cluster's widest gap.
     members = np.roll(members, -int(np.diff(members, prepend=members[-1] - len(summary.thumbnails)).argmax()))
     shown = members[np.linspace(0, len(members), max(round(share * len(members)), 1), endpoint=False).astype(int)]
     heading = "No view cluster" if cluster == UNKNOWN else f"View {cluster}"
@@ -99,7 +106,7 @@ def strip(summary: ClassSummary, cluster: int, share: float) -> str:
 
 def section(summary: ClassSummary, by_id: dict[int, ClassSummary], share: float) -> str:
     clusters = np.unique(summary.view_clusters).tolist()
-    facts = [
+    details = [
         f"class {summary.id}" if summary.name else "",
         kind_of(summary),
         counted(len(summary.thumbnails), "view", "views"),
@@ -109,7 +116,7 @@ def section(summary: ClassSummary, by_id: dict[int, ClassSummary], share: float)
     return f"""<section id="class-{summary.id}" style="--colour:{css_colour(summary.id)}">
 <header>
 <h2>{name_of(summary)}</h2>
-<p class="counts">{" · ".join(filter(None, facts))}</p>
+<p class="counts">{" · ".join(filter(None, details))}</p>
 {manifold_plot(summary)}
 {similar and f'<p class="similar">Most like: {similar}</p>'}
 </header>

@@ -1,4 +1,4 @@
-"""The results of `mgc run` as a bag, on the topics and in the layouts of the nodes, for RViz and Foxglove."""
+"""Writes the results of `mgc run` as a bag with the nodes' topics, for RViz and Foxglove."""
 
 import shutil
 from pathlib import Path
@@ -17,26 +17,26 @@ if TYPE_CHECKING:
     from mgc_ros.pipeline import Result
 
 TABLE_FRAME = "mgc_table"
-MARK = ("contents", "mgc_ros results")  # in the metadata, so that no recording is ever taken for old results
+METADATA_TAG = ("contents", "mgc_ros results")  # so that a user's recording is never mistaken for old results
 
 
 class ResultsBag(BagWriter):
-    """It replaces earlier results at `path` if the `with` block ends well, and refuses anything else that is there."""
+    """Replaces earlier results at `path` if the `with` block succeeds. It refuses to replace anything else."""
 
     def __init__(self, path: Path) -> None:
         _check_replaceable(path)
-        self._path, self._drafts = path, TemporaryDirectory(prefix=".results-", dir=path.parent)
-        super().__init__(Path(self._drafts.name, path.name))
-        self._writer.set_custom_data(*MARK)
+        self._path, self._staging = path, TemporaryDirectory(prefix=".results-", dir=path.parent)
+        super().__init__(Path(self._staging.name, path.name))
+        self._writer.set_custom_data(*METADATA_TAG)
 
     def __exit__(self, *error: object) -> None:
-        with self._drafts as drafts:
+        with self._staging as staging:
             super().__exit__()
             if not any(error):
                 _check_replaceable(self._path)
                 if self._path.exists():
                     shutil.rmtree(self._path)
-                Path(drafts, self._path.name).rename(self._path)
+                Path(staging, self._path.name).rename(self._path)
 
     def add(self, result: "Result") -> None:
         scene, frame = result.scene, result.scene.frame
@@ -64,4 +64,7 @@ def _check_replaceable(path: Path) -> None:
 
 def _holds_results(path: Path) -> bool:
     names = {file.name for file in path.iterdir()} - {".DS_Store"}
-    return names == {"metadata.yaml", f"{path.name}.mcap"} and MARK[1].encode() in (path / "metadata.yaml").read_bytes()
+    return (
+        names == {"metadata.yaml", f"{path.name}.mcap"}
+        and METADATA_TAG[1].encode() in (path / "metadata.yaml").read_bytes()
+    )

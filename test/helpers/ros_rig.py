@@ -1,4 +1,4 @@
-"""A real ROS node from which tests publish, listen and call, and the patience that a busy machine needs."""
+"""A real ROS node from which tests publish, listen and call, with time-outs long enough for a busy machine."""
 
 import threading
 import time
@@ -21,13 +21,13 @@ from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.sources.simulator import scenarios
 from mgc_ros.support.stamps import FRAME_PERIOD, SECOND, stamp_of
 
-PATIENCE = 240  # seconds: long enough for the nodes to compile on a busy machine
+TIMEOUT_SECONDS = 240  # seconds: long enough for the nodes to compile on a busy machine
 OBJECTS = 4
 
 
 def until(condition, meanwhile=None, period=0.02):
     """The first true value of `condition`."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
         if meanwhile:
@@ -76,7 +76,7 @@ def running(*nodes):
             yield
         finally:
             for node in nodes:
-                node.finish(PATIENCE)
+                node.finish(TIMEOUT_SECONDS)
 
 
 class Probe:
@@ -89,15 +89,17 @@ class Probe:
         self.listen("/diagnostics", DiagnosticArray)
         self.listen("/rosout", Log)
 
-    def listen(self, topic, kind=TYPES.PointCloud2, qos=100):
+    def listen(self, topic, message_type=TYPES.PointCloud2, qos=100):
         """The list to which the topic's messages are added."""
         if topic not in self._subscriptions:
-            self._subscriptions[topic] = self.node.create_subscription(kind, topic, self.heard[topic].append, qos)
+            self._subscriptions[topic] = self.node.create_subscription(
+                message_type, topic, self.heard[topic].append, qos
+            )
         return self.heard[topic]
 
-    def publisher(self, topic, kind, qos=10):
+    def publisher(self, topic, message_type, qos=10):
         if topic not in self._publishers:
-            self._publishers[topic] = self.node.create_publisher(kind, topic, qos)
+            self._publishers[topic] = self.node.create_publisher(message_type, topic, qos)
         return self._publishers[topic]
 
     def send(self, topic, message, qos=10):
@@ -132,12 +134,12 @@ class Probe:
         first, already = self.stamp + FRAME_PERIOD, len(self.heard[topic])
         return rows_of(until(met))
 
-    def call(self, service, request=None, kind=Trigger):
-        client = self.node.create_client(kind, service)
+    def call(self, service, request=None, service_type=Trigger):
+        client = self.node.create_client(service_type, service)
 
         def reply():
             # A reply is lost if the service has not yet found this client.
-            future, overdue = client.call_async(request or kind.Request()), time.monotonic() + 20
+            future, overdue = client.call_async(request or service_type.Request()), time.monotonic() + 20
             until(lambda: future.done() or time.monotonic() > overdue)
             return future.result()
 

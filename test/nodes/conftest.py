@@ -19,9 +19,11 @@ def ros(tmp_path_factory):
             patch.setenv(name, value)
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         with dds_profile(IMAGE_SEGMENT_BYTES):
-            keeper = rclpy.create_node("keeper")  # the process's one DDS participant lives as long as any node
+            placeholder = rclpy.create_node(
+                "placeholder"
+            )  # the process's one DDS participant lives as long as any node
         yield home
-        keeper.destroy_node()
+        placeholder.destroy_node()
         rclpy.shutdown()
 
 

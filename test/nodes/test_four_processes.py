@@ -92,7 +92,7 @@ def test_a_replayed_bag_comes_out_as_labels_and_markers(probe, tmp_path):
 
 
 def test_every_output_of_a_frame_has_its_stamp(probe, rows):
-    kinds = dict.fromkeys(["segments", "signatures", "tracks", "objects"], TYPES.PointCloud2) | {
+    message_types = dict.fromkeys(["segments", "signatures", "tracks", "objects"], TYPES.PointCloud2) | {
         "frame/labels": TYPES.Image,
         "frame/camera_info": TYPES.CameraInfo,
         "table/plane": TYPES.PoseStamped,
@@ -100,14 +100,14 @@ def test_every_output_of_a_frame_has_its_stamp(probe, rows):
         "annotated": TYPES.Image,
         "markers": TYPES.MarkerArray,
     }
-    for topic, kind in kinds.items():
+    for topic, kind in message_types.items():
         probe.listen(topic, kind)
 
     def complete():
-        return set.intersection(*({stamp_in(one) for one in probe.heard[topic][:]} for topic in kinds))
+        return set.intersection(*({stamp_in(one) for one in probe.heard[topic][:]} for topic in message_types))
 
     probe.show_until(lambda _: complete())
-    got = {topic: probe.answer(topic, min(complete())) for topic in kinds}
+    got = {topic: probe.answer(topic, min(complete())) for topic in message_types}
     points, labels, objects = rows_of(got["segments"]), pixels_of(got["frame/labels"]), rows_of(got["objects"])
     assert set(points["label"]) == set(objects["label"]) == set(np.unique(labels)) - {0}
     assert rows_of(got["signatures"])["signature"].shape[0] == OBJECTS
@@ -229,7 +229,7 @@ def test_manifolds_show_each_class(probe, rows):
 
 def test_parameters_are_described_and_checked(probe, rows):
     for node in PARAMETERS:
-        names = probe.call(f"{node}/list_parameters", kind=ListParameters).result.names
+        names = probe.call(f"{node}/list_parameters", service_type=ListParameters).result.names
         ours = [name for name in names if any(name in group.declarations() for group in PARAMETERS[node])]
         described = probe.call(
             f"{node}/describe_parameters", DescribeParameters.Request(names=ours), DescribeParameters

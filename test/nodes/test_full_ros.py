@@ -17,7 +17,7 @@ for package in "launch_ros", "ros2launch", "colcon_core", "vision_msgs", "tf2_ro
     pytest.importorskip(package)
 
 import drivers
-from ros_rig import OBJECTS, PATIENCE, labelled, probing, table, until
+from ros_rig import OBJECTS, TIMEOUT_SECONDS, labelled, probing, table, until
 from scipy.spatial.transform import Rotation
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray, Detection3DArray
@@ -42,7 +42,7 @@ class Workspace:
 
     def ros2(self, *words):
         """What the command prints."""
-        how = {"cwd": self.folder, "text": True, "timeout": PATIENCE, "stderr": subprocess.STDOUT}
+        how = {"cwd": self.folder, "text": True, "timeout": TIMEOUT_SECONDS, "stderr": subprocess.STDOUT}
         return subprocess.run(self.command(["ros2", *words]), stdout=subprocess.PIPE, **how).stdout
 
     @contextmanager
@@ -56,7 +56,7 @@ class Workspace:
             yield log
         finally:
             os.killpg(process.pid, signal.SIGINT)
-            process.wait(PATIENCE)
+            process.wait(TIMEOUT_SECONDS)
             print(log.read_text())
         assert "Traceback" not in log.read_text() and "has died" not in log.read_text()
 

@@ -1,4 +1,4 @@
-"""The worker's lanes and the synchroniser."""
+"""The job queue that nodes and the memory share, and the exact-time synchroniser."""
 
 import threading
 from functools import partial
@@ -41,6 +41,24 @@ def test_old_frames_give_way_but_the_newest_is_kept(monkeypatch, limit):
     assert worked([(None, i) for i in range(3)]) == ([2], 2)
 
 
+def test_closing_finishes_the_jobs_that_fitted_and_an_error_does_not_end_the_thread():
+    done, errors = [], []
+    queue = job_queue.ThreadedQueue("test", tick=partial(done.append, "tick"), on_error=errors.append, max_jobs=3)
+    for job in partial(done.append, 1), lambda: 1 / 0, partial(done.append, 2), partial(done.append, "discarded"):
+        queue.put(job)
+    queue.start()
+    queue.close()
+    assert done[:4] == [1, "tick", 2, "tick"] and "discarded" not in done
+    assert [type(error) for error in errors] == [ZeroDivisionError]
+
+
+def test_an_idle_queue_ticks():
+    ticked = threading.Event()
+    queue = job_queue.ThreadedQueue("test", tick=ticked.set)
+    queue.start()
+    assert ticked.wait(60) and queue.stop(60)
+
+
 def message(seconds):
     return SimpleNamespace(header=SimpleNamespace(stamp=SimpleNamespace(sec=seconds, nanosec=0)), data=b"")
 
@@ -49,7 +67,7 @@ def message(seconds):
     st.lists(st.tuples(st.integers(0, 10**6), st.booleans()), unique_by=lambda one: one[0]),
     st.integers(0, MAX_HELD_FRAMES - 1),
 )
-def test_each_whole_frame_is_joined_whatever_its_stamp_and_lag(frames, lag):
+def test_each_complete_frame_is_delivered_whatever_its_stamp_and_lag(frames, lag):
     whole = []
     synchroniser = ExactTimeSynchroniser(
         "ab", lambda parts: whole.append({one.header.stamp.sec for one in parts.values()}), lambda: None

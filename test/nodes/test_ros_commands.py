@@ -11,7 +11,7 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-from ros_rig import PATIENCE, labelled, until
+from ros_rig import TIMEOUT_SECONDS, labelled, until
 
 from mgc_ros.cli.main import main
 from mgc_ros.messages.basic import rows_of
@@ -30,7 +30,7 @@ def live(probe, *words):
             yield
         finally:
             process.send_signal(signal.SIGINT)
-            log = process.communicate(timeout=PATIENCE)[1]
+            log = process.communicate(timeout=TIMEOUT_SECONDS)[1]
     assert process.returncode == 0 and "Traceback" not in log, log
 
 
@@ -43,7 +43,7 @@ def test_live_learns_into_the_ros_home_which_a_replay_leaves_alone(probe, tmp_pa
     with live(probe, "--ros-args", "--params-file", CONFIG):
         rows = probe.show_until(labelled)
         replay = [*MGC, "demo", "--camera-only", "--ros-args", "-r", f"__ns:={probe.namespace}"]
-        refusal = subprocess.run(replay, capture_output=True, text=True, timeout=PATIENCE)
+        refusal = subprocess.run(replay, capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
         assert refusal.returncode == 2 and "robot's own memory" in refusal.stderr
     listing = subprocess.run(
         [*MGC, "memory", "list", tmp_path / "mgc_ros/memory.db", "--json"], capture_output=True, text=True
@@ -89,7 +89,7 @@ def test_demo(ros, tmp_path, monkeypatch):
 )
 def test_a_node_refuses_a_bad_parameter_in_one_line(ros, node, argument, cause):
     command = [sys.executable, "-m", f"mgc_ros.nodes.{node}", "--ros-args", "--log-level", "error", "-p", argument]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
     assert done.returncode == 2 and cause in done.stderr and len(done.stderr.splitlines()) == 1, done.stderr
 
 

@@ -13,7 +13,7 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-from ros_rig import OBJECTS, PATIENCE
+from ros_rig import OBJECTS, TIMEOUT_SECONDS
 
 from mgc_ros.nodes.process.process_group import ProcessGroup
 
@@ -80,7 +80,9 @@ def test_two_robots_share_the_classes_of_one_clustering_node(ros, tmp_path):
         }
         for camera in cameras.values():
             stack.callback(camera.kill)
-        told = {host: json.loads(camera.communicate(timeout=2 * PATIENCE)[0]) for host, camera in cameras.items()}
+        told = {
+            host: json.loads(camera.communicate(timeout=2 * TIMEOUT_SECONDS)[0]) for host, camera in cameras.items()
+        }
         sent = {
             host: json.loads(ip(f"-j -s -n {spaces[host]} link show eth0"))[0]["stats64"]["tx"]["bytes"]
             for host in hosts

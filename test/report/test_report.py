@@ -59,7 +59,7 @@ def test_a_browser_shows_views_in_turning_order_and_follows_links(browser, tmp_p
 
 
 def test_a_large_memory_is_thinned_and_says_so(monkeypatch):
-    monkeypatch.setattr(page, "MOST_THUMBNAILS", 10)
+    monkeypatch.setattr(page, "MAX_THUMBNAILS", 10)
     html = page.page([summary(1, [0] * 40)], "Large")
     assert html.count("Stored view") == 10
     assert "10 of 40" in html

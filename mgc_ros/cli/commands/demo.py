@@ -1,4 +1,4 @@
-"""`mgc demo`: a simulated table through the four nodes."""
+"""`mgc demo`: send a simulated table through the four nodes, and print what they found."""
 
 import argparse
 import json
@@ -54,26 +54,26 @@ def demonstrate(shots: Any, count: int, report: Path, settings: StageSettings) -
     from mgc_ros.nodes.demo import demonstration
 
     print("Starting the four nodes. On the first run they compile, for a minute or so.", file=sys.stderr)
-    told: dict[str, list[int]] = defaultdict(list)
+    class_ids_by_thing: dict[str, list[int]] = defaultdict(list)
     with demonstration({"report": report.resolve(), **vars(settings)}) as demo:
         shots = chain([next(shots)], shots)  # so that the simulator compiles while the nodes do
         demo.wait_until_ready()
         start = time.monotonic()
         for shot in progress(shots, "frames", count):
-            for thing, class_id in sightings(shot, demo.label(shot.frame)):
-                told[thing].append(class_id)
+            for thing, class_id in match_to_truth(shot, demo.label(shot.frame)):
+                class_ids_by_thing[thing].append(class_id)
         seconds = time.monotonic() - start
         demo.settle()
         classes = {entry["id"]: entry for entry in json.loads(demo.call("list_classes"))}
         demo.call("write_report")
     print(f"{count} simulated frames went through the four nodes in {seconds:.0f} s.")
-    print(f"With no labels, they found {len(classes)} classes among {len(told)} different things:")
-    for thing, answers in sorted(told.items()):
-        print(f"  {thing:<12}{verdict(answers, classes)}")
+    print(f"With no labels, they found {len(classes)} classes among {len(class_ids_by_thing)} different things:")
+    for thing, class_ids in sorted(class_ids_by_thing.items()):
+        print(f"  {thing:<12}{outcome(class_ids, classes)}")
     print(f"Report: {report}")
 
 
-def sightings(shot: Any, rows: Any) -> list[tuple[str, int]]:
+def match_to_truth(shot: Any, rows: Any) -> list[tuple[str, int]]:
     """For each row of `objects`, the simulated thing that fills most of its box, and the class that it was given."""
     found = []
     for x, y, width, height, class_id in rows[["box_x", "box_y", "box_width", "box_height", "class"]].tolist():
@@ -83,8 +83,9 @@ def sightings(shot: Any, rows: Any) -> list[tuple[str, int]]:
     return found
 
 
-def verdict(answers: list[int], classes: dict[int, Any]) -> str:
-    for class_id, times in Counter(one for one in answers if one != UNKNOWN).most_common(1):
+def outcome(class_ids: list[int], classes: dict[int, Any]) -> str:
+    """A line on the class that one simulated thing was given most often."""
+    for class_id, times in Counter(one for one in class_ids if one != UNKNOWN).most_common(1):
         views = f", {classes[class_id]['views']} stored views" if class_id in classes else ""
-        return f"class {class_id} in {times / len(answers):.0%} of its sightings{views}"
+        return f"class {class_id} in {times / len(class_ids):.0%} of its sightings{views}"
     return "unknown"

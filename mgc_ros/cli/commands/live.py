@@ -1,4 +1,4 @@
-"""`mgc live`: the four nodes in one process."""
+"""`mgc live`: run the four nodes in one process."""
 
 import argparse
 

@@ -1,4 +1,4 @@
-"""`mgc play`: a recording on the input topics."""
+"""`mgc play`: publish a recording on the input topics, as a camera driver would."""
 
 import argparse
 import math
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
     require_ros()
     from mgc_ros.nodes.player import playing
 
-    frames = chain.from_iterable(repeat(recording)) if args.loop else recording  # one with no frame raises
+    frames = chain.from_iterable(repeat(recording)) if args.loop else recording  # an empty one raises, not loops
     with playing(["--ros-args", *args.ros_args], playback) as player:
         if args.clock:
             player.keep_time()

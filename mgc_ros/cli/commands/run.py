@@ -1,4 +1,4 @@
-"""`mgc run`: the whole pipeline on a recording."""
+"""`mgc run`: run the whole pipeline on a recording, with no ROS."""
 
 import argparse
 import tempfile
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from mgc_ros.cli.memory_options import add_memory_options, memory_path
 from mgc_ros.cli.options import add_settings
-from mgc_ros.cli.output import progress
+from mgc_ros.cli.output import SceneCounts, progress
 from mgc_ros.errors import InputError
 from mgc_ros.pipeline_settings import SETTING_NAMES, SETTINGS
 from mgc_ros.sources.settings import InputSettings
@@ -36,8 +36,7 @@ def results_bag(args: argparse.Namespace) -> AbstractContextManager["ResultsBag 
 
 
 def run(args: argparse.Namespace) -> None:
-    from mgc_ros.cli.detections_csv import Detections
-    from mgc_ros.cli.scene_summary import Tally
+    from mgc_ros.cli.detections_csv import DetectionsCsv
     from mgc_ros.pipeline import Pipeline
     from mgc_ros.report.page import write_report
     from mgc_ros.sources.recording import open_recording
@@ -47,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
     if args.memory and args.memory.resolve() in {(args.out / name).resolve() for name in (DETECTIONS, REPORT)}:
         raise InputError(f"--memory {args.memory} would be overwritten by the results")
     settings = {name: getattr(args, name) for name in SETTING_NAMES}
-    tally = Tally()
+    tally = SceneCounts()
     args.out.mkdir(parents=True, exist_ok=True)
     with (
         memory_path(args) as path,
@@ -56,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
         results_bag(args) as bag,
         no_thread_pools(),
     ):
-        detections = Detections(spool)
+        detections = DetectionsCsv(spool)
         for result in progress(pipeline.process_all(recording), "frames", recording.count):
             detections.add(result)
             if bag:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from mgc_ros.cli.options import add_settings
-from mgc_ros.cli.output import progress
+from mgc_ros.cli.output import SceneCounts, progress
 from mgc_ros.errors import InputError
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.sources.settings import InputSettings
@@ -20,7 +20,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import cv2
 
-    from mgc_ros.cli.scene_summary import Tally
     from mgc_ros.segmentation.segmenter import Segmenter
     from mgc_ros.sources.recording import open_recording
 
@@ -29,7 +28,7 @@ def run(args: argparse.Namespace) -> None:
     if any(args.out.resolve() == (args.input / part).resolve() for part in ("rgb", "depth")):
         raise InputError(f"--out {args.out} holds the input's own images; choose another folder")
     args.out.mkdir(parents=True, exist_ok=True)
-    tally = Tally()
+    tally = SceneCounts()
     for frame in progress(ahead(recording), "frames", recording.count):
         scene = segmenter.segment(frame)
         (args.out / f"{frame.name}.png").write_bytes(cv2.imencode(".png", scene.labels)[1].tobytes())

@@ -1,4 +1,4 @@
-"""What a node says of itself: problems in the log, and rates, drops and latency as diagnostics."""
+"""A node's reports on itself: problems in the log, and rates, drops and latency on /diagnostics."""
 
 import re
 import threading
@@ -8,14 +8,14 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
-REPEAT_AFTER = 15.0  # seconds before a lasting problem is logged again
-WINDOW = 3.0  # seconds over which rates and latency are taken, and for which a problem shows in the diagnostics
-MOST_PROBLEMS = 20  # distinct ones logged in REPEAT_AFTER seconds, so that random bytes cannot flood the log
+LOG_REPEAT_SECONDS = 15.0  # until a lasting problem is logged again
+WINDOW_SECONDS = 3.0  # rates and latency are averaged over this time, and a problem stays listed for as long
+MAX_LOGGED_PROBLEMS = 20  # distinct ones in LOG_REPEAT_SECONDS, so that random bytes cannot flood the log
 NUMBER = re.compile(r"\d+")
 
 
 class Diagnostics:
-    """May be called from any thread."""
+    """Counts a node's frames and keeps its latest problem. It may be called from any thread."""
 
     def __init__(self, logger: Any) -> None:
         self._logger = logger
@@ -24,7 +24,7 @@ class Diagnostics:
         self._arrivals: deque[float] = deque(maxlen=1000)
         self._outputs: deque[tuple[float, float, float]] = deque(maxlen=1000)  # when, seconds of work, latency
         self._logged: dict[str, float] = {}
-        self._problem = ("", -WINDOW)
+        self._problem = ("", -WINDOW_SECONDS)
 
     def arrived(self) -> None:
         with self._lock:
@@ -36,33 +36,35 @@ class Diagnostics:
             self._counts["dropped"] += count
 
     def published(self, work: float, latency: float) -> None:
+        """Count a finished frame. `work` is its processing time and `latency` its age, both in seconds."""
         with self._lock:
             self._counts["frames_out"] += 1
             self._outputs.append((time.monotonic(), work, latency))
 
     def refused(self, reason: str) -> None:
+        """Count and log a frame that could not be used."""
         with self._lock:
             self._counts["bad"] += 1
         self.warn_throttled(f"skipped a frame: {reason}")
 
     def warn_throttled(self, problem: str) -> None:
-        """Log a problem, unless it was logged just now with at most other numbers in it."""
+        """Log a problem, unless the same text, ignoring its numbers, was logged recently."""
         now, key = time.monotonic(), NUMBER.sub("", problem)
         with self._lock:
             self._problem = (problem, now)
-            self._logged = {old: when for old, when in self._logged.items() if now - when < REPEAT_AFTER}
-            if key in self._logged or len(self._logged) >= MOST_PROBLEMS:
+            self._logged = {old: when for old, when in self._logged.items() if now - when < LOG_REPEAT_SECONDS}
+            if key in self._logged or len(self._logged) >= MAX_LOGGED_PROBLEMS:
                 return
             self._logged[key] = now
         self._logger.warning(problem)
 
-    def status(self, name: str, waiting: str, extras: dict[str, Any]) -> DiagnosticStatus:
-        """`waiting` is what to say if there is neither output nor a problem."""
-        since = time.monotonic() - WINDOW
+    def status(self, name: str, waiting: str, more_values: dict[str, Any]) -> DiagnosticStatus:
+        """The present status. `waiting` is its message when there is neither output nor a problem."""
+        since = time.monotonic() - WINDOW_SECONDS
         with self._lock:
             arrivals = [when for when in self._arrivals if when > since]
             outputs = [output for output in self._outputs if output[0] > since]
-            values = self._counts | extras
+            values = self._counts | more_values
             problem = self._problem[0].splitlines()[0] if self._problem[1] > since else ""
         values |= {"input_rate_hz": _rate(arrivals), "output_rate_hz": _rate([output[0] for output in outputs])}
         if outputs:
@@ -84,4 +86,4 @@ class Diagnostics:
 
 
 def _rate(times: list[float]) -> str:
-    return f"{(len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 else len(times) / WINDOW:.1f}"
+    return f"{(len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 else len(times) / WINDOW_SECONDS:.1f}"

@@ -12,14 +12,15 @@ from rclpy.parameter import Parameter
 from mgc_ros.errors import InputError
 from mgc_ros.support.settings import Declaration, Settings, SomeSettings
 
-KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text", tuple: "a list of numbers"}
+TYPE_NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text", tuple: "a list of numbers"}
 
 
 class Parameters:
-    """Declares each setting of `groups` on a node, and refuses bad values at the start and later.
+    """Declares each setting of `groups` as a parameter of a node, and refuses bad values at the start and later.
 
-    `defaults` replace the declared ones. `adjustable` has the groups that may change, each with what to call then;
-    `others` is given any parameter that is not declared. Either may raise `InputError` to refuse.
+    `defaults` replace the declared defaults. `adjustable` maps each group that may change at run time to a callback,
+    which gets the new settings. `on_undeclared` gets the name and value of any other parameter that is set. Both may
+    raise `InputError` to refuse the change.
     """
 
     def __init__(
@@ -28,10 +29,10 @@ class Parameters:
         groups: Sequence[type[Settings]],
         defaults: Mapping[str, Any],
         adjustable: Mapping[type[Settings], Callable[[Any], None]],
-        others: Callable[[str, Any], None] | None = None,
+        on_undeclared: Callable[[str, Any], None] | None = None,
     ) -> None:
-        self._node, self._adjustable, self._others = node, adjustable, others
-        self._showing = False
+        self._node, self._adjustable, self._on_undeclared = node, adjustable, on_undeclared
+        self._mirroring = False
         self._declared = {name: item for group in groups for name, item in group.declarations().items()}
         self._values: dict[str, Any] = {}
         for name, declared in self._declared.items():
@@ -51,18 +52,18 @@ class Parameters:
         return group.pick(self._values)
 
     def show(self, values: Mapping[str, Any]) -> None:
-        """Make parameters read as given, after a change that came some other way. For the executor's thread only."""
+        """Update parameters to match a change made elsewhere, with no callbacks. Call it on the executor's thread."""
         stale = {name: value for name, value in values.items() if self._node.get_parameter_or(name).value != value}
         if stale:
-            self._showing = True
+            self._mirroring = True
             try:
                 self._node.set_parameters_atomically([Parameter(name, value=value) for name, value in stale.items()])
             finally:
-                self._showing = False
+                self._mirroring = False
             self._values |= {name: stale[name] for name in stale.keys() & self._declared}
 
     def _on_set(self, parameters: list[Any]) -> SetParametersResult:
-        if self._showing:
+        if self._mirroring:
             return SetParametersResult(successful=True)
         given = {parameter.name: parameter.value for parameter in parameters if parameter.name != "use_sim_time"}
         try:
@@ -73,9 +74,9 @@ class Parameters:
             for settings in [group.pick(self._values | changes) for group in groups]:
                 self._adjustable[type(settings)](settings)
             self._values |= changes
-            if self._others:
+            if self._on_undeclared:
                 for name, value in given.items():
-                    self._others(name, value)
+                    self._on_undeclared(name, value)
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
@@ -101,14 +102,14 @@ def _descriptor(declared: Declaration, read_only: bool) -> ParameterDescriptor:
 
 
 def _converted(name: str, declared: Declaration, value: Any) -> Any:
-    kind = type(declared.default)
+    value_type = type(declared.default)
     if isinstance(value, list | tuple | array):
-        if kind is tuple and all(type(item) in (int, float) for item in value):
+        if value_type is tuple and all(type(item) in (int, float) for item in value):
             return tuple(map(float, value))
-        if kind is str and all(isinstance(item, str) for item in value):
+        if value_type is str and all(isinstance(item, str) for item in value):
             return ",".join(value)
     elif isinstance(value, bool) and "yes" in declared.choices:  # which is how YAML reads a bare yes or no
         return "yes" if value else "no"
-    elif type(value) is kind or (kind is float and type(value) is int):
-        return kind(value)
-    raise InputError(f"{name} must be {KINDS[kind]}, not {value!r}")
+    elif type(value) is value_type or (value_type is float and type(value) is int):
+        return value_type(value)
+    raise InputError(f"{name} must be {TYPE_NAMES[value_type]}, not {value!r}")

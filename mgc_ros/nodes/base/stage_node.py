@@ -1,4 +1,4 @@
-"""What the four nodes share: parameters, their threads, a watchdog and diagnostics."""
+"""The base class of the four nodes: their threads, topics, parameters, watchdog and diagnostics."""
 
 import gc
 import re
@@ -28,19 +28,23 @@ from mgc_ros.support.stamps import SECOND
 COMMAND_LINE_OPTION = re.compile(
     r"(?<!\S)--([a-z][a-z-]*)(?![^`]*`(?:[^`]*`[^`]*`)*[^`]*$)"
 )  # unless in a `quoted command`
-SILENCE_SECONDS = 2.5  # seconds of silence before the log says why
+SILENCE_SECONDS = 2.5  # after this long with no input, the log says why
 
 
 def in_ros_terms(message: str) -> str:
-    """The stages name their cures as command-line options."""
+    """Rewrite each `--some-option` in a stage's error message as `the parameter some_option`."""
     return COMMAND_LINE_OPTION.sub(lambda option: f"the parameter {option[1].replace('-', '_')}", message)
 
 
 class StageNode(Node):
-    """The intake takes messages and hands them on, the worker runs the stage, and the executor answers services."""
+    """A node that runs one stage of the pipeline, on three threads.
 
-    segment_size = ROW_SEGMENT_BYTES
-    # The topics of `share` in this process, each with the callbacks that take its messages directly.
+    The subscription thread receives messages and queues the work on them, so that receiving never waits for a frame.
+    The worker runs the stage and publishes. rclpy's executor answers services and parameter changes.
+    """
+
+    segment_size = ROW_SEGMENT_BYTES  # of DDS's shared memory
+    # The topics of `advertise_intra_process` in this process, each with the callbacks that get its messages directly.
     _intra_process: ClassVar[dict[str, list[Callable[[Any], None]]]] = {}
 
     def __init__(self, name: str, namespace: str | None, **options: Any) -> None:
@@ -56,13 +60,13 @@ class StageNode(Node):
         self._subscription_thread = SubscriptionThread(self, self._tick, self.run_guarded)
 
     def prepare(self) -> None:
-        """Make the stage and compile its kernels. It runs on the worker, before any frame is taken."""
+        """Create the stage and compile its kernels. It runs on the worker, before any frame is processed."""
 
     def tick(self) -> None:
-        """Called by the intake twice a second once the stage is ready, whatever the ROS clock does."""
+        """Called on the subscription thread twice a second once the stage is ready, whatever the ROS clock does."""
 
     def why_silent(self) -> Iterator[str]:
-        """Reasons why no frames come in. Only the first node that is starved should name one."""
+        """Reasons why no frames come in. Only the first node in the pipeline that has no input should give one."""
         yield from ()
 
     def diagnostic_values(self) -> dict[str, Any]:
@@ -75,7 +79,7 @@ class StageNode(Node):
         self._subscription_thread.start()
 
     def finish(self, timeout: float) -> bool:
-        """Stop the work. Returns whether that ended within `timeout` seconds."""
+        """Stop the threads. Returns whether the worker ended within `timeout` seconds."""
         self._subscription_thread.stop()
         return self.worker.stop(timeout if self.ready else 0)
 
@@ -83,20 +87,22 @@ class StageNode(Node):
         self,
         defaults: Mapping[str, Any],
         adjustable: Mapping[type[Settings], Callable[[Any], None]] | None = None,
-        others: Callable[[str, Any], None] | None = None,
+        on_undeclared: Callable[[str, Any], None] | None = None,
     ) -> Parameters:
-        return Parameters(self, PARAMETERS[self._name], defaults, adjustable or {}, others)
+        """Declare this node's settings as ROS parameters. See `Parameters` for the arguments."""
+        return Parameters(self, PARAMETERS[self._name], defaults, adjustable or {}, on_undeclared)
 
     def subscribe(
         self, topic: str, message_types: Sequence[type], callback: Callable[[Any], None], **options: Any
     ) -> Subscription:
+        """Have the subscription thread call `callback` with each message. `options` go to `Subscription`."""
         self._inputs.append(
             Subscription(self, topic, message_types, callback, group=self._subscription_thread, **options)
         )
         return self._inputs[-1]
 
     def unsubscribe(self, subscriptions: Sequence[Subscription]) -> None:
-        """The inverse of `take`."""
+        """Undo `subscribe`."""
         for subscription in subscriptions:
             self._inputs.remove(subscription)
             subscription.close()
@@ -104,9 +110,9 @@ class StageNode(Node):
     def subscribe_synchronised(
         self, topics: Mapping[str, str], process: Callable[[dict[str, Any]], int]
     ) -> dict[str, Subscription]:
-        """Take `topics`, given with their types' names, and process each set that has one stamp.
+        """Subscribe to `topics`, {topic: type name}, and queue `process` for each set of messages with one stamp.
 
-        Returns the subscriptions of those that come from another process.
+        Returns the subscriptions, by topic. A topic that is published in this process needs none.
         """
         synchroniser = ExactTimeSynchroniser(
             topics, lambda parts: self.enqueue_frame(partial(process, parts)), self.count_dropped
@@ -122,7 +128,7 @@ class StageNode(Node):
         return subscriptions
 
     def advertise_intra_process(self, topic: str, message_type: type) -> Callable[[Any], None]:
-        """A function that publishes. Nodes that this process makes later get the message itself, with no copy."""
+        """Returns a function that publishes. Nodes created later in this process get each message with no copy."""
         publisher = self.advertise(topic, message_type)
         callbacks = self._intra_process[publisher.topic] = []
 
@@ -144,7 +150,7 @@ class StageNode(Node):
         self.worker.put_frame(partial(self.run_guarded, self._process, process), source)
 
     def run_on_worker(self, job: Callable[..., Any], *arguments: Any) -> None:
-        """Run something on the worker, between two frames."""
+        """Run a job on the worker, between two frames. If it fails, that is logged."""
         self.worker.put(partial(self.run_guarded, job, *arguments, report=self.diagnostics.warn_throttled))
 
     def count_dropped(self) -> None:
@@ -154,7 +160,9 @@ class StageNode(Node):
     def run_guarded(
         self, job: Callable[..., Any], *arguments: Any, report: Callable[[str], None] | None = None
     ) -> None:
-        """Whatever goes wrong with one frame must not end the node."""
+        """Run a job and pass any error to `report`, so that it cannot end the node. By default it counts as a bad
+        frame.
+        """
         report = report or self.diagnostics.refused
         try:
             job(*arguments)
@@ -167,11 +175,13 @@ class StageNode(Node):
         return time.monotonic() - max(subscription.last_message_time, self._start_time) > SILENCE_SECONDS
 
     def why_no_publisher(self, subscription: Subscription | None, node_name: str) -> Iterator[str]:
+        """Advice to start `node_name`, if the subscription is silent because its topic has no publisher."""
         if subscription and self.is_silent(subscription) and not subscription.publisher_names:
             advice = f"start the {node_name} node in that namespace, on the same ROS_DOMAIN_ID"
             yield f"{subscription.why_silent()}: {advice}"
 
     def now(self) -> int:
+        """The ROS time, in nanoseconds."""
         return self.get_clock().now().nanoseconds
 
     def _prepare(self) -> None:
@@ -180,11 +190,11 @@ class StageNode(Node):
         except Exception as error:
             self.failure = error
             return
-        gc.freeze()  # a full collection of what Numba and the imports leave would hold up several frames
+        gc.freeze()  # collecting the many objects left by Numba and the imports would delay several frames
         gc.enable()
         self.ready = True
         self.get_logger().info("ready")
-        self._report()
+        self._publish_diagnostics()
 
     def _process(self, process: Callable[[], int]) -> None:
         if not self.ready:
@@ -204,9 +214,9 @@ class StageNode(Node):
         elif self._ticks == round(SILENCE_SECONDS / TICK_SECONDS) + 2:
             self.get_logger().info("still starting; on the first run it compiles, for a minute or so")
         if self._ticks % 2 == 0:
-            self._report()
+            self._publish_diagnostics()
 
-    def _report(self) -> None:
+    def _publish_diagnostics(self) -> None:
         for publisher in self._outputs:
             for problem in publisher.qos_mismatches():
                 self.diagnostics.warn_throttled(problem)

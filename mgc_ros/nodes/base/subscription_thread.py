@@ -1,4 +1,4 @@
-"""The thread that takes a node's messages and keeps its time."""
+"""The thread that receives a node's messages, and calls its periodic checks."""
 
 import threading
 import time
@@ -11,14 +11,16 @@ from rclpy.node import Node
 
 from mgc_ros.support.stamps import SECOND
 
-TICK_SECONDS = 0.5  # seconds
+TICK_SECONDS = 0.5
 
 
 class SubscriptionThread(CallbackGroup):
-    """Serves the subscriptions of this group, and between their messages calls `tick`, which alone may change them.
+    """A callback group whose subscriptions are served by a thread of its own, in place of rclpy's executor.
 
-    rclpy's executor gathers every entity of a node anew for each message, which took a sixth of all the nodes' time.
-    This waits on the subscriptions alone, in the way of `rclpy.wait_for_message`. `run_guarded` runs each job.
+    The executor collects every entity of a node again for each message, which costs a sixth of the nodes' CPU time.
+    This thread waits on the subscriptions alone, as `rclpy.wait_for_message` does. It calls `tick` every
+    `TICK_SECONDS`; once it runs, only `tick` may add or remove subscriptions. Every callback goes through
+    `run_guarded`.
     """
 
     def __init__(self, node: Node, tick: Callable[[], None], run_guarded: Callable[..., None]) -> None:
@@ -26,10 +28,10 @@ class SubscriptionThread(CallbackGroup):
         self._node, self._tick, self._run_guarded = node, tick, run_guarded
         self._stopping = False
         self._wake_up: Any = node.create_guard_condition(lambda: None, self)
-        self._thread = threading.Thread(target=self._run, name=f"{node.get_name()} intake", daemon=True)
+        self._thread = threading.Thread(target=self._run, name=f"{node.get_name()} subscriptions", daemon=True)
 
     def can_execute(self, entity: Any) -> bool:
-        """Never by the executor."""
+        """Keep the executor from running this group's callbacks."""
         return False
 
     def start(self) -> None:
@@ -48,19 +50,19 @@ class SubscriptionThread(CallbackGroup):
                 self._run_guarded(self._tick)
 
     def _serve(self, until: float) -> None:
-        ours: dict[int, Any] = {
+        subscriptions: dict[int, Any] = {
             one.handle.pointer: one for one in self._node.subscriptions if one.callback_group is self
         }
         context: Any = self._node.context
-        wait_set = rclpy_implementation.WaitSet(len(ours), 1, 0, 0, 0, 0, context.handle)
+        wait_set = rclpy_implementation.WaitSet(len(subscriptions), 1, 0, 0, 0, 0, context.handle)
         while not self._stopping and (left := until - time.monotonic()) > 0:
             wait_set.clear_entities()
             wait_set.add_guard_condition(self._wake_up.handle)
-            for subscription in ours.values():
+            for subscription in subscriptions.values():
                 wait_set.add_subscription(subscription.handle)
             wait_set.wait(int(left * SECOND))
             ready = wait_set.get_ready_entities("subscription")
-            for pointer, subscription in ours.items():
+            for pointer, subscription in subscriptions.items():
                 if pointer in ready:
                     self._run_guarded(_take, subscription)  # rclpy raises if a message's text is not UTF-8
 

@@ -1,4 +1,4 @@
-"""Subscriptions that fit themselves to their publishers, and publishers that know whether anyone listens."""
+"""Subscriptions that match their publishers' QoS and type, and publishers that know whether they have subscribers."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -19,67 +19,68 @@ except ImportError:  # Humble
 QUEUE_DEPTH = 5  # messages
 
 
-def type_name(kind: type) -> str:
-    return f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}"
+def type_name(message_type: type) -> str:
+    return f"{message_type.__module__.split('.')[0]}/msg/{message_type.__name__}"
 
 
 class Subscription:
-    """A subscription that takes on its publishers' reliability, and whichever of `kinds` they send.
+    """A subscription that adopts its publishers' reliability, and whichever of `message_types` they send.
 
-    Best effort loses nearly all large messages from a reliable publisher, and reliable hears nothing from one that is
-    not. `others` are topics to try while this one has no publisher. `latched` also takes the message that a
-    publisher has kept for late listeners.
+    No fixed QoS would do: a best-effort subscription loses nearly all large messages from a reliable publisher, and a
+    reliable one gets nothing from a best-effort publisher. `fallback_topics` are tried while `topic` has no publisher.
+    With `latched`, it also gets the message that a transient-local publisher keeps for late subscribers.
     """
 
     def __init__(
         self,
         node: Node,
         topic: str,
-        kinds: Sequence[type],
+        message_types: Sequence[type],
         callback: Callable[[Any], None],
         depth: int = QUEUE_DEPTH,
-        others: Sequence[str] = (),
+        fallback_topics: Sequence[str] = (),
         latched: bool = False,
         group: CallbackGroup | None = None,
     ) -> None:
         self.topic = node.resolve_topic_name(topic)
-        self.last_message_time = -float("inf")  # when the last message came, on the steady clock
+        self.last_message_time = -float("inf")  # seconds, on the steady clock
         self._node, self._callback, self._depth, self._latched = node, callback, depth, latched
         self._group = group
-        self._kinds = {type_name(kind): kind for kind in kinds}
-        self._names = [self.topic, *others]
+        self._message_types = {type_name(message_type): message_type for message_type in message_types}
+        self._names = [self.topic, *fallback_topics]
         self._publishers: list[Any] = []
-        self._form = (self.topic, kinds[0], True, False)
-        self._subscription = self._subscribe(*self._form)
+        self._choice = (self.topic, message_types[0], True, False)  # the arguments of `_subscribe`
+        self._subscription = self._subscribe(*self._choice)
 
     @property
     def publisher_names(self) -> set[str]:
         return {one.node_name for one in self._publishers}
 
     def match_publishers(self) -> None:
-        """Look at the publishers, and subscribe anew if they have changed."""
+        """Look up the publishers, and subscribe again if their topic, type or QoS has changed."""
         for name in self._names:
             self._publishers = self._node.get_publishers_info_by_topic(name)
             if self._publishers:
                 break
-        usable = [one for one in self._publishers if one.topic_type in self._kinds]
+        usable = [one for one in self._publishers if one.topic_type in self._message_types]
         if not usable:
             return
         reliable = all(one.qos_profile.reliability == ReliabilityPolicy.RELIABLE for one in usable)
-        kept = all(one.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for one in usable)
-        form = (name, self._kinds[usable[-1].topic_type], reliable, kept and self._latched)
-        if form != self._form:
+        transient_local = all(one.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for one in usable)
+        choice = (name, self._message_types[usable[-1].topic_type], reliable, transient_local and self._latched)
+        if choice != self._choice:
             self._node.destroy_subscription(self._subscription)
-            self._form, self._subscription = form, self._subscribe(*form)
+            self._choice, self._subscription = choice, self._subscribe(*choice)
             self._node.get_logger().info(f"matched {name}, whose QoS is {'reliable' if reliable else 'best effort'}")
 
     def why_silent(self) -> str:
+        """The likely reason why no messages arrive, as a line for the log."""
         if not self._publishers:
             return f"{self.topic} has no publisher"
         sent = {one.topic_type for one in self._publishers}
-        if not sent & self._kinds.keys():
-            return f"{self.topic} carries {', '.join(sorted(sent))}, not {' or '.join(self._kinds)}"
-        if self._form[2]:
+        if not sent & self._message_types.keys():
+            return f"{self.topic} carries {', '.join(sorted(sent))}, not {' or '.join(self._message_types)}"
+        if self._choice[2]:
             return f"{self.topic} has a publisher, but no messages arrive"
         return (
             f"{self.topic} has a publisher, but no messages arrive. Its QoS is best effort, which loses large messages "
@@ -89,12 +90,12 @@ class Subscription:
     def close(self) -> None:
         self._node.destroy_subscription(self._subscription)
 
-    def _subscribe(self, name: str, kind: type, reliable: bool, latched: bool) -> Any:
-        # Here and in `Publisher`: rclpy's default event handlers would slow every wake of the executor.
+    def _subscribe(self, name: str, message_type: type, reliable: bool, latched: bool) -> Any:
+        # Here and in `Publisher`: rclpy's default event handlers would slow the executor on every message.
         events = SubscriptionEventCallbacks(use_default_callbacks=False)
         qos = _qos(self._depth, reliable, latched)
         return self._node.create_subscription(
-            kind, name, self._receive, qos, callback_group=self._group, event_callbacks=events
+            message_type, name, self._receive, qos, callback_group=self._group, event_callbacks=events
         )
 
     def _receive(self, message: Any) -> None:
@@ -103,13 +104,15 @@ class Subscription:
 
 
 class Publisher:
-    """A reliable publisher, which both RViz and best-effort subscribers hear."""
+    """A reliable publisher, which suits both RViz and best-effort subscribers. `latched` makes it transient local."""
 
-    def __init__(self, node: Node, topic: str, kind: type, depth: int = QUEUE_DEPTH, latched: bool = False) -> None:
+    def __init__(
+        self, node: Node, topic: str, message_type: type, depth: int = QUEUE_DEPTH, latched: bool = False
+    ) -> None:
         self.topic = node.resolve_topic_name(topic)
         self._node, qos = node, _qos(depth, True, latched)
         events = PublisherEventCallbacks(use_default_callbacks=False)
-        self._publisher: Any = node.create_publisher(kind, topic, qos, event_callbacks=events)
+        self._publisher: Any = node.create_publisher(message_type, topic, qos, event_callbacks=events)
         self.publish = self._publisher.publish
 
     @property
@@ -117,7 +120,7 @@ class Publisher:
         return self._publisher.get_subscription_count() > 0
 
     def publish_if_subscribed(self, build: Callable[..., Any], *arguments: Any) -> None:
-        """Build and publish a message only if someone listens."""
+        """Publish `build(*arguments)`. With no subscriber, the message is not even built."""
         if self.has_subscribers:
             self.publish(build(*arguments))
 
@@ -125,14 +128,15 @@ class Publisher:
         return self._node.get_subscriptions_info_by_topic(self.topic)
 
     def qos_mismatches(self) -> Iterator[str]:
-        listeners = self.subscribers()
-        # Our QoS as the graph reports it, since that spells "no deadline" differently from a QoSProfile.
-        offers = self._node.get_publishers_info_by_topic(self.topic)[:1] if listeners else []
-        for offer, listener in product(offers, listeners):
-            verdict, reason = qos_check_compatible(offer.qos_profile, listener.qos_profile)
-            if verdict == QoSCompatibility.ERROR:
+        """A line for the log about each subscriber whose QoS keeps it from receiving this topic."""
+        subscribers = self.subscribers()
+        # Take our own QoS from the ROS graph too, since the graph encodes "no deadline" differently from a QoSProfile.
+        own = self._node.get_publishers_info_by_topic(self.topic)[:1] if subscribers else []
+        for publisher, subscriber in product(own, subscribers):
+            compatibility, reason = qos_check_compatible(publisher.qos_profile, subscriber.qos_profile)
+            if compatibility == QoSCompatibility.ERROR:
                 yield (
-                    f"QoS mismatch: {listener.node_name} cannot hear {self.topic} ({reason.strip(';')}). "
+                    f"QoS mismatch: {subscriber.node_name} cannot hear {self.topic} ({reason.strip(';')}). "
                     "Have it subscribe with the default QoS"
                 )
 

@@ -1,4 +1,4 @@
-"""The features node: a frame's objects → their signatures."""
+"""The features node: computes a signature for each object of a frame."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -17,7 +17,7 @@ class FeaturesNode(StageNode):
         super().__init__("features", namespace)
         self._settings = self.declare_settings(defaults).get(FeatureSettings)
         self._signatures = self.advertise("signatures", TYPES.PointCloud2)
-        self._joined = self.subscribe_synchronised(SCENE_TOPICS, self._describe)
+        self._synchronised = self.subscribe_synchronised(SCENE_TOPICS, self._describe)
 
     def prepare(self) -> None:
         from mgc_ros.features.describer import Describer
@@ -26,11 +26,11 @@ class FeaturesNode(StageNode):
         self._describer.observe(warm_up_scene())
 
     def why_silent(self) -> Iterator[str]:
-        return self.why_no_publisher(self._joined.get("frame/image"), "segmentation")
+        return self.why_no_publisher(self._synchronised.get("frame/image"), "segmentation")
 
-    def _describe(self, parts: dict[str, Any]) -> int:
-        scene = scene_of(parts)
+    def _describe(self, messages: dict[str, Any]) -> int:
+        scene = scene_of(messages)
         rows = signature_rows(self._describer.observe(scene), scene.frame.pose)
         rows = tagged(rows, signature_type=fingerprint(self._describer.identity))
-        self._signatures.publish(cloud(TYPES, parts["frame/objects"].header, rows))
+        self._signatures.publish(cloud(TYPES, messages["frame/objects"].header, rows))
         return scene.frame.stamp

@@ -1,4 +1,4 @@
-"""The first steps of a process that holds nodes, which must come before NumPy and ROS are imported."""
+"""The entry point of a node's process: the set-up that must come before NumPy and ROS are imported."""
 
 import gc
 import os
@@ -18,18 +18,18 @@ def run_nodes(
 ) -> None:
     """Run the named nodes until a signal comes or one fails to start, and end the process."""
     for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, lambda *_: os._exit(0))  # until ROS has started, there is nothing to put away
+        signal.signal(number, lambda *_: os._exit(0))  # until ROS has started, there is nothing to clean up
     os.environ.update(ONE_THREAD | os.environ)
-    gc.disable()  # until a stage is ready: imports make many objects, and next to no garbage
+    gc.disable()  # until a stage is ready: imports create many objects but almost no garbage
     require_ros()
-    kinds = [getattr(import_module(f"mgc_ros.nodes.{name}.node"), f"{name.title()}Node") for name in names]
+    node_classes = [getattr(import_module(f"mgc_ros.nodes.{name}.node"), f"{name.title()}Node") for name in names]
     from mgc_ros.nodes.process.lifecycle import run
 
-    run(kinds, arguments, defaults, namespace)
+    run(node_classes, arguments, defaults, namespace)
 
 
 def main_of(name: str) -> None:
-    """The executable of one node."""
+    """Run one node with the command line's ROS arguments."""
     try:
         run_nodes([name], sys.argv[1:], {})
     except (InputError, OSError) as error:

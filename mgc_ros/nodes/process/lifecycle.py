@@ -1,4 +1,4 @@
-"""The life of a process that holds nodes, from ROS's start to a clean end on Ctrl-C."""
+"""Starts ROS, spins a process's nodes, and shuts them down cleanly on Ctrl-C."""
 
 import logging
 import os
@@ -20,16 +20,16 @@ from mgc_ros.nodes.base.subscription_thread import TICK_SECONDS
 from mgc_ros.nodes.ros.dds import dds_profile
 from mgc_ros.support import process_tuning
 
-LAST_JOB = 3.0  # seconds that a worker is given to end; `ros2 launch` itself waits five
-RELEASE_PERIOD = 3.0  # seconds; each time, one frame pays for its pages again
-SWITCH_INTERVAL = 0.0003  # seconds; at Python's usual 0.005, every message would wait that long for a busy worker
+STOP_TIMEOUT_SECONDS = 3.0  # for a worker to finish its job; `ros2 launch` itself waits five
+RELEASE_PERIOD_SECONDS = 3.0  # between returns of freed memory to the system, each of which slows the next frame
+SWITCH_INTERVAL_SECONDS = 0.0003  # between threads; at Python's 0.005, each message would wait for a busy worker
 
 
 @contextmanager
 def ros(arguments: Sequence[str]) -> Iterator[threading.Event]:
-    """ROS, started and shut down. The event is set by Ctrl-C or SIGTERM.
+    """Start ROS, and shut it down after the block. Gives an event that is set by Ctrl-C or SIGTERM.
 
-    rclpy's own signal handlers would shut ROS down under a worker that is still publishing.
+    rclpy's own signal handlers are not used, since they would shut ROS down while a worker is still publishing.
     """
     try:
         rclpy.init(args=["mgc", *arguments], signal_handler_options=SignalHandlerOptions.NO)
@@ -46,22 +46,24 @@ def ros(arguments: Sequence[str]) -> Iterator[threading.Event]:
             signal.signal(number, signal.SIG_IGN if stop.is_set() else handler)
 
 
-def run(kinds: Sequence[Any], arguments: Sequence[str], defaults: Mapping[str, Any], namespace: str | None) -> None:
+def run(
+    node_classes: Sequence[Any], arguments: Sequence[str], defaults: Mapping[str, Any], namespace: str | None
+) -> None:
     """Run a node of each class until a signal comes or one fails to start, and end the process."""
-    sys.setswitchinterval(SWITCH_INTERVAL)
+    sys.setswitchinterval(SWITCH_INTERVAL_SECONDS)
     process_tuning.keep_freed_images()
     process_tuning.share_one_heap()
     with process_tuning.no_thread_pools(), ros(arguments) as stop:
-        with dds_profile(max(kind.segment_size for kind in kinds)):
-            nodes = [kind(defaults, namespace) for kind in kinds]
-        logging.getLogger("mgc_ros").addHandler(_ToRos(nodes[-1]))
-        process_tuning.load_numba_without_scipy()  # meanwhile the nodes and their publishers find each other
+        with dds_profile(max(node_class.segment_size for node_class in node_classes)):
+            nodes = [node_class(defaults, namespace) for node_class in node_classes]
+        logging.getLogger("mgc_ros").addHandler(_RosLogHandler(nodes[-1]))
+        process_tuning.load_numba_without_scipy()  # DDS discovery goes on meanwhile
         try:
             _spin(nodes, stop)
         finally:
-            stuck = [node for node in nodes if not node.finish(LAST_JOB)]
+            stuck = [node for node in nodes if not node.finish(STOP_TIMEOUT_SECONDS)]
     status = max((_report(node.failure) for node in nodes if node.failure), default=0)
-    if stuck:  # a thread is still compiling, and would crash if the interpreter were taken apart under it
+    if stuck:  # a thread is still compiling, and would crash if the interpreter shut down normally
         os._exit(status)
     sys.exit(status)
 
@@ -73,7 +75,7 @@ def _spin(nodes: Sequence[Any], stop: threading.Event) -> None:
         node.start()
     while not stop.is_set() and not any(node.failure for node in nodes):
         nodes[0].run_guarded(executor.spin_once, TICK_SECONDS)  # rclpy raises if a message's text is not UTF-8
-        if time.monotonic() - released > RELEASE_PERIOD:
+        if time.monotonic() - released > RELEASE_PERIOD_SECONDS:
             process_tuning.release_freed_memory()
             released = time.monotonic()
 
@@ -86,8 +88,8 @@ def _report(error: Exception) -> int:
     return refuse(error)
 
 
-class _ToRos(logging.Handler):
-    """Carries the stages' warnings into the ROS log."""
+class _RosLogHandler(logging.Handler):
+    """Forwards the stages' Python log warnings to the ROS log."""
 
     def __init__(self, node: Any) -> None:
         super().__init__(logging.WARNING)

@@ -1,4 +1,4 @@
-"""The four nodes as child processes, where there is no `ros2 launch` to start them."""
+"""Runs the nodes as child processes without `ros2 launch`, for the demo, the tests and the benchmarks."""
 
 import signal
 import subprocess
@@ -9,7 +9,7 @@ from pathlib import Path
 from mgc_ros.errors import InputError
 from mgc_ros.nodes.settings import NAMESPACE, PARAMETERS
 
-GRACE = 20.0  # seconds from asking a node to end until it is killed
+KILL_AFTER_SECONDS = 20.0  # from asking a node to end until it is killed
 
 
 def ros_arguments(parameters: Mapping[str, object], namespace: str) -> list[str]:
@@ -22,7 +22,10 @@ def ros_arguments(parameters: Mapping[str, object], namespace: str) -> list[str]
 
 
 class ProcessGroup:
-    """Each node's log goes to a file in `folder`. `parameters` go to every node; `prefix` is put before the command."""
+    """Runs the nodes in `names` for the length of a `with` block, each logging to a file in `folder`.
+
+    Every node gets all of `parameters`. `prefix` is put before each node's command line.
+    """
 
     def __init__(
         self,
@@ -45,10 +48,11 @@ class ProcessGroup:
         return (self._folder / f"{name}.log").read_text(errors="replace")
 
     def check(self) -> None:
+        """Raise `InputError` if a node has ended."""
         for name, process in self.processes.items():
             if process.poll() is not None:
-                last_words = "".join(self.log(name).strip().splitlines()[-1:])
-                raise InputError(f"the {name} node ended with status {process.returncode}: {last_words}")
+                last_line = "".join(self.log(name).strip().splitlines()[-1:])
+                raise InputError(f"the {name} node ended with status {process.returncode}: {last_line}")
 
     def __enter__(self) -> "ProcessGroup":
         for name in self._names:
@@ -60,7 +64,7 @@ class ProcessGroup:
             process.send_signal(signal.SIGINT)
         for process in self.processes.values():
             try:
-                process.wait(GRACE)
+                process.wait(KILL_AFTER_SECONDS)
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()

@@ -1,4 +1,4 @@
-"""Lets the commands that need ROS say so in one line."""
+"""Checks that ROS is installed, so that a command which needs it can say in one line what to install."""
 
 from importlib import import_module
 

@@ -1,4 +1,4 @@
-"""The one place that uses tf2, which a ROS install has and the PyPI wheels lack."""
+"""Looks up and publishes transforms. This is the only module that uses tf2, which the PyPI wheels of ROS lack."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +11,7 @@ from rclpy.time import Time
 from mgc_ros.errors import InputError
 from mgc_ros.support.geometry import matrix_of
 
-LATEST = 0  # as a stamp
+LATEST = 0  # the stamp that asks tf2 for its latest transform
 
 
 def _tf2(purpose: str) -> Any:
@@ -28,7 +28,7 @@ def broadcaster(node: Node, purpose: str) -> Callable[[list[Any]], None]:
 
 
 class Transforms:
-    """Listens to /tf and /tf_static."""
+    """Listens to /tf and /tf_static. `purpose` names what needs tf2, for the error if it is not installed."""
 
     def __init__(self, node: Node, purpose: str) -> None:
         self._tf2 = _tf2(purpose)
@@ -36,7 +36,7 @@ class Transforms:
         self._listener = self._tf2.TransformListener(self._buffer, node)
 
     def lookup(self, target: str, source: str, stamp: int, wait: float = 0.0) -> np.ndarray:
-        """The 4×4 matrix that carries points from `source` into `target`. Only a worker may wait."""
+        """The 4×4 matrix that maps points from `source` into `target`. Only a worker may `wait`, in seconds, for it."""
         try:
             found = self._buffer.lookup_transform(target, source, Time(nanoseconds=stamp), Duration(seconds=wait))
         except self._tf2.TransformException as error:
@@ -44,5 +44,5 @@ class Transforms:
         return matrix_of(found.transform)
 
     def clear(self) -> None:
-        """After time has jumped back, tf2 would refuse all that comes as too old. Static transforms stay."""
+        """Forget all but static transforms, or tf2 would refuse new ones as too old after time has jumped back."""
         self._buffer.clear()

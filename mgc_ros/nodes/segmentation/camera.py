@@ -1,4 +1,4 @@
-"""The segmentation node's side of the driver: its topics in, frames out, and the reason when there are none."""
+"""Subscribes to the camera driver's topics, assembles frames from them, and explains why when none come."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -14,17 +14,26 @@ from mgc_ros.nodes.base.stage_node import SILENCE_SECONDS, StageNode
 from mgc_ros.nodes.base.topics import Subscription
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.ros.tf import Transforms
-from mgc_ros.nodes.segmentation.suggestions import suggestion
-from mgc_ros.nodes.settings import PLAYER
+from mgc_ros.nodes.settings import PARAMETERS, PLAYER
 from mgc_ros.records.frame import Frame
 from mgc_ros.sources.assembly import FrameAssembler
 from mgc_ros.sources.camera.tf_tree import anchored
-from mgc_ros.sources.camera_presets import NO_TOPIC, TRANSPORTS, Preset, info_beside, topics_of
+from mgc_ros.sources.camera_presets import (
+    NO_TOPIC,
+    PRESETS,
+    TRANSPORTS,
+    Preset,
+    info_beside,
+    topics_of,
+    without_transport,
+)
 from mgc_ros.sources.settings import InputSettings
 
 Decode = Callable[[], tuple[Frame, str]]  # gives the frame, and the name of its optical frame
-SETTLING = 1.5  # seconds from the first image in which its camera_info and transforms may still be on their way
-TF_LAG = 0.25  # seconds that a frame waits for the transform at its stamp
+START_UP_SECONDS = 1.5  # after the first image, its camera_info and transforms may take this long to arrive
+TF_WAIT_SECONDS = 0.25  # how long a frame waits for the transform at its stamp
+CAMERA_TYPES = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage", "sensor_msgs/msg/PointCloud2"}
+MAX_LISTED_TOPICS = 12
 
 
 class CameraInput:
@@ -33,9 +42,9 @@ class CameraInput:
     def __init__(self, node: StageNode, settings: InputSettings, on_frame: Callable[[Decode], None]) -> None:
         self._node, self._settings, self._on_frame = node, settings, on_frame
         self._transforms = Transforms(node, "fixed_frame") if settings.fixed_frame else None
-        self._looked_up = 0
-        self._first: float | None = None  # when the first frame was decoded; like the next two, on the steady clock
-        self._paired = -float("inf")
+        self._last_lookup_stamp = 0
+        self._first_decoded: float | None = None  # like the next two, in seconds on the steady clock
+        self._last_paired = -float("inf")
         self._waiting_since = 0.0
         self._inputs: list[Subscription] = []
         named = topics_of(settings)
@@ -47,8 +56,11 @@ class CameraInput:
         return self._assembler.unpaired
 
     def tick(self) -> None:
+        """Switch between a preset's aligned and unaligned depth, to whichever the driver publishes."""
         if len(self._choices) > 1:
-            offered = [one for one in self._choices if any(map(self._node.count_publishers, _forms(one.depth)))]
+            offered = [
+                one for one in self._choices if any(map(self._node.count_publishers, _with_compressed(one.depth)))
+            ]
             if offered and offered[0] is not self._topics:
                 self._node.get_logger().info(f"taking depth from {offered[0].depth}")
                 self._subscribe(offered[0])
@@ -68,13 +80,15 @@ class CameraInput:
         ):
             used = [self._points]
         if all(subscription.publisher_names == {PLAYER} for subscription in used):
-            return  # it is paused, or waits for the nodes to be ready
+            return  # the player is paused, or waits for the nodes to be ready
         if quiet := [subscription for subscription in used if self._node.is_silent(subscription)]:
             advice = (
-                "" if all(subscription.publisher_names for subscription in quiet) else f". {suggestion(self._node)}"
+                ""
+                if all(subscription.publisher_names for subscription in quiet)
+                else f". {_suggest_topics(self._node)}"
             )
             yield "no frames: " + "; ".join(subscription.why_silent() for subscription in quiet) + advice
-        elif now - max(self._paired, self._waiting_since) > SILENCE_SECONDS:
+        elif now - max(self._last_paired, self._waiting_since) > SILENCE_SECONDS:
             yield self._assembler.why_unpaired()
 
     def _subscribe(self, topics: Preset) -> None:
@@ -83,7 +97,7 @@ class CameraInput:
         self._topics, self._images, self._points, self._inputs = topics, [], None, []
         colour = topics.colour if topics.colour == NO_TOPIC else node.resolve_topic_name(topics.colour or "rgb/image")
         depth = node.resolve_topic_name(topics.depth or "depth/image")
-        # The assembler tells by the topics' names what is rectified. The fixed frame is applied here.
+        # The assembler infers from the full topic names what is rectified. `_decode` applies the fixed frame.
         resolved = replace(settings, colour_topic=colour, depth_topic=depth, fixed_frame="")
         self._assembler = assembler = FrameAssembler(resolved, self._lookup)
         if settings.points_topic or not (topics.colour or topics.depth):
@@ -93,52 +107,74 @@ class CameraInput:
             self._inputs.append(self._points)
         if settings.points_topic:
             return
-        kinds = [TYPES.Image, TYPES.CompressedImage]
+        image_types = [TYPES.Image, TYPES.CompressedImage]
         for topic, add in (colour, assembler.add_colour), (depth, assembler.add_depth):
             if topic != NO_TOPIC:
                 self._images.append(
-                    node.subscribe(topic, kinds, partial(self._on_image, add), others=_forms(topic)[1:])
+                    node.subscribe(
+                        topic, image_types, partial(self._on_image, add), fallback_topics=_with_compressed(topic)[1:]
+                    )
                 )
         self._inputs += self._images
         for topic, beside, keep in (
             (topics.info or "camera_info", info_beside(colour), assembler.add_info),
             (topics.depth_info or "depth/camera_info", info_beside(depth), assembler.add_depth_info),
         ):
-            others = [beside] if beside else []
-            self._inputs.append(node.subscribe(topic, [TYPES.CameraInfo], keep, depth=1, others=others, latched=True))
+            fallbacks = [beside] if beside else []
+            self._inputs.append(
+                node.subscribe(topic, [TYPES.CameraInfo], keep, depth=1, fallback_topics=fallbacks, latched=True)
+            )
 
     def _on_image(self, add: Callable[[Any, int], list[Any]], message: Any) -> None:
         for pair in add(message, self._node.now()):
-            self._paired = time.monotonic()
+            self._last_paired = time.monotonic()
             self._on_frame(partial(self._decode, partial(self._assembler.frame, pair)))
 
     def _on_cloud(self, message: Any) -> None:
-        if (
-            time.monotonic() - self._paired > SILENCE_SECONDS
-        ):  # given both, take the images, or each frame would come twice
+        if time.monotonic() - self._last_paired > SILENCE_SECONDS:  # if images arrive too, they are used instead
             self._on_frame(partial(self._decode, partial(self._assembler.cloud_frame, message, self._node.now())))
 
     def _decode(self, decode: Callable[[], Frame]) -> tuple[Frame, str]:
-        self._first = self._first or time.monotonic()
+        self._first_decoded = self._first_decoded or time.monotonic()
         while True:
             try:
                 frame = decode()
-                lookup = partial(self._lookup, wait=TF_LAG)
+                lookup = partial(self._lookup, wait=TF_WAIT_SECONDS)
                 return anchored(frame, self._settings.fixed_frame, lookup), optical_frame(frame)
             except InputError:
-                if time.monotonic() - self._first > SETTLING:
+                if time.monotonic() - self._first_decoded > START_UP_SECONDS:
                     raise
-                time.sleep(SETTLING / 10)
+                time.sleep(START_UP_SECONDS / 10)
 
     def _lookup(self, target: str, source: str, stamp: int, wait: float = 0.0) -> np.ndarray:
         # A busy /tf is costly to listen to, so that starts only when a frame needs it.
         self._transforms = self._transforms or Transforms(self._node, "looking up a transform")
-        if stamp < self._looked_up:
+        if stamp < self._last_lookup_stamp:
             self._transforms.clear()
-        self._looked_up = stamp
+        self._last_lookup_stamp = stamp
         return self._transforms.lookup(target, source, stamp, wait)
 
 
-def _forms(topic: str) -> list[str]:
+def _with_compressed(topic: str) -> list[str]:
     """An image topic, and the compressed ones that a bag may have in its place."""
     return [topic, *(topic + ending for ending in reversed(TRANSPORTS))]
+
+
+def _suggest_topics(node: StageNode) -> str:
+    """Advice for when the camera's topics have no publisher: the presets that fit, and the topics that exist."""
+    topics = sorted(
+        topic
+        for topic, types in node.get_topic_names_and_types()
+        if CAMERA_TYPES.intersection(types)
+        and any(one.node_name not in PARAMETERS for one in node.get_publishers_info_by_topic(topic))
+    )
+    if not topics:
+        return "No camera topics exist: start the driver or the bag, on the same ROS_DOMAIN_ID"
+    bare = set(map(without_transport, topics))
+    presets = [
+        f"camera:={name}"
+        for name, preset in PRESETS.items()
+        if any(one and {one.colour, one.depth} <= bare for one in (preset, preset.unaligned))
+    ]
+    advice = " or ".join(presets) or "colour_topic:= and depth_topic:=, or points_topic:="
+    return f"Try {advice}. These topics exist: {', '.join(topics[:MAX_LISTED_TOPICS])}"

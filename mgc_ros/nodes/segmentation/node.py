@@ -1,4 +1,4 @@
-"""The segmentation node: a driver's messages → a clean frame, its table and its objects."""
+"""The segmentation node: turns a driver's messages into a rectified frame, and finds its table and objects."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -28,8 +28,9 @@ class SegmentationNode(StageNode):
         self.parameters = self.declare_settings(
             defaults, {SegmentationSettings: lambda new: self.run_on_worker(self._restart, new)}
         )
-        self._parts = {
-            topic: self.advertise_intra_process(topic, getattr(TYPES, kind)) for topic, kind in SCENE_TOPICS.items()
+        self._publish_by_topic = {
+            topic: self.advertise_intra_process(topic, getattr(TYPES, message_type))
+            for topic, message_type in SCENE_TOPICS.items()
         }
         self._info = self.advertise("frame/camera_info", TYPES.CameraInfo)
         self._segments = self.advertise("segments", TYPES.PointCloud2)
@@ -58,9 +59,9 @@ class SegmentationNode(StageNode):
     def _restart(self, settings: SegmentationSettings) -> None:
         from mgc_ros.segmentation.segmenter import Segmenter
 
-        rehearsal = Segmenter(settings)
-        for _ in range(2):  # a second frame builds on the first
-            rehearsal.segment(warm_up_scene().frame)
+        throwaway = Segmenter(settings)
+        for _ in range(2):  # a second frame reuses results of the first, and so runs other code
+            throwaway.segment(warm_up_scene().frame)
         self._segmenter = Segmenter(settings)
 
     def _segment(self, decode: Decode) -> int:
@@ -80,7 +81,7 @@ class SegmentationNode(StageNode):
             self._broadcast([table.transform(TYPES, scene, self._table_frame)])
         messages = scene_messages(TYPES, scene, images_frame)
         for topic, message in messages.items():
-            self._parts[topic](message)
+            self._publish_by_topic[topic](message)
         optical, head = messages["frame/image"].header, messages["frame/objects"].header
         self._info.publish_if_subscribed(camera_info, TYPES, optical, scene.frame.camera, scene.labels.shape)
         self._segments.publish_if_subscribed(lambda: cloud(TYPES, head, segment_points(scene)))

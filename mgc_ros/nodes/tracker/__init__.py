@@ -1,4 +1,4 @@
-"""The tracker node's executable. The node itself is in `node`."""
+"""The tracker node. This file is its executable's entry point; the node itself is in node.py."""
 
 from mgc_ros.nodes.process.executable import main_of
 

@@ -1,4 +1,4 @@
-"""The annotated image. The tracker node makes it, being the last that has whole frames."""
+"""Publishes `annotated`. That falls to the tracker node, since it is the last node that has whole frames."""
 
 from collections import deque
 from functools import partial
@@ -12,17 +12,17 @@ from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.records.scene import Scene
 from mgc_ros.support.stamps import stamp_of
 
-KEPT = 15  # frames that wait for their labels
+MAX_WAITING_FRAMES = 15  # held until their labels come back from the clustering node
 
 
 class Annotator:
-    """Keeps frames and subscribes to their labels only while someone listens."""
+    """Draws the clustering node's labels on each frame. It does nothing while `annotated` has no subscriber."""
 
     def __init__(self, node: StageNode) -> None:
         self._node = node
         self._annotated = node.advertise("annotated", TYPES.Image)
         self._inputs: list[Subscription] = []
-        self._frames: deque[dict[str, Any]] = deque(maxlen=KEPT)
+        self._frames: deque[dict[str, Any]] = deque(maxlen=MAX_WAITING_FRAMES)
 
     def tick(self) -> None:
         if self._annotated.has_subscribers == bool(self._inputs):

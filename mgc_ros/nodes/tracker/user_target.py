@@ -1,4 +1,4 @@
-"""The target that a user points out to the tracker, by a region of the image or a click in RViz."""
+"""The tracker node's topics for a target that the user picks, by a box in the image or a click in RViz."""
 
 import time
 from collections.abc import Callable
@@ -15,10 +15,12 @@ from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.ros.tf import LATEST, Transforms
 from mgc_ros.records.frame import Frame
 
-TF_PATIENCE = 3.0  # seconds; tf2 is only started by the first click that needs it
+TF_TIMEOUT_SECONDS = 3.0  # long, since tf2 starts listening only at the first click that needs it
 
 
-class Pointer:
+class UserTargetTopics:
+    """`tracker` returns the node's present tracker, which is replaced when its settings change."""
+
     def __init__(self, node: StageNode, tracker: Callable[[], Any]) -> None:
         self._node, self._tracker = node, tracker
         self._rows = node.advertise("target", TYPES.PointCloud2)
@@ -29,7 +31,7 @@ class Pointer:
         node.subscribe("/clicked_point", [TYPES.PointStamped], self._on_click)
         self._frame_id: str | None = None
         self._transforms: Transforms | None = None
-        self._click: tuple[Any, float] | None = None  # one that waits for its transform, and when to give up
+        self._click: tuple[Any, float] | None = None  # a click that waits for its transform, and its deadline
 
     def publish(self, head: Any, frame: Frame) -> None:
         self._frame_id = frame.frame_id
@@ -39,6 +41,7 @@ class Pointer:
             self._markers.publish(target_markers(TYPES, head, rows))
 
     def tick(self) -> None:
+        """Pass a waiting click to the tracker, once it can be transformed into the objects' frame."""
         if self._click is None:
             return
         (click, deadline), self._click = self._click, None
@@ -55,7 +58,7 @@ class Pointer:
         self._node.run_on_worker(self._follow_point, point[:3])
 
     def _on_click(self, click: Any) -> None:
-        self._click = click, time.monotonic() + TF_PATIENCE
+        self._click = click, time.monotonic() + TF_TIMEOUT_SECONDS
         self._node.run_guarded(self.tick, report=self._node.diagnostics.warn_throttled)
 
     def _follow_point(self, point: np.ndarray) -> None:
