@@ -9,9 +9,7 @@ from mgc_ros.ferns.patch import SKETCH_SIZE
 
 PUBLISHED_UNIT = 0.1  # the thesis's signature has no stated scale; this is where its objects begin to meet
 
-MIN_VIEW_GAP = (
-    0.4  # between `DistanceScale.with_sketch` points; a nearer view adds nothing. Sensor noise stays below it
-)
+MIN_VIEW_GAP = 0.4  # between `with_sketch` points; a nearer view adds nothing. Sensor noise stays below it
 NEW_SKETCH_SHARE = 0.025  # the change of a sketch, as a share of white, that makes a view new by itself
 SURE_MATCH_DISTANCE = 0.5  # two objects hardly ever look this alike
 SAME_CLASS_DISTANCE = 0.85  # a signature this near to a class is recognised

@@ -94,9 +94,7 @@ def _cut_long_links(
     index = NeighbourIndex(vectors.shape[1])
     index.add(vectors)
     rows, distances = index.neighbours(min(LINKED_NEIGHBOURS, len(vectors) - 1))
-    one, other = (
-        tracklet_of[np.nonzero(near := distances <= SAME_CLASS_DISTANCE * scale.unit)[0]],
-        tracklet_of[rows[near]],
-    )
+    near = distances <= SAME_CLASS_DISTANCE * scale.unit
+    one, other = tracklet_of[np.nonzero(near)[0]], tracklet_of[rows[near]]
     linked = groups[one] == groups[other]
     return components(len(groups), one[linked], other[linked])

@@ -194,12 +194,12 @@ class Scheduler:
         return True
 
     def _run_maintenance(self) -> None:
-        rested = (
+        due = (
             time.monotonic() > self._maintained_at + MAINTENANCE_SECONDS
             if self._background
             else self._frames >= self._pause
         )
-        if self._store.learning and self._store.changed and rested:
+        if self._store.learning and self._store.changed and due:
             with self._maintenance_lock:
                 if not self._background:
                     self.embed_stored()

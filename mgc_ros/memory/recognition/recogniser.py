@@ -156,12 +156,8 @@ class Recogniser:
             if self._embedded and tracklet.embedding_match is None and tracklet.frames < EMBEDDING_WAIT_FRAMES:
                 tracklet.centres = tracklet.centres or centres
             elif guess != UNKNOWN and tracklet.streak >= SETTLE_FRAMES:
-                tracklet.class_id, tracklet.streak, tracklet.frames_unassigned, tracklet.embedding_match = (
-                    guess,
-                    0,
-                    0,
-                    None,
-                )
+                tracklet.class_id, tracklet.embedding_match = guess, None
+                tracklet.streak = tracklet.frames_unassigned = 0
             else:
                 self._weigh_new_class(history, track, centres)
         if tracklet.class_id != UNKNOWN and tracklet.held:
@@ -177,10 +173,8 @@ class Recogniser:
         ):
             tracklet.streak = 0
             return
-        tracklet.streak, tracklet.competing_class = (
-            tracklet.streak + 1 if competing_class == tracklet.competing_class else 1,
-            competing_class,
-        )
+        tracklet.streak = tracklet.streak + 1 if competing_class == tracklet.competing_class else 1
+        tracklet.competing_class = competing_class
         if tracklet.streak >= SETTLE_FRAMES:
             history.tracklets[-1] = Tracklet(tracklet.signature, competing_class, frames=tracklet.streak, asked=True)
 

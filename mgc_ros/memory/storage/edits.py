@@ -81,7 +81,7 @@ def has_edits_by_person(file: MemoryFile) -> bool:
 
 
 def widen_spacing(file: MemoryFile, class_id: int, spacing: float) -> None:
-    """Record that the class's views have been thinned to at least this distance from each other."""
+    """Record that the class's views are at least this far apart, now that the others have been evicted."""
     file.run("UPDATE classes SET spacing = max(spacing, ?) WHERE id = ?", spacing, class_id)
 
 

@@ -51,7 +51,7 @@ class ViewIndex:
         owners = _owners(views_by_class)
         kept = set(owners[:, 0].tolist())
         if len(self._index.vectors) + len(kept - old) > rebuild_at:
-            self._rebuild(after)  # this also frees the rows of thinned views
+            self._rebuild(after)  # this also frees the rows of evicted views
             return
         with self._lock:
             if gone := old - kept:
