@@ -1,1 +1,1 @@
-"""The online tracker, the boosted classifier and pLSA view clusters."""
+"""Random ferns and their three uses: tracking, view clusters, and a detector learned from a video."""

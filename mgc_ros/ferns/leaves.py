@@ -2,7 +2,7 @@
 
 A fern is an int32 array (features, 3). Each row (first, second, margin) is one binary feature: is the value at offset
 `first` from the sample's origin greater than that at `second` by more than `margin`? Offsets index a flat array, so a
-sample may be a window of an image, one of a stack of patches, or a row of a table.
+sample may be a window of an image, one of a stack of patches, or a row of a matrix.
 """
 
 import numpy as np
@@ -24,7 +24,7 @@ def leaf_at(values: np.ndarray, origin: int, ferns: np.ndarray, fern: int) -> in
 
 @kernel()
 def leaves_at(values: np.ndarray, origins: np.ndarray, ferns: np.ndarray) -> np.ndarray:
-    """uint16 (samples, ferns), from flat uint8 `values` and int64 `origins`."""
+    """The leaf of every fern for the sample at each of the int64 `origins` in flat uint8 `values`: (samples, ferns)."""
     leaves = np.empty((len(origins), len(ferns)), np.uint16)
     for sample in range(len(origins)):
         for fern in range(len(ferns)):
@@ -33,13 +33,13 @@ def leaves_at(values: np.ndarray, origins: np.ndarray, ferns: np.ndarray) -> np.
 
 
 def leaves_of(samples: np.ndarray, ferns: np.ndarray) -> np.ndarray:
-    """uint16 (samples, ferns), from a stack of uint8 samples of any one shape."""
+    """The leaf of every fern for each of a stack of uint8 samples: uint16 (samples, ferns)."""
     size = int(np.prod(samples.shape[1:]))
     return leaves_at(np.require(samples, np.uint8, ("C", "W")).reshape(-1), np.arange(len(samples)) * size, ferns)
 
 
 def reads_within(ferns: np.ndarray, size: int) -> bool:
-    """Whether these are ferns at all, and read nothing outside a sample of `size` values. For ferns from a file."""
+    """Check ferns loaded from a file: whether their shape is valid and they read only the first `size` values."""
     if ferns.ndim != 3 or ferns.shape[2] != 3 or not ferns.size or ferns.shape[1] > 16:
         return False
     return bool(ferns[..., :2].min() >= 0 and ferns[..., :2].max() < size)

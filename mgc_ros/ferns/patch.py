@@ -1,4 +1,4 @@
-"""The small square pictures that the view ferns read."""
+"""Patches: an object's image, centred and scaled to 32×32 pixels, as the tracker and the view clusters read it."""
 
 import math
 
@@ -11,9 +11,9 @@ PATCH_SIZE = 32
 SKETCH_SIDE = 8
 SKETCH_SIZE = 3 * SKETCH_SIDE**2
 BACKDROP = 128  # mid grey, so that the outlines of dark and of light objects both show
-SIDE_PER_RADIUS = 3.6  # of gyration: a rod just fits in the patch, and a disc fills four fifths of its width
-SMALLEST_MARGIN_WINDOW = 4  # pixels; anything smaller has no texture to learn from
-MOST_OBJECT_SHARE = 0.25  # of a negative window
+SIDE_PER_RADIUS = 3.6  # patch side over the mask's radius of gyration: a rod just fits, a disc fills 4/5 of the width
+MIN_NEGATIVE_SIDE_PIXELS = 4  # pixels; anything smaller has no texture to learn from
+MAX_NEGATIVE_OBJECT_SHARE = 0.25  # of the area of a background window
 
 
 def patch_of(crop: Crop) -> np.ndarray:
@@ -35,15 +35,15 @@ def patch_of(crop: Crop) -> np.ndarray:
     moments = cv2.moments(mask, binaryImage=True)
     area = moments["m00"] or 1.0  # a few scattered pixels can vanish in the resizing
     side = max(SIDE_PER_RADIUS * math.sqrt((moments["mu20"] + moments["mu02"]) / area), 1.0)
-    return cut(alone, moments["m10"] / area, moments["m01"] / area, side)
+    return resample_square(alone, moments["m10"] / area, moments["m01"] / area, side)
 
 
 def sketch_of(patch: np.ndarray) -> np.ndarray:
-    """A flat copy, so coarse that noise and a ragged outline average out."""
+    """The patch's thumbnail: a flat 8×8×3 copy, so coarse that noise and a ragged outline average out."""
     return cv2.resize(patch, (SKETCH_SIDE, SKETCH_SIDE), interpolation=cv2.INTER_AREA).ravel()
 
 
-def cut(image: np.ndarray, x: float, y: float, side: float) -> np.ndarray:
+def resample_square(image: np.ndarray, x: float, y: float, side: float) -> np.ndarray:
     """The square around (x, y), sampled at twice the patch's size and then averaged, against aliasing."""
     size = 2 * PATCH_SIZE
     step = side / size
@@ -54,13 +54,17 @@ def cut(image: np.ndarray, x: float, y: float, side: float) -> np.ndarray:
 
 
 def margin_patches(crop: Crop, rng: np.random.Generator, count: int) -> np.ndarray:
-    """Up to `count` windows of the crop that show little of the object: uint8 (n, 32, 32, 3). None without a margin."""
+    """Up to `count` windows of the crop that show little of the object: uint8 (n, 32, 32, 3). They serve as negatives."""
     height, width = crop.mask.shape
     tries = 8 * count
     sides = (min(height, width) * rng.uniform(0.15, 0.5, tries)).astype(int)
     x, y = rng.integers(0, width - sides + 1), rng.integers(0, height - sides + 1)
     total = cv2.integral(crop.mask.astype(np.uint8))
     covered = total[y + sides, x + sides] - total[y, x + sides] - total[y + sides, x] + total[y, x]
-    chosen = np.flatnonzero((sides >= SMALLEST_MARGIN_WINDOW) & (covered <= MOST_OBJECT_SHARE * sides**2))[:count]
-    patches = [cut(crop.colour, x[i] + (sides[i] - 1) / 2, y[i] + (sides[i] - 1) / 2, sides[i] - 1) for i in chosen]
+    chosen = np.flatnonzero((sides >= MIN_NEGATIVE_SIDE_PIXELS) & (covered <= MAX_NEGATIVE_OBJECT_SHARE * sides**2))[
+        :count
+    ]
+    patches = [
+        resample_square(crop.colour, x[i] + (sides[i] - 1) / 2, y[i] + (sides[i] - 1) / 2, sides[i] - 1) for i in chosen
+    ]
     return np.array(patches, np.uint8).reshape(-1, PATCH_SIZE, PATCH_SIZE, 3)

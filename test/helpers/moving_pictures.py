@@ -30,16 +30,16 @@ def picture(*boxes, background=BACKGROUND, target=TARGET):
 
 
 def blocks(placed, index, camera=(0.0, 0.0), anchored=False):
-    """A scene and its observations, from blocks given as (look, x, y) and the camera's place over the table."""
+    """A scene and its observations, from blocks given as (appearance, x, y) and the camera's position over the table."""
     colour, depth = np.full((240, 320, 3), 90, np.uint8), np.full((240, 320), TABLE, np.float32)
     labels, segments = np.zeros((240, 320), np.uint16), []
-    for look, x, y in placed:
+    for appearance, x, y in placed:
         centre = np.array([x - camera[0], y - camera[1], TABLE - SIDE / 2])
         left, top = (CAMERA.project(centre) - 14).astype(int).tolist()
         if 0 <= left <= 320 - 28 and 0 <= top <= 240 - 28:
             window = np.s_[top : top + 28, left : left + 28]
-            tint = cv2.cvtColor(np.uint8([[[look * 69 % 180, 230, 170]]]), cv2.COLOR_HSV2BGR)
-            colour[window], depth[window] = tint + texture(look, 28, 28) // 4, TABLE - SIDE
+            tint = cv2.cvtColor(np.uint8([[[appearance * 69 % 180, 230, 170]]]), cv2.COLOR_HSV2BGR)
+            colour[window], depth[window] = tint + texture(appearance, 28, 28) // 4, TABLE - SIDE
             labels[window] = len(segments) + 1
             segments.append(Segment(len(segments) + 1, (left, top, 28, 28), centre, np.full(3, SIDE), np.eye(3)))
     pose = np.array([[1, 0, 0, camera[0]], [0, -1, 0, -camera[1]], [0, 0, -1, TABLE], [0, 0, 0, 1]], float)

@@ -23,7 +23,7 @@ def ids(tracking):
 
 @pytest.mark.parametrize("method", ["default", "published"])
 def test_ids_follow_objects_whatever_their_order(method):
-    worlds = [[(look, x + 0.01 * i, y) for look, x, y in THREE][:: (-1) ** i] for i in range(10)]
+    worlds = [[(appearance, x + 0.01 * i, y) for appearance, x, y in THREE][:: (-1) ** i] for i in range(10)]
     results = run(worlds, Tracker(TrackerSettings(method=method), first_id=7))
     assert [ids(result) for result in results] == [[7, 8, 9], [9, 8, 7]] * 5
     assert [view.track.id for view in results[0].views] == [7, 8, 9]
@@ -54,7 +54,9 @@ def test_a_jump_of_the_pose_itself_keeps_the_ids():
     tracker = Tracker()
     for index in range(10):
         jump = 2.0 * (index > 5)
-        result = tracker.update(*blocks([(look, x + jump, y) for look, x, y in THREE], index, (jump, 0), True))
+        result = tracker.update(
+            *blocks([(appearance, x + jump, y) for appearance, x, y in THREE], index, (jump, 0), True)
+        )
     assert ids(result) == [1, 2, 3]
 
 
@@ -96,7 +98,7 @@ def test_another_object_in_its_place_gets_another_id():
 
 def test_unrelated_scenes_are_not_linked_by_place():
     first = [*THREE, (7, -0.3, -0.3)]
-    second, common = [(look + 3, x, y) for look, x, y in first], (9, 0, -0.3)
+    second, common = [(appearance + 3, x, y) for appearance, x, y in first], (9, 0, -0.3)
     assert ids(run([[*first, common], [*second, common]])[-1]) == [6, 7, 8, 9, 10]
 
 
@@ -136,7 +138,7 @@ def test_a_stream_of_new_objects_leaves_few_tracks_behind():
         world = [(index, index + rng.uniform(-0.3, 0.3), 0.0)]
         results = [tracker.update(*blocks(world, index + i, (index, 0), True)) for i in range(3)]
     assert ids(results[-1])[0] > 100
-    assert len(tracker._linker.alive) == len(tracker._gates) < 70
+    assert len(tracker._associator.alive) == len(tracker._keyframe_selectors) < 70
 
 
 def test_a_still_object_sends_a_view_only_now_and_then_or_when_asked():
@@ -149,7 +151,7 @@ def test_a_still_object_sends_a_view_only_now_and_then_or_when_asked():
     assert view.crop.colour.base is None
 
 
-def test_a_change_of_look_sends_a_view_unless_the_object_is_partly_seen():
+def test_a_change_of_appearance_sends_a_view_unless_the_object_is_partly_seen():
     tracker = Tracker()
     run([THREE] * 3, tracker)
     scene, (first, *rest) = blocks(THREE, 3)

@@ -4,9 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
-from mgc_ros.ferns.boosting import SMOOTHING, boosted_ferns, plain_ferns
+from mgc_ros.ferns.boosting import SMOOTHING, boosted_ferns, pixel_ferns, plain_ferns, with_sampled_margins
 from mgc_ros.ferns.leaves import leaves_of, reads_within
-from mgc_ros.ferns.pools import cut_through, pixel_ferns
 from mgc_ros.ferns.view_clusters import plsa
 
 seeds = st.integers(0, 10_000)
@@ -20,7 +19,7 @@ def histogram(leaves, weights, count):
 def test_a_leaf_is_the_binary_number_of_its_comparisons(seed, features):
     rng = np.random.default_rng(seed)
     samples = rng.integers(0, 256, (7, 5, 6, 3), np.uint8)
-    ferns = cut_through(pixel_ferns((5, 6, 3), 11, features, 8, rng), samples, rng)
+    ferns = with_sampled_margins(pixel_ferns((5, 6, 3), 11, features, 8, rng), samples, rng)
     assert reads_within(ferns, 90)
     values = samples.reshape(7, -1).astype(int)
     bits = values[:, ferns[..., 0]] - values[:, ferns[..., 1]] > ferns[..., 2]

@@ -13,7 +13,7 @@ from mgc_ros.errors import InputError
 from mgc_ros.ferns.detection import bootstrapping
 from mgc_ros.ferns.detection import samples as sampling
 from mgc_ros.ferns.detection.model import FORMAT_VERSION, VERSION_ENTRY, ObjectModel
-from mgc_ros.ferns.detection.scanning import STRIDE, levels
+from mgc_ros.ferns.detection.scanning import STRIDE_PIXELS, levels
 from mgc_ros.ferns.detection.settings import LearnSettings
 from mgc_ros.ferns.detection.texture_check import is_bare
 from mgc_ros.ferns.tracking.boxes import Sighting, centred, overlap
@@ -72,9 +72,9 @@ def test_detect_writes_boxes_views_and_a_video_in_their_colours(learned, tmp_pat
     assert mgc("detect", video, "--model", learned / "card.model", "--out", tmp_path / "out") == 0
     rows = list(csv.DictReader((tmp_path / "out" / "boxes.csv").read_text().splitlines()))
     assert [int(row["frame"]) for row in rows] == list(range(10))
-    film = list(read_video(tmp_path / "out" / "boxes_views.mp4"))
-    assert len(film) == len(shots)
-    for row, (_, (box,)), image in zip(rows, shots, film, strict=False):
+    video = list(read_video(tmp_path / "out" / "boxes_views.mp4"))
+    assert len(video) == len(shots)
+    for row, (_, (box,)), image in zip(rows, shots, video, strict=False):
         x, y, width, height = found = [float(row[key]) for key in ("x", "y", "width", "height")]
         assert fits(found, box)
         edge = image[round(y + height), round(x) : round(x + width), ::-1].mean(0) / 255
@@ -91,10 +91,10 @@ def test_it_finds_several_at_several_scales(model):
 
 
 def test_the_scan_is_the_classifier_at_every_window(model):
-    detector = replace(model.detector, floors=np.full_like(model.detector.floors, -1e9))
+    detector = replace(model.detector, cascade_thresholds=np.full_like(model.detector.cascade_thresholds, -1e9))
     level = list(levels(scene((60, 40, 0, 1))[0], detector.window, detector.smallest))[3]
     corners, sums = detector.scan(level)
-    assert len(corners) == np.prod(np.subtract(level.channels.shape[1::-1], detector.window) // STRIDE + 1)
+    assert len(corners) == np.prod(np.subtract(level.channels.shape[1::-1], detector.window) // STRIDE_PIXELS + 1)
     assert sums == pytest.approx(detector.classifier.score(level.windows(corners)), abs=1e-3)
 
 
@@ -132,7 +132,7 @@ def test_a_long_video_is_thinned_evenly_and_doubtful_frames_are_left_out(monkeyp
     image = scene()[0]
     samples = sampling.collect((image, Sighting((5, 5, 10 + i / 10, 30), 0.2 if i % 2 else 1.0)) for i in range(1000))
     assert (samples.frames, samples.tracked) == (1000, 500)
-    assert 10 <= len(samples.portraits) <= 20 and len(samples.scenes) <= sampling.MOST_SCENES
+    assert 10 <= len(samples.positive_crops) <= 20 and len(samples.scenes) <= sampling.MAX_NEGATIVE_FRAMES
     assert np.ptp(np.diff(samples.sizes[:, 0])) < 1e-6 and samples.sizes[-1, 0] > 100
 
 

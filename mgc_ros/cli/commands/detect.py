@@ -29,34 +29,34 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def outputs(args: argparse.Namespace) -> tuple[Path, Path]:
     """The CSV file and the video."""
-    table = args.out or Path(f"{args.video.resolve().stem}_{args.model.stem}.csv")
-    if table.suffix.lower() != ".csv":
-        table /= "boxes.csv"
-    film = table.with_name(f"{table.stem}_views.mp4")
-    check_outputs([table, film], args.video, args.model)
-    return table, film
+    csv_path = args.out or Path(f"{args.video.resolve().stem}_{args.model.stem}.csv")
+    if csv_path.suffix.lower() != ".csv":
+        csv_path /= "boxes.csv"
+    video = csv_path.with_name(f"{csv_path.stem}_views.mp4")
+    check_outputs([csv_path, video], args.video, args.model)
+    return csv_path, video
 
 
 def run(args: argparse.Namespace) -> None:
     from mgc_ros.ferns.detection.model import ObjectModel
-    from mgc_ros.ferns.detection.visualise import Film, drawn
+    from mgc_ros.ferns.detection.visualise import VideoWriter, drawn
     from mgc_ros.sources.video import frame_count, frame_rate, read_video
 
     settings = DetectSettings.pick(vars(args))
-    table, film_path = outputs(args)
+    csv_path, video_path = outputs(args)
     images = progress(read_video(args.video), "frames", frame_count(args.video))
     frames = ObjectModel.load(args.model).detect(images, settings.min_score)
     first = next(frames)  # before any file is opened, so that a bad input leaves an earlier result alone
     seen: list[bool] = []
 
-    def rows(film: Film) -> Iterator[tuple[object, ...]]:
+    def rows(video: VideoWriter) -> Iterator[tuple[object, ...]]:
         for index, (image, detections) in enumerate(chain([first], frames)):
-            film.add(drawn(image, detections))
+            video.add(drawn(image, detections))
             seen.append(bool(detections))
             # Best last, so that a reader which keeps one box a frame is left with the best.
             for found in reversed(detections):
                 yield index, *(f"{side:.1f}" for side in found.box), f"{found.score:.3f}", found.view
 
-    with closing(Film(film_path, frame_rate(args.video), first[0])) as film:
-        write_csv(table, HEADER, rows(film))
-    print(f"Found in {sum(seen):,} of {len(seen):,} frames.\nBoxes: {table}\nVideo: {film_path}")
+    with closing(VideoWriter(video_path, frame_rate(args.video), first[0])) as video:
+        write_csv(csv_path, HEADER, rows(video))
+    print(f"Found in {sum(seen):,} of {len(seen):,} frames.\nBoxes: {csv_path}\nVideo: {video_path}")

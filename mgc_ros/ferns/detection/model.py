@@ -12,13 +12,13 @@ import numpy as np
 
 from mgc_ros.errors import InputError
 from mgc_ros.ferns.detection.bootstrapping import train_detector
-from mgc_ros.ferns.detection.samples import Samples, box_in
-from mgc_ros.ferns.detection.scanning import SAME_OBJECT, Detector
+from mgc_ros.ferns.detection.samples import TrackedSamples, box_in
+from mgc_ros.ferns.detection.scanning import SAME_OBJECT_IOU, Detector
 from mgc_ros.ferns.detection.settings import LearnSettings
 from mgc_ros.ferns.patch import PATCH_SIZE
 from mgc_ros.ferns.tracking.boxes import clipped, overlap
 from mgc_ros.ferns.tracking.pyramid import Pyramid
-from mgc_ros.ferns.view_clusters.model import MOST_NEGATIVES, ViewModel
+from mgc_ros.ferns.view_clusters.model import MAX_NEGATIVES, ViewModel
 from mgc_ros.records.tracks import UNKNOWN
 
 # Raise it with any change to the arrays or to how windows and patches are made, and go on reading the older ones.
@@ -28,6 +28,8 @@ VERSION_ENTRY = "mgc_object_model"
 
 @dataclass(frozen=True)
 class Detection:
+    """One object found in an image: its box in pixels, its score, and the id of its view cluster."""
+
     box: tuple[float, float, float, float]  # x, y, width, height, within the image
     score: float  # 0 is the learned threshold, 1 a typical training sample
     view: int
@@ -35,29 +37,40 @@ class Detection:
 
 @dataclass(frozen=True, eq=False)
 class ObjectModel:
+    """The detector and the view clusters of one object, as `mgc learn` saves them."""
+
     detector: Detector
     views: ViewModel
 
     @classmethod
-    def learn(cls, samples: Samples, settings: LearnSettings | None = None) -> "ObjectModel":
+    def learn(cls, samples: TrackedSamples, settings: LearnSettings | None = None) -> "ObjectModel":
         settings = settings or LearnSettings()
         background = background_patches(samples, np.random.default_rng(settings.seed))
         views = ViewModel.train(
-            portrait_patches(samples), background, method=settings.method, seed=settings.seed, clusters=settings.views
+            positive_patches(samples), background, method=settings.method, seed=settings.seed, clusters=settings.views
         )
         return cls(train_detector(samples, settings), views)
 
     def detect(
         self, images: Iterable[np.ndarray], min_score: float = 0.0
     ) -> Iterator[tuple[np.ndarray, list[Detection]]]:
-        """Each image with its detections, best first. One that stays in place holds its view against near ties."""
+        """Find the object in each frame of a video.
+
+        Args:
+            images: uint8 frames in time order, BGR (height, width, 3) or grey (height, width).
+            min_score: The lowest score to report. 0 is the learned threshold, and 1 a typical training sample.
+
+        Yields:
+            Each image and its list of `Detection`, best first. A detection that overlaps one in the previous frame
+            keeps that one's view until another view is clearly better.
+        """
         last_boxes, last_views = np.empty((0, 4)), np.empty(0, int)
         for image in images:
             boxes, scores = self.detector.detect(image, min_score)
             held = np.full(len(boxes), UNKNOWN)
             if len(last_boxes):
-                shared = overlap(boxes[:, None], last_boxes)
-                held = np.where(shared.max(1) > SAME_OBJECT, last_views[shared.argmax(1)], UNKNOWN)
+                iou = overlap(boxes[:, None], last_boxes)
+                held = np.where(iou.max(1) > SAME_OBJECT_IOU, last_views[iou.argmax(1)], UNKNOWN)
             last_boxes, last_views = boxes, self.views.assign(patches_in(image, boxes), held)
             found = zip(boxes, scores.tolist(), last_views.tolist(), strict=True)
             yield image, [Detection(clipped(box, image.shape), score, view) for box, score, view in found]
@@ -78,6 +91,7 @@ class ObjectModel:
 
     @classmethod
     def load(cls, path: Path | str) -> "ObjectModel":
+        """Read the model file at `path`, without running any code from it. A damaged or newer file raises `InputError`."""
         with open(path, "rb") as file:
             try:
                 with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
@@ -104,14 +118,14 @@ def patches_in(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     return np.array(patches, np.uint8).reshape(-1, *size, 3)
 
 
-def portrait_patches(samples: Samples) -> np.ndarray:
-    return np.concatenate([patches_in(portrait, box_in(portrait)[None]) for portrait in samples.portraits])
+def positive_patches(samples: TrackedSamples) -> np.ndarray:
+    return np.concatenate([patches_in(crop, box_in(crop)[None]) for crop in samples.positive_crops])
 
 
-def background_patches(samples: Samples, rng: np.random.Generator) -> np.ndarray:
+def background_patches(samples: TrackedSamples, rng: np.random.Generator) -> np.ndarray:
     patches = []
-    for image, box in samples.scenes:
-        boxes = np.tile(box, (MOST_NEGATIVES // len(samples.scenes) + 1, 1))
+    for image, box in samples.negative_frames:
+        boxes = np.tile(box, (MAX_NEGATIVES // len(samples.negative_frames) + 1, 1))
         boxes[:, :2] = rng.uniform(0, image.shape[1::-1], (len(boxes), 2))
-        patches.append(patches_in(image, boxes[overlap(boxes, box) < SAME_OBJECT]))
+        patches.append(patches_in(image, boxes[overlap(boxes, box) < SAME_OBJECT_IOU]))
     return np.concatenate(patches)

@@ -1,4 +1,4 @@
-"""What training keeps of a tracked video. It stays the same size however long the video is."""
+"""Collect the detector's training samples from a tracked video, in bounded memory however long the video is."""
 
 import math
 from collections.abc import Iterable
@@ -14,22 +14,23 @@ from mgc_ros.ferns.tracking.boxes import Sighting, centred
 from mgc_ros.ferns.tracking.pyramid import Pyramid, grid_for
 
 Item = TypeVar("Item")
-SURE = 0.5  # the tracker's confidence from which a box is safe to learn from
-CONTEXT = 1.6  # a portrait's size over its box's: room to shift and turn the window
-PORTRAIT_AREA = 112**2
-MOST_PORTRAITS = 600
-MOST_SCENES = 64
-SCENE_AREA = 640 * 480
-INDISTINCT = "the object cannot be told from its background; draw the box closely round something distinct"
+MIN_CONFIDENCE = 0.5  # the tracker's confidence from which a box is safe to learn from
+CONTEXT_RATIO = 1.6  # a positive crop's size over its box's: room to shift and turn the window
+CROP_AREA_PIXELS = 112**2
+MAX_POSITIVE_CROPS = 600
+MAX_NEGATIVE_FRAMES = 64
+MAX_FRAME_AREA_PIXELS = 640 * 480
+INDISTINCT_MESSAGE = "the object cannot be told from its background; draw the box closely round something distinct"
 
 
 @dataclass(frozen=True, eq=False)
-class Samples:
-    portraits: list[np.ndarray]  # the object in the middle of its surroundings, in the order of the video
-    sizes: np.ndarray  # (portraits, 2): the width and height of each one's box in the video
-    scenes: list[tuple[np.ndarray, np.ndarray]]  # whole images for negatives, each with the object's centred box
+class TrackedSamples:
+    positive_crops: list[np.ndarray]  # the object in the middle of its surroundings, in the order of the video
+    sizes: np.ndarray  # (crops, 2): the width and height of each one's box in the video
+    # Whole images for negatives, each with the object's centred box.
+    negative_frames: list[tuple[np.ndarray, np.ndarray]]
     frames: int
-    tracked: int  # frames in which the tracker was sure
+    tracked: int  # frames in which the tracker was confident
 
 
 class EvenSample(Generic[Item]):
@@ -48,32 +49,36 @@ class EvenSample(Generic[Item]):
             self.items, self._stride = self.items[::2], 2 * self._stride
 
 
-def collect(tracked: Iterable[tuple[np.ndarray, Sighting]]) -> Samples:
-    """Frames in which the object is lost or doubtful give no negatives either, since it may well be in them."""
-    portraits: EvenSample[tuple[np.ndarray, np.ndarray]] = EvenSample(MOST_PORTRAITS)
-    scenes: EvenSample[tuple[np.ndarray, np.ndarray]] = EvenSample(MOST_SCENES)
-    frames = sure = 0
+def collect(tracked: Iterable[tuple[np.ndarray, Sighting]]) -> TrackedSamples:
+    """Sample the confident frames. The others give no negatives either, since the object may be anywhere in them."""
+    positive_crops: EvenSample[tuple[np.ndarray, np.ndarray]] = EvenSample(MAX_POSITIVE_CROPS)
+    negative_frames: EvenSample[tuple[np.ndarray, np.ndarray]] = EvenSample(MAX_NEGATIVE_FRAMES)
+    frames = confident = 0
     for image, sighting in tracked:
         frames += 1
-        if sighting.box is None or sighting.confidence < SURE or min(sighting.box[2:]) < 1:
+        if sighting.box is None or sighting.confidence < MIN_CONFIDENCE or min(sighting.box[2:]) < 1:
             continue
         box = centred(sighting.box)
-        if not sure and is_bare(image, box):
-            raise InputError(INDISTINCT)
-        if portraits.wants(sure):
-            portrait = Pyramid(image).sample(box * (1, 1, CONTEXT, CONTEXT), grid_for(box, PORTRAIT_AREA, 16))
-            portraits.add((portrait, box[2:]))
-        if scenes.wants(sure):
-            factor = min(math.sqrt(SCENE_AREA / (image.shape[0] * image.shape[1])), 1.0)
-            scenes.add((cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA), box * factor))
-        sure += 1
-    if not sure:
+        if not confident and is_bare(image, box):
+            raise InputError(INDISTINCT_MESSAGE)
+        if positive_crops.wants(confident):
+            crop = Pyramid(image).sample(
+                box * (1, 1, CONTEXT_RATIO, CONTEXT_RATIO), grid_for(box, CROP_AREA_PIXELS, 16)
+            )
+            positive_crops.add((crop, box[2:]))
+        if negative_frames.wants(confident):
+            factor = min(math.sqrt(MAX_FRAME_AREA_PIXELS / (image.shape[0] * image.shape[1])), 1.0)
+            negative_frames.add(
+                (cv2.resize(image, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA), box * factor)
+            )
+        confident += 1
+    if not confident:
         raise InputError("the object was not tracked in any frame, so there is nothing to learn from")
-    pictures, sizes = zip(*portraits.items, strict=True)
-    return Samples(list(pictures), np.array(sizes), scenes.items, frames, sure)
+    crops, sizes = zip(*positive_crops.items, strict=True)
+    return TrackedSamples(list(crops), np.array(sizes), negative_frames.items, frames, confident)
 
 
-def box_in(portrait: np.ndarray) -> np.ndarray:
-    """The object's centred box in its portrait."""
-    height, width = portrait.shape[:2]
-    return np.array([width / 2, height / 2, width / CONTEXT, height / CONTEXT])
+def box_in(crop: np.ndarray) -> np.ndarray:
+    """The object's centred box in its positive crop."""
+    height, width = crop.shape[:2]
+    return np.array([width / 2, height / 2, width / CONTEXT_RATIO, height / CONTEXT_RATIO])

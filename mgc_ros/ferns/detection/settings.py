@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from mgc_ros.ferns.tracking.settings import TargetSettings
 from mgc_ros.support.settings import Settings, setting
 
-FEWEST_FERNS = 16
+MIN_DETECTOR_FERNS = 16
 
 
 @dataclass(frozen=True)
 class LearnSettings(TargetSettings):
     detector_ferns: int = setting(
-        384, "Rounds of boosting, which is the ferns in the detector", limits=(FEWEST_FERNS, 2048)
+        384, "Rounds of boosting, which is the ferns in the detector", limits=(MIN_DETECTOR_FERNS, 2048)
     )
     views: int = setting(
         0, "Number of view clusters; 0 chooses it from how much the object's look varies", limits=(0, 64)

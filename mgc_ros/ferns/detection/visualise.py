@@ -1,4 +1,4 @@
-"""What a person sees of a learned object: its view clusters for the report, and its detections in a video."""
+"""Show a learned object: its view clusters for the report page, and its detections drawn into a video."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,29 +8,29 @@ import numpy as np
 
 from mgc_ros.clustering.isomap import embed
 from mgc_ros.errors import InputError
-from mgc_ros.ferns.detection.model import Detection, ObjectModel, portrait_patches
-from mgc_ros.ferns.detection.samples import Samples, box_in
+from mgc_ros.ferns.detection.model import Detection, ObjectModel, positive_patches
+from mgc_ros.ferns.detection.samples import TrackedSamples, box_in
 from mgc_ros.ferns.tracking.pyramid import Pyramid, grid_for
 from mgc_ros.ferns.view_clusters.model import pictures_of
 from mgc_ros.ferns.view_clusters.similarity_graph import looks_of
 from mgc_ros.records.summary import ClassSummary, colour_of
 from mgc_ros.sources.video import opencv_name
 
-THUMBNAIL_AREA = 72**2
+JPEG_AREA_PIXELS = 72**2
 CODEC = "mp4v"  # the one MP4 codec that every build of OpenCV can write
 
 
-def summary_of(model: ObjectModel, samples: Samples, name: str) -> ClassSummary:
+def summary_of(model: ObjectModel, samples: TrackedSamples, name: str) -> ClassSummary:
     """The tracked samples by view cluster, in the order of the video."""
-    patches = portrait_patches(samples)
+    patches = positive_patches(samples)
     embedding = embed(looks_of(pictures_of(patches)))
-    thumbnails = tuple(thumbnail_of(portrait) for portrait in samples.portraits)
+    thumbnails = tuple(jpeg_of(crop) for crop in samples.positive_crops)
     return ClassSummary(0, thumbnails, model.views.assign(patches), embedding.layout, embedding.edges, name)
 
 
-def thumbnail_of(portrait: np.ndarray) -> bytes:
-    box = box_in(portrait)
-    return cv2.imencode(".jpg", Pyramid(portrait).sample(box, grid_for(box, THUMBNAIL_AREA, 8)))[1].tobytes()
+def jpeg_of(crop: np.ndarray) -> bytes:
+    box = box_in(crop)
+    return cv2.imencode(".jpg", Pyramid(crop).sample(box, grid_for(box, JPEG_AREA_PIXELS, 8)))[1].tobytes()
 
 
 def drawn(image: np.ndarray, detections: Sequence[Detection]) -> np.ndarray:
@@ -45,7 +45,7 @@ def drawn(image: np.ndarray, detections: Sequence[Detection]) -> np.ndarray:
     return image
 
 
-class Film:
+class VideoWriter:
     """An MP4 file. It takes its size from the first image, and later ones are resized to that."""
 
     def __init__(self, path: Path, rate: float, first: np.ndarray) -> None:

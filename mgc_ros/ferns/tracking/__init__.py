@@ -1,1 +1,1 @@
-"""The online fern tracker: every object in the pipeline, or one target from a box."""
+"""Tracking with online ferns: of every object in the pipeline, or of one target from a box."""

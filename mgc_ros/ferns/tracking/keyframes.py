@@ -1,29 +1,32 @@
-"""When a track's picture is worth sending on."""
+"""Keyframe selection: decide in which frames a track sends a view to the clustering stage."""
 
 import numpy as np
 
 from mgc_ros.ferns.patch import SKETCH_SIZE, sketch_of
 from mgc_ros.records.scene import Crop
 
-REMEMBERED = 32  # an object that rocks between a few looks sends each once
-FIRST_REPEAT, LAST_REPEAT = 0.25, 5.0  # seconds
+MAX_KEYFRAMES = 32  # thumbnails remembered, so that an object that rocks between a few poses sends each once
+FIRST_REPEAT_SECONDS, MAX_REPEAT_SECONDS = 0.25, 5.0
 
 
-class ViewGate:
-    """Passes a look unlike those lately sent. It also repeats, ever more slowly, for a listener that came late."""
+class KeyframeSelector:
+    """Selects patches that differ from the recent keyframes by `change`, an RMS difference as a share of white.
+
+    It also selects unchanged patches at growing intervals, for a subscriber that started late.
+    """
 
     def __init__(self, change: float) -> None:
-        self._least_square = (255 * change) ** 2 * SKETCH_SIZE
+        self._min_squared_distance = (255 * change) ** 2 * SKETCH_SIZE
         self._sent = np.empty((0, SKETCH_SIZE), np.float32)  # the latest first
-        self._last, self._wait = -np.inf, FIRST_REPEAT
+        self._last, self._wait = -np.inf, FIRST_REPEAT_SECONDS
 
     def passes(self, patch: np.ndarray, seconds: float) -> bool:
-        sketch = sketch_of(patch)
-        gaps = self._sent - sketch
-        if (np.einsum("ij,ij->i", gaps, gaps) > self._least_square).all():
-            self._sent = np.concatenate([sketch[None], self._sent[: REMEMBERED - 1]])
+        thumbnail = sketch_of(patch)
+        differences = self._sent - thumbnail
+        if (np.einsum("ij,ij->i", differences, differences) > self._min_squared_distance).all():
+            self._sent = np.concatenate([thumbnail[None], self._sent[: MAX_KEYFRAMES - 1]])
         elif seconds - self._last >= self._wait:
-            self._wait = min(2 * self._wait, LAST_REPEAT)
+            self._wait = min(2 * self._wait, MAX_REPEAT_SECONDS)
         else:
             return False
         self._last = seconds

@@ -5,10 +5,10 @@ import numpy as np
 from mgc_ros.ferns.leaves import leaves_at
 from mgc_ros.support.jit import kernel
 
-DEPTH = 8  # comparisons in a fern, so that a leaf is one byte and a row of windows is one vector operation
-LEAVES = 2**DEPTH
+FERN_DEPTH = 8  # comparisons in a fern, so that a leaf is one byte and a row of windows is one vector operation
+LEAVES = 2**FERN_DEPTH
 SMOOTHING = np.float32(1 / LEAVES)  # the ε of equation 2
-CHUNK = 4096  # windows scanned at a time, to stay in the first-level cache
+WINDOWS_PER_BATCH = 4096  # windows scanned at a time, to stay in the first-level cache
 
 
 class Ferns:
@@ -27,9 +27,9 @@ class Ferns:
         A pixel counts as the greater only by more than `margin`, so that noise does not decide on a plain surface.
         """
         self.count, self.window = count, window
-        self._plane = np.array(planes)[rng.integers(len(planes), size=(count, DEPTH))]
-        self._x, self._y = (rng.integers(side, size=(count, DEPTH, 2)) for side in window)
-        self._margins = np.full((count, DEPTH, 1), margin)
+        self._plane = np.array(planes)[rng.integers(len(planes), size=(count, FERN_DEPTH))]
+        self._x, self._y = (rng.integers(side, size=(count, FERN_DEPTH, 2)) for side in window)
+        self._margins = np.full((count, FERN_DEPTH, 1), margin)
 
     def leaves(self, planes: np.ndarray, corners: np.ndarray) -> np.ndarray:
         """The leaves (n, ferns) of the windows whose top left corners are the rows (x, y) of `corners`."""
@@ -70,9 +70,9 @@ def log_ratio(target: np.ndarray, background: np.ndarray) -> np.ndarray:
     return np.log((target + SMOOTHING) / (background + SMOOTHING)) / np.float32(len(target))
 
 
-def at_leaves(table: np.ndarray, leaves: np.ndarray) -> np.ndarray:
-    """The entries (n, ferns) of a table (ferns, LEAVES)."""
-    return table[np.arange(len(table)), leaves]
+def at_leaves(matrix: np.ndarray, leaves: np.ndarray) -> np.ndarray:
+    """The entries (n, ferns) of a matrix (ferns, LEAVES)."""
+    return matrix[np.arange(len(matrix)), leaves]
 
 
 @kernel()
@@ -88,12 +88,12 @@ def _blend(shares: np.ndarray, leaves: np.ndarray, rate: float) -> None:
 
 @kernel()
 def _scan(pixels: np.ndarray, offsets: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
-    """The coding of `leaves_at`, turned inside out so that neighbouring windows share one instruction."""
-    leaves = np.zeros(CHUNK, np.uint8)
-    for start in range(0, len(scores), CHUNK):
-        chunk = scores[start : start + CHUNK]
+    """Add up the votes for every window. The leaves are those of `leaves_at`, with the loops reordered for SIMD."""
+    leaves = np.zeros(WINDOWS_PER_BATCH, np.uint8)
+    for start in range(0, len(scores), WINDOWS_PER_BATCH):
+        chunk = scores[start : start + WINDOWS_PER_BATCH]
         for fern in range(len(offsets)):
-            for bit in range(DEPTH):  # eight shifts push the last fern's leaf out of the byte
+            for bit in range(FERN_DEPTH):  # eight shifts push the last fern's leaf out of the byte
                 first, second = pixels[start + offsets[fern, bit, 0] :], pixels[start + offsets[fern, bit, 1] :]
                 margin = np.int16(offsets[fern, bit, 2])
                 for i in range(len(chunk)):

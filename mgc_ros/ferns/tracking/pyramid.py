@@ -1,4 +1,4 @@
-"""Windows of an image at any scale, at a cost that does not grow with the window."""
+"""An image pyramid, from which a window of any size is resampled at a constant cost."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import numpy as np
 
 from mgc_ros.errors import InputError
 
-LARGEST_STEP = 1.5  # pixels between samples; past this, bilinear sampling aliases
+MAX_STEP_PIXELS = 1.5  # pixels between samples; past this, bilinear sampling aliases
 
 
 class Pyramid:
@@ -25,7 +25,7 @@ class Pyramid:
         x, y, width, height = map(float, box)
         step_x, step_y = width / size[0], height / size[1]
         level = 0
-        while math.sqrt(step_x * step_y) > LARGEST_STEP and min(self._levels[level].shape[:2]) >= 4:
+        while math.sqrt(step_x * step_y) > MAX_STEP_PIXELS and min(self._levels[level].shape[:2]) >= 4:
             level += 1
             x, y, step_x, step_y = x / 2, y / 2, step_x / 2, step_y / 2
             if level == len(self._levels):
@@ -44,7 +44,7 @@ class Pyramid:
         return cv2.warpAffine(self._levels[level], to_image, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
 
 
-def grid_for(box: np.ndarray, area: float, least: int) -> tuple[int, int]:
-    """A width and a height, `least` or more, with about this area and the proportions of the box."""
-    ratio = float(np.clip(math.sqrt(box[2] / box[3]), least / math.sqrt(area), math.sqrt(area) / least))
+def grid_for(box: np.ndarray, area: float, min_side: int) -> tuple[int, int]:
+    """A width and a height, `min_side` or more, with about this area and the proportions of the box."""
+    ratio = float(np.clip(math.sqrt(box[2] / box[3]), min_side / math.sqrt(area), math.sqrt(area) / min_side))
     return round(math.sqrt(area) * ratio), round(math.sqrt(area) / ratio)

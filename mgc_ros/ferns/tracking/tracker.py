@@ -1,4 +1,4 @@
-"""The tracker stage: segments → tracks, and views of those whose look has changed."""
+"""The tracker stage: give each segment a track id, and send a view of each track whose appearance has changed."""
 
 import itertools
 from collections.abc import Sequence
@@ -8,10 +8,10 @@ import numpy as np
 
 from mgc_ros.errors import InputError
 from mgc_ros.ferns.patch import PATCH_SIZE, patch_of
-from mgc_ros.ferns.tracking.association.associator import Linker
-from mgc_ros.ferns.tracking.boxes import repaired
-from mgc_ros.ferns.tracking.keyframes import ViewGate, detached
-from mgc_ros.ferns.tracking.published import PublishedLinker
+from mgc_ros.ferns.tracking.association.associator import Associator
+from mgc_ros.ferns.tracking.boxes import checked_box
+from mgc_ros.ferns.tracking.keyframes import KeyframeSelector, detached
+from mgc_ros.ferns.tracking.published import PublishedAssociator
 from mgc_ros.ferns.tracking.settings import TrackerSettings
 from mgc_ros.ferns.tracking.target import TargetTracker
 from mgc_ros.ferns.tracking.user_target import Target, box_at, target_in
@@ -21,7 +21,7 @@ from mgc_ros.records.tracks import Observation, Track, Tracking, View
 from mgc_ros.records.warm_up_scene import warm_up_scene
 
 VIEW_MARGIN = 0.25  # of the box, on each side
-USUAL_PERIOD = 1 / 30  # seconds between frames whose stamps do not say
+DEFAULT_PERIOD_SECONDS = 1 / 30  # assumed between two frames with the same stamp
 
 
 class Tracker:
@@ -31,14 +31,16 @@ class Tracker:
         self.settings = settings or TrackerSettings()
         self.target: Target | None = None  # the user's target in the latest frame
         self._ids = itertools.count(first_id)
-        self._follower: TargetTracker | None = None
-        self._wanted: Sequence[float] | None = None  # a box given before any frame
+        self._target_tracker: TargetTracker | None = None
+        self._pending_box: Sequence[float] | None = None  # a box given before any frame
         self.reset()
 
     def reset(self) -> None:
         """End all tracks. Ids go on counting, and a user's target is still looked for."""
-        self._linker = (PublishedLinker if self.settings.method == "published" else Linker)(self.settings, self._ids)
-        self._gates: dict[int, ViewGate] = {}
+        self._associator = (PublishedAssociator if self.settings.method == "published" else Associator)(
+            self.settings, self._ids
+        )
+        self._keyframe_selectors: dict[int, KeyframeSelector] = {}
         self._scene: Scene | None = None
         self._seconds = 0.0
 
@@ -47,41 +49,44 @@ class Tracker:
         self._advance(scene)
         segments = [observation.segment for observation in observations]
         patches = np.array([patch_of(scene.crop(s)) for s in segments], np.uint8).reshape(-1, PATCH_SIZE, PATCH_SIZE, 3)
-        links = self._linker.link(scene, segments, patches, self._seconds)
+        assignments = self._associator.assign(scene, segments, patches, self._seconds)
         tracks = tuple(
             Track(
-                link.id,
-                replace(o.segment, partial=True) if link.merged else o.segment,
+                assignment.id,
+                replace(o.segment, partial=True) if assignment.merged else o.segment,
                 o.signature,
                 patch,
-                link.confidence,
+                assignment.confidence,
             )
-            for link, o, patch in zip(links, observations, patches, strict=True)
+            for assignment, o, patch in zip(assignments, observations, patches, strict=True)
         )
-        self._gates = {id: self._gates.get(id) or ViewGate(self.settings.view_change) for id in self._linker.alive}
+        self._keyframe_selectors = {
+            id: self._keyframe_selectors.get(id) or KeyframeSelector(self.settings.view_change)
+            for id in self._associator.alive
+        }
         views = tuple(
             View(track, detached(scene.crop(track.segment, VIEW_MARGIN)))
             for track in tracks
-            if not track.segment.partial and self._gates[track.id].passes(track.patch, self._seconds)
+            if not track.segment.partial and self._keyframe_selectors[track.id].passes(track.patch, self._seconds)
         )
         self._update_target(scene.frame, tracks)
         return Tracking(scene.frame.stamp, tracks, views)
 
     def resend_views(self) -> None:
         """Have every track send a view again, as for a listener that has just started."""
-        self._gates.clear()
+        self._keyframe_selectors.clear()
 
     def follow(self, box: Sequence[float] | None) -> None:
         """Follow x, y, width, height from the latest frame on, in place of any earlier target. None stops.
 
-        A box that cannot be put right raises `InputError` and changes nothing.
+        An unusable box raises `InputError` and changes nothing.
         """
         if box is None:
-            self._follower = self._wanted = self.target = None
+            self._target_tracker = self._pending_box = self.target = None
         elif self._scene is None:
-            self._follower, self._wanted = None, repaired(box, None)
+            self._target_tracker, self._pending_box = None, checked_box(box, None)
         else:
-            self._follower = TargetTracker(self._scene.frame.colour, box, self.settings)
+            self._target_tracker = TargetTracker(self._scene.frame.colour, box, self.settings)
 
     def follow_point(self, point: Sequence[float] | np.ndarray) -> None:
         """Follow what is at a point, given in metres in the latest frame's `frame_id`."""
@@ -95,20 +100,20 @@ class Tracker:
             if elapsed < 0:
                 self.reset()
             else:
-                self._seconds += elapsed or USUAL_PERIOD
+                self._seconds += elapsed or DEFAULT_PERIOD_SECONDS
         self._scene = scene
 
     def _update_target(self, frame: Frame, tracks: tuple[Track, ...]) -> None:
-        if self._wanted is not None:
-            box, self._wanted = self._wanted, None
+        if self._pending_box is not None:
+            box, self._pending_box = self._pending_box, None
             try:
                 self.follow(box)
             except InputError:  # it lies outside the image, which was not known when it was given
                 self.target = Target(None, 0.0)
-        elif self._follower is not None:
-            self._follower.update(frame.colour)
-        if self._follower is not None:
-            self.target = target_in(frame, self._follower.sighting, tracks)
+        elif self._target_tracker is not None:
+            self._target_tracker.update(frame.colour)
+        if self._target_tracker is not None:
+            self.target = target_in(frame, self._target_tracker.sighting, tracks)
 
 
 def warm_up(settings: TrackerSettings) -> None:

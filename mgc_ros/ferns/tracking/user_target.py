@@ -1,4 +1,4 @@
-"""Between a user's target, which is only a box, and the scene, which has depth and segments."""
+"""Relate a user's target to the scene: turn a clicked point into a box, and a box into a 3-D position and a track."""
 
 from dataclasses import dataclass
 
@@ -10,8 +10,8 @@ from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Box, Scene
 from mgc_ros.records.tracks import UNKNOWN, Track
 
-CLICK_SIDE = 0.12  # metres: the box round a point that is on no segment
-SAME_THING = 0.3  # the least overlap of the target's box with a track's
+CLICK_BOX_METRES = 0.12  # the side of the box round a point that is on no segment
+MIN_TRACK_IOU = 0.3  # the least overlap of the target's box with a track's
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +34,12 @@ def box_at(scene: Scene, point: np.ndarray) -> tuple[float, float, float, float]
     for segment in scene.segments:
         if segment.label == scene.labels[int(v), int(u)]:
             return segment.box
-    side = CLICK_SIDE * frame.camera.fx / optical[2]
+    side = CLICK_BOX_METRES * frame.camera.fx / optical[2]
     return u - side / 2, v - side / 2, side, side
 
 
 def target_in(frame: Frame, sighting: Sighting, tracks: tuple[Track, ...]) -> Target:
+    """The sighting, with its 3-D centre and the id of the track that overlaps it most."""
     if sighting.box is None:
         return Target(None, sighting.confidence)
     left, top, width, height = sighting.box
@@ -50,4 +51,4 @@ def target_in(frame: Frame, sighting: Sighting, tracks: tuple[Track, ...]) -> Ta
     depths = depths[depths > 0]
     centre = frame.camera.lift(middle[0] - 0.5, middle[1] - 0.5, np.median(depths)) if len(depths) else None
     best, track_id = max(((float(overlap(middle, centred(t.segment.box))), t.id) for t in tracks), default=(0, UNKNOWN))
-    return Target(box, sighting.confidence, centre, track_id if best >= SAME_THING else UNKNOWN)
+    return Target(box, sighting.confidence, centre, track_id if best >= MIN_TRACK_IOU else UNKNOWN)

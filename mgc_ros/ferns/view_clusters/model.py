@@ -17,7 +17,7 @@ from mgc_ros.records.tracks import UNKNOWN
 SIDE = PATCH_SIZE // 2
 PICTURE = (SIDE, SIDE, 3)
 MOST_PATCHES = 300  # the graph's cost grows with the cube
-MOST_NEGATIVES = 100
+MAX_NEGATIVES = 100
 HOLD = 0.4  # a held view is given up when another has this much more of the mixture
 
 
@@ -50,7 +50,7 @@ class ViewModel:
         if not len(patches):
             raise InputError("view clusters need at least one patch")
         patches = thinned(patches, MOST_PATCHES)
-        pictures, background = pictures_of(patches), pictures_of(thinned(negatives, MOST_NEGATIVES))
+        pictures, background = pictures_of(patches), pictures_of(thinned(negatives, MAX_NEGATIVES))
         earlier = EarlierViews(previous.ids, previous.keys, previous.assign(patches)) if previous else None
         learn = learn_as_published if method == "published" else learn_from_arcs
         sides = learn(pictures, background, earlier, clusters, np.random.default_rng(seed))

@@ -6,9 +6,8 @@ import cv2
 import numpy as np
 import scipy  # it loads its parts on first use, and only the published method needs one here
 
-from mgc_ros.ferns.boosting import boosted_ferns
+from mgc_ros.ferns.boosting import boosted_ferns, pixel_ferns, with_sampled_margins
 from mgc_ros.ferns.leaves import leaves_of
-from mgc_ros.ferns.pools import cut_through, pixel_ferns
 from mgc_ros.ferns.view_clusters import plsa
 from mgc_ros.ferns.view_clusters.initial_clusters import EarlierViews, find_arcs
 from mgc_ros.ferns.view_clusters.similarity_graph import LookGraph
@@ -56,7 +55,7 @@ def learn_from_arcs(
     for label, arc in enumerate(arcs):
         labels[arc.members] = label
         own, rest = pictures[arc.members], np.concatenate([np.delete(pictures, arc.members, axis=0), background])
-        pool = cut_through(pixel_ferns(own.shape[1:], share * TRIES, FEATURES, REACH, rng), own, rng)
+        pool = with_sampled_margins(pixel_ferns(own.shape[1:], share * TRIES, FEATURES, REACH, rng), own, rng)
         chosen.append(boosted_ferns(own, rest, pool, share, rng, TRIES).ferns)
     ferns = np.concatenate(chosen)
     leaves = leaves_of(nudged(pictures), ferns)

@@ -1,4 +1,4 @@
-"""Evidence from appearance that a segment is a known object: ferns, colours and size."""
+"""The appearance model: how likely a segment is to be a track's object, by its fern leaves, colours and size."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,78 +11,82 @@ from mgc_ros.support.jit import kernel
 
 # Pairs within one of blue, green and red see shape and texture; pairs across them see hue.
 CHANNEL_PAIRS = ((0, 0), (1, 1), (2, 2), (0, 1), (1, 2), (2, 0))
-NOISE = 8  # grey levels
-UNSEEN = 0.25 / LEAVES  # the share given to a leaf that a track has never shown
-MEMORY = 60  # samples in a track's fern counts
-KEPT_COLOURS = 8  # histograms of the different sides of one object
-NEW_COLOURS = 0.15  # the distance at which a histogram counts as another side
-SIZE_RATE = 0.3
-SIZE_NOISE = 0.03  # metres added to each size, so that the ratios of thin things are not noise
+NOISE_GREY_LEVELS = 8
+UNSEEN_LEAF_SHARE = 0.25 / LEAVES  # the share given to a leaf that a track has never shown
+FERN_MEMORY_SAMPLES = 60  # samples in a track's fern counts
+HISTOGRAMS_PER_TRACK = 8  # histograms of the different sides of one object
+NEW_HISTOGRAM_DISTANCE = 0.15  # the distance at which a histogram counts as another side
+SIZE_LEARNING_RATE = 0.3
+SIZE_OFFSET_METRES = 0.03  # metres added to each size, so that the ratios of thin things are not noise
 HUE_BINS, LIGHT_BINS = 9, 4
 CHROMA_RANGE = 1.2  # natural logarithm of the largest channel ratio that the histogram tells apart
-DARK = 12.0  # added to each channel, so that the ratios of a black pixel are not noise
-# Rounded from a logistic regression on real and simulated pairs. The size of a part says little of the whole.
+DARK_OFFSET_GREY_LEVELS = 12.0  # added to each channel, so that the ratios of a black pixel are not noise
+# Rounded from a logistic regression on real and simulated pairs. Size counts less for a partial segment.
 BIAS, WEIGHTS, PARTIAL_WEIGHTS = 4.0, (1.1, -13.0, -4.0), (1.1, -12.0, -1.5)
-MOST_EVIDENCE = 6.5  # twins exist, so a look is never proof
+MAX_LOG_ODDS = 6.5  # identical objects exist, so appearance is never proof
 
 
 @dataclass(frozen=True, eq=False)
-class Looks:
-    """The segments of one frame, a row each."""
+class Descriptors:
+    """The appearance of one frame's segments, with a row for each."""
 
     leaves: np.ndarray
     colours: np.ndarray  # square roots of a histogram
     sizes: np.ndarray  # logarithms of the footprint's longer side and of the height
 
 
-class Appearance:
+class TrackAppearance:
     """What one track has looked like."""
 
-    def __init__(self, ferns: int, looks: Looks, row: int) -> None:
-        self.counts = LeafCounts(ferns, MEMORY)
-        self.colours = np.tile(looks.colours[row], (KEPT_COLOURS, 1))
-        self.size = looks.sizes[row]
+    def __init__(self, ferns: int, descriptors: Descriptors, row: int) -> None:
+        self.counts = LeafCounts(ferns, FERN_MEMORY_SAMPLES)
+        self.colours = np.tile(descriptors.colours[row], (HISTOGRAMS_PER_TRACK, 1))
+        self.size = descriptors.sizes[row]
         self._next = 0
 
-    def learn(self, looks: Looks, row: int) -> None:
-        self.counts.add(looks.leaves[row : row + 1])
-        colours = looks.colours[row]
-        if (self.colours @ colours).max() < 1 - NEW_COLOURS**2:
-            self._next = (self._next + 1) % KEPT_COLOURS
+    def learn(self, descriptors: Descriptors, row: int) -> None:
+        self.counts.add(descriptors.leaves[row : row + 1])
+        colours = descriptors.colours[row]
+        if (self.colours @ colours).max() < 1 - NEW_HISTOGRAM_DISTANCE**2:
+            self._next = (self._next + 1) % HISTOGRAMS_PER_TRACK
             self.colours[self._next] = colours
-        self.size = self.size + SIZE_RATE * (looks.sizes[row] - self.size)
+        self.size = self.size + SIZE_LEARNING_RATE * (descriptors.sizes[row] - self.size)
 
 
-class Eye:
+class AppearanceModel:
     """Describes segments, and compares them with tracks. All tracks share its ferns."""
 
     def __init__(self, ferns: int, seed: int) -> None:
-        self._ferns = Ferns(np.random.default_rng(seed), ferns, (PATCH_SIZE, PATCH_SIZE), CHANNEL_PAIRS, NOISE)
+        self._ferns = Ferns(
+            np.random.default_rng(seed), ferns, (PATCH_SIZE, PATCH_SIZE), CHANNEL_PAIRS, NOISE_GREY_LEVELS
+        )
 
-    def describe(self, patches: np.ndarray, sizes: np.ndarray) -> Looks:
+    def describe(self, patches: np.ndarray, sizes: np.ndarray) -> Descriptors:
         planes = np.ascontiguousarray(patches.reshape(-1, PATCH_SIZE, 3).transpose(2, 0, 1))
         extent = np.column_stack([sizes[:, :2].max(axis=1), sizes[:, 2]])
-        return Looks(self._ferns.leaves_of_stack(planes), _colours(patches), np.log(extent + SIZE_NOISE))
+        return Descriptors(
+            self._ferns.leaves_of_stack(planes), _colour_histograms(patches), np.log(extent + SIZE_OFFSET_METRES)
+        )
 
-    def cues(self, looks: Looks, known: Sequence[Appearance]) -> np.ndarray:
+    def cues(self, descriptors: Descriptors, known: Sequence[TrackAppearance]) -> np.ndarray:
         """(segments, tracks, 3): fern score, colour distance and size distance."""
-        places = looks.leaves + LEAVES * np.arange(self._ferns.count)
-        shares = np.array([appearance.counts.shares.take(places) for appearance in known])
-        votes = np.log(shares / UNSEEN + 1).mean(axis=2).T
-        alike = (np.array([appearance.colours for appearance in known]) @ looks.colours.T).max(axis=1).T
-        sizes = np.abs(looks.sizes[:, None] - np.array([appearance.size for appearance in known])).sum(axis=2)
-        return np.stack([votes, np.sqrt(np.maximum(1 - alike, 0)), sizes], axis=2)
+        indices = descriptors.leaves + LEAVES * np.arange(self._ferns.count)
+        shares = np.array([appearance.counts.shares.take(indices) for appearance in known])
+        votes = np.log(shares / UNSEEN_LEAF_SHARE + 1).mean(axis=2).T
+        similarity = (np.array([appearance.colours for appearance in known]) @ descriptors.colours.T).max(axis=1).T
+        sizes = np.abs(descriptors.sizes[:, None] - np.array([appearance.size for appearance in known])).sum(axis=2)
+        return np.stack([votes, np.sqrt(np.maximum(1 - similarity, 0)), sizes], axis=2)
 
-    def evidence(self, looks: Looks, known: Sequence[Appearance], partial: np.ndarray) -> np.ndarray:
+    def log_odds(self, descriptors: Descriptors, known: Sequence[TrackAppearance], partial: np.ndarray) -> np.ndarray:
         """Log odds (segments, tracks) of the same object against another."""
         weights = np.where(partial[:, None], PARTIAL_WEIGHTS, WEIGHTS)
-        return np.minimum(BIAS + np.einsum("stc,sc->st", self.cues(looks, known), weights), MOST_EVIDENCE)
+        return np.minimum(BIAS + np.einsum("stc,sc->st", self.cues(descriptors, known), weights), MAX_LOG_ODDS)
 
 
 @kernel()
-def _colours(patches: np.ndarray) -> np.ndarray:
+def _colour_histograms(patches: np.ndarray) -> np.ndarray:
     """Joint histograms of two colour ratios and lightness. Each pixel is shared between the nearest bins."""
-    logarithm = np.log(np.arange(256) + DARK)
+    logarithm = np.log(np.arange(256) + DARK_OFFSET_GREY_LEVELS)
     light_scale = (LIGHT_BINS - 1.001) / (logarithm[255] - logarithm[0])
     hue_scale = (HUE_BINS - 1.001) / (2 * CHROMA_RANGE)
     bins = np.zeros((len(patches), HUE_BINS * HUE_BINS * LIGHT_BINS), np.float32)

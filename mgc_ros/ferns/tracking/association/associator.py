@@ -1,186 +1,242 @@
-"""Link segments to tracks by look and by place, allowing for the camera's motion."""
+"""Data association: assign segments to tracks by appearance and position, allowing for the camera's motion."""
 
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
-from mgc_ros.ferns.tracking.association.appearance import Appearance, Eye, Looks
-from mgc_ros.ferns.tracking.association.ego_motion import Level, camera_motion, moved, nearness
-from mgc_ros.ferns.tracking.association.links import Link, best_pairs
-from mgc_ros.ferns.tracking.association.track_state import Thing
+from mgc_ros.ferns.tracking.association.appearance import AppearanceModel, Descriptors, TrackAppearance
+from mgc_ros.ferns.tracking.association.ego_motion import GravityAlignedFrame, camera_motion, moved, position_odds
+from mgc_ros.ferns.tracking.association.track_state import TrackState
 from mgc_ros.ferns.tracking.association.visibility import inside, vacant
 from mgc_ros.ferns.tracking.settings import TrackerSettings
 from mgc_ros.records.scene import Scene, Segment
 
-FLICKER = 3  # frames that a track which is not established may be missing
-MOST_MISSING = 64
-JITTER, JITTER_BY_SIZE, PARTIAL_BY_SIZE = 0.012, 0.08, 0.25  # of a centre: metres, and shares of the object's extent
-POSE_TRUST = 12.0  # log odds against camera motion beyond what the pose tells of; a robot's pose can jump
-CARRIED = -4.0  # log odds that an object which has left its place is now at some other given place
-CUT = 2.6  # a frame whose links have less log odds than this, for each object, shows another scene
-SENIOR, SENIORITY = 30, 0.5  # the odds of a track with this many sightings count more by this share
-SURE = 4.0  # log odds at which a link's confidence is one half
-GROWTH = 1.1  # of a segment's extent, for it to hold a second object
-EXTENT_RATE = 0.3
+UNCONFIRMED_MISSED_FRAMES = 3  # an unconfirmed track ends once it has been missed this often
+MAX_MISSING_TRACKS = 64
+# The error of a segment's centre: a constant, plus a share of its extent (larger if it is partial).
+SIGMA_METRES, SIGMA_PER_EXTENT, PARTIAL_SIGMA_PER_EXTENT = 0.012, 0.08, 0.25
+POSE_TRUST_LOG_ODDS = 12.0  # against camera motion that the pose does not report; finite, as a robot's pose can jump
+RELOCATION_LOG_ODDS = -4.0  # that an object which has left its position is now at a given other one
+SCENE_CUT_LOG_ODDS = 2.6  # a frame whose matches average less than this for each object shows another scene
+# A track's log odds are raised with its age, by up to this share at this many sightings.
+FULL_AGE_SIGHTINGS, AGE_BONUS = 30, 0.5
+HALF_CONFIDENCE_LOG_ODDS = 4.0  # a match with these log odds has confidence 0.5
+MERGED_EXTENT_RATIO = 1.1  # a segment must be this much larger than a track to hold a second object
+EXTENT_LEARNING_RATE = 0.3
 
-Matches = dict[int, tuple[Thing, float]]  # a segment's row → its track, and the log odds of that link
+Matches = dict[int, tuple[TrackState, float]]  # a segment's row → its track, and the log odds of that match
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """The track that a segment belongs to."""
+
+    id: int
+    confidence: float = 1.0
+    merged: bool = False  # the segment also holds another track's object
+
+
+def best_pairs(gains: np.ndarray) -> list[tuple[int, int]]:
+    """The rows and columns, one to one, with the greatest total gain. A pair that gains nothing is left out."""
+    rows, columns = linear_sum_assignment(np.maximum(gains, 0), maximize=True)
+    return [
+        (row, column) for row, column in zip(rows.tolist(), columns.tolist(), strict=True) if gains[row, column] > 0
+    ]
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
-    """The segments of one frame, a row each."""
+class Measurements:
+    """What association uses of one frame's segments, with a row for each."""
 
     segments: Sequence[Segment]
-    looks: Looks
-    places: np.ndarray  # in the level frame
+    descriptors: Descriptors
+    positions: np.ndarray  # metres, in the gravity-aligned frame
     extents: np.ndarray  # diagonals of the 3-D boxes
-    doubts: np.ndarray  # metres by which the places may be off
+    position_sigmas: np.ndarray  # the uncertainty of each position, in metres
     partial: np.ndarray
 
 
-class Linker:
+class Associator:
     """Keeps a map of the objects, seen or not, which moves with the camera."""
 
     def __init__(self, settings: TrackerSettings, ids: Iterator[int]) -> None:
         self._settings, self._ids = settings, ids
-        self._eye, self._level = Eye(settings.tracker_ferns, settings.seed), Level()
-        self._things: list[Thing] = []
+        self._appearance_model, self._map_frame = (
+            AppearanceModel(settings.tracker_ferns, settings.seed),
+            GravityAlignedFrame(),
+        )
+        self._tracks: list[TrackState] = []
         self._seconds = 0.0
 
     @property
     def alive(self) -> Collection[int]:
-        return [thing.id for thing in self._things]
+        return [track.id for track in self._tracks]
 
-    def link(self, scene: Scene, segments: Sequence[Segment], patches: np.ndarray, seconds: float) -> list[Link]:
+    def assign(
+        self, scene: Scene, segments: Sequence[Segment], patches: np.ndarray, seconds: float
+    ) -> list[Assignment]:
         """The track of each segment."""
         self._advance(scene, seconds)
-        found = self._describe(segments, patches)
+        measured = self._describe(segments, patches)
         matches: Matches = {}
         merged: set[int] = set()
-        if segments and self._things:
-            evidence = self._eye.evidence(found.looks, [thing.appearance for thing in self._things], found.partial)
-            odds = evidence + self._register(scene, found, evidence)
-            matches = self._match(scene, found, evidence, odds)
-            self._check_places(scene, self._missing(matches))
-            merged = self._match_merged(found, matches)
-            self._match_returns(matches, merged, evidence, odds)
+        if segments and self._tracks:
+            appearance_log_odds = self._appearance_model.log_odds(
+                measured.descriptors, [track.appearance for track in self._tracks], measured.partial
+            )
+            log_odds = appearance_log_odds + self._compensate_camera_motion(scene, measured, appearance_log_odds)
+            matches = self._match(scene, measured, appearance_log_odds, log_odds)
+            self._mark_gone(scene, self._missing(matches))
+            merged = self._match_merged(measured, matches)
+            self._reidentify(matches, merged, appearance_log_odds, log_odds)
         else:
-            self._check_places(scene, self._things)
-        for thing in self._missing(matches):
-            thing.missed += 1
-        return [self._take(found, row, matches.get(row), row in merged) for row in range(len(segments))]
+            self._mark_gone(scene, self._tracks)
+        for track in self._missing(matches):
+            track.missed += 1
+        return [self._update_track(measured, row, matches.get(row), row in merged) for row in range(len(segments))]
 
     def _advance(self, scene: Scene, seconds: float) -> None:
         oldest = seconds - self._settings.forget_after
         waited_for = [
-            t for t in self._things if t.missed and (t.established or t.missed < FLICKER) and t.last_seen >= oldest
+            t
+            for t in self._tracks
+            if t.missed and (t.confirmed or t.missed < UNCONFIRMED_MISSED_FRAMES) and t.last_seen >= oldest
         ]
-        waited_for.sort(key=lambda thing: -thing.last_seen)
-        self._things = [thing for thing in self._things if not thing.missed] + waited_for[:MOST_MISSING]
-        for thing in self._things:
-            thing.coast(seconds - self._seconds)
+        waited_for.sort(key=lambda track: -track.last_seen)
+        self._tracks = [track for track in self._tracks if not track.missed] + waited_for[:MAX_MISSING_TRACKS]
+        for track in self._tracks:
+            track.predict(seconds - self._seconds)
         self._seconds = seconds
-        self._level.update(scene)
+        self._map_frame.update(scene)
 
-    def _describe(self, segments: Sequence[Segment], patches: np.ndarray) -> Found:
-        places = self._level.from_optical(np.array([segment.centre for segment in segments]).reshape(-1, 3))
+    def _describe(self, segments: Sequence[Segment], patches: np.ndarray) -> Measurements:
+        positions = self._map_frame.from_optical(np.array([segment.centre for segment in segments]).reshape(-1, 3))
         sizes = np.array([segment.size for segment in segments], float).reshape(-1, 3)
         extents, partial = np.linalg.norm(sizes, axis=1), np.array([segment.partial for segment in segments], bool)
-        doubts = JITTER + extents * np.where(partial, PARTIAL_BY_SIZE, JITTER_BY_SIZE)
-        return Found(segments, self._eye.describe(patches, sizes), places, extents, doubts, partial)
+        position_sigmas = SIGMA_METRES + extents * np.where(partial, PARTIAL_SIGMA_PER_EXTENT, SIGMA_PER_EXTENT)
+        return Measurements(
+            segments, self._appearance_model.describe(patches, sizes), positions, extents, position_sigmas, partial
+        )
 
-    def _register(self, scene: Scene, found: Found, evidence: np.ndarray) -> np.ndarray:
-        """Move the map with the camera. Gives the log odds (segments, tracks) from places alone."""
-        things = self._things
-        variances = (found.doubts[:, None] ** 2 + np.array([thing.doubt for thing in things]) ** 2) / 2
-        known = np.array([thing.place for thing in things])
-        motion = camera_motion(known, found.places, variances, evidence, POSE_TRUST * scene.frame.anchored)
+    def _compensate_camera_motion(
+        self, scene: Scene, measured: Measurements, appearance_log_odds: np.ndarray
+    ) -> np.ndarray:
+        """Move the map with the camera. Gives the log odds (segments, tracks) from positions alone."""
+        tracks = self._tracks
+        variances = (
+            measured.position_sigmas[:, None] ** 2 + np.array([track.position_sigma for track in tracks]) ** 2
+        ) / 2
+        known = np.array([track.position for track in tracks])
+        motion = camera_motion(
+            known, measured.positions, variances, appearance_log_odds, POSE_TRUST_LOG_ODDS * scene.frame.anchored
+        )
         known = moved(known, motion)
-        whole_places = moved(np.array([thing.last_whole_place for thing in things]), motion)
-        velocities = moved(np.array([thing.velocity for thing in things]), motion * (1, 0, 0, 0))
-        for thing, *state in zip(things, known, whole_places, velocities, strict=True):
-            thing.place, thing.last_whole_place, thing.velocity = state
-        return np.log(nearness(known, found.places, variances))
+        whole_positions = moved(np.array([track.last_whole_position for track in tracks]), motion)
+        velocities = moved(np.array([track.velocity for track in tracks]), motion * (1, 0, 0, 0))
+        for track, *state in zip(tracks, known, whole_positions, velocities, strict=True):
+            track.position, track.last_whole_position, track.velocity = state
+        return np.log(position_odds(known, measured.positions, variances))
 
-    def _match(self, scene: Scene, found: Found, evidence: np.ndarray, odds: np.ndarray) -> Matches:
+    def _match(
+        self, scene: Scene, measured: Measurements, appearance_log_odds: np.ndarray, log_odds: np.ndarray
+    ) -> Matches:
         """Pair segments with the tracks that are expected near them."""
-        things = self._things
-        # Where the track of a passing fragment and that of the object both fit, the object's goes on.
-        gains = odds * [1 + SENIORITY * min(thing.sightings / SENIOR, 1) for thing in things]
-        # Place alone does not make a track.
-        gains[(evidence < 0) & ~found.partial[:, None] & [not thing.established for thing in things]] = 0
+        tracks = self._tracks
+        # Older tracks are favoured, so that a short-lived fragment's track does not take over the object.
+        gains = log_odds * [1 + AGE_BONUS * min(track.sightings / FULL_AGE_SIGHTINGS, 1) for track in tracks]
+        # An unconfirmed track cannot continue on position alone, against its appearance.
+        gains[(appearance_log_odds < 0) & ~measured.partial[:, None] & [not track.confirmed for track in tracks]] = 0
         pairs = best_pairs(gains)
-        if sum(odds[pair] for pair in pairs) < CUT * min(sum(not thing.missed for thing in things), len(odds)):
-            pairs = [(row, column) for row, column in pairs if things[column].established]
-            for thing in things:
-                thing.missed += 0 if thing.established else FLICKER
-                thing.gone |= not scene.frame.anchored
-        return {row: (things[column], odds[row, column]) for row, column in pairs}
+        if sum(log_odds[pair] for pair in pairs) < SCENE_CUT_LOG_ODDS * min(
+            sum(not track.missed for track in tracks), len(log_odds)
+        ):
+            pairs = [(row, column) for row, column in pairs if tracks[column].confirmed]
+            for track in tracks:
+                track.missed += 0 if track.confirmed else UNCONFIRMED_MISSED_FRAMES
+                track.gone |= not scene.frame.anchored
+        return {row: (tracks[column], log_odds[row, column]) for row, column in pairs}
 
-    def _missing(self, matches: Matches) -> list[Thing]:
-        matched = {thing for thing, _ in matches.values()}
-        return [thing for thing in self._things if thing not in matched]
+    def _missing(self, matches: Matches) -> list[TrackState]:
+        matched = {track for track, _ in matches.values()}
+        return [track for track in self._tracks if track not in matched]
 
-    def _check_places(self, scene: Scene, missing: list[Thing]) -> None:
-        """One that is hidden or out of view may well have stayed, and must not lose its id to a twin."""
-        if stayed := [thing for thing in missing if not thing.gone]:
-            points = self._level.to_optical(np.array([thing.last_whole_place for thing in stayed]))
-            for thing, is_vacant in zip(stayed, vacant(scene, points).tolist(), strict=True):
-                thing.gone = is_vacant
+    def _mark_gone(self, scene: Scene, missing: list[TrackState]) -> None:
+        """Mark the missing tracks whose positions are seen to be empty.
 
-    def _match_merged(self, found: Found, matches: Matches) -> set[int]:
-        """The rows of segments that hold two tracks' objects. One that has no track gets that of the larger."""
+        An object that is hidden or out of view may still be there, and must not lose its id to an identical one.
+        """
+        if stayed := [track for track in missing if not track.gone]:
+            points = self._map_frame.to_optical(np.array([track.last_whole_position for track in stayed]))
+            for track, is_vacant in zip(stayed, vacant(scene, points).tolist(), strict=True):
+                track.gone = is_vacant
+
+    def _match_merged(self, measured: Measurements, matches: Matches) -> set[int]:
+        """The rows of segments that hold two tracks' objects. An unmatched one is given the larger object's track."""
         merged: set[int] = set()
-        if hidden := [thing for thing in self._missing(matches) if thing.established and not thing.gone]:
-            within = inside(found.segments, self._level.to_optical(np.array([thing.place for thing in hidden])))
+        if hidden := [track for track in self._missing(matches) if track.confirmed and not track.gone]:
+            within = inside(
+                measured.segments, self._map_frame.to_optical(np.array([track.position for track in hidden]))
+            )
             within &= within.cumsum(axis=0) == 1  # where 3-D boxes overlap, a track lies in only one
             for row in np.flatnonzero(within.any(axis=1)).tolist():
                 there = [hidden[column] for column in np.flatnonzero(within[row])]
-                held = [thing for thing in there if thing.settled] + ([matches[row][0]] if row in matches else [])
-                if len(held) > 1 and found.extents[row] > GROWTH * max(thing.extent for thing in held):
+                held = [track for track in there if track.mature] + ([matches[row][0]] if row in matches else [])
+                if len(held) > 1 and measured.extents[row] > MERGED_EXTENT_RATIO * max(track.extent for track in held):
                     merged.add(row)
-                    matches.setdefault(row, (max(held, key=lambda thing: thing.extent), 0.0))
+                    matches.setdefault(row, (max(held, key=lambda track: track.extent), 0.0))
                 else:
-                    for thing in there:  # something else has taken its place
-                        thing.gone = True
+                    for track in there:  # something else has taken its place
+                        track.gone = True
         return merged
 
-    def _match_returns(self, matches: Matches, merged: set[int], evidence: np.ndarray, odds: np.ndarray) -> None:
+    def _reidentify(
+        self, matches: Matches, merged: set[int], appearance_log_odds: np.ndarray, log_odds: np.ndarray
+    ) -> None:
         """Give segments that are new, or nearly so, to missing tracks that look like them, wherever they are.
 
         An object that comes back is first seen in part, and may be recognised only some frames later.
         """
         rows = [
-            row for row in range(len(odds)) if row not in merged and not (row in matches and matches[row][0].settled)
+            row for row in range(len(log_odds)) if row not in merged and not (row in matches and matches[row][0].mature)
         ]
-        missing = [thing for thing in self._missing(matches) if thing.established]
+        missing = [track for track in self._missing(matches) if track.confirmed]
         if not rows or not missing:
             return
-        block = np.ix_(rows, [self._things.index(thing) for thing in missing])
-        gains = np.maximum(odds[block], evidence[block] + [CARRIED if thing.gone else -np.inf for thing in missing])
-        born = np.array([matches[row][0].born if row in matches else np.inf for row in rows])
-        gains[born[:, None] <= [thing.last_seen for thing in missing]] = 0  # seen together, so they are two
+        block = np.ix_(rows, [self._tracks.index(track) for track in missing])
+        gains = np.maximum(
+            log_odds[block],
+            appearance_log_odds[block] + [RELOCATION_LOG_ODDS if track.gone else -np.inf for track in missing],
+        )
+        first_seen = np.array([matches[row][0].first_seen if row in matches else np.inf for row in rows])
+        gains[first_seen[:, None] <= [track.last_seen for track in missing]] = 0  # seen together, so they are two
         for i, j in best_pairs(gains):
             if rows[i] in matches:
-                self._things.remove(matches[rows[i]][0])
+                self._tracks.remove(matches[rows[i]][0])
             matches[rows[i]] = missing[j], gains[i, j]
             missing[j].missed += 1  # it was carried here, which says nothing of its speed
 
-    def _take(self, found: Found, row: int, match: tuple[Thing, float] | None, merged: bool) -> Link:
+    def _update_track(
+        self, measured: Measurements, row: int, match: tuple[TrackState, float] | None, merged: bool
+    ) -> Assignment:
         """Add a segment to its track, or start one."""
         if match:
-            thing, confidence = match[0], 1 / (1 + math.exp(SURE - match[1]))
+            track, confidence = match[0], 1 / (1 + math.exp(HALF_CONFIDENCE_LOG_ODDS - match[1]))
         else:
-            appearance = Appearance(self._settings.tracker_ferns, found.looks, row)
-            thing = Thing(next(self._ids), appearance, found.places[row], found.extents[row], self._seconds)
+            appearance = TrackAppearance(self._settings.tracker_ferns, measured.descriptors, row)
+            track = TrackState(
+                next(self._ids), appearance, measured.positions[row], measured.extents[row], self._seconds
+            )
             confidence = 1.0
-            self._things.append(thing)
-        whole = not (merged or found.partial[row])
-        if whole or not thing.whole_sightings:
-            thing.appearance.learn(found.looks, row)
-            thing.extent += EXTENT_RATE * (found.extents[row] - thing.extent)
-        # The centre of two merged objects is the place of neither.
-        thing.sight(thing.place if merged else found.places[row], found.doubts[row], whole, self._seconds)
-        return Link(thing.id, confidence, merged)
+            self._tracks.append(track)
+        whole = not (merged or measured.partial[row])
+        if whole or not track.whole_sightings:
+            track.appearance.learn(measured.descriptors, row)
+            track.extent += EXTENT_LEARNING_RATE * (measured.extents[row] - track.extent)
+        # The centre of two merged objects is the position of neither.
+        track.correct(
+            track.position if merged else measured.positions[row], measured.position_sigmas[row], whole, self._seconds
+        )
+        return Assignment(track.id, confidence, merged)

@@ -1,6 +1,6 @@
-"""The camera's motion, from the objects themselves: the turn and shift on which most of them agree.
+"""Estimate the camera's motion between frames as the rotation and translation on which most objects agree.
 
-Places are in a level frame, with z along the table's normal, so a motion is a yaw and a shift: (yaw, x, y, z).
+Positions are in a gravity-aligned frame, with z along the table's normal, so a motion is (yaw, x, y, z).
 """
 
 import numpy as np
@@ -8,18 +8,18 @@ import numpy as np
 from mgc_ros.records.scene import Scene
 from mgc_ros.support.jit import helper, kernel
 
-ROOM = 0.5  # metres: how far from a given place an unrelated object typically lies
-TAIL = 3  # the power with which the odds of a place fall off; a Gaussian would not forgive one bad segment
-SEEDS = 10  # the likeliest matches by look, from which motions are proposed
-SHORTEST_BASE = 0.08  # metres between two objects for them to fix a yaw
-TURN_COST, SHIFT_COST = 4.0, 3.0  # log odds against a motion, per radian and per metre
+UNRELATED_DISTANCE_METRES = 0.5  # how far from a given position an unrelated object typically lies
+TAIL_POWER = 3  # odds fall with distance as a power law, since a Gaussian would punish one bad segment too hard
+SEED_MATCHES = 10  # the likeliest matches by appearance, from which motions are proposed
+MIN_BASELINE_METRES = 0.08  # two objects must be this far apart to determine a yaw
+COST_PER_RADIAN, COST_PER_METRE = 4.0, 3.0  # log odds against a motion, per radian and per metre
 
 
-class Level:
-    """The frame that places are kept in: the world if it is known, else the camera's position, levelled."""
+class GravityAlignedFrame:
+    """The frame of track positions: the fixed frame if there is one, else the camera's, rotated so that z is up."""
 
     def __init__(self) -> None:
-        self.pose = np.eye(4)  # optical frame → level frame
+        self.pose = np.eye(4)  # optical frame → this frame
         self.pose[:3, :3] = (1, 0, 0), (0, 0, 1), (0, -1, 0)
         self._camera = self.pose.copy()
 
@@ -39,58 +39,66 @@ class Level:
     def from_optical(self, points: np.ndarray) -> np.ndarray:
         return points @ self.pose[:3, :3].T + self.pose[:3, 3]
 
-    def to_optical(self, places: np.ndarray) -> np.ndarray:
-        return (places - self.pose[:3, 3]) @ self.pose[:3, :3]
+    def to_optical(self, positions: np.ndarray) -> np.ndarray:
+        return (positions - self.pose[:3, 3]) @ self.pose[:3, :3]
 
 
 def camera_motion(
-    known: np.ndarray, found: np.ndarray, variances: np.ndarray, evidence: np.ndarray, reluctance: float
+    known: np.ndarray, measured: np.ndarray, variances: np.ndarray, appearance_log_odds: np.ndarray, motion_cost: float
 ) -> np.ndarray:
-    """The motion that best carries the `known` places onto the `found` ones.
+    """The motion that best carries the `known` positions onto the `measured` ones.
 
-    `variances` and `evidence` (from looks) are (found, known). `reluctance` is the log odds against any motion.
+    `variances` and `appearance_log_odds` are (found, known). `motion_cost` is the log odds against any motion.
     """
-    rows, columns = np.divmod(np.argsort(-evidence, axis=None)[:SEEDS], len(known))
-    return _consensus(known, found, variances, np.exp(evidence), rows, columns, reluctance)
+    rows, columns = np.divmod(np.argsort(-appearance_log_odds, axis=None)[:SEED_MATCHES], len(known))
+    return _consensus(known, measured, variances, np.exp(appearance_log_odds), rows, columns, motion_cost)
 
 
 @kernel()
-def moved(places: np.ndarray, motion: np.ndarray) -> np.ndarray:
+def moved(positions: np.ndarray, motion: np.ndarray) -> np.ndarray:
+    """The positions (n, 3) after a motion (yaw, x, y, z)."""
     cos, sin = np.cos(motion[0]), np.sin(motion[0])
-    result = np.empty_like(places)
-    for i in range(len(places)):
-        result[i, 0] = cos * places[i, 0] - sin * places[i, 1] + motion[1]
-        result[i, 1] = sin * places[i, 0] + cos * places[i, 1] + motion[2]
-        result[i, 2] = places[i, 2] + motion[3]
+    result = np.empty_like(positions)
+    for i in range(len(positions)):
+        result[i, 0] = cos * positions[i, 0] - sin * positions[i, 1] + motion[1]
+        result[i, 1] = sin * positions[i, 0] + cos * positions[i, 1] + motion[2]
+        result[i, 2] = positions[i, 2] + motion[3]
     return result
 
 
 @kernel(fastmath=True)
-def nearness(known: np.ndarray, found: np.ndarray, variances: np.ndarray) -> np.ndarray:
-    """Odds (found, known), from places alone, of the same object against another."""
+def position_odds(known: np.ndarray, measured: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """Odds (found, known), from positions alone, of the same object against another."""
     odds = np.empty_like(variances)
-    for i in range(len(found)):
+    for i in range(len(measured)):
         for j in range(len(known)):
             square = 0.0
             for axis in range(3):
-                square += (found[i, axis] - known[j, axis]) ** 2
-            odds[i, j] = ROOM**2 / (2 * variances[i, j]) / (1 + square / (4 * variances[i, j])) ** TAIL
+                square += (measured[i, axis] - known[j, axis]) ** 2
+            odds[i, j] = (
+                UNRELATED_DISTANCE_METRES**2
+                / (2 * variances[i, j])
+                / (1 + square / (4 * variances[i, j])) ** TAIL_POWER
+            )
     return odds
 
 
 @helper()
-def _fit(known: np.ndarray, found: np.ndarray, matches: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Weighted least squares. Objects that lie too close together to fix a yaw are taken to show a pan."""
+def _fit(known: np.ndarray, measured: np.ndarray, matches: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The motion that fits the matches, by weighted least squares.
+
+    If the objects are too close together to determine a yaw, the camera is assumed to have panned.
+    """
     start, end, total = np.zeros(3), np.zeros(3), weights.sum()
-    for i in range(len(found)):
+    for i in range(len(measured)):
         for axis in range(3):
             start[axis] += weights[i] / total * known[matches[i], axis]
-            end[axis] += weights[i] / total * found[i, axis]
-    pan = SHORTEST_BASE**2 / 16 * total / (np.hypot(start[0], start[1]) * np.hypot(end[0], end[1]) + 1e-9)
+            end[axis] += weights[i] / total * measured[i, axis]
+    pan = MIN_BASELINE_METRES**2 / 16 * total / (np.hypot(start[0], start[1]) * np.hypot(end[0], end[1]) + 1e-9)
     along, across = pan * (start[0] * end[0] + start[1] * end[1]), pan * (start[0] * end[1] - start[1] * end[0])
-    for i in range(len(found)):
+    for i in range(len(measured)):
         x, y = known[matches[i], 0] - start[0], known[matches[i], 1] - start[1]
-        u, v = found[i, 0] - end[0], found[i, 1] - end[1]
+        u, v = measured[i, 0] - end[0], measured[i, 1] - end[1]
         along, across = along + weights[i] * (x * u + y * v), across + weights[i] * (x * v - y * u)
     motion = np.empty(4)
     motion[0] = yaw = np.arctan2(across, along)
@@ -103,15 +111,15 @@ def _fit(known: np.ndarray, found: np.ndarray, matches: np.ndarray, weights: np.
 @kernel()
 def _consensus(
     known: np.ndarray,
-    found: np.ndarray,
+    measured: np.ndarray,
     variances: np.ndarray,
-    look_odds: np.ndarray,
+    appearance_odds: np.ndarray,
     rows: np.ndarray,
     columns: np.ndarray,
-    reluctance: float,
+    motion_cost: float,
 ) -> np.ndarray:
-    """Try no motion, then the motion of each pair of likely matches, then refits to all that agree with the best."""
-    matches, weights = np.zeros(len(found), np.int64), np.zeros(len(found))
+    """The best motion among: none, the fit to each pair of seed matches, and two refits to the best one's inliers."""
+    matches, weights = np.zeros(len(measured), np.int64), np.zeros(len(measured))
     best_matches, best_weights = matches.copy(), weights.copy()
     best, most, pairs = np.zeros(4), -np.inf, len(rows) ** 2
     for trial in range(-1, pairs + 2):
@@ -119,7 +127,7 @@ def _consensus(
         if trial >= pairs:
             if best_weights.sum() == 0:
                 break
-            motion = _fit(known, found, best_matches, best_weights)
+            motion = _fit(known, measured, best_matches, best_weights)
         elif trial >= 0:
             first, second = divmod(trial, len(rows))
             clash = first != second and (rows[first] == rows[second] or columns[first] == columns[second])
@@ -128,15 +136,15 @@ def _consensus(
             weights[:] = 0
             for seed in (first, second):
                 matches[rows[seed]], weights[rows[seed]] = columns[seed], 1
-            motion = _fit(known, found, matches, weights)
+            motion = _fit(known, measured, matches, weights)
         if trial >= 0:
-            cost = reluctance + TURN_COST * abs(motion[0]) + SHIFT_COST * np.hypot(motion[1], motion[2])
-        odds, total = nearness(moved(known, motion), found, variances), -cost
-        for i in range(len(found)):
+            cost = motion_cost + COST_PER_RADIAN * abs(motion[0]) + COST_PER_METRE * np.hypot(motion[1], motion[2])
+        odds, total = position_odds(moved(known, motion), measured, variances), -cost
+        for i in range(len(measured)):
             gain, weights[i] = 1.0, 0.0
             for j in range(len(known)):
-                if odds[i, j] * look_odds[i, j] > gain:
-                    gain, matches[i], weights[i] = odds[i, j] * look_odds[i, j], j, odds[i, j]
+                if odds[i, j] * appearance_odds[i, j] > gain:
+                    gain, matches[i], weights[i] = odds[i, j] * appearance_odds[i, j], j, odds[i, j]
             total += np.log(gain)
         if total > most:
             best, most, best_matches, best_weights = motion, total, matches.copy(), weights.copy()

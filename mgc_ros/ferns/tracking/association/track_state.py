@@ -1,55 +1,68 @@
-"""What is known of one track, whether it is in sight or not."""
+"""The state of one track, seen or not: its position, velocity, uncertainty and age."""
 
 import math
 
 import numpy as np
 
-from mgc_ros.ferns.tracking.association.appearance import Appearance
-from mgc_ros.ferns.tracking.association.ego_motion import ROOM
+from mgc_ros.ferns.tracking.association.appearance import TrackAppearance
+from mgc_ros.ferns.tracking.association.ego_motion import UNRELATED_DISTANCE_METRES
 
-ESTABLISHED = 3  # sightings before a track is waited for; a flicker, or an object in a single still, is not
-SETTLED = 8  # whole sightings, after which a track is no longer tested for being an older one come back
-DRIFT = 0.05  # metres in the first second; it grows with the square root of the time unseen
-COAST = 0.7  # seconds in which an unseen object's speed dies away
+CONFIRMED_SIGHTINGS = 3  # only a confirmed track is kept for long while it is missing
+MATURE_SIGHTINGS = 8  # whole sightings, after which a track is no longer checked for being an older one that returned
+DRIFT_METRES = 0.05  # the uncertainty gained in one second unseen; it grows with the square root of time
+VELOCITY_DECAY_SECONDS = 0.7  # the time constant with which an unseen object is assumed to stop
 
 
-class Thing:
-    """Places are in the level frame, in metres."""
+class TrackState:
+    """One track. Positions are in metres in the gravity-aligned frame, and times are in seconds."""
 
-    def __init__(self, id: int, appearance: Appearance, place: np.ndarray, extent: float, seconds: float) -> None:
+    def __init__(
+        self, id: int, appearance: TrackAppearance, position: np.ndarray, extent: float, seconds: float
+    ) -> None:
         self.id, self.appearance = id, appearance
         self.extent = extent  # the diagonal of its 3-D box
-        self.place = place
-        self.last_whole_place = place
+        self.position = position
+        self.last_whole_position = position
         self.velocity = np.zeros(3)
-        self.doubt = 0.0  # by how much `place` may be off
-        self.born = self.last_seen = seconds
+        self.position_sigma = 0.0  # by how much `position` may be off
+        self.first_seen = self.last_seen = seconds
         self.sightings = self.whole_sightings = 0
         self.missed = 0  # frames since the last sighting
         self.gone = False  # it is not known to have stayed, so it may turn up anywhere
 
     @property
-    def established(self) -> bool:
-        return self.sightings >= ESTABLISHED
+    def confirmed(self) -> bool:
+        return self.sightings >= CONFIRMED_SIGHTINGS
 
     @property
-    def settled(self) -> bool:
-        return self.whole_sightings >= SETTLED
+    def mature(self) -> bool:
+        return self.whole_sightings >= MATURE_SIGHTINGS
 
-    def coast(self, elapsed: float) -> None:
-        fade = math.exp(-elapsed / COAST)
-        step = self.velocity * (COAST * (1 - fade))
-        self.place, self.velocity = self.place + step, self.velocity * fade
-        self.doubt = min(math.sqrt(self.doubt**2 + DRIFT**2 * elapsed) + math.hypot(*step.tolist()) / 2, ROOM / 3)
+    def predict(self, elapsed: float) -> None:
+        fade = math.exp(-elapsed / VELOCITY_DECAY_SECONDS)
+        step = self.velocity * (VELOCITY_DECAY_SECONDS * (1 - fade))
+        self.position, self.velocity = self.position + step, self.velocity * fade
+        self.position_sigma = min(
+            math.sqrt(self.position_sigma**2 + DRIFT_METRES**2 * elapsed) + math.hypot(*step.tolist()) / 2,
+            UNRELATED_DISTANCE_METRES / 3,
+        )
 
-    def sight(self, place: np.ndarray, doubt: float, whole: bool, seconds: float) -> None:
-        """The centre of a part moves as more is covered, so only a whole sighting tells the speed."""
+    def correct(self, position: np.ndarray, position_sigma: float, whole: bool, seconds: float) -> None:
+        """Take in a sighting. A partial segment's centre shifts as it is covered, so it does not update the velocity."""
         if self.missed:
             self.velocity = np.zeros(3)
         elif whole:
-            self.velocity = self.velocity + (place - self.place) / (seconds - self.last_seen + COAST / 4)
+            self.velocity = self.velocity + (position - self.position) / (
+                seconds - self.last_seen + VELOCITY_DECAY_SECONDS / 4
+            )
         if whole:
-            self.last_whole_place = place
-        self.place, self.doubt, self.last_seen, self.missed, self.gone = place, doubt, seconds, 0, False
+            self.last_whole_position = position
+        self.position, self.position_sigma, self.last_seen, self.missed, self.gone = (
+            position,
+            position_sigma,
+            seconds,
+            0,
+            False,
+        )
         self.sightings += 1
         self.whole_sightings += whole

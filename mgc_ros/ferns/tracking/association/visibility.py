@@ -1,4 +1,4 @@
-"""What a scene says of places where objects were expected and no segments were found for them."""
+"""Visibility tests for missing tracks: is the expected position seen to be empty, or inside another segment?"""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from mgc_ros.records.scene import Scene, Segment
 
 
 def vacant(scene: Scene, points: np.ndarray) -> np.ndarray:
-    """Which points (n, 3) of the optical frame are in view, with nothing seen at them or before them."""
+    """Which points (n, 3) of the optical frame are in view, with nothing seen at them or in front of them."""
     empty, ahead = np.zeros(len(points), bool), np.flatnonzero(points[:, 2] > 0)
     pixels = scene.frame.camera.project(points[ahead]) + 0.5
     in_view = ((pixels >= 0) & (pixels < scene.labels.shape[::-1])).all(axis=1)
