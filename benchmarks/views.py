@@ -23,7 +23,7 @@ NEGATIVE_STRIDE = 25
 
 
 @dataclass(frozen=True, eq=False)
-class Turned:
+class TurntableObject:
     """One object's crops, by camera height and then in turning order."""
 
     identity: str
@@ -34,10 +34,12 @@ class Turned:
     negatives: np.ndarray
 
 
-Method = Callable[[Turned, np.ndarray, int], np.ndarray]  # the object, the rows to learn from, K → every row's view
+Method = Callable[
+    [TurntableObject, np.ndarray, int], np.ndarray
+]  # the object, the rows to learn from, K → every row's view
 
 
-def load(folder: Path) -> list[Turned]:
+def load(folder: Path) -> list[TurntableObject]:
     with (folder / "truth.csv").open() as file:
         rows = sorted(csv.DictReader(file), key=lambda row: (row["identity"], row["height"], int(row["step"])))
     describer = Describer(FeatureSettings())
@@ -48,66 +50,66 @@ def load(folder: Path) -> list[Turned]:
     for identity in np.unique(identities):
         own = identities == identity
         negatives = patches[~own][::NEGATIVE_STRIDE]
-        objects.append(Turned(identity, samples[own].tolist(), heights[own], patches[own], signatures[own], negatives))
+        objects.append(
+            TurntableObject(identity, samples[own].tolist(), heights[own], patches[own], signatures[own], negatives)
+        )
     return objects
 
 
 def ferns(method: str) -> Method:
-    def views(thing: Turned, rows: np.ndarray, count: int) -> np.ndarray:
-        return ViewModel.train(thing.patches[rows], thing.negatives, method=method, clusters=count).assign(
-            thing.patches
-        )
+    def views(item: TurntableObject, rows: np.ndarray, count: int) -> np.ndarray:
+        return ViewModel.train(item.patches[rows], item.negatives, method=method, clusters=count).assign(item.patches)
 
     return views
 
 
 def k_means(field: str) -> Method:
-    def views(thing: Turned, rows: np.ndarray, count: int) -> np.ndarray:
-        points = getattr(thing, field).reshape(len(thing.samples), -1).astype(np.float32)
+    def views(item: TurntableObject, rows: np.ndarray, count: int) -> np.ndarray:
+        points = getattr(item, field).reshape(len(item.samples), -1).astype(np.float32)
         return KMeans(count, n_init=10, random_state=0).fit(points[rows]).predict(points)
 
     return views
 
 
-def scored(folder: Path, objects: list[Turned], views: list[np.ndarray], scratch: Path) -> list[float]:
+def scored(folder: Path, objects: list[TurntableObject], views: list[np.ndarray], scratch: Path) -> list[float]:
     rows = [
-        (sample, thing.identity, view)
-        for thing, own in zip(objects, views, strict=True)
-        for sample, view in zip(thing.samples, own, strict=True)
+        (sample, item.identity, view)
+        for item, own in zip(objects, views, strict=True)
+        for sample, view in zip(item.samples, own, strict=True)
     ]
     write_csv(scratch / "views.csv", ("sample", "class", "view"), rows)
     return list(score("views", folder / "truth.csv", scratch / "views.csv").values())
 
 
-def left_out(method: Method, thing: Turned, count: int, stride: int) -> tuple[np.ndarray, np.ndarray]:
+def left_out(method: Method, item: TurntableObject, count: int, stride: int) -> tuple[np.ndarray, np.ndarray]:
     """Learn from one frame in `stride`.
 
     For each frame left out between two that were kept: did it get the view of either, and that of the nearer?
     """
-    rows = np.arange(len(thing.samples))
-    views = method(thing, rows[::stride], count)
+    rows = np.arange(len(item.samples))
+    views = method(item, rows[::stride], count)
     rows = rows[(rows % stride > 0) & (rows < rows[::stride][-1])]
     before = rows - rows % stride
-    same_turn = thing.heights[before] == thing.heights[before + stride]
+    same_turn = item.heights[before] == item.heights[before + stride]
     rows, before = rows[same_turn], before[same_turn]
     after = before + stride
     nearer = np.where(rows - before <= after - rows, before, after)
     return (views[rows] == views[before]) | (views[rows] == views[after]), views[rows] == views[nearer]
 
 
-def compare(folder: Path, objects: list[Turned], scratch: Path) -> None:
+def compare(folder: Path, objects: list[TurntableObject], scratch: Path) -> None:
     methods = {
         "ferns and pLSA": ferns("default"),
         "as published": ferns("published"),
         "k-means on pixels": k_means("patches"),
         "k-means on signatures": k_means("signatures"),
     }
-    chosen = [len(ViewModel.train(thing.patches, thing.negatives).ids) for thing in objects]
+    chosen = [len(ViewModel.train(item.patches, item.negatives).ids) for item in objects]
     rows = []
     for title, counts in {"4": [4] * len(objects), "8": [8] * len(objects), "chosen": chosen}.items():
         pairs = list(zip(objects, counts, strict=True))
         for name, method in methods.items():
-            views = [method(thing, np.arange(len(thing.samples)), count) for thing, count in pairs]
+            views = [method(item, np.arange(len(item.samples)), count) for item, count in pairs]
             halves, thirds = ([left_out(method, *pair, stride) for pair in pairs] for stride in (2, 3))
             agreement = [np.hstack(halves)[0].mean(), *np.hstack(thirds).mean(1)]
             rows.append([title, name, *scored(folder, objects, views, scratch), *agreement])
@@ -115,38 +117,38 @@ def compare(folder: Path, objects: list[Turned], scratch: Path) -> None:
     table(f"View clusters on {folder.name}, with the true classes", header, rows)
 
 
-def grow(folder: Path, objects: list[Turned], scratch: Path) -> None:
+def grow(folder: Path, objects: list[TurntableObject], scratch: Path) -> None:
     """Retrain as a robot would while the object turns, and see what becomes of the frames already labelled."""
     same, refined, views = [], [], []
-    for thing in objects:
+    for item in objects:
         seen = 4
-        model = ViewModel.train(thing.patches[:seen], thing.negatives)
-        while seen < len(thing.patches):
-            old, known, seen = model, thing.patches[:seen], int(GROWTH * seen) + 1
-            model = ViewModel.train(thing.patches[:seen], thing.negatives, previous=old, seed=seen)
+        model = ViewModel.train(item.patches[:seen], item.negatives)
+        while seen < len(item.patches):
+            old, known, seen = model, item.patches[:seen], int(GROWTH * seen) + 1
+            model = ViewModel.train(item.patches[:seen], item.negatives, previous=old, seed=seen)
             same += (model.assign(known) == old.assign(known)).tolist()
             refined += (model.assign(known) >= old.next_id).tolist()
-        views.append(model.assign(thing.patches))
+        views.append(model.assign(item.patches))
     shares = [np.mean(same), np.mean(refined), 1 - np.mean(same) - np.mean(refined)]
     header = ["keep their id", "move to a new id", "move to another old id", "unbroken", "views a turn"]
     table(f"Retraining on {folder.name}", header, [[*shares, *scored(folder, objects, views, scratch)]])
 
 
-def speed(objects: list[Turned]) -> None:
+def speed(objects: list[TurntableObject]) -> None:
     def cpu(job: Callable[[], object], repeats: int) -> float:
         start = time.process_time()
         for _ in range(repeats):
             job()
         return (time.process_time() - start) / repeats
 
-    thing = objects[3]
+    item = objects[3]
     many = np.concatenate([other.patches for other in objects[3:13]])
-    model = ViewModel.train(thing.patches, thing.negatives)
+    model = ViewModel.train(item.patches, item.negatives)
     rows = [
-        [f"train on {len(patches)} patches", 1e3 * cpu(lambda own=patches: ViewModel.train(own, thing.negatives), 10)]
-        for patches in (thing.patches[::4], thing.patches, many)
+        [f"train on {len(patches)} patches", 1e3 * cpu(lambda own=patches: ViewModel.train(own, item.negatives), 10)]
+        for patches in (item.patches[::4], item.patches, many)
     ]
-    rows.append(["assign one patch", 1e3 * cpu(lambda: model.assign(thing.patches[:1], [0]), 2000)])
+    rows.append(["assign one patch", 1e3 * cpu(lambda: model.assign(item.patches[:1], [0]), 2000)])
     table("Speed of view clusters", ["job", "CPU ms"], rows)
 
 

@@ -54,7 +54,7 @@ def resample_square(image: np.ndarray, x: float, y: float, side: float) -> np.nd
 
 
 def margin_patches(crop: Crop, rng: np.random.Generator, count: int) -> np.ndarray:
-    """Up to `count` windows of the crop that show little of the object: uint8 (n, 32, 32, 3). They serve as negatives."""
+    """Up to `count` negatives: windows of the crop that show little of the object, as uint8 (n, 32, 32, 3)."""
     height, width = crop.mask.shape
     tries = 8 * count
     sides = (min(height, width) * rng.uniform(0.15, 0.5, tries)).astype(int)

@@ -30,7 +30,7 @@ def picture(*boxes, background=BACKGROUND, target=TARGET):
 
 
 def blocks(placed, index, camera=(0.0, 0.0), anchored=False):
-    """A scene and its observations, from blocks given as (appearance, x, y) and the camera's position over the table."""
+    """A scene and its observations, of blocks given as (appearance, x, y) and the camera's position over the table."""
     colour, depth = np.full((240, 320, 3), 90, np.uint8), np.full((240, 320), TABLE, np.float32)
     labels, segments = np.zeros((240, 320), np.uint16), []
     for appearance, x, y in placed:

@@ -72,9 +72,9 @@ def test_detect_writes_boxes_views_and_a_video_in_their_colours(learned, tmp_pat
     assert mgc("detect", video, "--model", learned / "card.model", "--out", tmp_path / "out") == 0
     rows = list(csv.DictReader((tmp_path / "out" / "boxes.csv").read_text().splitlines()))
     assert [int(row["frame"]) for row in rows] == list(range(10))
-    video = list(read_video(tmp_path / "out" / "boxes_views.mp4"))
-    assert len(video) == len(shots)
-    for row, (_, (box,)), image in zip(rows, shots, video, strict=False):
+    annotated = list(read_video(tmp_path / "out" / "boxes_views.mp4"))
+    assert len(annotated) == len(shots)
+    for row, (_, (box,)), image in zip(rows, shots, annotated, strict=False):
         x, y, width, height = found = [float(row[key]) for key in ("x", "y", "width", "height")]
         assert fits(found, box)
         edge = image[round(y + height), round(x) : round(x + width), ::-1].mean(0) / 255

@@ -28,14 +28,14 @@ def walk_round(shape, plain=False):
     return np.array([patch_of(Crop(shot.frame.colour, shot.truth == 1)) for shot in shots])
 
 
-def arcs(views):
+def unbroken_runs(views):
     return max((views != np.roll(views, 1)).sum(), 1)
 
 
 def test_each_view_is_one_arc_whatever_the_order():
     patches = walk_round("mug")
     views = ViewModel.train(patches, NONE).assign(patches)
-    assert 3 <= len(set(views)) == arcs(views) <= 10
+    assert 3 <= len(set(views)) == unbroken_runs(views) <= 10
     shuffled = ViewModel.train(np.random.default_rng(0).permutation(patches), NONE)
     assert adjusted_rand_score(views, shuffled.assign(patches)) > 0.9
 
@@ -143,6 +143,6 @@ def test_real_turns_are_less_broken_than_by_k_means(data):
     for name in ("spray/spray_1", "spray/spray_2", "watering_pot/watering_pot_3", "lint_roller/lint_roller_3"):
         paths = sorted((data / "turntable" / name).glob("*_1_*_crop.png"), key=lambda p: int(p.stem.split("_")[-2]))
         patches = np.array([patch_of(read_crop(path)) for path in paths if path.stem.split("_")[-3] == "1"])
-        ours += arcs(ViewModel.train(patches, NONE, clusters=4).assign(patches))
-        theirs += arcs(KMeans(4, n_init=3, random_state=0).fit_predict(patches.reshape(len(patches), -1)))
+        ours += unbroken_runs(ViewModel.train(patches, NONE, clusters=4).assign(patches))
+        theirs += unbroken_runs(KMeans(4, n_init=3, random_state=0).fit_predict(patches.reshape(len(patches), -1)))
     assert ours < 0.85 * theirs

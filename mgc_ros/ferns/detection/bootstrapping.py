@@ -25,7 +25,7 @@ WINDOW_SIDES = (16, 24)  # pixels: for a small object, and for any other
 MIN_WINDOW_PIXELS = 6
 FERN_DEPTH = 8
 FERN_SIDE_PIXELS = 8  # pixels: the side of one fern's square
-CANDIDATES_PER_ROUND = 16  # ferns on offer in each round of boosting
+CANDIDATES_PER_ROUND = 16  # of boosting
 SMOOTHING = 0.5  # more than boosting's default, as most of the 256 leaves see few samples
 POSITIVES = 3000
 # Deviations: x, y, size and proportions as shares; angle in radians.

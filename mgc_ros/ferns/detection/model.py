@@ -91,7 +91,7 @@ class ObjectModel:
 
     @classmethod
     def load(cls, path: Path | str) -> "ObjectModel":
-        """Read the model file at `path`, without running any code from it. A damaged or newer file raises `InputError`."""
+        """Read the model file at `path`. No code in it is run. A damaged or newer file raises `InputError`."""
         with open(path, "rb") as file:
             try:
                 with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:

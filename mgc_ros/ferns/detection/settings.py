@@ -14,7 +14,7 @@ class LearnSettings(TargetSettings):
         384, "Rounds of boosting, which is the ferns in the detector", limits=(MIN_DETECTOR_FERNS, 2048)
     )
     views: int = setting(
-        0, "Number of view clusters; 0 chooses it from how much the object's look varies", limits=(0, 64)
+        0, "Number of view clusters; 0 chooses it from how much the object's appearance varies", limits=(0, 64)
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mgc_ros.ferns.detection.scanning import WINDOW_TO_BOX_RATIO
 from mgc_ros.ferns.tracking.pyramid import Pyramid
-from mgc_ros.ferns.view_clusters.similarity_graph import DARK
+from mgc_ros.ferns.view_clusters.similarity_graph import DARK_OFFSET_GREY_LEVELS
 
 GRID_CELLS = 12  # cells a side: coarse enough that noise and fine grain average out
 FAINT_BRIGHTNESS_SHARE = 0.05  # of the brightness. Bare tables reach 0.03; pale cutlery on a pale table has 0.06
@@ -23,7 +23,10 @@ def is_bare(image: np.ndarray, box: np.ndarray) -> bool:
     steps = np.array([step for step in product((-1, 0, 1), repeat=2) if any(step)])
     beside = np.clip(box[:2] + steps * size, size / 2, image.shape[1::-1] - size / 2)
     surface = sorted(_texture(_cells(pyramid, centre, size)) for centre in beside)[1]  # the others may hold things
-    faint = max(FAINT_BRIGHTNESS_SHARE * (own.mean() + DARK), FAINT_DEVIATION_SHARE * cv2.meanStdDev(image)[1].mean())
+    faint = max(
+        FAINT_BRIGHTNESS_SHARE * (own.mean() + DARK_OFFSET_GREY_LEVELS),
+        FAINT_DEVIATION_SHARE * cv2.meanStdDev(image)[1].mean(),
+    )
     return bool(_texture(own) < min(faint, MIN_TEXTURE_RATIO * (surface + NOISE_GREY_LEVELS)))
 
 

@@ -11,8 +11,8 @@ from mgc_ros.errors import InputError
 from mgc_ros.ferns.detection.model import Detection, ObjectModel, positive_patches
 from mgc_ros.ferns.detection.samples import TrackedSamples, box_in
 from mgc_ros.ferns.tracking.pyramid import Pyramid, grid_for
-from mgc_ros.ferns.view_clusters.model import pictures_of
-from mgc_ros.ferns.view_clusters.similarity_graph import looks_of
+from mgc_ros.ferns.view_clusters.model import half_size
+from mgc_ros.ferns.view_clusters.similarity_graph import edge_features
 from mgc_ros.records.summary import ClassSummary, colour_of
 from mgc_ros.sources.video import opencv_name
 
@@ -23,7 +23,7 @@ CODEC = "mp4v"  # the one MP4 codec that every build of OpenCV can write
 def summary_of(model: ObjectModel, samples: TrackedSamples, name: str) -> ClassSummary:
     """The tracked samples by view cluster, in the order of the video."""
     patches = positive_patches(samples)
-    embedding = embed(looks_of(pictures_of(patches)))
+    embedding = embed(edge_features(half_size(patches)))
     thumbnails = tuple(jpeg_of(crop) for crop in samples.positive_crops)
     return ClassSummary(0, thumbnails, model.views.assign(patches), embedding.layout, embedding.edges, name)
 

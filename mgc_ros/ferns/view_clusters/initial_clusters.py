@@ -1,7 +1,7 @@
-"""Cut the pictures of one object into arcs: stretches that hang together as it turns.
+"""The initial clusters for pLSA: connected parts of the similarity graph, each a continuous range of viewpoints.
 
-Left to itself, EM joins sides that merely look alike, such as the two profiles of a bottle. Started from arcs, it
-gives topics that are each one side. The order of the pictures is not used.
+From a random start, EM joins sides that merely look alike, such as the two profiles of a bottle. From these clusters it
+gives one topic for each side. The order of the images is not used.
 """
 
 from dataclasses import dataclass
@@ -9,14 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from mgc_ros.clustering.labels import components
-from mgc_ros.ferns.view_clusters.similarity_graph import LookGraph, looks_of
+from mgc_ros.ferns.view_clusters.similarity_graph import SimilarityGraph, edge_features
 from mgc_ros.records.tracks import UNKNOWN
 
-LEAST_CONTRAST = 0.07  # a plain ball under a moving light reaches 0.03, a can with a little print 0.12
-PATIENCE = 5  # pictures: with this many the least contrast is doubled, lest the first few degrees fill with views
-VIEW_SHARE = 0.5  # of the whole object's spread, which one view may keep: about four views to a turn
-MERGE_SHARE = 0.7  # of the contrast that splits; lower, so that a borderline view does not come and go
-MOST_VIEWS = 16
+MIN_CONTRAST = 0.07  # a plain ball under a moving light reaches 0.03, a can with a little print 0.12
+# The contrast needed rises for few images (double at this many), or a slight turn would make many views.
+SMALL_SET_IMAGES = 5
+SPLIT_SHARE = 0.5  # a cluster splits if its contrast exceeds this share of the object's spread: about four views a turn
+# Clusters merge below this share of the splitting contrast, so that a borderline one does not come and go.
+MERGE_SHARE = 0.7
+MAX_VIEW_CLUSTERS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,73 +26,78 @@ class EarlierViews:
     """What the class's previous model knew."""
 
     ids: np.ndarray
-    keys: np.ndarray  # each view's key picture
-    labels: np.ndarray  # the view id that it gives each of today's pictures
+    keys: np.ndarray  # each view's key image
+    labels: np.ndarray  # the view id that it gives each of the present images
 
 
 @dataclass(frozen=True, eq=False)
-class Arc:
-    members: np.ndarray  # indices of pictures
+class InitialCluster:
+    members: np.ndarray  # indices of images
     id: int = UNKNOWN  # of the view that it was in the previous model
-    key: int = UNKNOWN  # the picture nearest to that view's key picture: the id goes where it goes
+    key: int = UNKNOWN  # the image nearest to that view's key image: after a split, the half that holds it keeps the id
 
 
-def find_arcs(graph: LookGraph, earlier: EarlierViews | None, count: int) -> list[Arc]:
-    """`count` arcs, or as many as the object has sides if that is 0. The earlier arcs change only where they must."""
-    everything = np.arange(len(graph.gaps))
-    least = LEAST_CONTRAST * (1 + PATIENCE / len(everything))
-    limit = max(least, VIEW_SHARE * (graph.spread(everything) - graph.noise.mean()))
-    arcs = carry_over(graph, earlier) if earlier else [Arc(everything)]
-    return split(graph, merge(graph, arcs, count, MERGE_SHARE * limit), count, limit)
+def initial_clusters(graph: SimilarityGraph, earlier: EarlierViews | None, count: int) -> list[InitialCluster]:
+    """`count` clusters, or one for each side if it is 0. Earlier clusters change only where they must."""
+    everything = np.arange(len(graph.marking_distances))
+    least = MIN_CONTRAST * (1 + SMALL_SET_IMAGES / len(everything))
+    limit = max(least, SPLIT_SHARE * (graph.spread(everything) - graph.noise.mean()))
+    clusters = carry_over(graph, earlier) if earlier else [InitialCluster(everything)]
+    return split(graph, merge(graph, clusters, count, MERGE_SHARE * limit), count, limit)
 
 
-def carry_over(graph: LookGraph, earlier: EarlierViews) -> list[Arc]:
-    """The arcs of an earlier model.
+def carry_over(graph: SimilarityGraph, earlier: EarlierViews) -> list[InitialCluster]:
+    """The clusters of the previous model, on the present images.
 
-    What it said of a side that it had never seen is a guess. So a view keeps only the pictures that hang together
-    with its key, and the others join the nearest along the graph. A view with no picture left is dropped.
+    Its labels for a side that it never saw are guesses. So a cluster keeps only the images that are connected to its
+    key image, and the others join the nearest cluster along the graph. A cluster with no images is dropped.
     """
     labels = earlier.labels
-    pieces = components(len(labels), *np.nonzero(graph.links & (labels[:, None] == labels)))
+    component = components(len(labels), *np.nonzero(graph.adjacency & (labels[:, None] == labels)))
     kept = {}
-    for view, look in zip(earlier.ids.tolist(), looks_of(earlier.keys), strict=True):
+    for view, key_features in zip(earlier.ids.tolist(), edge_features(earlier.keys), strict=True):
         if len(own := np.flatnonzero(labels == view)):
-            kept[view] = int(own[np.square(graph.looks[own] - look).sum(1).argmin()])
-    owner = np.argmin([graph.paths[pieces == pieces[key]].min(0) for key in kept.values()], axis=0)
-    return [Arc(np.flatnonzero(owner == place), view, key) for place, (view, key) in enumerate(kept.items())]
+            kept[view] = int(own[np.square(graph.features[own] - key_features).sum(1).argmin()])
+    owner = np.argmin([graph.geodesics[component == component[key]].min(0) for key in kept.values()], axis=0)
+    return [InitialCluster(np.flatnonzero(owner == index), view, key) for index, (view, key) in enumerate(kept.items())]
 
 
-def merge(graph: LookGraph, arcs: list[Arc], count: int, limit: float) -> list[Arc]:
-    """Join neighbouring arcs that no longer differ; or, given a count, those that differ least. The older id stays."""
-    arcs = list(arcs)
-    while len(arcs) > max(count, 1):
-        owner = np.empty(len(graph.gaps), int)
-        for place, arc in enumerate(arcs):
-            owner[arc.members] = place
-        ends = np.sort(owner[np.argwhere(graph.links)], axis=1).tolist()
+def merge(graph: SimilarityGraph, clusters: list[InitialCluster], count: int, limit: float) -> list[InitialCluster]:
+    """Merge adjacent clusters that no longer differ or, given a count, those that differ least. The older id stays."""
+    clusters = list(clusters)
+    while len(clusters) > max(count, 1):
+        owner = np.empty(len(graph.marking_distances), int)
+        for index, cluster in enumerate(clusters):
+            owner[cluster.members] = index
+        ends = np.sort(owner[np.argwhere(graph.adjacency)], axis=1).tolist()
         touching = {(older, newer) for older, newer in ends if older != newer}
-        least, older, newer = min((graph.contrast(arcs[i].members, arcs[j].members), i, j) for i, j in touching)
+        least, older, newer = min((graph.contrast(clusters[i].members, clusters[j].members), i, j) for i, j in touching)
         if not count and least >= limit:
             break
-        arcs[older] = Arc(np.r_[arcs[older].members, arcs.pop(newer).members], arcs[older].id, arcs[older].key)
-    return arcs
+        clusters[older] = InitialCluster(
+            np.r_[clusters[older].members, clusters.pop(newer).members], clusters[older].id, clusters[older].key
+        )
+    return clusters
 
 
-def split(graph: LookGraph, arcs: list[Arc], count: int, limit: float) -> list[Arc]:
-    """Halve arcs, the longest first, while their halves differ; or, given a count, until there are that many."""
+def split(graph: SimilarityGraph, clusters: list[InitialCluster], count: int, limit: float) -> list[InitialCluster]:
+    """Bisect clusters, the most extended first, while their halves differ or, given a count, until it is reached."""
 
-    def proposal(arc: Arc) -> tuple[float, list[Arc]]:
-        if len(arc.members) < (2 if count else 2 * graph.fewest):
+    def proposal(cluster: InitialCluster) -> tuple[float, list[InitialCluster]]:
+        if len(cluster.members) < (2 if count else 2 * graph.min_cluster_size):
             return -1.0, []
-        cost, *halves = graph.halve(arc.members)
-        sizeable = min(map(len, halves)) >= graph.fewest
+        cost, *halves = graph.bisect(cluster.members)
+        sizeable = min(map(len, halves)) >= graph.min_cluster_size
         if not count and not (sizeable and graph.contrast(*halves) >= limit):
             return -1.0, []
-        return cost * sizeable, [Arc(half, arc.id, arc.key) if arc.key in half else Arc(half) for half in halves]
+        return cost * sizeable, [
+            InitialCluster(half, cluster.id, cluster.key) if cluster.key in half else InitialCluster(half)
+            for half in halves
+        ]
 
-    proposals = {arc: proposal(arc) for arc in arcs}
-    while len(proposals) < (count or MOST_VIEWS):
-        longest = max(proposals, key=lambda arc: proposals[arc][0])
+    proposals = {cluster: proposal(cluster) for cluster in clusters}
+    while len(proposals) < (count or MAX_VIEW_CLUSTERS):
+        longest = max(proposals, key=lambda cluster: proposals[cluster][0])
         if not proposals[longest][1]:
             break
         proposals.update({half: proposal(half) for half in proposals.pop(longest)[1]})

@@ -11,14 +11,14 @@ from mgc_ros.ferns.leaves import leaves_of, reads_within
 from mgc_ros.ferns.patch import PATCH_SIZE
 from mgc_ros.ferns.view_clusters import plsa
 from mgc_ros.ferns.view_clusters.initial_clusters import EarlierViews
-from mgc_ros.ferns.view_clusters.training import fern_input, learn_as_published, learn_from_arcs
+from mgc_ros.ferns.view_clusters.training import fern_input, learn_as_published, learn_from_initial_clusters
 from mgc_ros.records.tracks import UNKNOWN
 
-SIDE = PATCH_SIZE // 2
-PICTURE = (SIDE, SIDE, 3)
-MOST_PATCHES = 300  # the graph's cost grows with the cube
+IMAGE_SIDE_PIXELS = PATCH_SIZE // 2
+IMAGE_SHAPE = (IMAGE_SIDE_PIXELS, IMAGE_SIDE_PIXELS, 3)
+MAX_PATCHES = 300  # the graph's cost grows with the cube of their number
 MAX_NEGATIVES = 100
-HOLD = 0.4  # a held view is given up when another has this much more of the mixture
+HYSTERESIS = 0.4  # a track changes its view only when another has this much more of the mixture
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class ViewModel:
     ferns: np.ndarray  # (ferns, features, 3) int32
     topics: np.ndarray  # (ferns, leaves, views) float32
     ids: np.ndarray  # (views,) int64, rising
-    keys: np.ndarray  # (views, 16, 16, 3) uint8: the picture that each id has stood for since it was given out
+    keys: np.ndarray  # (views, 16, 16, 3) uint8: the image that each id has stood for since it was given out
     next_id: int
 
     @classmethod
@@ -49,41 +49,41 @@ class ViewModel:
         """
         if not len(patches):
             raise InputError("view clusters need at least one patch")
-        patches = thinned(patches, MOST_PATCHES)
-        pictures, background = pictures_of(patches), pictures_of(thinned(negatives, MAX_NEGATIVES))
+        patches = subsampled(patches, MAX_PATCHES)
+        images, background = half_size(patches), half_size(subsampled(negatives, MAX_NEGATIVES))
         earlier = EarlierViews(previous.ids, previous.keys, previous.assign(patches)) if previous else None
-        learn = learn_as_published if method == "published" else learn_from_arcs
-        sides = learn(pictures, background, earlier, clusters, np.random.default_rng(seed))
+        learn = learn_as_published if method == "published" else learn_from_initial_clusters
+        trained = learn(images, background, earlier, clusters, np.random.default_rng(seed))
 
-        ids, keys, fresh = sides.ids.copy(), pictures[sides.centres], sides.ids == UNKNOWN
+        ids, keys, fresh = trained.ids.copy(), images[trained.medoids], trained.ids == UNKNOWN
         next_id = previous.next_id if previous else 0
         ids[fresh] = next_id + np.arange(fresh.sum())
         if previous:
             keys[~fresh] = previous.keys[np.searchsorted(previous.ids, ids[~fresh])]
         order = np.argsort(ids)
         # Rounded as they will be stored, so that a model answers the same after a restart.
-        topics = sides.topics[..., order].astype(np.float16).astype(np.float32, order="C")
-        return cls(sides.ferns, topics, ids[order], keys[order], next_id + int(fresh.sum()))
+        topics = trained.topics[..., order].astype(np.float16).astype(np.float32, order="C")
+        return cls(trained.ferns, topics, ids[order], keys[order], next_id + int(fresh.sum()))
 
     def mixtures(self, patches: np.ndarray) -> np.ndarray:
         """(patches, views): the share of each view in each patch, folded in with the topics fixed."""
-        return plsa.fold_in(leaves_of(fern_input(pictures_of(patches)), self.ferns), self.topics)
+        return plsa.fold_in(leaves_of(fern_input(half_size(patches)), self.ferns), self.topics)
 
     def assign(self, patches: np.ndarray, held: Sequence[int] | np.ndarray | None = None) -> np.ndarray:
         """Each patch's view id. `held` gives each one's last id, or -1: it stays until another is clearly better."""
         mixtures = self.mixtures(patches)
         if held is not None:
-            mixtures += HOLD * (np.asarray(held)[:, None] == self.ids)
+            mixtures += HYSTERESIS * (np.asarray(held)[:, None] == self.ids)
         return self.ids[mixtures.argmax(1)]
 
     def follow(self, patches: np.ndarray) -> np.ndarray:
         """The view ids of one track's patches in time order, each held as `assign` holds it."""
-        places: list[int] = []
+        indices: list[int] = []
         for mixture in self.mixtures(patches):
-            if places:
-                mixture[places[-1]] += HOLD
-            places.append(mixture.argmax())
-        return self.ids[places]
+            if indices:
+                mixture[indices[-1]] += HYSTERESIS
+            indices.append(mixture.argmax())
+        return self.ids[indices]
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         return {**vars(self), "topics": self.topics.astype(np.float16), "next_id": np.array(self.next_id)}
@@ -98,24 +98,26 @@ class ViewModel:
         except (KeyError, ValueError) as error:
             raise InputError(f"the view model is damaged: {error}") from error
         if not (
-            reads_within(ferns, SIDE * SIDE * 3)
+            reads_within(ferns, IMAGE_SIDE_PIXELS * IMAGE_SIDE_PIXELS * 3)
             and ids.shape == (ids.size,) != (0,)
             and topics.shape == (len(ferns), 2 ** ferns.shape[1], ids.size)
-            and keys.shape == (ids.size, *PICTURE)
+            and keys.shape == (ids.size, *IMAGE_SHAPE)
         ):
             raise InputError("the view model is damaged: its arrays do not fit together")
         return cls(ferns, topics, ids, keys, next_id)
 
 
-def pictures_of(patches: np.ndarray) -> np.ndarray:
+def half_size(patches: np.ndarray) -> np.ndarray:
     """Patches at half size, which is steadier and loses nothing that tells one side from another."""
     if not len(patches):
-        return np.empty((0, *PICTURE), np.uint8)
+        return np.empty((0, *IMAGE_SHAPE), np.uint8)
     column = np.asarray(patches, np.uint8).reshape(-1, PATCH_SIZE, 3)
-    return cv2.resize(column, (SIDE, len(column) // 2), interpolation=cv2.INTER_AREA).reshape(-1, *PICTURE)
+    return cv2.resize(column, (IMAGE_SIDE_PIXELS, len(column) // 2), interpolation=cv2.INTER_AREA).reshape(
+        -1, *IMAGE_SHAPE
+    )
 
 
-def thinned(patches: np.ndarray, most: int) -> np.ndarray:
+def subsampled(patches: np.ndarray, most: int) -> np.ndarray:
     return np.asarray(patches)[np.linspace(0, len(patches) - 1, min(len(patches), most)).astype(int)]
 
 
@@ -123,4 +125,4 @@ def warm_up() -> None:
     """Compile the kernels that assign views, or load them from the cache."""
     blank = np.zeros((1, PATCH_SIZE, PATCH_SIZE, 3), np.uint8)
     ferns, topics = np.zeros((1, 1, 3), np.int32), np.ones((1, 2, 1), np.float32)
-    ViewModel(ferns, topics, np.zeros(1, np.int64), pictures_of(blank), 1).assign(blank)
+    ViewModel(ferns, topics, np.zeros(1, np.int64), half_size(blank), 1).assign(blank)

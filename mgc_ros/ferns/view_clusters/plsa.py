@@ -9,16 +9,16 @@ import numpy as np
 
 from mgc_ros.support.jit import kernel
 
-PRIOR = 0.5  # samples' worth, spread over a fern's leaves, so that a leaf never seen is not impossible
-STEPS = 25
-FOLDING_STEPS = 4
-STARTS = 4  # EM has local optima
+PRIOR_SAMPLES = 0.5  # a pseudo-count spread over a fern's leaves, so that a leaf never seen is not impossible
+EM_STEPS = 25
+FOLD_IN_STEPS = 4
+EM_RESTARTS = 4  # EM has local optima
 
 
 def fit(leaves: np.ndarray, leaf_count: int, count: int, rng: np.random.Generator) -> np.ndarray:
     """`count` topics: the likeliest outcome of EM from several starts."""
-    starts = (nearest_seed(leaves, count, rng) for _ in range(STARTS))
-    outcomes = [refine(leaves, leaf_count, leaning_to(start, count), STEPS) for start in starts]
+    starts = (nearest_seed(leaves, count, rng) for _ in range(EM_RESTARTS))
+    outcomes = [refine(leaves, leaf_count, initial_mixtures(start, count), EM_STEPS) for start in starts]
     return max(outcomes, key=lambda outcome: log_likelihood(leaves, *outcome))[0]
 
 
@@ -32,7 +32,7 @@ def nearest_seed(leaves: np.ndarray, count: int, rng: np.random.Generator) -> np
     return np.argmin(distances, axis=0)
 
 
-def leaning_to(labels: np.ndarray, count: int) -> np.ndarray:
+def initial_mixtures(labels: np.ndarray, count: int) -> np.ndarray:
     """Mixtures that favour one topic each. None is zero, as EM could never raise it."""
     return (0.99 * np.eye(count)[labels] + 0.01 / count).astype(np.float32)
 
@@ -42,8 +42,8 @@ def refine(leaves: np.ndarray, leaf_count: int, mixtures: np.ndarray, steps: int
     topics = np.ones((leaves.shape[1], leaf_count, mixtures.shape[1]), np.float32)
     mixtures = mixtures.copy()
     for _ in range(steps):
-        counts = np.full_like(topics, PRIOR / leaf_count)
-        share_out(leaves, topics, mixtures, counts)
+        counts = np.full_like(topics, PRIOR_SAMPLES / leaf_count)
+        em_step(leaves, topics, mixtures, counts)
         topics = counts / counts.sum(1, keepdims=True)
     return topics, mixtures
 
@@ -51,8 +51,8 @@ def refine(leaves: np.ndarray, leaf_count: int, mixtures: np.ndarray, steps: int
 def fold_in(leaves: np.ndarray, topics: np.ndarray) -> np.ndarray:
     """The mixtures of new samples: EM with the topics fixed."""
     mixtures = np.full((len(leaves), topics.shape[2]), 1 / topics.shape[2], np.float32)
-    for _ in range(FOLDING_STEPS):
-        share_out(leaves, topics, mixtures, topics[:0])
+    for _ in range(FOLD_IN_STEPS):
+        em_step(leaves, topics, mixtures, topics[:0])
     return mixtures
 
 
@@ -62,7 +62,7 @@ def log_likelihood(leaves: np.ndarray, topics: np.ndarray, mixtures: np.ndarray)
 
 
 @kernel(fastmath=True)
-def share_out(leaves: np.ndarray, topics: np.ndarray, mixtures: np.ndarray, counts: np.ndarray) -> None:
+def em_step(leaves: np.ndarray, topics: np.ndarray, mixtures: np.ndarray, counts: np.ndarray) -> None:
     """Share each word among the topics. Updates `mixtures`, and adds the shares to `counts` unless that is empty."""
     ferns, _, topic_count = topics.shape
     totals = np.empty(topic_count, np.float32)

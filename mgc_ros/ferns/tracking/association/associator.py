@@ -64,10 +64,8 @@ class Associator:
 
     def __init__(self, settings: TrackerSettings, ids: Iterator[int]) -> None:
         self._settings, self._ids = settings, ids
-        self._appearance_model, self._map_frame = (
-            AppearanceModel(settings.tracker_ferns, settings.seed),
-            GravityAlignedFrame(),
-        )
+        self._appearance_model = AppearanceModel(settings.tracker_ferns, settings.seed)
+        self._map_frame = GravityAlignedFrame()
         self._tracks: list[TrackState] = []
         self._seconds = 0.0
 
@@ -150,9 +148,8 @@ class Associator:
         # An unconfirmed track cannot continue on position alone, against its appearance.
         gains[(appearance_log_odds < 0) & ~measured.partial[:, None] & [not track.confirmed for track in tracks]] = 0
         pairs = best_pairs(gains)
-        if sum(log_odds[pair] for pair in pairs) < SCENE_CUT_LOG_ODDS * min(
-            sum(not track.missed for track in tracks), len(log_odds)
-        ):
+        expected_matches = min(sum(not track.missed for track in tracks), len(log_odds))
+        if sum(log_odds[pair] for pair in pairs) < SCENE_CUT_LOG_ODDS * expected_matches:
             pairs = [(row, column) for row, column in pairs if tracks[column].confirmed]
             for track in tracks:
                 track.missed += 0 if track.confirmed else UNCONFIRMED_MISSED_FRAMES

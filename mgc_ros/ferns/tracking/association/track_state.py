@@ -48,7 +48,7 @@ class TrackState:
         )
 
     def correct(self, position: np.ndarray, position_sigma: float, whole: bool, seconds: float) -> None:
-        """Take in a sighting. A partial segment's centre shifts as it is covered, so it does not update the velocity."""
+        """Record a sighting. Only a whole one updates the velocity, since occlusion shifts a segment's centre."""
         if self.missed:
             self.velocity = np.zeros(3)
         elif whole:

@@ -127,7 +127,7 @@ class CorrelationFilter:
 
 
 def _subpixel_peak(product: np.ndarray, column: int, row: int) -> tuple[float, np.ndarray]:
-    """The height and the position of the peak near a cell. Between cells, a response is the sum of its Fourier series."""
+    """The height and position of the peak near a cell, by Fourier interpolation of the response."""
     xs, ys = ((cell + WINDOW_CELLS // 2) % WINDOW_CELLS - WINDOW_CELLS // 2 + SUBCELL_OFFSETS for cell in (column, row))
     fine = (
         _phasors(ys[:, None] * Y_FREQUENCIES.T)
