@@ -39,7 +39,7 @@ def patch_of(crop: Crop) -> np.ndarray:
 
 
 def sketch_of(patch: np.ndarray) -> np.ndarray:
-    """The patch's thumbnail: a flat 8×8×3 copy, so coarse that noise and a ragged outline average out."""
+    """The patch's sketch: a flat 8×8×3 copy, so coarse that noise and a ragged outline average out."""
     return cv2.resize(patch, (SKETCH_SIDE, SKETCH_SIDE), interpolation=cv2.INTER_AREA).ravel()
 
 

@@ -128,11 +128,11 @@ def test_one_frame_is_enough_and_a_seed_repeats(tmp_path):
 
 
 def test_a_long_video_is_thinned_evenly_and_doubtful_frames_are_left_out(monkeypatch):
-    monkeypatch.setattr(sampling, "MOST_PORTRAITS", 20)
+    monkeypatch.setattr(sampling, "MAX_POSITIVE_CROPS", 20)
     image = scene()[0]
     samples = sampling.collect((image, Sighting((5, 5, 10 + i / 10, 30), 0.2 if i % 2 else 1.0)) for i in range(1000))
     assert (samples.frames, samples.tracked) == (1000, 500)
-    assert 10 <= len(samples.positive_crops) <= 20 and len(samples.scenes) <= sampling.MAX_NEGATIVE_FRAMES
+    assert 10 <= len(samples.positive_crops) <= 20 and len(samples.negative_frames) <= sampling.MAX_NEGATIVE_FRAMES
     assert np.ptp(np.diff(samples.sizes[:, 0])) < 1e-6 and samples.sizes[-1, 0] > 100
 
 

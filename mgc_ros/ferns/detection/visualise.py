@@ -16,7 +16,7 @@ from mgc_ros.ferns.view_clusters.similarity_graph import edge_features
 from mgc_ros.records.summary import ClassSummary, colour_of
 from mgc_ros.sources.video import opencv_name
 
-JPEG_AREA_PIXELS = 72**2
+THUMBNAIL_AREA_PIXELS = 72**2
 CODEC = "mp4v"  # the one MP4 codec that every build of OpenCV can write
 
 
@@ -24,13 +24,13 @@ def summary_of(model: ObjectModel, samples: TrackedSamples, name: str) -> ClassS
     """The tracked samples by view cluster, in the order of the video."""
     patches = positive_patches(samples)
     embedding = embed(edge_features(half_size(patches)))
-    thumbnails = tuple(jpeg_of(crop) for crop in samples.positive_crops)
+    thumbnails = tuple(thumbnail_of(crop) for crop in samples.positive_crops)
     return ClassSummary(0, thumbnails, model.views.assign(patches), embedding.layout, embedding.edges, name)
 
 
-def jpeg_of(crop: np.ndarray) -> bytes:
+def thumbnail_of(crop: np.ndarray) -> bytes:
     box = box_in(crop)
-    return cv2.imencode(".jpg", Pyramid(crop).sample(box, grid_for(box, JPEG_AREA_PIXELS, 8)))[1].tobytes()
+    return cv2.imencode(".jpg", Pyramid(crop).sample(box, grid_for(box, THUMBNAIL_AREA_PIXELS, 8)))[1].tobytes()
 
 
 def drawn(image: np.ndarray, detections: Sequence[Detection]) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 from mgc_ros.ferns.patch import SKETCH_SIZE, sketch_of
 from mgc_ros.records.scene import Crop
 
-MAX_KEYFRAMES = 32  # thumbnails remembered, so that an object that rocks between a few poses sends each once
+MAX_KEYFRAMES = 32  # sketchs remembered, so that an object that rocks between a few poses sends each once
 FIRST_REPEAT_SECONDS, MAX_REPEAT_SECONDS = 0.25, 5.0
 
 
@@ -21,10 +21,10 @@ class KeyframeSelector:
         self._last, self._wait = -np.inf, FIRST_REPEAT_SECONDS
 
     def passes(self, patch: np.ndarray, seconds: float) -> bool:
-        thumbnail = sketch_of(patch)
-        differences = self._sent - thumbnail
+        sketch = sketch_of(patch)
+        differences = self._sent - sketch
         if (np.einsum("ij,ij->i", differences, differences) > self._min_squared_distance).all():
-            self._sent = np.concatenate([thumbnail[None], self._sent[: MAX_KEYFRAMES - 1]])
+            self._sent = np.concatenate([sketch[None], self._sent[: MAX_KEYFRAMES - 1]])
         elif seconds - self._last >= self._wait:
             self._wait = min(2 * self._wait, MAX_REPEAT_SECONDS)
         else:
