@@ -29,7 +29,7 @@ sys.path.append(str(Path(__file__).parents[1] / "test" / "helpers"))
 import literal_thesis
 import shapes
 
-LAST_SHARES = (0.004, 0.008, 0.015, 0.03, 0.045)  # around those that may be placed and never regrown
+LAST_SHARES = (0.004, 0.008, 0.015, 0.03, 0.045)  # fed one at a time; they span the shares that trigger reclustering
 THESIS_VIEWS = 7019
 UNSEEN_SEEDS = range(100, 103)  # used for no tuning
 Labelled = tuple[str, np.ndarray, np.ndarray, float | None]  # name, points, truth, reach
@@ -45,7 +45,7 @@ def describe(crops: list[Crop], method: str) -> np.ndarray:
     return np.array([describer.signature(crop) for crop in crops])
 
 
-def tables() -> Iterator[Labelled]:
+def point_sets() -> Iterator[Labelled]:
     for file in [DATA / "coil20" / "pixels.npy", *sorted(DATA.glob("manifolds/*/points_100d.npy"))]:
         yield file.parent.name, np.load(file).astype(np.float32), np.array([*identities(file.parent).values()]), None
 
@@ -195,7 +195,7 @@ def main() -> None:
             (name, signatures, np.array([truth[sample] for sample in found]), Describer(FeatureSettings()).reach)
         )
         crops += found.values()
-    sets += tables()
+    sets += point_sets()
     accuracy(sets)
     generated()
     online(sets[:4])

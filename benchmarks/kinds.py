@@ -1,4 +1,4 @@
-"""Kinds, and what the learned embedding does for kinds and classes beside the usual clusterers on that embedding."""
+"""Measure kinds and classes with and without the learned embedding, against standard clusterers on that embedding."""
 
 from dataclasses import replace
 from importlib.util import find_spec
@@ -15,7 +15,7 @@ from mgc_ros.features.settings import FeatureSettings
 
 MODEL = "facebook/dinov2-small"
 SETTINGS = ClusteringSettings()
-NO_COMMON_LOOK = "ornament"
+MIXED_CATEGORY = "ornament"  # its objects have no shape in common
 
 
 def peers(data: LabelledSet) -> dict[str, np.ndarray]:
@@ -32,7 +32,7 @@ def measure(sets: dict[str, LabelledSet]) -> None:
         variants = {"Signature": replace(full, embeddings=None)}
         if full.embeddings is not None:
             variants["Signature and embedding"] = full
-        scored = full.categories != NO_COMMON_LOOK
+        scored = full.categories != MIXED_CATEGORY
         for variant, data in variants.items():
             found = grow(data.vectors, SETTINGS)
             classes.append([name, variant, *agreement(data.identities, found)])

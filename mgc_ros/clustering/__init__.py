@@ -1,1 +1,1 @@
-"""CEMD, neighbour search and manifold growing."""
+"""Manifold growing, with the neighbour search and distances it needs; group classes into kinds."""

@@ -13,8 +13,8 @@ from mgc_ros.clustering.manifolds import Manifolds
 from mgc_ros.clustering.settings import DISTANCES, SIGNED_DISTANCES, ClusteringSettings
 from mgc_ros.errors import InputError
 
-AS_IN_SETTINGS = ("method", "branching", "k_min", "k_max", "k_patch", "alpha")
-SEEDS = 2**31
+SHARED_WITH_SETTINGS = ("method", "branching", "k_min", "k_max", "k_patch", "alpha")
+SEED_COUNT = 2**31
 
 _validate = getattr(validation, "validate_data", None) or BaseEstimator._validate_data  # moved in scikit-learn 1.6
 
@@ -26,7 +26,7 @@ class ManifoldGrowing(ClusterMixin, BaseEstimator):
         method: "default", or "published" for the thesis's Algorithm 2.
         metric: what ranks neighbours: "euclidean", "l1", "cemd", "cemd-exact" or "precomputed".
         branching: "dynamic"; "static", which links each point to its `k_min` nearest and no others; or "dimension",
-            which takes the published `k_min` from the local dimension. The default method does so of itself.
+            which takes the published `k_min` from the local dimension. The default method always adapts to it.
         k_min: branches from each point, in published or static growth.
         k_max: neighbours that a point may grow into.
         k_patch, alpha: size of the tangent patch, and weight of distance against embedding error, in published growth.
@@ -63,9 +63,11 @@ class ManifoldGrowing(ClusterMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: None = None, tracks: ArrayLike | None = None) -> "ManifoldGrowing":
-        """Cluster the rows of `X`.
+        """Cluster the samples, and return self. `y` is ignored.
 
-        `tracks` gives each row an integer, or -1. Rows of one track are likelier to be one class. It needs `reach`.
+        Parameters:
+            X: (samples, features) finite numbers, or with the "precomputed" metric (samples, samples) distances.
+            tracks: (samples,) integers, -1 for none. Samples of one track are likelier to be one class. Needs `reach`.
         """
         settings = self._settings()
         self._manifolds = Manifolds(self._points(X, first=True), settings, self.reach, tracks)
@@ -73,10 +75,10 @@ class ManifoldGrowing(ClusterMixin, BaseEstimator):
 
     @available_if(lambda self: self.metric != "precomputed")
     def partial_fit(self, X: ArrayLike, y: None = None, tracks: ArrayLike | None = None) -> "ManifoldGrowing":
-        """Add rows without reclustering: each extends the nearest manifold, or starts one.
+        """Add samples, given as for `fit`, and return self. They are labelled when the labels are next used.
 
-        The next use of the labels regrows the manifolds, to what `fit` would give, once 1% to 5% of the samples are
-        new: the sooner, the more of them lie between manifolds or outside all.
+        Usually each one just extends the nearest manifold, or starts a new one. Once 1% to 5% of all samples have been
+        added that way, everything is reclustered, with the result that `fit` would give.
         """
         if not hasattr(self, "_manifolds"):
             return self.fit(X, tracks=tracks)
@@ -88,15 +90,22 @@ class ManifoldGrowing(ClusterMixin, BaseEstimator):
         return self._fitted().labels
 
     def predict(self, X: ArrayLike) -> np.ndarray:
-        """The class of each row's nearest sample."""
+        """The (n,) classes of the samples nearest to the rows of `X`, which is (n, features).
+
+        With the "precomputed" metric, `X` holds (n, samples) distances.
+        """
         return self._fitted().nearest_labels(self._points(X))
 
     def second_labels(self) -> np.ndarray:
-        """For each sample at a crossing, the other manifold that it belongs to; -1 for the rest."""
+        """(samples,) integers: for a sample at a crossing, the other class that it belongs to; -1 for the rest."""
         return self._fitted().second_labels()
 
     def embedding(self, dimensions: int = 2) -> tuple[np.ndarray, np.ndarray]:
-        """Each sample's place in its manifold's turning order, and its position in the geodesic embedding."""
+        """Lay out each class separately.
+
+        Returns each sample's place in its class's turning order, (samples,) from 0, and its Isomap coordinates,
+        (samples, dimensions) in the units of the data.
+        """
         return self._fitted().embedding(dimensions)
 
     def _fitted(self) -> Manifolds:
@@ -110,9 +119,9 @@ class ManifoldGrowing(ClusterMixin, BaseEstimator):
         if self.metric not in DISTANCES:
             raise InputError(f"metric must be one of {', '.join(DISTANCES)}, not {self.metric!r}")
         seed = self.random_state
-        if not (isinstance(seed, Integral) and 0 <= int(seed) < SEEDS):
-            seed = check_random_state(seed).randint(SEEDS)
-        shared = {name: getattr(self, name) for name in AS_IN_SETTINGS}
+        if not (isinstance(seed, Integral) and 0 <= int(seed) < SEED_COUNT):
+            seed = check_random_state(seed).randint(SEED_COUNT)
+        shared = {name: getattr(self, name) for name in SHARED_WITH_SETTINGS}
         return ClusteringSettings(distance=self.metric, seed=seed, **shared)
 
     def _points(self, X: ArrayLike, first: bool = False) -> np.ndarray:

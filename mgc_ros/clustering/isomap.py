@@ -1,4 +1,4 @@
-"""One manifold laid flat (thesis, §5.1): its graph, a geodesic embedding, and the order in which its views turn."""
+"""Lay one manifold out flat by landmark Isomap, and find the order in which its views turn (thesis, §5.1)."""
 
 from dataclasses import dataclass
 
@@ -9,42 +9,42 @@ from mgc_ros.clustering.distances import gram_of, squared_distances
 from mgc_ros.clustering.neighbours.ivf_index import NeighbourIndex
 from mgc_ros.support.jit import kernel
 
-MAX_STOPS = 1000  # the tour needs a table of distances, so a larger manifold is toured through a sample
-LANDMARKS = 64  # points whose geodesic distances fix the embedding
-NEIGHBOURS = 8
-SHORTCUT = 2.5  # an edge this many times longer than the tour's steps at its ends cuts across the manifold
-MAX_PASSES = 30
+MAX_TOUR_POINTS = 1000  # the tour needs a distance matrix, so a larger manifold is toured through a sample
+LANDMARK_POINTS = 64  # points whose geodesic distances fix the embedding
+GRAPH_NEIGHBOURS = 8
+MAX_EDGE_STEPS = 2.5  # an edge this many times longer than the tour's steps at its ends cuts across the manifold
+MAX_TWO_OPT_PASSES = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Embedding:
+class IsomapLayout:
     edges: np.ndarray  # (edges, 2) int: a connected graph on the rows
     layout: np.ndarray  # (rows, dimensions): distances here approximate those along the graph
     order: np.ndarray  # (rows,) int: the rows in turning order
 
 
-def embed(points: np.ndarray, dimensions: int = 2) -> Embedding:
+def embed(points: np.ndarray, dimensions: int = 2) -> IsomapLayout:
     """Embed the rows of one manifold."""
     points = np.asarray(points, np.float32)
     if len(points) < 2:
-        return Embedding(np.empty((0, 2), int), np.zeros((len(points), dimensions)), np.arange(len(points)))
+        return IsomapLayout(np.empty((0, 2), int), np.zeros((len(points), dimensions)), np.arange(len(points)))
     order = turning_order(points)
     edges, lengths = _graph(points, order)
     weights = lengths + np.finfo(np.float32).tiny  # 0 would be no edge
     graph = scipy.sparse.csr_array((weights, tuple(edges.T.astype(np.int32))), shape=(len(points),) * 2)
-    landmarks = order[_spread(len(points), LANDMARKS)]
+    landmarks = order[_evenly_spaced(len(points), LANDMARK_POINTS)]
     geodesics = scipy.sparse.csgraph.dijkstra(graph, False, landmarks)
-    return Embedding(edges, classical_scaling(geodesics**2, landmarks, dimensions), order)
+    return IsomapLayout(edges, classical_scaling(geodesics**2, landmarks, dimensions), order)
 
 
 def turning_order(points: np.ndarray) -> np.ndarray:
-    """The shortest path through all points that can be found. A whole turn starts after its longest step."""
-    stops = points[_spread(len(points), MAX_STOPS)].astype(float)
+    """The rows in the order of a short path through all points. A closed turn is cut at its longest step."""
+    stops = points[_evenly_spaced(len(points), MAX_TOUR_POINTS)].astype(float)
     distances = np.sqrt(squared_distances(gram_of(stops)))
     upper = np.triu_indices(len(stops), 1)
     pairs = np.column_stack(upper)[np.argsort(distances[upper])]
     tour = np.r_[len(stops), _greedy_tour(pairs, len(stops))]
-    _untangle(tour, np.pad(distances, (0, 1)))  # an extra stop at no distance from any other leaves both ends free
+    _two_opt(tour, np.pad(distances, (0, 1)))  # an extra stop at no distance from any other leaves both ends free
     tour = tour[1:]
     if len(stops) == len(points):
         return tour
@@ -56,7 +56,7 @@ def turning_order(points: np.ndarray) -> np.ndarray:
     return np.lexsort((ahead, nearest))
 
 
-def _spread(count: int, most: int) -> np.ndarray:
+def _evenly_spaced(count: int, most: int) -> np.ndarray:
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
@@ -81,9 +81,9 @@ def _greedy_tour(pairs: np.ndarray, count: int) -> np.ndarray:
 
 
 @kernel()
-def _untangle(tour: np.ndarray, distances: np.ndarray) -> None:
+def _two_opt(tour: np.ndarray, distances: np.ndarray) -> None:
     """2-opt: reverse stretches of the tour while that shortens it."""
-    for _ in range(MAX_PASSES):
+    for _ in range(MAX_TWO_OPT_PASSES):
         changed = False
         for i in range(len(tour) - 2):
             for j in range(i + 2, len(tour)):
@@ -100,12 +100,12 @@ def _graph(points: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarra
     """The tour's steps, which make the graph connected, and edges between near neighbours; with their lengths."""
     index = NeighbourIndex(points.shape[1])
     index.add(points, copy=False)
-    rows, distances = index.neighbours(min(NEIGHBOURS, len(points) - 1))
+    rows, distances = index.neighbours(min(GRAPH_NEIGHBOURS, len(points) - 1))
     steps = np.linalg.norm(np.diff(points[order], axis=0), axis=1)
-    pace = np.empty(len(points))
-    pace[order] = (np.r_[steps[0], steps] + np.r_[steps, steps[-1]]) / 2
-    pace = pace.clip(np.median(steps))
-    near = distances <= SHORTCUT * np.minimum(pace[:, None], pace[rows])
+    local_step = np.empty(len(points))
+    local_step[order] = (np.r_[steps[0], steps] + np.r_[steps, steps[-1]]) / 2
+    local_step = local_step.clip(np.median(steps))
+    near = distances <= MAX_EDGE_STEPS * np.minimum(local_step[:, None], local_step[rows])
     edges = np.sort(np.column_stack([np.r_[order[:-1], np.nonzero(near)[0]], np.r_[order[1:], rows[near]]]), axis=1)
     first = np.unique(edges[:, 0] * len(points) + edges[:, 1], return_index=True)[1]
     return edges[first], np.r_[steps, distances[near]][first].astype(float)

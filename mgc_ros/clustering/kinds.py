@@ -1,4 +1,4 @@
-"""Kinds: a hierarchy over classes by shape and size, in which three different mugs are near each other."""
+"""Group classes into kinds by shape and size, so that three different mugs are one kind."""
 
 from dataclasses import dataclass
 
@@ -8,52 +8,67 @@ import scipy  # it loads its parts on first use, which a node leaves to its work
 from mgc_ros.features.default.signature import form
 from mgc_ros.records.tracks import UNKNOWN
 
-ONE_KIND = 1.0  # profiles are scaled so that classes of one kind lie, on average, within this of each other
-FORM_ALONE = 1.6
-FORM_BESIDE_EMBEDDING, EMBEDDING = 1.1, 1.0
-PUBLISHED = 2.9  # of the roots of the thesis's VFH and PHOG
+KIND_DISTANCE = 1.0  # profiles are scaled so that classes of one kind lie, on average, within this of each other
+SHAPE_WEIGHT = 1.6
+SHAPE_WEIGHT_WITH_EMBEDDING, EMBEDDING_WEIGHT = 1.1, 1.0
+PUBLISHED_SHAPE_WEIGHT = 2.9  # for the square roots of the thesis's VFH and PHOG
 
 
 def profile(signatures: np.ndarray, blocks: dict[str, slice], embeddings: np.ndarray | None = None) -> np.ndarray:
-    """What kinds are decided by, from the signatures (views, D) of one class. `blocks` is the describer's."""
+    """The vector that a class's kind is decided by: its weighted mean shape and size, as 1-D float32.
+
+    Parameters:
+        signatures: (views, D) of one class.
+        blocks: `Describer.blocks` of the describer that made them.
+        embeddings: (views, E) learned embeddings of the same views, if there are any.
+    """
     if "vfh" in blocks:
-        shape = PUBLISHED / FORM_ALONE * np.sqrt(np.hstack([signatures[:, blocks[name]] for name in ("vfh", "phog")]))
+        shape = (
+            PUBLISHED_SHAPE_WEIGHT
+            / SHAPE_WEIGHT
+            * np.sqrt(np.hstack([signatures[:, blocks[name]] for name in ("vfh", "phog")]))
+        )
     else:
         shape = form(signatures)
     if embeddings is None:
-        return (FORM_ALONE * shape.mean(0)).astype(np.float32)
-    return np.concatenate([FORM_BESIDE_EMBEDDING * shape.mean(0), EMBEDDING * embeddings.mean(0)], dtype=np.float32)
+        return (SHAPE_WEIGHT * shape.mean(0)).astype(np.float32)
+    return np.concatenate(
+        [SHAPE_WEIGHT_WITH_EMBEDDING * shape.mean(0), EMBEDDING_WEIGHT * embeddings.mean(0)], dtype=np.float32
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
-    """Classes joined by their mean distance. A class is its row in `profiles`."""
+    """The average-linkage tree over classes. A class is known by its row in `profiles`."""
 
     profiles: np.ndarray
-    linkage: np.ndarray  # as SciPy has it, so `scipy.cluster.hierarchy.dendrogram` draws it
+    linkage: np.ndarray  # (classes - 1, 4) in SciPy's format, so `scipy.cluster.hierarchy.dendrogram` draws it
 
     @classmethod
     def of(cls, profiles: np.ndarray) -> "Hierarchy":
+        """Build the tree from (classes, P) profiles, each made by `profile`."""
         profiles = np.asarray(profiles)
         if len(profiles) < 2:
             return cls(profiles, np.empty((0, 4)))
         return cls(profiles, scipy.cluster.hierarchy.linkage(profiles, "average"))
 
-    def cut(self, height: float = ONE_KIND) -> np.ndarray:
-        """Each class's kind, from 0. A lower cut gives more kinds."""
+    def cut(self, height: float = KIND_DISTANCE) -> np.ndarray:
+        """Each class's kind, (classes,) from 0. `height` is a mean profile distance: lower gives more kinds."""
         if not len(self.linkage):
             return np.zeros(len(self.profiles), int)
         return scipy.cluster.hierarchy.fcluster(self.linkage, height, "distance").astype(int) - 1
 
     def similar(self, index: int, count: int) -> np.ndarray:
-        """The classes most like one, nearest first."""
+        """The rows of the `count` classes most like the one in row `index`, nearest first."""
         order = np.argsort(np.linalg.norm(self.profiles - self.profiles[index], axis=1), kind="stable")
         return order[order != index][:count]
 
 
-def nearest_kind(profile: np.ndarray, profiles: np.ndarray, kinds: np.ndarray, reach: float = ONE_KIND) -> int:
-    """The kind of the class nearest to a profile, which may be of a single view; -1 if none is within reach."""
+def nearest_kind(
+    profile: np.ndarray, profiles: np.ndarray, kinds: np.ndarray, max_distance: float = KIND_DISTANCE
+) -> int:
+    """The kind of the class nearest to a profile, which may be of a single view; -1 if none is near enough."""
     if not len(profiles):
         return UNKNOWN
     distances = np.linalg.norm(profiles - profile, axis=1)
-    return int(kinds[distances.argmin()]) if distances.min() <= reach else UNKNOWN
+    return int(kinds[distances.argmin()]) if distances.min() <= max_distance else UNKNOWN

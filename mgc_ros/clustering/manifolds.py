@@ -5,16 +5,16 @@ from numpy.typing import ArrayLike
 
 from mgc_ros.clustering import isomap, overlap, published
 from mgc_ros.clustering.default import growth
-from mgc_ros.clustering.incremental.samples import Samples
+from mgc_ros.clustering.incremental.samples import SampleSet
 from mgc_ros.clustering.labels import components, rows_by_label
 from mgc_ros.clustering.neighbour_graph import Space
-from mgc_ros.clustering.normalisation import Units
+from mgc_ros.clustering.normalisation import Normalisation
 from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.errors import InputError
 
 
 class Manifolds:
-    """The manifolds that the rows of a table of finite numbers lie on. `ManifoldGrowing` describes the arguments."""
+    """The manifolds that the rows of a finite matrix lie on. `ManifoldGrowing` describes the arguments."""
 
     def __init__(
         self,
@@ -26,36 +26,36 @@ class Manifolds:
         if reach is not None and not 0 < reach < np.inf:
             raise InputError(f"reach must be a positive distance, not {reach}")
         self._settings = settings
-        self._units = Units.of(points, settings.metric)
-        self._reach = reach / self._units.unit if reach and settings.method == "default" else None
-        points = self._units.convert(points)
-        self._samples = Samples(points, self._tracks(tracks, len(points)), settings.metric, self._grow)
+        self._normalisation = Normalisation.of(points, settings.metric)
+        self._reach = reach / self._normalisation.unit if reach and settings.method == "default" else None
+        points = self._normalisation.convert(points)
+        self._samples = SampleSet(points, self._tracks(tracks, len(points)), settings.metric, self._grow)
 
     def add(self, points: np.ndarray, tracks: ArrayLike | None = None) -> None:
-        self._samples.add(self._units.convert(points), self._tracks(tracks, len(points)))
+        self._samples.add(self._normalisation.convert(points), self._tracks(tracks, len(points)))
 
     @property
     def labels(self) -> np.ndarray:
-        return self._settled().labels
+        return self._labelled_samples().labels
 
     def nearest_labels(self, points: np.ndarray) -> np.ndarray:
-        return self._settled().nearest_labels(self._units.convert(points))
+        return self._labelled_samples().nearest_labels(self._normalisation.convert(points))
 
     def second_labels(self) -> np.ndarray:
-        samples = self._settled()
+        samples = self._labelled_samples()
         return overlap.second_labels(samples.space.neighbours(self._settings.k_max), samples.row_labels)[samples.rows]
 
     def embedding(self, dimensions: int = 2) -> tuple[np.ndarray, np.ndarray]:
-        samples = self._settled()
+        samples = self._labelled_samples()
         points = samples.space.coordinates()
         place, layout = np.empty(len(points), int), np.empty((len(points), dimensions))
         for rows in rows_by_label(samples.row_labels):
             flat = isomap.embed(points[rows], dimensions)
-            place[rows[flat.order]], layout[rows] = np.arange(len(rows)), flat.layout * self._units.unit
+            place[rows[flat.order]], layout[rows] = np.arange(len(rows)), flat.layout * self._normalisation.unit
         return place[samples.rows], layout[samples.rows]
 
-    def _settled(self) -> Samples:
-        self._samples.settle(self._grow, self._reach)
+    def _labelled_samples(self) -> SampleSet:
+        self._samples.label_pending(self._grow, self._reach)
         return self._samples
 
     def _grow(self, space: Space, tracks: np.ndarray) -> np.ndarray:
@@ -81,5 +81,5 @@ class Manifolds:
         if np.shape(tracks) != (count,):
             raise InputError(f"tracks must hold one integer for each of the {count} samples")
         if self._settings.method == "default" and not self._reach:
-            raise InputError("tracks shorten distances against the reach, so give a reach too")
+            raise InputError("tracks are used only together with a reach, so give a reach too")
         return np.array(tracks, np.int64)

@@ -1,14 +1,14 @@
-"""The neighbour graph that growth works on, under any of the distances."""
+"""Build the k-NN graph that manifolds grow on, under any of the supported distances."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from mgc_ros.clustering.cemd.distance import CEMD, SHORTLIST
+from mgc_ros.clustering.cemd.distance import CEMD, SHORTLIST_FACTOR
 from mgc_ros.clustering.isomap import classical_scaling
 from mgc_ros.clustering.neighbours.ivf_index import NeighbourIndex, without_self
 
-LANDMARKS, AXES = 1024, 256  # of the coordinates that stand in for a table of distances
+MDS_LANDMARKS, MDS_AXES = 1024, 256  # for turning a distance matrix into coordinates
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,28 +35,28 @@ class Neighbours:
 
 
 class Space:
-    """Points under a distance. With `precomputed`, each point is its row of distances to all. It keeps the array."""
+    """Points under a distance. With `precomputed`, each point is its row of distances to all. No copy is made."""
 
     def __init__(self, points: np.ndarray, metric: str) -> None:
         self.precomputed = metric == "precomputed"
         self._cemd = CEMD(exact=metric == "cemd-exact").fit(points) if metric.startswith("cemd") else None
         if self.precomputed:
-            self._table = points
+            self._matrix = points
         else:
             self._index = NeighbourIndex(points.shape[1], "euclidean" if metric == "euclidean" else "l1")
             self._index.add(points, copy=False)
 
     @property
     def points(self) -> np.ndarray:
-        return self._table if self.precomputed else self._index.vectors
+        return self._matrix if self.precomputed else self._index.vectors
 
     def coordinates(self) -> np.ndarray:
-        """The points, or for a table of distances, points that lie about that far apart."""
+        """The points, or for a distance matrix, points that lie about that far apart."""
         if not self.precomputed:
             return self.points
-        landmarks = np.arange(min(LANDMARKS, len(self.points)))
+        landmarks = np.arange(min(MDS_LANDMARKS, len(self.points)))
         squared = np.square(self.points[landmarks], dtype=float)
-        return classical_scaling(squared, landmarks, AXES).astype(np.float32)
+        return classical_scaling(squared, landmarks, MDS_AXES).astype(np.float32)
 
     def add(self, points: np.ndarray) -> None:
         self._index.add(points)
@@ -68,7 +68,7 @@ class Space:
         if not self._cemd:
             return Neighbours(*self._index.neighbours(k))
         points = self.points
-        return Neighbours(*self._cemd.rerank(points, points, self._index.neighbours(SHORTLIST * k)[0], k))
+        return Neighbours(*self._cemd.rerank(points, points, self._index.neighbours(SHORTLIST_FACTOR * k)[0], k))
 
     def search(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Rows and distances of each query's `k` nearest points, or of all if there are fewer."""
@@ -79,4 +79,4 @@ class Space:
             return rows, np.take_along_axis(queries, rows, 1)
         if not self._cemd:
             return self._index.search(queries, k)
-        return self._cemd.rerank(queries, self.points, self._index.search(queries, SHORTLIST * max(k, 10))[0], k)
+        return self._cemd.rerank(queries, self.points, self._index.search(queries, SHORTLIST_FACTOR * max(k, 10))[0], k)

@@ -1,4 +1,4 @@
-"""Samples in single precision, shifted and scaled where they would not survive that."""
+"""Convert samples to single precision, shifting and scaling them first where they would lose detail or overflow."""
 
 from dataclasses import dataclass
 
@@ -7,26 +7,26 @@ import numpy as np
 from mgc_ros.clustering.settings import SIGNED_DISTANCES
 from mgc_ros.errors import InputError
 
-FAR_OFFSET = 1e3  # ranges: a column that starts this far from 0 would lose its detail
+MAX_OFFSET_RANGES = 1e3  # a column farther from 0 than this many times the data's range is shifted
 SAFE_EXPONENT = 20  # of 2: squares and their products stay well inside single precision
-CHECKED_ROWS = 256  # of a table of distances
+CHECKED_ROWS = 256  # of a distance matrix
 
 
 @dataclass(frozen=True, eq=False)
-class Units:
+class Normalisation:
     metric: str
     origin: np.ndarray
     unit: float
 
     @classmethod
-    def of(cls, points: np.ndarray, metric: str) -> "Units":
-        """The units that suit the first samples, which may be a single one."""
-        if metric == "precomputed" and not _is_distance_table(points):
+    def of(cls, points: np.ndarray, metric: str) -> "Normalisation":
+        """The shift and scale that suit the first samples, which may be a single one."""
+        if metric == "precomputed" and not _is_distance_matrix(points):
             raise InputError(
-                f"precomputed distances must be a symmetric table with 0 on its diagonal, not {points.shape}"
+                f"precomputed distances must be a symmetric matrix with 0 on its diagonal, not {points.shape}"
             )
         low, high = points.min(axis=0).astype(float), points.max(axis=0).astype(float)
-        far = np.abs(low) > FAR_OFFSET * ((high - low).max() or 1)
+        far = np.abs(low) > MAX_OFFSET_RANGES * ((high - low).max() or 1)
         origin = low * (far & (metric in SIGNED_DISTANCES))
         exponent = np.frexp(np.abs([low - origin, high - origin]).max() or np.abs(low).max())[1]
         return cls(metric, origin, 2.0 ** (int(exponent) - 1) if abs(exponent) > SAFE_EXPONENT else 1.0)
@@ -40,9 +40,9 @@ class Units:
         return np.ascontiguousarray(points, np.float32)
 
 
-def _is_distance_table(table: np.ndarray) -> bool:
-    if len(table) != table.shape[1]:
+def _is_distance_matrix(matrix: np.ndarray) -> bool:
+    if len(matrix) != matrix.shape[1]:
         return False
-    tolerance = 1e-3 * table.max()  # tables made by the dot-product shortcut are only this exact
-    skew = np.abs(table[:CHECKED_ROWS].astype(float) - table[:, :CHECKED_ROWS].T).max()
-    return bool(max(table.diagonal().max(), skew) <= tolerance)
+    tolerance = 1e-3 * matrix.max()  # matrices made by the dot-product shortcut are only this exact
+    skew = np.abs(matrix[:CHECKED_ROWS].astype(float) - matrix[:, :CHECKED_ROWS].T).max()
+    return bool(max(matrix.diagonal().max(), skew) <= tolerance)

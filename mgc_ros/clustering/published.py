@@ -4,12 +4,12 @@ import numpy as np
 
 from mgc_ros.support.jit import helper, kernel
 
-NEGLIGIBLE = 1e-5  # of the largest eigenvalue: what single-precision distances cannot resolve
+NEGLIGIBLE_EIGENVALUE_SHARE = 1e-5  # of the largest eigenvalue: what single-precision distances cannot resolve
 
 
 @helper(fastmath=True)
-def _squared(points: np.ndarray, precomputed: bool, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    table = np.empty((len(rows), len(columns)))
+def _squared_distances(points: np.ndarray, precomputed: bool, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    squares = np.empty((len(rows), len(columns)))
     for i in range(len(rows)):
         for j in range(len(columns)):
             one, other = points[rows[i]], points[columns[j]]
@@ -19,8 +19,8 @@ def _squared(points: np.ndarray, precomputed: bool, rows: np.ndarray, columns: n
             else:
                 for axis in range(len(one)):
                     total += (one[axis] - other[axis]) * (one[axis] - other[axis])
-            table[i, j] = total
-    return table
+            squares[i, j] = total
+    return squares
 
 
 @kernel()
@@ -37,7 +37,7 @@ def continuity(within: np.ndarray, towards: np.ndarray, alpha: float) -> np.ndar
             gram[i, j] = (to_mean[i] + to_mean[j] - within[i, j]) / 2
     values, vectors = np.linalg.eigh(gram)
     first, total = size, 0.0
-    while first > 0 and values[first - 1] > NEGLIGIBLE * values[-1] > 0:
+    while first > 0 and values[first - 1] > NEGLIGIBLE_EIGENVALUE_SHARE * values[-1] > 0:
         first -= 1
         total += np.sqrt(values[first])
     scores = np.empty(len(towards))
@@ -101,9 +101,11 @@ def grow(
                 patch = _labelled(neighbours[current], labels, manifold)[:k_patch]
                 if len(patch) < min(k_patch, tail - start):
                     members = queue[start:tail]
-                    patch = _least(_squared(points, precomputed, queue[head : head + 1], members)[0], members, k_patch)
-                within = _squared(points, precomputed, patch, patch)
-                scores = continuity(within, _squared(points, precomputed, chosen, patch), alpha)
+                    patch = _least(
+                        _squared_distances(points, precomputed, queue[head : head + 1], members)[0], members, k_patch
+                    )
+                within = _squared_distances(points, precomputed, patch, patch)
+                scores = continuity(within, _squared_distances(points, precomputed, chosen, patch), alpha)
                 chosen = _least(scores, chosen, branches[current])
             for point in chosen[: branches[current]]:
                 labels[point], queue[tail] = manifold, point

@@ -1,4 +1,4 @@
-"""A set of crops in the Washington layout, described and labelled."""
+"""Read a folder of crops in the Washington layout, as signatures with their true labels."""
 
 import logging
 import re
@@ -16,13 +16,13 @@ from mgc_ros.features.embedding import BATCH, Embedder, joined
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.sources.crops import crop_paths, read_crops
 
-NAME = re.compile(r"(?P<identity>(?P<category>.+)_\d+)_(?P<height>\d+)_(?P<frame>\d+)_crop")
+CROP_NAME = re.compile(r"(?P<identity>(?P<category>.+)_\d+)_(?P<height>\d+)_(?P<frame>\d+)_crop")
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
 class LabelledSet:
-    """A row for each view."""
+    """Signatures and true labels, with a row for each view."""
 
     blocks: dict[str, slice]
     signatures: np.ndarray  # of the method that is being measured
@@ -42,7 +42,7 @@ class LabelledSet:
         leave_out: Collection[str] = (),
         progress: Callable[[list[Path]], Iterable[Path]] = iter,
     ) -> "LabelledSet":
-        """Take one in `every` frames of each turn, but for the categories in `leave_out`."""
+        """Take one in `every` frames of each turn, except for the categories in `leave_out`."""
         settings = settings or FeatureSettings()
         paths = _chosen(crop_paths(folder), every, leave_out)
         describer, thesis = Describer(settings), Describer(FeatureSettings(method="published"))
@@ -70,7 +70,7 @@ class LabelledSet:
 
     @property
     def vectors(self) -> np.ndarray:
-        """What is clustered."""
+        """What is clustered: the signatures, joined with the embeddings if there are any."""
         return self.signatures if self.embeddings is None else joined(self.signatures, self.embeddings)
 
     def __len__(self) -> int:
@@ -82,7 +82,7 @@ class LabelledSet:
 
 
 def _parsed(path: Path) -> re.Match[str]:
-    if name := NAME.fullmatch(path.stem):
+    if name := CROP_NAME.fullmatch(path.stem):
         return name
     raise InputError(f"{path} is not named <category>_<number>_<height>_<frame>_crop, so its truth is unknown")
 
@@ -90,8 +90,8 @@ def _parsed(path: Path) -> re.Match[str]:
 def _chosen(paths: list[Path], every: int, leave_out: Collection[str]) -> list[Path]:
     if every < 1:
         raise InputError(f"every must be 1 or more, not {every}")
-    # With no picture of known truth at all, the first one is refused by name.
-    names = {path: _parsed(path) for path in [path for path in paths if NAME.fullmatch(path.stem)] or paths}
+    # If no file name gives a label, parse them all, so that the error names the first.
+    names = {path: _parsed(path) for path in [path for path in paths if CROP_NAME.fullmatch(path.stem)] or paths}
     if unknown := set(leave_out) - {name["category"] for name in names.values()}:
         raise InputError(f"there is no category {min(unknown)} to leave out")
     kept = sorted(

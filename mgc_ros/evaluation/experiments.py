@@ -1,4 +1,4 @@
-"""The experiments of the thesis's chapter 4. One that the set is too small for gives NaN."""
+"""The experiments of the thesis's chapter 4. A figure is NaN if the set is too small to give it."""
 
 import math
 import warnings
@@ -26,7 +26,9 @@ SCORES = ("Clusters", "Purity", "NMI", "ARI")
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
+    """One experiment's figures. `str` formats them for a terminal."""
+
     title: str
     columns: tuple[str, ...]
     rows: dict[str, list[Any]]
@@ -49,9 +51,11 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    tables: dict[str, Table]
+    """What `evaluate` returns. `tables` has the keys that docs/evaluation.md lists."""
+
+    tables: dict[str, ResultTable]
     objects: list[str]
-    confusion: np.ndarray  # views, by true object and by the object that their class is named after
+    confusion: np.ndarray  # (objects, objects) view counts: rows are true, columns their class's commonest object
 
 
 def evaluate(
@@ -60,11 +64,18 @@ def evaluate(
     clustering: ClusteringSettings | None = None,
     progress: Callable[[list[str]], Iterable[str]] = iter,
 ) -> Evaluation:
-    """Run every experiment on a folder in the Washington layout, or on a set that has been read."""
+    """Run every experiment, and return the result tables and the confusion matrix.
+
+    Parameters:
+        crops: a folder in the Washington layout, or a set that has already been read.
+        features: how to describe the crops of a folder.
+        clustering: how to cluster them; by default, with the same method as the signatures.
+        progress: wraps the list of experiment names, as `tqdm` does.
+    """
     data = crops if isinstance(crops, LabelledSet) else LabelledSet.read(crops, features)
     settings = clustering or ClusteringSettings(method="published" if "vfh" in data.blocks else "default")
     classes = grow(data.vectors, settings)
-    jobs: dict[str, Callable[[], Table]] = {
+    jobs: dict[str, Callable[[], ResultTable]] = {
         "blocks": lambda: block_accuracy(data, settings),
         "discovery": lambda: discovery(data, classes, settings),
         "branching": lambda: distance_and_branching(data, settings),
@@ -81,7 +92,7 @@ def grow(vectors: np.ndarray, settings: ClusteringSettings) -> np.ndarray:
     return Manifolds(vectors, settings, Describer(FeatureSettings(settings.method)).reach).labels
 
 
-def block_accuracy(data: LabelledSet, settings: ClusteringSettings) -> Table:
+def block_accuracy(data: LabelledSet, settings: ClusteringSettings) -> ResultTable:
     """Table 4.1: what a supervised classifier makes of each block."""
     blocks = dict(data.blocks)
     if data.embeddings is not None:
@@ -90,16 +101,18 @@ def block_accuracy(data: LabelledSet, settings: ClusteringSettings) -> Table:
     rows: dict[str, list[Any]] = {name: [] for name in blocks}
     for folds, truth in ((measures.unseen_objects, "categories"), (measures.unseen_heights, "identities")):
         hits = defaultdict(list)
-        for known, shown in folds(data):
+        for train, test in folds(data):
             for name, block in blocks.items():
-                near = neighbours(known.vectors[:, block], shown.vectors[:, block], _metric(settings))
-                hits[name].append(vote(getattr(known, truth)[near]) == getattr(shown, truth))
+                near = neighbours(train.vectors[:, block], test.vectors[:, block], _metric(settings))
+                hits[name].append(vote(getattr(train, truth)[near]) == getattr(test, truth))
         for name in blocks:
             rows[name].append(_share(hits[name]))
-    return Table("k-NN accuracy of each block", ("Category of an unseen object", "Object from an unseen height"), rows)
+    return ResultTable(
+        "k-NN accuracy of each block", ("Category of an unseen object", "Object from an unseen height"), rows
+    )
 
 
-def discovery(data: LabelledSet, classes: np.ndarray, settings: ClusteringSettings) -> Table:
+def discovery(data: LabelledSet, classes: np.ndarray, settings: ClusteringSettings) -> ResultTable:
     """Table 4.2, on every object."""
     rows = {"Manifold growing": agreement(data.identities, classes)}
     counts = {"as many clusters": classes.max() + 1, "told the true count": len(np.unique(data.identities))}
@@ -109,10 +122,10 @@ def discovery(data: LabelledSet, classes: np.ndarray, settings: ClusteringSettin
             found = KMeans(count, n_init=3, random_state=settings.seed).fit_predict(data.vectors)
             rows[f"k-means, {name}"] = agreement(data.identities, found)
     rows["Kinds, against categories"] = agreement(data.categories, measures.kinds_of(data, classes))
-    return Table("Discovery, against the objects", SCORES, rows)
+    return ResultTable("Discovery, against the objects", SCORES, rows)
 
 
-def distance_and_branching(data: LabelledSet, settings: ClusteringSettings) -> Table:
+def distance_and_branching(data: LabelledSet, settings: ClusteringSettings) -> ResultTable:
     """Tables 4.3 and 4.4: the thesis's signature and growth, on one turn of each object."""
     turns = data[measures.ranks(data.identities, data.heights)[0] == 0]
     rows = {}
@@ -120,11 +133,11 @@ def distance_and_branching(data: LabelledSet, settings: ClusteringSettings) -> T
         for branching, k_min in (("static", STATIC_BRANCHES), ("dynamic", 1)):
             variant = replace(settings, method="published", distance=distance, branching=branching, k_min=k_min)
             rows[f"{distance}, {branching}"] = agreement(turns.identities, grow(turns.histograms, variant))
-    return Table("Distance and branching in the published method, one turn of each object", SCORES, rows)
+    return ResultTable("Distance and branching in the published method, one turn of each object", SCORES, rows)
 
 
-def unseen_viewpoint(data: LabelledSet, settings: ClusteringSettings) -> Table:
-    """§4.4.2.2, for the object as well as the thesis's category."""
+def unseen_viewpoint(data: LabelledSet, settings: ClusteringSettings) -> ResultTable:
+    """§4.4.2.2: accuracy on a held-out camera height, for the category as in the thesis, and for the object."""
     hits = defaultdict(list)
     for fold in measures.unseen_heights(data):
         classes = grow(fold[0].vectors, settings)
@@ -135,35 +148,35 @@ def unseen_viewpoint(data: LabelledSet, settings: ClusteringSettings) -> Table:
         name: [_share(hits[name, truth]) for truth in ("categories", "identities")]
         for name in ("Supervised k-NN", "One label per class")
     }
-    return Table("Accuracy from an unseen height", ("Category", "Object"), rows)
+    return ResultTable("Accuracy from an unseen height", ("Category", "Object"), rows)
 
 
-def unseen_instance(data: LabelledSet, settings: ClusteringSettings) -> Table:
-    """§4.4.2.2, and the same with a label for each kind, which a single view gets from the class most like it."""
+def unseen_instance(data: LabelledSet, settings: ClusteringSettings) -> ResultTable:
+    """§4.4.2.2: the category of a held-out object. With one label per kind, a view gets its nearest class's kind."""
     hits, labels = defaultdict(list), defaultdict(list)
-    for known, shown in measures.unseen_objects(data):
-        classes = grow(known.vectors, settings)
-        kinds = measures.kinds_of(known, classes)
-        named = np.empty(classes.max() + 1, known.categories.dtype)
-        named[classes] = one_label_each(kinds, known.categories)
-        views = measures.profiles(shown, np.arange(len(shown)))
-        like = pairwise_distances_argmin(views, measures.profiles(known, classes))
-        results = _by_neighbours((known, shown), classes, "categories", settings)
-        results["One label per kind"] = named[like] == shown.categories
-        for (name, right), count in zip(results.items(), (len(known), classes.max() + 1, kinds.max() + 1), strict=True):
+    for train, test in measures.unseen_objects(data):
+        classes = grow(train.vectors, settings)
+        kinds = measures.kinds_of(train, classes)
+        named = np.empty(classes.max() + 1, train.categories.dtype)
+        named[classes] = one_label_each(kinds, train.categories)
+        views = measures.profiles(test, np.arange(len(test)))
+        like = pairwise_distances_argmin(views, measures.profiles(train, classes))
+        results = _by_neighbours((train, test), classes, "categories", settings)
+        results["One label per kind"] = named[like] == test.categories
+        for (name, right), count in zip(results.items(), (len(train), classes.max() + 1, kinds.max() + 1), strict=True):
             hits[name].append(right)
             labels[name].append(count)
     rows = {
         name: [round(np.mean(labels[name])) if labels else math.nan, _share(hits[name])]
         for name in ("Supervised k-NN", "One label per class", "One label per kind")
     }
-    return Table("Category of an unseen object", ("Labels given", "Accuracy"), rows)
+    return ResultTable("Category of an unseen object", ("Labels given", "Accuracy"), rows)
 
 
 def _by_neighbours(fold: Fold, classes: np.ndarray, truth: str, settings: ClusteringSettings) -> dict[str, np.ndarray]:
-    known, shown = fold
-    near = neighbours(known.vectors, shown.vectors, _metric(settings))
-    labels, wanted = getattr(known, truth), getattr(shown, truth)
+    train, test = fold
+    near = neighbours(train.vectors, test.vectors, _metric(settings))
+    labels, wanted = getattr(train, truth), getattr(test, truth)
     return {
         "Supervised k-NN": vote(labels[near]) == wanted,
         "One label per class": vote(one_label_each(classes, labels)[near]) == wanted,

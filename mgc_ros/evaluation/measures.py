@@ -1,4 +1,4 @@
-"""What the experiments are made of: hold-outs, classifiers and scores."""
+"""The parts of the experiments: cross-validation folds, classifiers and scores."""
 
 from collections.abc import Iterator
 
@@ -11,9 +11,9 @@ from mgc_ros.clustering.labels import rows_by_label
 from mgc_ros.clustering.neighbours.ivf_index import NeighbourIndex
 from mgc_ros.evaluation.dataset import LabelledSet
 
-NEIGHBOURS = 5
-MOST_FOLDS = 5  # the Washington set has up to 14 objects in a category, and each fold is a clustering
-Fold = tuple[LabelledSet, LabelledSet]  # learned from, then tested on
+VOTING_NEIGHBOURS = 5
+MAX_FOLDS = 5  # the Washington set has up to 14 objects in a category, and each fold is a clustering
+Fold = tuple[LabelledSet, LabelledSet]  # the training set and the test set
 
 
 def unseen_objects(data: LabelledSet) -> Iterator[Fold]:
@@ -27,7 +27,10 @@ def unseen_heights(data: LabelledSet) -> Iterator[Fold]:
 
 
 def ranks(groups: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each row, its member's place among those of its group, and how many they are."""
+    """For each row, the rank of its member (such as a height) within its group (such as an object).
+
+    Also returns the number of distinct members in the row's group.
+    """
     rank, count = np.zeros((2, len(groups)), int)
     for group in np.unique(groups):
         rows = groups == group
@@ -38,14 +41,14 @@ def ranks(groups: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 def _folds(data: LabelledSet, groups: np.ndarray, members: np.ndarray) -> Iterator[Fold]:
     rank, count = ranks(groups, members)
-    for fold in range(min(count.max(), MOST_FOLDS)):
+    for fold in range(min(count.max(), MAX_FOLDS)):
         held = (rank == fold) & (count > 1)
         if held.any():
             yield data[~held], data[held]
 
 
 def one_label_each(clusters: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Each row's label when every cluster is named after its commonest truth."""
+    """Each row's label when every cluster is named after its commonest true label."""
     names = np.unique(truth)[contingency_matrix(truth, clusters).argmax(0)]
     return names[np.unique(clusters, return_inverse=True)[1]]
 
@@ -53,7 +56,7 @@ def one_label_each(clusters: np.ndarray, truth: np.ndarray) -> np.ndarray:
 def neighbours(known: np.ndarray, queries: np.ndarray, metric: str) -> np.ndarray:
     index = NeighbourIndex(known.shape[1], metric)
     index.add(known)
-    return index.search(queries, min(NEIGHBOURS, len(known)))[0]
+    return index.search(queries, min(VOTING_NEIGHBOURS, len(known)))[0]
 
 
 def vote(labels: np.ndarray) -> np.ndarray:
@@ -63,7 +66,7 @@ def vote(labels: np.ndarray) -> np.ndarray:
 
 
 def profiles(data: LabelledSet, groups: np.ndarray) -> np.ndarray:
-    """Of the groups 0, 1, 2…"""
+    """The profile of each group of rows. Groups are numbered from 0."""
     members = rows_by_label(groups)
     embeddings = data.embeddings
     return np.array(

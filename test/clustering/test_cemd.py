@@ -1,9 +1,9 @@
 import numpy as np
-import ot
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from literal_thesis import algorithm_3, sorted_edges
+from scipy.optimize import linprog
 
 from mgc_ros import CEMD
 from mgc_ros.errors import InputError
@@ -24,19 +24,20 @@ def test_greedy_is_algorithm_3_for_one_pair_and_for_many(seed, bins, count, whol
     rows = histograms(seed, count, bins, whole)
     cemd = CEMD().fit(rows)
     edges, kept = sorted_edges(cemd.ground_), rows[:, cemd.bins_]
-    table = cemd.pairwise(rows, rows.copy())
+    matrix = cemd.pairwise(rows, rows.copy())
     for i in (1, count - 1):
         expected = algorithm_3(kept[0], kept[i], *edges)
-        assert [cemd(rows[0], rows[i]), table[0, i], table[i, 0]] == pytest.approx([expected] * 3, abs=1e-12)
+        assert [cemd(rows[0], rows[i]), matrix[0, i], matrix[i, 0]] == pytest.approx([expected] * 3, abs=1e-12)
 
 
 @given(seeds, st.integers(2, 60), st.booleans())
-def test_exact_is_the_optimum_that_pot_finds(seed, bins, whole):
+def test_exact_is_the_optimum_of_the_linear_program(seed, bins, whole):
     rows = histograms(seed, bins=bins, whole=whole)
     cemd = CEMD(exact=True).fit(rows)
     light, heavy = sorted(rows[:2, cemd.bins_], key=sum)
-    spare = heavy.sum() - light.sum()  # a free extra source fills the room that is left
-    work = ot.emd2(np.r_[light, spare], heavy, np.vstack([cemd.ground_, 0 * heavy])) if light.any() else 0
+    identity, ones = np.eye(len(light)), np.ones(len(light))
+    leaving, arriving = np.kron(identity, ones), np.kron(ones, identity)
+    work = linprog(cemd.ground_.ravel(), A_ub=arriving, b_ub=heavy, A_eq=leaving, b_eq=light).fun
     assert cemd(rows[0], rows[1]) == pytest.approx(work / (light.sum() or 1), abs=1e-9)
     assert cemd(rows[0], rows[1]) <= CEMD().fit(rows)(rows[0], rows[1]) + 1e-12
 
@@ -70,9 +71,9 @@ def test_the_two_phase_search_finds_nearly_all_true_neighbours():
     rows /= rows.sum(axis=1, keepdims=True)
     cemd = CEMD().fit(rows)
     found, distances = cemd.neighbours(rows, 5, shortlist=4)
-    table = cemd.pairwise(rows)
-    assert distances == pytest.approx(np.take_along_axis(table, found, 1), rel=1e-5)
-    assert np.mean(distances <= np.sort(table, axis=1)[:, 5:6] * 1.0001) > 0.95
+    matrix = cemd.pairwise(rows)
+    assert distances == pytest.approx(np.take_along_axis(matrix, found, 1), rel=1e-5)
+    assert np.mean(distances <= np.sort(matrix, axis=1)[:, 5:6] * 1.0001) > 0.95
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def test_units_offsets_and_constant_columns_change_nothing(change):
     st.sampled_from([None, 1.0]),
 )
 @pytest.mark.filterwarnings("error")
-def test_degenerate_tables_just_work(points, method, metric, reach):
+def test_degenerate_inputs_just_work(points, method, metric, reach):
     model = ManifoldGrowing(method, metric=metric, reach=reach).fit(points)
     assert np.unique(model.labels_).tolist() == list(range(model.labels_.max() + 1))
     assert (model.labels_[(points == points[0]).all(axis=1)] == model.labels_[0]).all()
@@ -96,7 +96,7 @@ def test_a_new_point_at_a_crossing_goes_with_the_line_that_it_lies_on():
     assert labels[0] != labels[400] == labels[-1]
 
 
-def test_views_inside_a_manifold_put_off_the_regrowth_and_strangers_bring_it_on(monkeypatch):
+def test_views_inside_a_manifold_delay_reclustering_and_outliers_hasten_it(monkeypatch):
     model, regrown, grow = ManifoldGrowing().fit(POINTS), [], growth.grow
     monkeypatch.setattr(growth, "grow", lambda *arguments: regrown.append(1) or grow(*arguments))
     assert (model.partial_fit(POINTS[:12] + 1e-3).labels_[-12:] == model.labels_[:12]).all()

@@ -4,9 +4,9 @@ import sys
 SCRIPT = """
 import sys
 import numpy as np
-import mgc_ros.clustering.geodesic, mgc_ros.clustering.kinds, mgc_ros.ferns.views
+import mgc_ros.clustering.isomap, mgc_ros.clustering.kinds, mgc_ros.ferns.view_clusters.model
 
-heavy = {"sklearn", "scipy.optimize", "scipy.sparse", "scipy.spatial", "scipy.cluster"}
+heavy = {"ot", "sklearn", "scipy.optimize", "scipy.sparse", "scipy.spatial", "scipy.cluster"}
 print(sorted(heavy & set(sys.modules)))
 
 from mgc_ros.clustering.manifolds import Manifolds

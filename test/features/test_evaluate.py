@@ -7,7 +7,7 @@ from drawn_crops import ball, write_labelled_set
 
 from mgc_ros.cli.main import main
 from mgc_ros.evaluation import measures
-from mgc_ros.evaluation.confusion import CELL, FULL, PAD, PAPER, confusion_picture
+from mgc_ros.evaluation.confusion import BACKGROUND_BGR, CELL_PIXELS, FULL_CELL_BGR, PADDING_PIXELS, confusion_picture
 from mgc_ros.evaluation.dataset import LabelledSet
 from mgc_ros.evaluation.experiments import evaluate
 from mgc_ros.features.settings import FeatureSettings
@@ -91,5 +91,7 @@ def test_measures_on_a_small_case():
 
 def test_the_picture_has_true_objects_in_rows():
     picture = confusion_picture(np.array([[4, 0], [4, 0]]), ["a", "b"])
-    cells = picture[PAD : PAD + 2 * CELL, -PAD - 2 * CELL : -PAD][CELL // 2 :: CELL, CELL // 2 :: CELL]
-    np.testing.assert_array_equal(cells, [[FULL, PAPER], [FULL, PAPER]])
+    cells = picture[
+        PADDING_PIXELS : PADDING_PIXELS + 2 * CELL_PIXELS, -PADDING_PIXELS - 2 * CELL_PIXELS : -PADDING_PIXELS
+    ][CELL_PIXELS // 2 :: CELL_PIXELS, CELL_PIXELS // 2 :: CELL_PIXELS]
+    np.testing.assert_array_equal(cells, [[FULL_CELL_BGR, BACKGROUND_BGR], [FULL_CELL_BGR, BACKGROUND_BGR]])

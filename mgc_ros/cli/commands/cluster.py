@@ -1,15 +1,20 @@
-"""`mgc cluster`: the rows of a table, or the frames of a video, to `sample,class`."""
+"""`mgc cluster`: cluster the rows of an array or CSV table, or the frames of a video, and write `sample,class`."""
 
 import argparse
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import progress, write_csv
 from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.errors import InputError
 
-TABLE_SUFFIXES = (".npy", ".csv", ".tsv", ".txt", ".dat", "")
+if TYPE_CHECKING:
+    import numpy as np
+
+MATRIX_SUFFIXES = (".npy", ".csv", ".tsv", ".txt", ".dat", "")
+FRAME_SIZE_PIXELS = (32, 24)  # shows a pose, and is coarse enough that successive frames lie close together
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,13 +44,10 @@ def run(args: argparse.Namespace) -> None:
 
     from mgc_ros.sources.files.csv_table import read_matrix
 
-    if args.file.suffix.lower() in TABLE_SUFFIXES and not args.file.is_dir():
+    if args.file.suffix.lower() in MATRIX_SUFFIXES and not args.file.is_dir():
         points = read_matrix(args.file)
     else:
-        from mgc_ros.clustering.activities import frame_point
-        from mgc_ros.sources.video import read_video
-
-        points = np.array([frame_point(image) for image in progress(read_video(args.file), "frames")])
+        points = _frames_as_points(args.file)
 
     from mgc_ros.clustering.manifolds import Manifolds
 
@@ -61,3 +63,15 @@ def run(args: argparse.Namespace) -> None:
         columns |= {"order": order, "x": layout[:, 0].astype(np.float32), "y": layout[:, 1].astype(np.float32)}
     write_csv(args.out, list(columns), zip(*columns.values(), strict=True))
     print(f"{len(points)} samples in {labels.max() + 1} classes: {args.out}")
+
+
+def _frames_as_points(video: Path) -> "np.ndarray":
+    """A row of low-resolution colours for each frame, so that each activity is a manifold (thesis, §2.4)."""
+    import cv2
+    import numpy as np
+
+    from mgc_ros.sources.video import read_video
+
+    images = progress(read_video(video), "frames")
+    small = (cv2.resize(image, FRAME_SIZE_PIXELS, interpolation=cv2.INTER_AREA) for image in images)
+    return np.array([cv2.GaussianBlur(image.astype(np.float32), (3, 3), 0).ravel() for image in small])

@@ -4,14 +4,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mgc_ros.clustering.cemd.exact import exact_cost
-from mgc_ros.clustering.cemd.greedy import Edges
+from mgc_ros.clustering.cemd.greedy import SortedEdges
 from mgc_ros.clustering.neighbours.ivf_index import NeighbourIndex
 from mgc_ros.errors import InputError
 
-MAX_BINS = 4096  # the ground distance is a bins × bins table
-WORMHOLE = 1e-9  # a ground distance below this is a perfect correlation, but for rounding
-SHORTLIST = 2  # candidates by L1 for each neighbour wanted
-BATCH = 4096
+MAX_BINS = 4096  # the ground distance is a bins × bins matrix
+WORMHOLE_DISTANCE = 1e-9  # a ground distance below this is a perfect correlation, but for rounding
+SHORTLIST_FACTOR = 2  # candidates by L1 for each neighbour wanted
+BATCH_ROWS = 4096
 ONE_PAIR = np.zeros((1, 2), np.int64)
 
 
@@ -23,6 +23,9 @@ class CEMD:
 
     The flow is greedy (Algorithm 3), or optimal with `exact=True`. Neither obeys the triangle inequality.
 
+    Parameters:
+        exact: solve for the optimal flow, which is hundreds of times slower.
+
     Attributes:
         bins_: the bins in use. Of bins that are perfectly correlated, "wormholes", only the first is kept.
         ground_: the ground distance between those bins. A constant bin is uncorrelated with every other.
@@ -33,18 +36,18 @@ class CEMD:
         self._count = 0
 
     def fit(self, histograms: ArrayLike) -> "CEMD":
-        """Learn the ground distance from (samples, bins) histograms."""
+        """Learn the ground distance from non-negative (samples, bins) histograms, at most 4,096 bins. Returns self."""
         self._count = 0
         return self.partial_fit(histograms)
 
     def partial_fit(self, histograms: ArrayLike) -> "CEMD":
-        """Add histograms to the running covariance, and renew the ground distance."""
+        """Add (samples, bins) histograms to the running covariance, and update the ground distance. Returns self."""
         new = self._checked(histograms)
         if not self._count:
             self._origin = new[0].astype(float)  # sums about a sample keep a constant bin's variance at exactly 0
             self._sum, self._products = np.zeros(new.shape[1]), np.zeros((new.shape[1], new.shape[1]))
-        for start in range(0, len(new), BATCH):
-            shifted = new[start : start + BATCH] - self._origin
+        for start in range(0, len(new), BATCH_ROWS):
+            shifted = new[start : start + BATCH_ROWS] - self._origin
             self._sum += shifted.sum(axis=0)
             self._products += shifted.T @ shifted
         self._count += len(new)
@@ -52,13 +55,13 @@ class CEMD:
         spread = np.sqrt(np.where(scatter.diagonal() > 0, scatter.diagonal(), np.inf))
         ground = (1 - scatter / np.outer(spread, spread)).clip(0, 2)
         np.fill_diagonal(ground, 0)
-        self.bins_ = np.flatnonzero(~np.tril(ground < WORMHOLE, -1).any(axis=1))
+        self.bins_ = np.flatnonzero(~np.tril(ground < WORMHOLE_DISTANCE, -1).any(axis=1))
         self.ground_ = np.ascontiguousarray(ground[np.ix_(self.bins_, self.bins_)])
-        self._edges = Edges.of(self.ground_)
+        self._edges = SortedEdges.of(self.ground_)
         return self
 
     def distance(self, one: ArrayLike, other: ArrayLike) -> float:
-        """The distance between two histograms."""
+        """The mean cost, from 0 to 2, of moving the lighter of two (bins,) histograms into the other."""
         first, second = self._checked(one), self._checked(other)
         if len(first) != 1 or len(second) != 1:
             raise InputError("distance takes two histograms; use pairwise for more")
@@ -67,14 +70,19 @@ class CEMD:
     __call__ = distance
 
     def pairwise(self, first: ArrayLike, second: ArrayLike | None = None) -> np.ndarray:
-        """The distance from each row of `first` to each row of `second`, which is `first` by default."""
+        """The (n, m) distances from (n, bins) `first` to (m, bins) `second`, which is `first` by default."""
         ones = self._checked(first)
         others = ones if second is None else self._checked(second)
         candidates = np.broadcast_to(np.arange(len(others)), (len(ones), len(others)))
         return self._measure(ones, others, candidates)
 
-    def neighbours(self, histograms: ArrayLike, k: int, shortlist: int = SHORTLIST) -> tuple[np.ndarray, np.ndarray]:
-        """Rows and distances of each histogram's `k` nearest others, sought among its `shortlist * k` nearest by L1."""
+    def neighbours(
+        self, histograms: ArrayLike, k: int, shortlist: int = SHORTLIST_FACTOR
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The `k` nearest others of each of (n, bins) histograms, sought among its `shortlist * k` nearest by L1.
+
+        Returns their row numbers and their distances, both (n, k), nearest first.
+        """
         stored = self._checked(histograms)
         index = NeighbourIndex(stored.shape[1], "l1")
         index.add(stored, copy=False)
@@ -95,10 +103,10 @@ class CEMD:
             i, j = np.minimum(i, j), np.maximum(i, j)
         codes, copies = np.unique(i * len(second) + j, return_inverse=True)
         costs = np.empty(len(codes))
-        for start in range(0, len(codes), BATCH):
-            i, j = np.divmod(codes[start : start + BATCH], len(second))
+        for start in range(0, len(codes), BATCH_ROWS):
+            i, j = np.divmod(codes[start : start + BATCH_ROWS], len(second))
             (rows, i), (columns, j) = np.unique(i, return_inverse=True), np.unique(j, return_inverse=True)
-            costs[start : start + BATCH] = self._costs(first[rows], second[columns], np.column_stack([i, j]))
+            costs[start : start + BATCH_ROWS] = self._costs(first[rows], second[columns], np.column_stack([i, j]))
         distances = np.full(candidates.shape, np.inf)
         distances[listed] = costs[copies]
         return distances
@@ -108,7 +116,7 @@ class CEMD:
             raise InputError("CEMD has no ground distance yet: call fit first")
         ones, others = self._in_use(first), self._in_use(second)
         if self.exact:
-            return np.array([exact_cost(ones[i], others[j], self.ground_, self._edges.ends) for i, j in pairs])
+            return np.array([exact_cost(ones[i], others[j], self.ground_) for i, j in pairs])
         return self._edges.greedy_costs(ones, others, pairs)
 
     def _in_use(self, histograms: np.ndarray) -> np.ndarray:

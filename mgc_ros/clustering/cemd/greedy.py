@@ -1,8 +1,9 @@
-"""The thesis's greedy flow (Algorithm 3): fill the edges between bins in order of cost. Same flows, far fewer steps.
+"""The greedy earth mover's distance (thesis, Algorithm 3): fill the edges between bins in order of cost.
 
-Mass that can stay in its bin stays, which leaves each bin a source, a sink or closed. One scan of the edges then
-serves 64 pairs of histograms, each a bit in the bins' masks. With fewer pairs the scan stops early, when most bins are
-closed, and the rest are matched by following each bin to its nearest open one until two agree.
+This gives the thesis's flow in far fewer steps. Mass that can stay in its bin stays, which leaves each bin a source, a
+sink or closed. One scan of the edges then serves 64 pairs of histograms, with one bit (a lane) for each pair in the
+bins' masks. With fewer pairs the scan stops early, when most bins are closed, and the nearest-neighbour stack
+algorithm matches the rest: it steps from a bin to its nearest open one until two bins are each other's nearest.
 """
 
 from dataclasses import dataclass
@@ -13,13 +14,13 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from mgc_ros.support.jit import helper, kernel
 
 LANES = 64
-SCANNED = 14  # edges for each bin and pair: about where following becomes cheaper than scanning
-WALKED = 32  # places along a row that are tried one by one, before the whole row is searched at once
+SCANNED_EDGES_PER_BIN = 14  # for each pair; beyond this, matching nearest bins is cheaper than scanning
+LINEAR_SEARCH_STEPS = 32  # nearest bins that are tried one by one, before the whole row is searched at once
 CLOSED = np.uint16(0xFFFF)
 
 
 @dataclass(frozen=True, eq=False)
-class Edges:
+class SortedEdges:
     """The ground distance, presorted. Ties go to the lower bins."""
 
     ground: np.ndarray  # (bins, bins)
@@ -29,7 +30,7 @@ class Edges:
     rank: np.ndarray  # (bins, bins) uint16: each bin's place in that row
 
     @classmethod
-    def of(cls, ground: np.ndarray) -> "Edges":
+    def of(cls, ground: np.ndarray) -> "SortedEdges":
         first, second = np.triu_indices(len(ground), 1)
         order = np.argsort(ground[first, second], kind="stable")
         ends = np.column_stack([first, second]).astype(np.uint16)[order]
@@ -77,9 +78,9 @@ def _costs(
                 sources[i] |= np.uint64(one[i] > other[i]) << np.uint64(lane)
                 sinks[i] |= np.uint64(one[i] < other[i]) << np.uint64(lane)
             moved[lane] = min(supply, demand)
-        _scan(excess, sources, sinks, ends[: SCANNED * bins * lanes], lengths, costs[start:])
+        _scan(excess, sources, sinks, ends[: SCANNED_EDGES_PER_BIN * bins * lanes], lengths, costs[start:])
         for lane in range(lanes):
-            cost = costs[start + lane] + _follow(excess, lane, ground, nearest, rank)
+            cost = costs[start + lane] + _match_mutual_nearest(excess, lane, ground, nearest, rank)
             costs[start + lane] = cost / moved[lane] if moved[lane] else 0.0
     return costs
 
@@ -112,36 +113,38 @@ def _scan(
 
 
 @helper()
-def _follow(table: np.ndarray, lane: int, ground: np.ndarray, nearest: np.ndarray, rank: np.ndarray) -> float:
-    """The scan would fill an edge whose ends are each other's nearest open bins before any other edge at either end."""
-    excess, bins = table[lane], table.shape[1]
-    barred = np.empty((2, bins), np.uint16)  # to a sink, all but the sources; to a source, all but the sinks
+def _match_mutual_nearest(
+    excesses: np.ndarray, lane: int, ground: np.ndarray, nearest: np.ndarray, rank: np.ndarray
+) -> float:
+    """The cost of the remaining flow. Mutually nearest open bins can be filled at once, as the scan would do."""
+    excess, bins = excesses[lane], excesses.shape[1]
+    excluded = np.empty((2, bins), np.uint16)  # row 0 excludes all but the sources, row 1 all but the sinks
     for i in range(bins):
-        barred[0, i], barred[1, i] = CLOSED * (excess[i] <= 0), CLOSED * (excess[i] >= 0)
-    chain, reached, cost = np.empty(bins, np.int64), np.zeros(bins, np.int64), 0.0
+        excluded[0, i], excluded[1, i] = CLOSED * (excess[i] <= 0), CLOSED * (excess[i] >= 0)
+    stack, reached, cost = np.empty(bins, np.int64), np.zeros(bins, np.int64), 0.0
     for start in range(bins):
-        chain[0], depth = start, 1
+        stack[0], depth = start, 1
         while excess[start] != 0:
-            i = chain[depth - 1]
+            i = stack[depth - 1]
             side, place = int(excess[i] > 0), reached[i]
-            stop = min(place + WALKED, bins - 1)
-            while place < stop and barred[side, nearest[i, np.uint64(place)]]:
+            stop = min(place + LINEAR_SEARCH_STEPS, bins - 1)
+            while place < stop and excluded[side, nearest[i, np.uint64(place)]]:
                 place += 1
             if place == stop:
                 best = CLOSED
                 for other in range(bins):
-                    best = min(best, np.uint16(rank[i, other] | barred[side, other]))
+                    best = min(best, np.uint16(rank[i, other] | excluded[side, other]))
                 if best == CLOSED:
                     return cost
                 place = np.int64(best)
             j, reached[i] = int(nearest[i, place]), place
-            if depth < 2 or chain[depth - 2] != j:
-                chain[depth] = j
+            if depth < 2 or stack[depth - 2] != j:
+                stack[depth] = j
                 depth += 1
                 continue
-            cost += _move(table, lane, i, j) * ground[i, j]
-            for end in (i, chain[depth - 2]):
+            cost += _move(excesses, lane, i, j) * ground[i, j]
+            for end in (i, stack[depth - 2]):
                 if excess[end] == 0:
-                    barred[0, end] = barred[1, end] = CLOSED
+                    excluded[0, end] = excluded[1, end] = CLOSED
             depth -= 1 if excess[j] else 2
     return cost

@@ -1,140 +1,151 @@
-"""Good continuation: which arms are one smooth manifold, on the two sides of a crossing or a gap."""
+"""Decide which flat regions, on the two sides of a crossing or a gap, continue each other as one sheet."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from mgc_ros.clustering.crossings.flat_regions import TOLERANCE, Arms
-from mgc_ros.clustering.crossings.tangents import Frames, Patches, alignment
+from mgc_ros.clustering.crossings.flat_regions import MAX_ERROR_THICKNESSES, FlatRegions
+from mgc_ros.clustering.crossings.tangents import LocalBases, Patches, alignment
 from mgc_ros.clustering.labels import renumbered, rows_by_label
 
-SCOUTS = 4  # every fourth point of an arm looks for other arms
-SCOUTED = 192
-END_PATCH = 2  # patches for each dimension
-SAME_BRANCH = np.cos(np.radians(50))  # an arm may loop back to the same crossing at another angle
-# The thickness of one patch through both ends, against that of a patch through each. A curve has few ends, which
-# compete, so it can be given more leeway than a surface.
+SEARCH_STRIDE = 4  # every fourth point of a region searches for other regions
+SEARCH_NEIGHBOURS = 192
+END_PATCHES = 2  # the size of a region's end, in patches for each dimension
+SAME_BRANCH_COSINE = np.cos(np.radians(50))  # a region may loop back to the same crossing at another angle
+# A bridge is one patch fitted through the ends of two regions. Its misfit is its error over that of a patch through
+# each end alone. The limits are indexed by dimension: a curve has few ends, which compete, so its limit can be higher.
 MAX_MISFIT = (0.0, 2.2, 1.22, 1.22)
-SURE_MISFIT = (0.0, 1.5, 1.15, 1.15)  # a worse fit may not join manifolds that already meet at a kink
-KINK, KINK_GAP = 2.2, 6.0  # a misfit, within so many patch radii
-LOOSER = 1.2  # a cubic, or shorter ends, can follow a tighter bend, but each proves less
-GAP_COST = 0.03  # for each patch radius, so that a bridge does not pass over a nearer arm
-SECOND_MEETING = 4.0  # patch radii from the first
-ONE_SIDED = 0.8
-MAX_GAP, MAX_HOLE, MAX_DOUBTFUL_HOLE = 16.0, 2.5, 1.0  # patch radii: a bridge, and an empty stretch of it
-JOINT = np.array([2])
+CONFIDENT_MISFIT = (0.0, 1.5, 1.15, 1.15)  # a worse fit may not join sheets that meet at a kink elsewhere
+MIN_KINK_MISFIT, MAX_KINK_GAP_RADII = 2.2, 6.0  # two ends that are close and fit badly form a kink
+FLEXIBLE_FIT_PENALTY = 1.2  # a cubic, or shorter ends, can follow a tighter bend, but are weaker evidence
+COST_PER_GAP_RADIUS = 0.03  # favours short bridges, so that none passes over a nearer region
+MIN_MEETING_SEPARATION_RADII = 4.0  # between two places where the same two curves meet
+MIN_TIP_ONE_SIDEDNESS = 0.8  # 1 where all of a point's neighbours lie on one side of it
+MAX_BRIDGE_RADII = 16.0
+MAX_HOLE_RADII, MAX_DOUBTFUL_HOLE_RADII = 2.5, 1.0  # the longest stretch of a bridge with no point on it
+JOINT_PATCH = np.array([2])  # the index of the patch through both ends, after the one through each
 
 
 @dataclass(frozen=True, eq=False)
 class _Bridge:
-    ends: list[np.ndarray]  # the points at the end of each arm, the tip first
+    ends: list[np.ndarray]  # the points at the end of each region, the tip first
     misfit: float
     gap: float  # between the tips, in patch radii
     hole: float  # its longest stretch with no point on it, in patch radii
-    carried: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # the points that lie on it
-    errors: np.ndarray = field(default_factory=lambda: np.empty(0))  # and how far off
+    inliers: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # the points that lie on it
+    errors: np.ndarray = field(default_factory=lambda: np.empty(0))  # their distances from it
 
 
-def continue_arms(points: np.ndarray, tree: KDTree, arms: Arms) -> np.ndarray:
-    """Label the points by smooth manifold, or -1 off its arms and bridges. The best go first; an end is used once."""
-    members = rows_by_label(arms.labels)
-    bridges = [_bridge(points, tree, arms, members, i, j) for i, j in _facing_points(points, arms)]
-    kinks = [arms.labels[[end[0] for end in b.ends]] for b in bridges if b.misfit > KINK and b.gap < KINK_GAP]
+def join_regions(points: np.ndarray, tree: KDTree, regions: FlatRegions) -> np.ndarray:
+    """Each point's sheet, or -1 if it is on no region or bridge. The best bridges go first; an end is used once."""
+    members = rows_by_label(regions.labels)
+    bridges = [_bridge(points, tree, regions, members, i, j) for i, j in _facing_points(points, regions)]
+    kinks = [
+        regions.labels[[end[0] for end in b.ends]]
+        for b in bridges
+        if b.misfit > MIN_KINK_MISFIT and b.gap < MAX_KINK_GAP_RADII
+    ]
     manifold, used = np.arange(len(members)), np.zeros(len(points), bool)
-    arm, least = arms.labels.copy(), np.where(arms.labels < 0, np.inf, 0)
-    for bridge in sorted(bridges, key=lambda bridge: max(bridge.misfit, 1) + GAP_COST * bridge.gap):
+    region, least = regions.labels.copy(), np.where(regions.labels < 0, np.inf, 0)
+    for bridge in sorted(bridges, key=lambda bridge: max(bridge.misfit, 1) + COST_PER_GAP_RADIUS * bridge.gap):
         tips = [end[0] for end in bridge.ends]
-        pair, dimension = np.sort(manifold[arms.labels[tips]]), arms.dimension[tips[0]]
-        if bridge.misfit > MAX_MISFIT[dimension] or bridge.hole > MAX_HOLE or used[tips].any():
+        pair, dimension = np.sort(manifold[regions.labels[tips]]), regions.dimension[tips[0]]
+        if bridge.misfit > MAX_MISFIT[dimension] or bridge.hole > MAX_HOLE_RADII or used[tips].any():
             continue
-        doubtful = bridge.misfit > SURE_MISFIT[dimension] or min(map(len, bridge.ends)) < arms.patch * dimension
+        doubtful = bridge.misfit > CONFIDENT_MISFIT[dimension] or min(map(len, bridge.ends)) < regions.patch * dimension
         if doubtful and (
-            bridge.hole > MAX_DOUBTFUL_HOLE or (kinks and (np.sort(manifold[kinks]) == pair).all(axis=1).any())
+            bridge.hole > MAX_DOUBTFUL_HOLE_RADII or (kinks and (np.sort(manifold[kinks]) == pair).all(axis=1).any())
         ):
             continue
         manifold[manifold == pair[1]] = pair[0]
-        nearer = bridge.errors < least[bridge.carried]
-        arm[bridge.carried[nearer]], least[bridge.carried[nearer]] = arms.labels[tips[0]], bridge.errors[nearer]
+        nearer = bridge.errors < least[bridge.inliers]
+        region[bridge.inliers[nearer]], least[bridge.inliers[nearer]] = regions.labels[tips[0]], bridge.errors[nearer]
         for end in bridge.ends:
-            used[end[: min(arms.patch, len(end)) // 2]] = True
-    return np.append(renumbered(manifold), -1)[arm]
+            used[end[: min(regions.patch, len(end)) // 2]] = True
+    return np.append(renumbered(manifold), -1)[region]
 
 
-def _bridge(points: np.ndarray, tree: KDTree, arms: Arms, members: list[np.ndarray], i: int, j: int) -> _Bridge:
-    ends = [_end(points, arms, members[arms.labels[here]], here, there) for here, there in ((i, j), (j, i))]
-    tips, radius = points[[end[0] for end in ends]], np.median(arms.radius[np.concatenate(ends)])
+def _bridge(
+    points: np.ndarray, tree: KDTree, regions: FlatRegions, members: list[np.ndarray], i: int, j: int
+) -> _Bridge:
+    ends = [_end(points, regions, members[regions.labels[here]], here, there) for here, there in ((i, j), (j, i))]
+    tips, radius = points[[end[0] for end in ends]], np.median(regions.radius[np.concatenate(ends)])
     gap, middle = np.linalg.norm(tips[1] - tips[0]), tips.mean(axis=0)
-    too_far = gap > MAX_GAP * radius or tree.query(middle)[0] > MAX_HOLE * radius / 2
-    if too_far or not all(_is_tip(points, arms, members[arms.labels[end[0]]], end[0]) for end in ends):
+    too_far = gap > MAX_BRIDGE_RADII * radius or tree.query(middle)[0] > MAX_HOLE_RADII * radius / 2
+    if too_far or not all(_is_tip(points, regions, members[regions.labels[end[0]]], end[0]) for end in ends):
         return _Bridge(ends, np.inf, np.inf, np.inf)
-    short = [end[: arms.patch * arms.dimension[i] * 3 // 4] for end in ends]
-    whole, curve = _frames(points, ends), arms.dimension[i] == 1
-    trials = [(ends, whole, False), *[(ends, whole, True)] * int(curve), (short, _frames(points, short), curve)]
-    fitted = [_fit_across(arms, *trial) for trial in trials]
-    misfit, best = min((misfit * LOOSER**place, place) for place, (misfit, _) in enumerate(fitted))
+    short = [end[: regions.patch * regions.dimension[i] * 3 // 4] for end in ends]
+    whole, curve = _bases(points, ends), regions.dimension[i] == 1
+    trials = [(ends, whole, False), *[(ends, whole, True)] * int(curve), (short, _bases(points, short), curve)]
+    fitted = [_fit_across(regions, *trial) for trial in trials]
+    misfit, best = min((misfit * FLEXIBLE_FIT_PENALTY**place, place) for place, (misfit, _) in enumerate(fitted))
     between = np.array(tree.query_ball_point(middle, gap / 2), int)
-    errors = fitted[best][1].error(JOINT, points[between][None])[0]
-    on = errors < TOLERANCE * misfit * arms.noise[i]
+    errors = fitted[best][1].error(JOINT_PATCH, points[between][None])[0]
+    on = errors < MAX_ERROR_THICKNESSES * misfit * regions.noise[i]
     hole = np.diff(np.sort(np.r_[0, gap, np.linalg.norm(points[between[on]] - tips[0], axis=1)])).max()
-    close = errors < TOLERANCE * arms.noise[i]
+    close = errors < MAX_ERROR_THICKNESSES * regions.noise[i]
     return _Bridge(ends, misfit, gap / radius, hole / radius, between[close], errors[close])
 
 
-def _facing_points(points: np.ndarray, arms: Arms) -> np.ndarray:
-    """For each two nearby arms of one dimension, the two points that are closest and most in line.
+def _facing_points(points: np.ndarray, regions: FlatRegions) -> np.ndarray:
+    """For each two nearby regions of one dimension, the two points that are closest and most in line.
 
     Two curves may meet twice, as the halves of a ring do. Ends left without their own partner would take a wrong one.
     """
-    scouts = np.flatnonzero(arms.labels >= 0)[::SCOUTS]
-    found = scouts[KDTree(points[scouts]).query(points[scouts], range(1, min(SCOUTED, len(scouts)) + 1))[1]]
-    foreign = (arms.labels[found] != arms.labels[scouts, None]) & (
-        arms.dimension[found] == arms.dimension[scouts, None]
+    sampled = np.flatnonzero(regions.labels >= 0)[::SEARCH_STRIDE]
+    found = sampled[
+        KDTree(points[sampled]).query(points[sampled], range(1, min(SEARCH_NEIGHBOURS, len(sampled)) + 1))[1]
+    ]
+    foreign = (regions.labels[found] != regions.labels[sampled, None]) & (
+        regions.dimension[found] == regions.dimension[sampled, None]
     )
-    pairs = np.column_stack([scouts[np.nonzero(foreign)[0]], found[foreign]])
+    pairs = np.column_stack([sampled[np.nonzero(foreign)[0]], found[foreign]])
     step = points[pairs[:, 0]] - points[pairs[:, 1]]
     cost = np.linalg.norm(step, axis=1)
     for end in pairs.T:
-        normal = np.arange(points.shape[1]) >= arms.dimension[end, None]
-        cost += np.linalg.norm((step[:, None] @ arms.frame[end])[:, 0] * normal, axis=1)
+        normal = np.arange(points.shape[1]) >= regions.dimension[end, None]
+        cost += np.linalg.norm((step[:, None] @ regions.basis[end])[:, 0] * normal, axis=1)
     pairs = pairs[np.argsort(cost)]
-    one, other = np.sort(arms.labels[pairs], axis=1).T
+    one, other = np.sort(regions.labels[pairs], axis=1).T
     _, best, meeting = np.unique(one * len(points) + other, return_index=True, return_inverse=True)
-    curves = np.flatnonzero(arms.dimension[pairs[:, 0]] == 1)
+    curves = np.flatnonzero(regions.dimension[pairs[:, 0]] == 1)
     here, first = points[pairs[curves]], points[pairs[best[meeting[curves]]]]
     apart = np.linalg.norm(here[:, :, None] - first[:, None], axis=3).min(axis=(1, 2))
-    elsewhere = curves[apart > SECOND_MEETING * arms.radius[pairs[curves, 0]]]
+    elsewhere = curves[apart > MIN_MEETING_SEPARATION_RADII * regions.radius[pairs[curves, 0]]]
     return pairs[np.r_[best, elsewhere[np.unique(meeting[elsewhere], return_index=True)[1]]]]
 
 
-def _end(points: np.ndarray, arms: Arms, members: np.ndarray, here: int, there: int) -> np.ndarray:
-    """The points of an arm around `here`, the nearest to `there` first."""
-    dimension, count = arms.dimension[here], END_PATCH * arms.patch * arms.dimension[here]
+def _end(points: np.ndarray, regions: FlatRegions, members: np.ndarray, here: int, there: int) -> np.ndarray:
+    """The points of a region around `here`, the nearest to `there` first."""
+    dimension, count = regions.dimension[here], END_PATCHES * regions.patch * regions.dimension[here]
     members = members[np.argsort(np.linalg.norm(points[members] - points[here], axis=1))[: 2 * count]]
-    tangents = arms.frame[members, :, :dimension]
-    members = members[alignment(tangents[:1], tangents) > SAME_BRANCH][:count]
+    tangents = regions.basis[members, :, :dimension]
+    members = members[alignment(tangents[:1], tangents) > SAME_BRANCH_COSINE][:count]
     return members[np.argsort(np.linalg.norm(points[members] - points[there], axis=1))]
 
 
-def _is_tip(points: np.ndarray, arms: Arms, members: np.ndarray, point: int) -> bool:
+def _is_tip(points: np.ndarray, regions: FlatRegions, members: np.ndarray, point: int) -> bool:
     """False in the middle of a curve, which a line that merely aims at it must not join."""
-    if arms.dimension[point] > 1:
+    if regions.dimension[point] > 1:
         return True
     offsets = points[members] - points[point]
-    along = offsets[np.argsort(np.linalg.norm(offsets, axis=1))[: arms.patch]] @ arms.frame[point, :, 0]
-    return bool(abs(along.sum()) > ONE_SIDED * np.abs(along).sum())
+    along = offsets[np.argsort(np.linalg.norm(offsets, axis=1))[: regions.patch]] @ regions.basis[point, :, 0]
+    return bool(abs(along.sum()) > MIN_TIP_ONE_SIDEDNESS * np.abs(along).sum())
 
 
-def _frames(points: np.ndarray, ends: list[np.ndarray]) -> Frames:
-    """Of each end, and of both together."""
+def _bases(points: np.ndarray, ends: list[np.ndarray]) -> LocalBases:
+    """The bases of the first end, of the second, and of both together."""
     both = np.concatenate(ends)
     first = np.arange(len(both)) < len(ends[0])
-    return Frames.of(points[np.array([both] * 3)], np.array([first, ~first, first | ~first]))
+    return LocalBases.of(points[np.array([both] * 3)], np.array([first, ~first, first | ~first]))
 
 
-def _fit_across(arms: Arms, ends: list[np.ndarray], frames: Frames, cubic: bool) -> tuple[float, Patches]:
+def _fit_across(regions: FlatRegions, ends: list[np.ndarray], bases: LocalBases, cubic: bool) -> tuple[float, Patches]:
     """The misfit, and the patches: one through each end, and the joint one."""
-    fits = Patches.fit(frames, arms.dimension[ends[0][0]], cubic)
-    errors = np.sqrt(frames.used[:2] @ np.square(fits.error(JOINT, frames.points[:1])[0]) / [len(end) for end in ends])
-    usual = np.maximum(fits.thickness[:2], arms.noise[np.concatenate(ends)].mean())
+    fits = Patches.fit(bases, regions.dimension[ends[0][0]], cubic)
+    errors = np.sqrt(
+        bases.used[:2] @ np.square(fits.error(JOINT_PATCH, bases.points[:1])[0]) / [len(end) for end in ends]
+    )
+    usual = np.maximum(fits.thickness[:2], regions.noise[np.concatenate(ends)].mean())
     return float((errors / usual).max()), fits

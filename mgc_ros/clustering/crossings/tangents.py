@@ -1,4 +1,4 @@
-"""Tangent patches: smooth pieces of curve or surface, fitted to many small sets of points at once."""
+"""Tangent patches: small quadratic curves or surfaces, fitted to many small sets of points at once."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ RIDGE = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Frames:
+class LocalBases:
     """Small sets of points, and the principal axes of each."""
 
     points: np.ndarray  # (sets, points, axes)
@@ -20,7 +20,7 @@ class Frames:
     spread: np.ndarray  # (sets, axes): the standard deviation along each
 
     @classmethod
-    def of(cls, points: np.ndarray, used: np.ndarray | None = None) -> "Frames":
+    def of(cls, points: np.ndarray, used: np.ndarray | None = None) -> "LocalBases":
         points = np.ascontiguousarray(points)
         used = np.ones(points.shape[:2], bool) if used is None else np.ascontiguousarray(used)
         weight = (used / used.sum(axis=1, keepdims=True))[:, None]
@@ -38,32 +38,32 @@ class Frames:
 class Patches:
     """Each patch gives the height above its tangent space as a quadratic function of the place in it."""
 
-    frames: Frames
+    bases: LocalBases
     dimension: int
     shape: np.ndarray  # (patches, terms, normal axes), in local coordinates
     thickness: np.ndarray  # (patches,): the root mean square distance of the points from the patch
 
     @classmethod
-    def fit(cls, frames: Frames, dimension: int, cubic: bool = False, only: np.ndarray | None = None) -> "Patches":
+    def fit(cls, bases: LocalBases, dimension: int, cubic: bool = False, only: np.ndarray | None = None) -> "Patches":
         """A `cubic` patch can pass through an inflection. Patches outside the mask `only` are left infinitely thick."""
-        count, axes = frames.spread.shape
+        count, axes = bases.spread.shape
         which = np.arange(count) if only is None else np.flatnonzero(only)
         terms = (dimension + 1) * (dimension + 2) // 2 + cubic
-        local, used = frames.local(which, frames.points[which]), frames.used[which]
+        local, used = bases.local(which, bases.points[which]), bases.used[which]
         shape, thickness = np.zeros((count, terms, axes - dimension)), np.full(count, np.inf)
         shape[which] = _least_squares(local, used, int(dimension), int(terms))
         squares = (_squared_errors(local, shape[which]) * used).sum(axis=1)
-        thickness[which] = np.sqrt(squares / np.maximum(used.sum(axis=1) - terms, 1)) * frames.spread[which, 0]
-        return cls(frames, dimension, shape, thickness)
+        thickness[which] = np.sqrt(squares / np.maximum(used.sum(axis=1) - terms, 1)) * bases.spread[which, 0]
+        return cls(bases, dimension, shape, thickness)
 
     @property
     def tangent(self) -> np.ndarray:
-        return self.frames.axes[..., : self.dimension]
+        return self.bases.axes[..., : self.dimension]
 
     def error(self, which: np.ndarray, points: np.ndarray) -> np.ndarray:
         """The embedding error of (len(which), points, axes): their distances from those patches."""
-        squares = _squared_errors(self.frames.local(which, points), self.shape[which])
-        return np.sqrt(squares) * self.frames.spread[which, :1]
+        squares = _squared_errors(self.bases.local(which, points), self.shape[which])
+        return np.sqrt(squares) * self.bases.spread[which, :1]
 
 
 def alignment(one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -77,7 +77,7 @@ def _transposed(matrices: np.ndarray) -> np.ndarray:
 
 @helper(inline="always")
 def _fill_terms(local: np.ndarray, patch: int, point: int, dimension: int, terms: np.ndarray) -> None:
-    """The squared radius counts the height too, so that circles and spheres fit exactly, however much of them."""
+    """Write a point's polynomial terms. The squared radius includes the height, so that spheres fit exactly."""
     first, place = local[patch, point, 0], dimension + 2
     terms[-1] = first * first * first  # overwritten, unless the patch has room for a cubic term
     terms[0], terms[1] = 1.0, 0.0

@@ -1,4 +1,4 @@
-"""The second level: pieces that lie within reach of each other are one class, such as an object's turns at two heights.
+"""Join pieces that lie within reach of each other into one class, such as an object's turns at two heights.
 
 Pieces are compared as wholes, by average linkage, since their nearest points would chain from one object to the next.
 """
@@ -9,31 +9,33 @@ from scipy.spatial.distance import pdist
 
 from mgc_ros.clustering.labels import components
 from mgc_ros.clustering.neighbours.ivf_index import NeighbourIndex
-from mgc_ros.clustering.neighbours.ivf_kernels import REORDERED, squared_distance
+from mgc_ros.clustering.neighbours.ivf_kernels import VECTORISED_SUMS, squared_distance
 from mgc_ros.support.jit import kernel
 
-JOIN = 1.27  # reaches. Whole pieces lie farther apart than their nearest points
+JOIN_REACHES = 1.27  # whole pieces lie farther apart than their nearest points
 # The more objects there are, the likelier it is that two look alike. So past a crowd of large pieces the bound shrinks,
 # by a tenth for each eightfold, as far as the reach itself.
-CROWD, CROWDING, LARGE = 60, 0.05, 10
-OWN_SPREAD = 0.5  # of a piece's variance counts as distance: in full, an object with unlike sides could never be joined
-CANDIDATES = 12
-REACH_OF_DISTANCE, REACH_OF_RADIUS = 0.33, 2.3  # of the medians over pieces
-FEWEST_COMPARED, COMPARED = 12, 200  # a handful of pieces says nothing about what is usual
+CROWD_PIECES, CROWD_EXPONENT, LARGE_PIECE_POINTS = 60, 0.05, 10
+VARIANCE_SHARE = 0.5  # of a piece's variance counts as distance; all of it would keep many-sided objects apart
+CANDIDATE_PIECES = 12
+REACH_PER_DISTANCE, REACH_PER_RADIUS = 0.33, 2.3  # of the medians over pieces
+MIN_COMPARED_PIECES, MAX_COMPARED_PIECES = 12, 200  # a handful of pieces says nothing about what is usual
 TRACK_DISCOUNT = 0.35  # of the distance between pieces that were seen in one track
-TRACK_VIEWS = 3  # shared views that earn the whole discount; one stray view should not weld two classes
+TRACK_VIEWS = 3  # shared views that earn the whole discount; one stray view should not merge two classes
 
 
 def join_pieces(points: np.ndarray, labels: np.ndarray, reach: float, tracks: np.ndarray) -> np.ndarray:
     """Label the points anew. `tracks` numbers each point's track, or is negative."""
     size, centre, variance = _moments(points, labels)
-    spread = OWN_SPREAD * variance
+    spread = VARIANCE_SHARE * variance
     index = NeighbourIndex(points.shape[1])
     index.add(centre)
-    nearest = index.neighbours(min(CANDIDATES, len(size) - 1))[0]
+    nearest = index.neighbours(min(CANDIDATE_PIECES, len(size) - 1))[0]
     pairs = np.array([np.nonzero(nearest >= 0)[0], nearest[nearest >= 0]])
     tracks = np.where(tracks < 0, -1, np.unique(tracks, return_inverse=True)[1])
-    bound = reach * max(JOIN * (CROWD / max((size >= LARGE).sum(), CROWD)) ** CROWDING, 1)
+    bound = reach * max(
+        JOIN_REACHES * (CROWD_PIECES / max((size >= LARGE_PIECE_POINTS).sum(), CROWD_PIECES)) ** CROWD_EXPONENT, 1
+    )
     alive = np.arange(len(size))  # a merged piece lives on in the row of one of its parts
     while True:
         seen = _seen_together(alive[labels], tracks, len(size))
@@ -46,7 +48,7 @@ def join_pieces(points: np.ndarray, labels: np.ndarray, reach: float, tracks: np
         distance = np.sqrt(apart + spread[one] + spread[other]) * (1 - TRACK_DISCOUNT * evidence.clip(max=1))
         close = np.flatnonzero(distance < bound)
         close = close[np.argsort(distance[close], kind="stable")]
-        taken = close[_best_of_both(pairs[:, close], len(size))]
+        taken = close[_mutual_nearest(pairs[:, close], len(size))]
         if not len(taken):
             break
         pairs = pairs[:, distance < 2 * bound]  # averaging cannot bring the others within reach
@@ -61,13 +63,13 @@ def join_pieces(points: np.ndarray, labels: np.ndarray, reach: float, tracks: np
     return components(len(size), np.arange(len(size)), alive)[labels]
 
 
-def evident_reach(points: np.ndarray, labels: np.ndarray) -> float:
-    """A reach that the pieces vouch for: small against the distances between them, and near their own size."""
+def estimate_reach(points: np.ndarray, labels: np.ndarray) -> float:
+    """A cautious reach, from the pieces: small against the distances between them, and near their own size."""
     _, centre, variance = _moments(points, labels)
-    if len(centre) < FEWEST_COMPARED:
+    if len(centre) < MIN_COMPARED_PIECES:
         return 0.0
-    apart = np.median(pdist(centre[labels[:: -(-len(labels) // COMPARED)]]))
-    return float(min(REACH_OF_DISTANCE * apart, REACH_OF_RADIUS * np.sqrt(np.median(variance[labels]))))
+    apart = np.median(pdist(centre[labels[:: -(-len(labels) // MAX_COMPARED_PIECES)]]))
+    return float(min(REACH_PER_DISTANCE * apart, REACH_PER_RADIUS * np.sqrt(np.median(variance[labels]))))
 
 
 def _moments(points: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -78,7 +80,7 @@ def _moments(points: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.nda
     return size, centre, members @ _squared_gaps(points, np.arange(len(points)), centre, labels)
 
 
-@kernel(fastmath=REORDERED)
+@kernel(fastmath=VECTORISED_SUMS)
 def _squared_gaps(first: np.ndarray, rows: np.ndarray, second: np.ndarray, other_rows: np.ndarray) -> np.ndarray:
     gaps = np.empty(len(rows), np.float32)
     for i in range(len(rows)):
@@ -99,7 +101,7 @@ def _seen_together(labels: np.ndarray, tracks: np.ndarray, count: int) -> csr_ar
     return csr_array(views @ views.sign().T)
 
 
-def _best_of_both(pairs: np.ndarray, count: int) -> np.ndarray:
+def _mutual_nearest(pairs: np.ndarray, count: int) -> np.ndarray:
     """Which pairs come first in the list for both their members."""
     places = np.arange(pairs.shape[1])
     first = np.full(count, len(places))

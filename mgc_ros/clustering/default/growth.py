@@ -1,17 +1,17 @@
-"""The default manifold growing. It has no random start: every frontier grows at once, the most confident first."""
+"""The steps of the default manifold growing, in order: grow pieces, then follow crossings or join the pieces."""
 
 import numpy as np
 
 from mgc_ros.clustering.crossings.flat_regions import MAX_AXES
 from mgc_ros.clustering.crossings.growth import Sheets, find_sheets
 from mgc_ros.clustering.default.agglomerate import grow_pieces
-from mgc_ros.clustering.default.average_linkage import evident_reach, join_pieces
+from mgc_ros.clustering.default.average_linkage import estimate_reach, join_pieces
 from mgc_ros.clustering.labels import renumbered
 from mgc_ros.clustering.neighbour_graph import Neighbours
 from mgc_ros.support.jit import helper, kernel
 
-SAMPLE = 256
-RESOLUTION = 1e-6  # of the usual distance, in single precision
+SCALE_SAMPLE_POINTS = 256
+MIN_DISTANCE_SHARE = 1e-6  # of the mean neighbour distance: about what single precision resolves
 
 
 def grow(points: np.ndarray, near: Neighbours, tracks: np.ndarray, reach: float | None) -> np.ndarray:
@@ -23,18 +23,18 @@ def grow(points: np.ndarray, near: Neighbours, tracks: np.ndarray, reach: float 
     sheets = find_sheets(points)
     if sheets is not None:
         return _follow_sheets(pieces, sheets, near)
-    if points.shape[1] <= MAX_AXES:  # with so few dimensions, a gap that shows is meant
+    if points.shape[1] <= MAX_AXES:  # in so few dimensions, a gap between pieces is real
         return pieces
-    return join_pieces(points, pieces, evident_reach(points, pieces), tracks)
+    return join_pieces(points, pieces, estimate_reach(points, pieces), tracks)
 
 
 def _in_euclidean_units(points: np.ndarray, near: Neighbours) -> Neighbours:
-    """Any distance may rank the neighbours, but the reach is Euclidean. No distance is left at 0."""
-    sample = np.s_[:: -(-len(points) // SAMPLE)]
+    """Rescale the distances, of whichever metric, to the Euclidean units of the reach. None is left at 0."""
+    sample = np.s_[:: -(-len(points) // SCALE_SAMPLE_POINTS)]
     euclidean = np.linalg.norm(points[sample] - points[near.rows[sample, 0]], axis=1).mean()
     measured = near.distances[sample, 0].mean()
     distances = near.distances * (euclidean / measured if euclidean and measured else 1)
-    return Neighbours(near.rows, distances.clip(RESOLUTION * (distances.mean() or 1)))
+    return Neighbours(near.rows, distances.clip(MIN_DISTANCE_SHARE * (distances.mean() or 1)))
 
 
 def _follow_sheets(pieces: np.ndarray, sheets: Sheets, near: Neighbours) -> np.ndarray:
@@ -59,14 +59,17 @@ def _root_of(parents: np.ndarray, node: int) -> int:
 
 
 @kernel()
-def _unite(nodes: int, links: np.ndarray, rivals: np.ndarray, sheets: int) -> np.ndarray:
-    """Each node's root, once all links are taken in turn but those that would join two rivals. Sheets come first."""
+def _unite(nodes: int, links: np.ndarray, crossings: np.ndarray, sheets: int) -> np.ndarray:
+    """Each node's root after union-find over the links in turn, skipping any that would join two sheets that cross.
+
+    The first `sheets` nodes are sheets, and the rest are points.
+    """
     parents = np.arange(nodes)
     for link in range(len(links)):
         one, other = _root_of(parents, links[link, 0]), _root_of(parents, links[link, 1])
         one, other, free = min(one, other), max(one, other), one != other
-        for pair in range(len(rivals) if free and other < sheets else 0):
-            first, second = _root_of(parents, rivals[pair, 0]), _root_of(parents, rivals[pair, 1])
+        for pair in range(len(crossings) if free and other < sheets else 0):
+            first, second = _root_of(parents, crossings[pair, 0]), _root_of(parents, crossings[pair, 1])
             if min(first, second) == one and max(first, second) == other:
                 free = False
                 break

@@ -1,24 +1,24 @@
-"""The neighbour graph as undirected links, and the strands in it: evenly sampled curves, such as an object's turn."""
+"""The k-NN graph as undirected links, and its chains: paths of degree 2, such as the views of a turning object."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from mgc_ros.clustering.neighbour_graph import Neighbours
-from mgc_ros.clustering.neighbours.ivf_kernels import REORDERED
+from mgc_ros.clustering.neighbours.ivf_kernels import VECTORISED_SUMS
 from mgc_ros.support.jit import helper, kernel
 
-SPACING_NEIGHBOURS = 6
-STRAND_RANK = 3  # the views before and after are both among the three nearest, even where the pace changes
-BRANCH_RANK = 5  # where the pace jumps, a strand looks a little further
-STRAND_STRETCH = 2.0  # spacings; a longer step is left to the continuity score
-FLANKED = 1.1  # a point lies between its two nearest if they are this much farther from each other than from it
-STRAND_SHARE = 0.45  # of nearby points that must be flanked. Among randomly placed points about a third are
-VOTERS = 15
+SPACING_NEIGHBOURS = 6  # the local spacing is the distance to the second neighbour, averaged over this many neighbours
+CHAIN_RANK = 3  # the views before and after are both among the three nearest, even where the turning speed changes
+MAX_CHAIN_LINK_RANK = 5  # higher, so that a chain continues where the turning speed jumps
+MAX_CHAIN_STRETCH = 2.0  # local spacings; a longer link is left to the merge score
+FLANK_RATIO = 1.1  # a point is flanked if its two nearest are this many times farther from each other than from it
+MIN_FLANKED_SHARE = 0.45  # of the points around a chain. Among randomly placed points about a third are flanked
+SMOOTHING_NEIGHBOURS = 15  # that share is averaged over this many
 
 
 @dataclass(frozen=True, eq=False)
-class Links:
+class NeighbourLinks:
     """Each pair of points of which one is a neighbour of the other, shortest first."""
 
     first: np.ndarray
@@ -29,7 +29,7 @@ class Links:
     mean_rank: np.ndarray
 
     @classmethod
-    def of(cls, near: Neighbours) -> "Links":
+    def of(cls, near: Neighbours) -> "NeighbourLinks":
         rows, k = near.rows, near.rows.shape[1]
         back = _ranks_back(rows)
         first, rank = np.nonzero((back == k) | (np.arange(len(rows))[:, None] < rows))
@@ -41,15 +41,15 @@ class Links:
         return cls(first, second, length, stretch, np.maximum(rank, back) + 1, (rank + back) / 2 + 1)
 
 
-def strand_links(points: np.ndarray, near: Neighbours, links: Links) -> np.ndarray:
-    """The links along strands. Here the branching factor is 2: a point takes one branch on each side, and no more."""
-    if near.rows.shape[1] < STRAND_RANK:
+def chain_links(points: np.ndarray, near: Neighbours, links: NeighbourLinks) -> np.ndarray:
+    """Indices of the links that form chains. A point of a chain has at most one link on each side."""
+    if near.rows.shape[1] < CHAIN_RANK:
         return np.empty(0, int)
     flanked = _flanked(points, near.rows)
-    share = near.smoothed(near.smoothed(flanked, VOTERS), VOTERS)
-    short = np.flatnonzero((links.rank <= BRANCH_RANK) & (links.stretch < STRAND_STRETCH))
+    share = near.smoothed(near.smoothed(flanked, SMOOTHING_NEIGHBOURS), SMOOTHING_NEIGHBOURS)
+    short = np.flatnonzero((links.rank <= MAX_CHAIN_LINK_RANK) & (links.stretch < MAX_CHAIN_STRETCH))
     taken = short[_two_branches(near.rows, links.first[short], links.second[short])]
-    return taken[np.minimum(share[links.first[taken]], share[links.second[taken]]) > STRAND_SHARE]
+    return taken[np.minimum(share[links.first[taken]], share[links.second[taken]]) > MIN_FLANKED_SHARE]
 
 
 @helper(inline="always")
@@ -69,23 +69,23 @@ def _ranks_back(rows: np.ndarray) -> np.ndarray:
     return back
 
 
-@kernel(fastmath=REORDERED)
+@kernel(fastmath=VECTORISED_SUMS)
 def _flanked(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
     flanked = np.zeros(len(rows))
     for point in range(len(rows)):
         one, other = rows[point, 0], rows[point, 1]
-        if max(_rank(rows, one, point), _rank(rows, other, point)) < STRAND_RANK:
+        if max(_rank(rows, one, point), _rank(rows, other, point)) < CHAIN_RANK:
             across = outward = np.float32(0)
             for axis in range(points.shape[1]):
                 across += (points[one, axis] - points[other, axis]) ** 2
                 outward += (points[point, axis] - points[other, axis]) ** 2
-            flanked[point] = across > FLANKED**2 * outward
+            flanked[point] = across > FLANK_RATIO**2 * outward
     return flanked
 
 
 @kernel()
 def _two_branches(rows: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Take links in turn while both ends have a branch to spare, unless the link leads back past a first branch."""
+    """Take each link whose ends both have fewer than two, unless it doubles back over an earlier link."""
     branch, degree = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.int64)
     taken = np.zeros(len(first), np.bool_)
     for link in range(len(first)):

@@ -10,18 +10,20 @@ from mgc_ros.clustering.labels import pairs_by_overlap, renumbered
 from mgc_ros.clustering.neighbour_graph import Space
 from mgc_ros.clustering.neighbours.ivf_index import with_room
 
-STALE_SHARE = 0.01  # of the samples may be in doubt before a regrowth, whose cost for each new sample is then constant
-SURE = 0.2  # the doubt that a sample adds when it lies well inside a grown manifold; any other adds 1
-HASHED = 256  # rows at a time
+# Each placed sample adds 1 to the staleness, or less if it lies clearly inside a grown manifold. All are regrown when
+# the staleness passes a fixed share of their number, so that the mean cost of adding a sample stays constant.
+MAX_STALE_SHARE = 0.01
+CLEAR_SAMPLE_STALENESS = 0.2
+HASH_BATCH_ROWS = 256
 Grower = Callable[[Space, np.ndarray], np.ndarray]  # from distinct points and their tracks to their labels
 
 
-class Samples:
-    """Growth sees each distinct sample once, in an order set by its content. So arrival order cannot change it."""
+class SampleSet:
+    """Samples and their labels. Duplicates are dropped and rows sorted by hash, so arrival order has no effect."""
 
     _count: int
     _labelled: int
-    _doubt: float
+    _staleness: float
     _grown_classes: int
     _labels: np.ndarray  # this and the next two are for each sample, with room to spare
     _rows: np.ndarray
@@ -42,7 +44,7 @@ class Samples:
         return self._rows[: self._count]
 
     def add(self, points: np.ndarray, tracks: np.ndarray) -> None:
-        """Store the points. They have no labels until `settle`."""
+        """Store the points. They have no labels until `label_pending`."""
         start, end, first_row = self._count, self._count + len(points), len(self.space.points)
         self._labels, self._rows, self._tracks = (with_room(a, end) for a in (self._labels, self._rows, self._tracks))
         self._labels[start:end], self._tracks[start:end], self._count = -1, tracks, end
@@ -50,16 +52,16 @@ class Samples:
         self._row_labels = with_room(self._row_labels, first_row + len(points))
         self.space.add(points)
 
-    def settle(self, grower: Grower, reach: float | None) -> None:
-        """Label the new samples: by placing them, or by regrowing all once there is too much doubt."""
-        new, allowed = slice(self._labelled, self._count), STALE_SHARE * self._count
+    def label_pending(self, grower: Grower, reach: float | None) -> None:
+        """Label the new samples: by placing them, or by regrowing all once the labels are too stale."""
+        new, allowed = slice(self._labelled, self._count), MAX_STALE_SHARE * self._count
         if not (count := self._count - self._labelled):
             return
-        if self._doubt + SURE * count <= allowed:
-            contested = place(self.space, self.row_labels, self._rows[self._labelled], reach)
+        if self._staleness + CLEAR_SAMPLE_STALENESS * count <= allowed:
+            ambiguous = place(self.space, self.row_labels, self._rows[self._labelled], reach)
             labels = self._row_labels[self._rows[new]]
-            self._doubt += np.where(contested | (labels >= self._grown_classes), 1, SURE).sum()
-            if self._doubt <= allowed:
+            self._staleness += np.where(ambiguous | (labels >= self._grown_classes), 1, CLEAR_SAMPLE_STALENESS).sum()
+            if self._staleness <= allowed:
                 self._labels[new], self._labelled = labels, self._count
                 return
         self._regrow(grower)
@@ -86,12 +88,14 @@ class Samples:
         self.space, self._rows, self._tracks = space, rows, tracks
         self._labels, self._row_labels = labels, labels[first]
         self._count = self._labelled = len(points)
-        self._doubt, self._grown_classes = 0.0, labels.max() + 1
+        self._staleness, self._grown_classes = 0.0, labels.max() + 1
 
 
 def _digests(points: np.ndarray) -> np.ndarray:
     """A hash of each row. Adding 0 clears the sign of -0."""
-    batches = (points[start : start + HASHED] + np.float32(0) for start in range(0, len(points), HASHED))
+    batches = (
+        points[start : start + HASH_BATCH_ROWS] + np.float32(0) for start in range(0, len(points), HASH_BATCH_ROWS)
+    )
     return np.array([hashlib.sha256(point).digest() for batch in batches for point in batch])
 
 

@@ -1,22 +1,22 @@
-"""Nearest neighbours among vectors that come and go, at a cost that hardly grows with their number."""
+"""An inverted-file (IVF) index: approximate nearest neighbours among vectors that can be added and removed."""
 
 import numpy as np
 
 from mgc_ros.clustering.neighbours import ivf_kernels
 from mgc_ros.clustering.neighbours.ivf_kernels import CELL_SIZE
 
-SKETCH_SIZE = 64  # principal axes that the shortlist is made on
-BASIS_SAMPLE = 1024  # vectors that the axes are taken from
-EXACT_BELOW = 256  # up to here every vector is measured in full
+PROJECTION_AXES = 64  # principal axes that the shortlist is made on
+BASIS_SAMPLE_VECTORS = 1024  # vectors that the axes are taken from
+MAX_EXACT_VECTORS = 256  # up to here every vector is measured in full
 REBUILD_GROWTH = 4  # the axes are renewed each time the index has grown this many times over
-PROBES = 12  # cells that a query looks into
-SPARE_CANDIDATES = 24
+PROBED_CELLS = 12  # cells that a query looks into
+SPARE_CANDIDATES = 24  # added to each shortlist
 QUERY_BATCH = 2048  # bounds the working memory
 
 
 def principal_axes(vectors: np.ndarray, count: int) -> np.ndarray:
     """Orthonormal columns that span about the `count` main directions of the rows, by subspace iteration."""
-    sample = vectors[:: -(-len(vectors) // BASIS_SAMPLE)]
+    sample = vectors[:: -(-len(vectors) // BASIS_SAMPLE_VECTORS)]
     sample = sample - sample.mean(axis=0)
     sample /= np.abs(sample).max() or 1
     axes = np.random.default_rng(0).standard_normal((vectors.shape[1], count), dtype=np.float32)
@@ -28,7 +28,7 @@ def principal_axes(vectors: np.ndarray, count: int) -> np.ndarray:
 class NeighbourIndex:
     """Finds neighbours by `euclidean` or `l1` distance: exactly among few vectors, and nearly so among many.
 
-    A query is sketched on the principal axes, shortlisted in the nearest cells, and then measured in full.
+    A query is projected on the principal axes, shortlisted in the nearest cells, and then measured in full.
     Rows are numbered in the order of adding, and a number is never used again. It is not thread-safe.
     """
 
@@ -38,7 +38,7 @@ class NeighbourIndex:
         self._added = 0
         self._built_at = 0
         self._origin = np.zeros(dimension, np.float32)
-        self._axes = np.eye(dimension, min(dimension, SKETCH_SIZE), dtype=np.float32)
+        self._axes = np.eye(dimension, min(dimension, PROJECTION_AXES), dtype=np.float32)
         self._clear()
 
     def __len__(self) -> int:
@@ -58,11 +58,11 @@ class NeighbourIndex:
             self._vectors = with_room(self._vectors, self._added + len(rows))
             self._vectors[self._added : self._added + len(rows)] = vectors
         self._added += len(rows)
-        filed = rows
-        if self._added >= max(EXACT_BELOW, REBUILD_GROWTH * self._built_at):
-            filed = np.concatenate([self._members[self._in_use()], rows])
+        inserted = rows
+        if self._added >= max(MAX_EXACT_VECTORS, REBUILD_GROWTH * self._built_at):
+            inserted = np.concatenate([self._members[self._in_use()], rows])
             self._renew_axes()
-        self._file(filed)
+        self._insert(inserted)
         return rows
 
     def remove(self, rows: np.ndarray) -> None:
@@ -70,7 +70,7 @@ class NeighbourIndex:
         gone = np.isin(self._members, rows) & self._in_use()
         for cell in np.flatnonzero(gone.any(axis=1)).tolist():
             kept = np.flatnonzero(~gone[cell, : self._sizes[cell]])
-            self._fill(cell, self._sketches[cell, kept], self._members[cell, kept])
+            self._fill(cell, self._projections[cell, kept], self._members[cell, kept])
 
     def search(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         """Rows and distances of each query's `k` nearest, nearest first, padded with -1 and infinity."""
@@ -89,25 +89,25 @@ class NeighbourIndex:
             own = by_cell[start : start + QUERY_BATCH]
             rows[own], distances[own] = without_self(*self._search(self._vectors[own], k + 1), own)
         if self._built_at:
-            ivf_kernels.reciprocate(rows, distances)
+            ivf_kernels.symmetrise(rows, distances)
         return rows, distances
 
     def _search(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         length, probes = k, self._cells
-        if self._l1 or len(self._axes) > SKETCH_SIZE:
-            length = (4 if self._l1 else 1) * (k + k // 2 + SPARE_CANDIDATES) if self._built_at else EXACT_BELOW
+        if self._l1 or len(self._axes) > PROJECTION_AXES:
+            length = (4 if self._l1 else 1) * (k + k // 2 + SPARE_CANDIDATES) if self._built_at else MAX_EXACT_VECTORS
         if self._built_at:
-            probes = min(probes, PROBES + 4 * length // CELL_SIZE)
+            probes = min(probes, PROBED_CELLS + 4 * length // CELL_SIZE)
         listed, bounds = np.full((len(queries), length), -1, np.int32), np.full((len(queries), length), np.inf, "f4")
         centres = self._centres[: self._cells]
         ivf_kernels.shortlist(
-            self._sketch(queries), centres, self._sketches, self._members, self._sizes, probes, bounds, listed
+            self._project(queries), centres, self._projections, self._members, self._sizes, probes, bounds, listed
         )
         rows, distances = np.full((len(queries), k), -1, np.int32), np.full((len(queries), k), np.inf, np.float32)
         ivf_kernels.rerank(queries, self._vectors, listed, bounds, self._l1, distances, rows)
         return rows, distances
 
-    def _sketch(self, vectors: np.ndarray) -> np.ndarray:
+    def _project(self, vectors: np.ndarray) -> np.ndarray:
         return (vectors - self._origin) @ self._axes
 
     def _in_use(self) -> np.ndarray:
@@ -116,44 +116,44 @@ class NeighbourIndex:
     def _clear(self) -> None:
         self._cells = 1
         self._centres = np.zeros((1, self._axes.shape[1]), np.float32)
-        self._sketches = np.zeros((1, CELL_SIZE, self._axes.shape[1]), np.float32)
+        self._projections = np.zeros((1, CELL_SIZE, self._axes.shape[1]), np.float32)
         self._members = np.zeros((1, CELL_SIZE), np.int32)
         self._sizes = np.zeros(1, np.int32)
 
     def _renew_axes(self) -> None:
-        if len(self._axes) > SKETCH_SIZE:
-            self._origin, self._axes = self.vectors.mean(axis=0), principal_axes(self.vectors, SKETCH_SIZE)
+        if len(self._axes) > PROJECTION_AXES:
+            self._origin, self._axes = self.vectors.mean(axis=0), principal_axes(self.vectors, PROJECTION_AXES)
         self._built_at = self._added
         self._clear()
 
-    def _file(self, rows: np.ndarray) -> None:
-        if len(rows) > CELL_SIZE:  # in a sorted stream, the early cells would be split along the wrong lines
+    def _insert(self, rows: np.ndarray) -> None:
+        if len(rows) > CELL_SIZE:  # sorted input would split the first cells along unrepresentative directions
             rows = np.random.default_rng(0).permutation(rows)
         for start in range(0, len(rows), QUERY_BATCH):
             waiting = rows[start : start + QUERY_BATCH]
-            new = self._sketch(self._vectors[waiting])
+            new = self._project(self._vectors[waiting])
             while len(waiting):
                 centres = self._centres[: self._cells]
-                done, full = ivf_kernels.insert(new, waiting, centres, self._sketches, self._members, self._sizes)
+                done, full = ivf_kernels.insert(new, waiting, centres, self._projections, self._members, self._sizes)
                 new, waiting = new[done:], waiting[done:]
                 if full >= 0:
                     self._split(full)
 
     def _split(self, cell: int) -> None:
         self._cells += 1
-        self._centres, self._sketches, self._members, self._sizes = (
-            with_room(array, self._cells) for array in (self._centres, self._sketches, self._members, self._sizes)
+        self._centres, self._projections, self._members, self._sizes = (
+            with_room(array, self._cells) for array in (self._centres, self._projections, self._members, self._sizes)
         )
-        sketches, members = self._sketches[cell].copy(), self._members[cell].copy()
-        side = ivf_kernels.halves(sketches)
-        self._fill(cell, sketches[side], members[side])
-        self._fill(self._cells - 1, sketches[~side], members[~side])
+        projections, members = self._projections[cell].copy(), self._members[cell].copy()
+        side = ivf_kernels.two_means_split(projections)
+        self._fill(cell, projections[side], members[side])
+        self._fill(self._cells - 1, projections[~side], members[~side])
 
-    def _fill(self, cell: int, sketches: np.ndarray, members: np.ndarray) -> None:
+    def _fill(self, cell: int, projections: np.ndarray, members: np.ndarray) -> None:
         self._sizes[cell] = len(members)
-        self._sketches[cell, : len(members)], self._members[cell, : len(members)] = sketches, members
+        self._projections[cell, : len(members)], self._members[cell, : len(members)] = projections, members
         if len(members):
-            self._centres[cell] = sketches.mean(axis=0)
+            self._centres[cell] = projections.mean(axis=0)
 
 
 def with_room(array: np.ndarray, rows: int) -> np.ndarray:

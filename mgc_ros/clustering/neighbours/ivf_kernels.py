@@ -1,15 +1,15 @@
-"""Kernels of the neighbour index: short sketches of the vectors, kept in cells that split when they are full."""
+"""Kernels of the IVF index, which keeps low-dimensional projections of vectors in cells that split when full."""
 
 import numpy as np
 
 from mgc_ros.support.jit import helper, kernel
 
-CELL_SIZE = 96
+CELL_SIZE = 96  # vectors
 SPLIT_ROUNDS = 4
-REORDERED = {"reassoc", "contract"}  # lets sums be vectorised, and unlike full fastmath keeps infinity meaningful
+VECTORISED_SUMS = {"reassoc", "contract"}  # fastmath flags that, unlike the full set, keep infinity meaningful
 
 
-@helper(fastmath=REORDERED, inline="always")
+@helper(fastmath=VECTORISED_SUMS, inline="always")
 def squared_distance(a: np.ndarray, b: np.ndarray) -> float:
     total = np.float32(0)
     for i in range(len(a)):
@@ -17,8 +17,8 @@ def squared_distance(a: np.ndarray, b: np.ndarray) -> float:
     return total  # type: ignore[return-value]
 
 
-@helper(fastmath=REORDERED, inline="always")
-def _absolute(a: np.ndarray, b: np.ndarray) -> float:
+@helper(fastmath=VECTORISED_SUMS, inline="always")
+def _l1_distance(a: np.ndarray, b: np.ndarray) -> float:
     total = np.float32(0)
     for i in range(len(a)):
         total += abs(a[i] - b[i])
@@ -26,8 +26,8 @@ def _absolute(a: np.ndarray, b: np.ndarray) -> float:
 
 
 @helper()
-def _keep(values: np.ndarray, items: np.ndarray, value: float, item: int) -> None:
-    """Put an item into a sorted list, at the cost of its last."""
+def _insert_sorted(values: np.ndarray, items: np.ndarray, value: float, item: int) -> None:
+    """Insert an item into a sorted list, and drop the last one."""
     place = len(values) - 1
     while place > 0 and values[place - 1] > value:
         values[place], items[place] = values[place - 1], items[place - 1]
@@ -35,19 +35,24 @@ def _keep(values: np.ndarray, items: np.ndarray, value: float, item: int) -> Non
     values[place], items[place] = value, item
 
 
-@helper(fastmath=REORDERED)
-def _nearest(query: np.ndarray, sketches: np.ndarray, names: np.ndarray, best: np.ndarray, found: np.ndarray) -> None:
-    for slot in range(len(names)):
-        distance = squared_distance(query, sketches[slot])
+@helper(fastmath=VECTORISED_SUMS)
+def _nearest(query: np.ndarray, projections: np.ndarray, ids: np.ndarray, best: np.ndarray, found: np.ndarray) -> None:
+    for slot in range(len(ids)):
+        distance = squared_distance(query, projections[slot])
         if distance < best[-1]:
-            _keep(best, found, distance, names[slot])
+            _insert_sorted(best, found, distance, ids[slot])
 
 
-@kernel(fastmath=REORDERED)
+@kernel(fastmath=VECTORISED_SUMS)
 def insert(
-    new: np.ndarray, rows: np.ndarray, centres: np.ndarray, sketches: np.ndarray, members: np.ndarray, sizes: np.ndarray
+    new: np.ndarray,
+    rows: np.ndarray,
+    centres: np.ndarray,
+    projections: np.ndarray,
+    members: np.ndarray,
+    sizes: np.ndarray,
 ) -> tuple[int, int]:
-    """File sketches under their nearest centres until a cell is full. Gives how many went in, and that cell or -1."""
+    """Add projections to their nearest cells until one is full. Returns how many went in, and that cell or -1."""
     for i in range(len(new)):
         cell, least = 0, np.inf
         for other in range(len(centres)):
@@ -55,7 +60,7 @@ def insert(
             if distance < least:
                 cell, least = other, distance
         for axis in range(new.shape[1]):
-            sketches[cell, sizes[cell], axis] = new[i, axis]
+            projections[cell, sizes[cell], axis] = new[i, axis]
             centres[cell, axis] += (new[i, axis] - centres[cell, axis]) / (sizes[cell] + 1)
         members[cell, sizes[cell]] = rows[i]
         sizes[cell] += 1
@@ -64,15 +69,15 @@ def insert(
     return len(new), -1
 
 
-def halves(sketches: np.ndarray) -> np.ndarray:
-    """Which side of a two-means split each sketch is on. Neither side is empty, even among duplicates."""
-    count = len(sketches)
-    centred = sketches - sketches.sum(axis=0) / count
+def two_means_split(projections: np.ndarray) -> np.ndarray:
+    """Which side of a two-means split each projection is on. Neither side is empty, even among duplicates."""
+    count = len(projections)
+    centred = projections - projections.sum(axis=0) / count
     side = centred @ centred[np.einsum("ij,ij->i", centred, centred).argmax()] > 0
     for _ in range(SPLIT_ROUNDS):
         if not 0 < (taken := np.count_nonzero(side)) < count:
             break
-        total = side @ centred  # the other side's is its opposite
+        total = side @ centred  # the rows are centred, so the other side's sum is -total
         side = centred @ total > total @ total * (1 / taken - 1 / (count - taken)) / 2
     return side if 0 < np.count_nonzero(side) < count else np.arange(count) % 2 == 0
 
@@ -81,24 +86,24 @@ def halves(sketches: np.ndarray) -> np.ndarray:
 def shortlist(
     queries: np.ndarray,
     centres: np.ndarray,
-    sketches: np.ndarray,
+    projections: np.ndarray,
     members: np.ndarray,
     sizes: np.ndarray,
     probes: int,
     bounds: np.ndarray,
     rows: np.ndarray,
 ) -> None:
-    """Fill `rows` and `bounds` with the nearest sketches in each query's nearest cells, and their squared distances."""
-    names = np.arange(len(centres)).astype(np.int32)
+    """Fill `rows` with the nearest projections in each query's nearest cells, and `bounds` with squared distances."""
+    ids = np.arange(len(centres)).astype(np.int32)
     gaps, cells = np.empty(probes, np.float32), np.zeros(probes, np.int32)
     for i in range(len(queries)):
         gaps[:] = np.inf
-        _nearest(queries[i], centres, names, gaps, cells)
+        _nearest(queries[i], centres, ids, gaps, cells)
         for cell in cells:
-            _nearest(queries[i], sketches[cell], members[cell, : sizes[cell]], bounds[i], rows[i])
+            _nearest(queries[i], projections[cell], members[cell, : sizes[cell]], bounds[i], rows[i])
 
 
-@kernel(fastmath=REORDERED)
+@kernel(fastmath=VECTORISED_SUMS)
 def rerank(
     queries: np.ndarray,
     vectors: np.ndarray,
@@ -108,22 +113,22 @@ def rerank(
     distances: np.ndarray,
     rows: np.ndarray,
 ) -> None:
-    """Measure the shortlist in full. A sketch's distance is a lower bound in both metrics, so this can stop early."""
+    """Measure the shortlist in full. A projected distance is a lower bound in both metrics, so it can stop early."""
     for i in range(len(queries)):
         for place in range(listed.shape[1]):
             row = listed[i, place]
             if row < 0 or np.sqrt(bounds[i, place]) > distances[i, -1]:
                 break
             distance = (
-                _absolute(queries[i], vectors[row]) if l1 else np.sqrt(squared_distance(queries[i], vectors[row]))
+                _l1_distance(queries[i], vectors[row]) if l1 else np.sqrt(squared_distance(queries[i], vectors[row]))
             )
             if distance < distances[i, -1]:
-                _keep(distances[i], rows[i], distance, row)
+                _insert_sorted(distances[i], rows[i], distance, row)
 
 
 @kernel()
-def reciprocate(rows: np.ndarray, distances: np.ndarray) -> None:
-    """Offer each row to its own neighbours, since a pair that one search missed the other has often found."""
+def symmetrise(rows: np.ndarray, distances: np.ndarray) -> None:
+    """Add each row to its neighbours' lists where it is near enough, which repairs many pairs that a search missed."""
     for i in range(len(rows)):
         for place in range(rows.shape[1]):
             other, distance = rows[i, place], distances[i, place]
@@ -132,4 +137,4 @@ def reciprocate(rows: np.ndarray, distances: np.ndarray) -> None:
                 for known in range(rows.shape[1]):
                     listed |= rows[other, known] == i
                 if not listed:
-                    _keep(distances[other], rows[other], distance, i)
+                    _insert_sorted(distances[other], rows[other], distance, i)
