@@ -1,4 +1,4 @@
-"""The signature: how well it finds an object again, what it does with a sense missing, and its speed beside PCL's."""
+"""The signature: how well it finds an object again, what it does with an input missing, and its speed beside PCL's."""
 
 import csv
 import re
@@ -28,7 +28,7 @@ DEFAULT, PUBLISHED = Describer(), Describer(FeatureSettings(method="published"))
 PCL_NEIGHBOURS = 24  # as many as our normals are fitted to
 PCL_TIME = re.compile(r"(?:normals in |^\[done, )([\d.]+) ms", re.MULTILINE)  # not those of loading and saving
 TIMED_CROPS = 40
-SENSES = {
+INPUTS = {
     "everything": lambda crop: crop,
     "no mask file": lambda crop: replace(crop, mask=foreground(crop.colour, crop.depth, crop.camera)),
     "no depth, no mask": lambda crop: Crop(crop.colour, foreground(crop.colour, None, None)),
@@ -42,12 +42,12 @@ def truth_of(name: str) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
-def turns(name: str) -> Labelled:
+def turntable_crops(name: str) -> Labelled:
     crops, rows = dict(read_crops(DATA / name)), truth_of(name)
     return [crops[row["sample"]] for row in rows], *np.array([(row["identity"], row["height"]) for row in rows]).T
 
 
-def scenes(name: str) -> Labelled:
+def scene_crops(name: str) -> Labelled:
     """Each true box, with the true mask that fills most of it."""
     rows, crops, labels = truth_of(name), [], []
     for frame in open_recording(DATA / name):
@@ -110,7 +110,11 @@ def speed(crops: Sequence[Crop]) -> None:
 
 
 def main() -> None:
-    sets = {"turntable": turns("turntable"), "washington": turns("washington"), "hots": scenes("hots")}
+    sets = {
+        "turntable": turntable_crops("turntable"),
+        "washington": turntable_crops("washington"),
+        "hots": scene_crops("hots"),
+    }
     rows = []
     for name, (crops, objects, places) in sets.items():
         thesis = found_again(np.sqrt(signatures(PUBLISHED, crops)), objects, places)[0]
@@ -119,10 +123,10 @@ def main() -> None:
     table("Nearer to itself from another height or scene than to any other object", header, rows)
     rows = []
     for name, (crops, objects, _) in sets.items():
-        for senses, reduced in list(SENSES.items())[: 1 if name == "hots" else None]:
+        for given, reduced in list(INPUTS.items())[: 1 if name == "hots" else None]:
             classes = grow(signatures(DEFAULT, [reduced(crop) for crop in crops]), ClusteringSettings())
-            rows.append([name, senses, *agreement(objects, classes)])
-    table("Classes with a sense missing", ["Set", "Given", "Classes", "Purity", "NMI", "ARI"], rows)
+            rows.append([name, given, *agreement(objects, classes)])
+    table("Classes with an input missing", ["Set", "Given", "Classes", "Purity", "NMI", "ARI"], rows)
     crops = sets["turntable"][0] + sets["washington"][0]
     speed(crops[:: len(crops) // TIMED_CROPS])
 

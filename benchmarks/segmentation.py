@@ -33,11 +33,11 @@ def recipe(frame: Frame) -> tuple[np.ndarray, float]:
         v, u = np.nonzero((frame.depth > 0) & (frame.depth < SegmentationSettings().range_cut))
         points = frame.camera.lift(u, v, frame.depth[v, u].astype(float))
         cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points)).voxel_down_sample(published.VOXEL)
-        plane = cloud.segment_plane(published.ON_PLANE, 3, published.RANSAC_TRIALS)[0]
-        plane = plane * np.sign(plane[3]) - (0, 0, 0, published.ABOVE_PLANE)
+        plane = cloud.segment_plane(published.PLANE_TOLERANCE, 3, published.RANSAC_TRIALS)[0]
+        plane = plane * np.sign(plane[3]) - (0, 0, 0, published.MIN_HEIGHT)
         cloud = cloud.select_by_index(np.flatnonzero(np.asarray(cloud.points) @ plane[:3] > -plane[3]))
         cloud = cloud.remove_statistical_outlier(published.OUTLIER_NEIGHBOURS, published.OUTLIER_DEVIATIONS)[0]
-        clusters = np.asarray(cloud.cluster_dbscan(published.NEIGHBOURLY, DBSCAN_NEIGHBOURS), int) + 1
+        clusters = np.asarray(cloud.cluster_dbscan(published.GROWING_DISTANCE, DBSCAN_NEIGHBOURS), int) + 1
         clusters *= np.bincount(clusters)[clusters] >= published.MIN_VOXELS
         return v, u, points, plane, np.asarray(cloud.points), clusters
 

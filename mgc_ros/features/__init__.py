@@ -1,1 +1,1 @@
-"""Object → signature."""
+"""The features stage: describe each object by a vector, its signature."""

@@ -1,4 +1,4 @@
-"""The features stage: an object → its signature."""
+"""The features stage's entry point: `Describer` turns the picture of an object into its signature."""
 
 from itertools import accumulate
 
@@ -14,11 +14,16 @@ from mgc_ros.records.scene import Crop, Scene
 from mgc_ros.records.tracks import Observation
 
 REVISION = 1  # raise it with any change to a signature's values, so that old memories are refused
-NO_CAMERA = Camera(1, 1, 0, 0)  # for a crop with no depth, of which it is never asked
+NO_CAMERA = Camera(1, 1, 0, 0)  # a placeholder for a crop with no depth, whose camera is never used
 
 
 class Describer:
-    """Gives signatures. `blocks` says where each part lies in one; `identity` differs whenever they do not compare."""
+    """Computes signatures, by the method that `settings` names. They default to `FeatureSettings()`.
+
+    `size` is a signature's length, and `blocks` maps the name of each block to its slice. `reach` is the Euclidean
+    distance beyond which two signatures are more likely two objects than one; it is None for the published method.
+    `identity` names the layout: signatures can be compared only if their describers' identities are equal.
+    """
 
     def __init__(self, settings: FeatureSettings | None = None) -> None:
         self.settings = settings or FeatureSettings()
@@ -26,14 +31,18 @@ class Describer:
         sizes = published.SIZES if is_published else default.SIZES
         ends = accumulate(sizes.values())
         self.blocks = {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
-        self.reach = None if is_published else default.REACH  # for `ManifoldGrowing`
+        self.reach = None if is_published else default.SAME_OBJECT_DISTANCE  # for `ManifoldGrowing`
         self.size = sum(sizes.values())
         self.identity = f"{self.settings.method} {REVISION}: " + ", ".join(
             f"{name} {size}" for name, size in sizes.items()
         )
 
     def signature(self, crop: Crop) -> np.ndarray:
-        """A float32 vector, which nothing outside the box of the crop's mask affects."""
+        """The signature of one crop, (size,) float32. Nothing outside the box of the crop's mask affects it.
+
+        The crop's colour is (height, width, 3) uint8 BGR, its mask (height, width) bool, and its depth, if any,
+        (height, width) float metres. Raises `InputError` if they are not, or if the mask is empty.
+        """
         crop = trimmed(crop)
         if self._published:
             return published.published_signature(crop)
@@ -42,6 +51,7 @@ class Describer:
         return default.default_signatures(crop.colour, depth, crop.mask, crop.camera or NO_CAMERA, [whole])[0]
 
     def observe(self, scene: Scene) -> tuple[Observation, ...]:
+        """Each of the scene's segments with its signature, in the order of `scene.segments`."""
         frame, segments = scene.frame, scene.segments
         if self._published:
             signatures = [self.signature(scene.crop(segment)) for segment in segments]

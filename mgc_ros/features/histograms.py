@@ -1,6 +1,7 @@
-"""Histograms that change smoothly with their input. Their roots compare by Euclidean (Hellinger) distance.
+"""Soft-binned histograms, which change smoothly with their input.
 
-Each fills `counts`, which must start at zero, and whose length is the number of bins.
+Each function fills `counts`, which must start at zero and has an entry for each bin. It leaves the square roots of the
+counts, so that the Euclidean distance between two histograms is their Hellinger distance.
 """
 
 import math
@@ -11,22 +12,22 @@ from mgc_ros.support.jit import helper
 
 
 @helper()
-def line(counts: np.ndarray, places: np.ndarray, weights: np.ndarray) -> None:
-    """Root counts of places from 0 to 1, each shared between its two nearest bins. Those outside go to the ends."""
-    for i in range(len(places)):
-        low, share = between(places[i], len(counts))
+def histogram_1d(counts: np.ndarray, values: np.ndarray, weights: np.ndarray) -> None:
+    """Count values from 0 to 1, sharing each between its two nearest bins. Values outside go to the end bins."""
+    for i in range(len(values)):
+        low, share = split_between_bins(values[i], len(counts))
         counts[low] += weights[i] * (1 - share)
         counts[low + 1] += weights[i] * share
     _take_roots(counts)
 
 
 @helper()
-def table(counts: np.ndarray, down: np.ndarray, across: np.ndarray, weights: np.ndarray, columns: int) -> None:
-    """As `line`, for pairs of places; row after row."""
+def histogram_2d(counts: np.ndarray, down: np.ndarray, across: np.ndarray, weights: np.ndarray, columns: int) -> None:
+    """As `histogram_1d`, for pairs of values. The bins are stored row after row."""
     rows = len(counts) // columns
     for i in range(len(weights)):
-        row, lower = between(down[i], rows)
-        column, right = between(across[i], columns)
+        row, lower = split_between_bins(down[i], rows)
+        column, right = split_between_bins(across[i], columns)
         first = row * columns + column
         counts[first] += weights[i] * (1 - lower) * (1 - right)
         counts[first + 1] += weights[i] * (1 - lower) * right
@@ -36,16 +37,16 @@ def table(counts: np.ndarray, down: np.ndarray, across: np.ndarray, weights: np.
 
 
 @helper()
-def wheel(counts: np.ndarray, points: np.ndarray, weights: np.ndarray, hub: float) -> None:
-    """As `line`, for the angles of complex points. Each counts by how far it lies beyond the radius `hub`."""
+def angle_histogram(counts: np.ndarray, points: np.ndarray, weights: np.ndarray, min_radius: float) -> None:
+    """As `histogram_1d`, for the angles of complex points. Each counts by how far it lies beyond `min_radius`."""
     bins = len(counts)
     for i in range(len(points)):
         x, y = points[i].real, points[i].imag
-        if x * x + y * y > hub * hub:
-            mass, place = weights[i] * (math.sqrt(x * x + y * y) - hub), turn(x, y) * bins
-            low = min(int(place), bins - 1)
-            counts[low] += mass * (1 - (place - low))
-            counts[low + 1 if low + 1 < bins else 0] += mass * (place - low)
+        if x * x + y * y > min_radius * min_radius:
+            mass, value = weights[i] * (math.sqrt(x * x + y * y) - min_radius), turn(x, y) * bins
+            low = min(int(value), bins - 1)
+            counts[low] += mass * (1 - (value - low))
+            counts[low + 1 if low + 1 < bins else 0] += mass * (value - low)
     _take_roots(counts)
 
 
@@ -67,11 +68,11 @@ def arcsinh(x: float) -> float:
 
 
 @helper()
-def between(place: float, bins: int) -> tuple[int, float]:
-    """The bin below a place from 0 to 1, and the share that goes to the next."""
-    place = min(place, 1.0) * (bins - 1) if place > 0 else 0.0
-    low = min(int(place), bins - 2)
-    return low, place - low
+def split_between_bins(value: float, bins: int) -> tuple[int, float]:
+    """The bin below a value from 0 to 1, and the share of the value's weight that goes to the next bin."""
+    value = min(value, 1.0) * (bins - 1) if value > 0 else 0.0
+    low = min(int(value), bins - 2)
+    return low, value - low
 
 
 @helper()

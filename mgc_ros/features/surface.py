@@ -1,4 +1,4 @@
-"""An object's depth pixels as points with normals."""
+"""Turn an object's depth pixels into 3-D points with surface normals."""
 
 import math
 
@@ -7,19 +7,19 @@ import numpy as np
 from mgc_ros.records.scene import Crop
 from mgc_ros.support.jit import kernel
 
-REACH = 2  # samples to each side of a point that its normal is fitted to: up to 24 neighbours
-STEEPEST = 4.0  # a neighbour further off in depth than this many times the window's half width is another surface
-FEWEST_NEIGHBOURS = 5
+WINDOW_RADIUS = 2  # samples to each side of a point that its normal is fitted to: up to 24 neighbours
+MAX_SLOPE = 4.0  # a neighbour whose depth differs by more than this many window radii lies on another surface
+MIN_NEIGHBOURS = 5
 
 
-def surface_of(crop: Crop, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """Points and unit normals, both (n, 3), on a pixel grid coarse enough to give about `most` of them.
+def surface_of(crop: Crop, max_points: int) -> tuple[np.ndarray, np.ndarray]:
+    """Points and unit normals, both (n, 3), on a pixel grid coarse enough to give about `max_points` of them.
 
     The normals face the camera. With no depth, n is 0.
     """
     if crop.depth is None or crop.camera is None:
         return np.empty((0, 3)), np.empty((0, 3))
-    step = max(1, math.ceil(math.sqrt(np.count_nonzero(crop.mask) / most)))
+    step = max(1, math.ceil(math.sqrt(np.count_nonzero(crop.mask) / max_points)))
     depth = np.where(crop.mask[::step, ::step], crop.depth[::step, ::step], 0).astype(np.float32, copy=False)
     camera = crop.camera
     return fit_normals(depth, (camera.fx / step, camera.fy / step, camera.cx / step, camera.cy / step))
@@ -41,10 +41,11 @@ def fit_normals(depth: np.ndarray, intrinsics: tuple[float, float, float, float]
             z = float(depth[v, u])
             if z <= 0:
                 continue
-            x, y, gap = across[u] * z, down[v] * z, STEEPEST * REACH * z / fx
+            x, y, gap = across[u] * z, down[v] * z, MAX_SLOPE * WINDOW_RADIUS * z / fx
             n = sx = sy = sz = xx = xy = xz = yy = yz = zz = 0.0
-            left, right = np.uint64(max(u - REACH, 0)), np.uint64(min(u + REACH + 1, width))  # spares a test of sign
-            for row in range(max(v - REACH, 0), min(v + REACH + 1, height)):
+            # unsigned is faster
+            left, right = np.uint64(max(u - WINDOW_RADIUS, 0)), np.uint64(min(u + WINDOW_RADIUS + 1, width))
+            for row in range(max(v - WINDOW_RADIUS, 0), min(v + WINDOW_RADIUS + 1, height)):
                 for column in range(left, right):
                     other = float(depth[row, column])
                     if other > 0 and abs(other - z) < gap:
@@ -52,7 +53,7 @@ def fit_normals(depth: np.ndarray, intrinsics: tuple[float, float, float, float]
                         n, sx, sy, sz = n + 1, sx + dx, sy + dy, sz + dz
                         xx, xy, xz = xx + dx * dx, xy + dx * dy, xz + dx * dz
                         yy, yz, zz = yy + dy * dy, yz + dy * dz, zz + dz * dz
-            if n < FEWEST_NEIGHBOURS:
+            if n < MIN_NEIGHBOURS:
                 continue
             xx, xy, xz = xx - sx * sx / n, xy - sx * sy / n, xz - sx * sz / n
             yy, yz, zz = yy - sy * sy / n, yz - sy * sz / n, zz - sz * sz / n

@@ -1,22 +1,38 @@
-"""Measure each object: a box that stands on the table, with a yaw that follows that of recent frames."""
+"""Fit each object with a 3-D box that stands on the table, and keep its yaw steady from frame to frame."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from mgc_ros.segmentation.jit import kernel, step
+from mgc_ros.segmentation.grid import Grid
+from mgc_ros.segmentation.jit import allocating_helper, fastmath_kernel
 
-ANGLES = 32  # yaws tried in a quarter turn
-COSINES = np.cos(np.arange(ANGLES) * np.pi / 2 / ANGLES).astype(np.float32)
-SINES = np.sin(np.arange(ANGLES) * np.pi / 2 / ANGLES).astype(np.float32)
+YAW_STEPS = 32  # yaws tried in a quarter turn
+COSINES = np.cos(np.arange(YAW_STEPS) * np.pi / 2 / YAW_STEPS).astype(np.float32)
+SINES = np.sin(np.arange(YAW_STEPS) * np.pi / 2 / YAW_STEPS).astype(np.float32)
 MIN_SIDE = 0.003  # metres: a sheet of paper still gets a box that can be drawn
-SAME_OBJECT = 0.12  # metres that an object may move between frames and keep its yaw
-AGEING = 0.01  # metres added for each frame since, so that the newest box of an object wins
-UNSEEN = np.float32(1e6)  # the spans of an object before its first point
-TURNING_COST = 0.5  # share of the footprint's area that a turn of one radian must save; round things stay put
+MAX_MOVE = 0.12  # metres that an object may move between frames and keep its yaw
+AGE_PENALTY = 0.01  # metres added to a box's distance for each frame of its age, so that the newest box wins
+EMPTY_SPAN = np.float32(1e6)  # the spans of an object before its first point
+TURNING_COST = 0.5  # share of the footprint's area that a turn of one radian must save, so round objects keep their yaw
 
 
-@kernel
+@dataclass(frozen=True, eq=False)
+class RawSegmentation:
+    """What either method finds, before the boxes are fitted and the user's limits applied."""
+
+    labels: np.ndarray  # (rows, columns) uint16: objects from 1, and 0 elsewhere
+    grid: Grid  # the grid that the labels are on
+    plane: np.ndarray  # (a, b, c, d) of the table
+    outline: np.ndarray  # (corners, 3) metres: the table's edge
+    partial: np.ndarray  # (objects,) bool
+    owners: np.ndarray  # (n,) int64: the object, from 0, that each point belongs to
+    points: np.ndarray  # (n, 3) float32 metres: along the first two `plane_axes`, and height
+
+
+@fastmath_kernel
 def plane_axes(plane: np.ndarray) -> np.ndarray:
-    """Rows: two directions in the plane, the first as near to the image's x as can be, then the normal."""
+    """Three unit rows: the direction in the plane nearest to the image's x, the one across it, and the normal."""
     a, b, c, axes = plane[0], plane[1], plane[2], np.empty((3, 3))
     x, y, z = (1 - a * a, -a * b, -a * c) if abs(a) < 0.9 else (-b * a, 1 - b * b, -b * c)
     length = np.sqrt(x * x + y * y + z * z)
@@ -27,7 +43,7 @@ def plane_axes(plane: np.ndarray) -> np.ndarray:
     return axes
 
 
-@kernel
+@fastmath_kernel
 def standing_boxes(
     owners: np.ndarray, points: np.ndarray, count: int, plane: np.ndarray, before: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -43,7 +59,7 @@ def standing_boxes(
             for axis in range(3):
                 earlier[row, column] += before[row, column // 2 * 3 + axis] * axes[column % 2, axis]
     spans, tops = footprints(owners, points, count, COSINES, SINES)
-    places, sizes, yaws = tightest(spans, tops, earlier)
+    places, sizes, yaws = tightest_boxes(spans, tops, earlier)
     centres, rotations = np.empty((count, 3)), np.empty((count, 3, 3))
     for index in range(count):
         cos, sin = np.cos(yaws[index]), np.sin(yaws[index])
@@ -55,12 +71,12 @@ def standing_boxes(
     return centres, sizes, rotations
 
 
-@step
+@allocating_helper
 def footprints(
     owners: np.ndarray, points: np.ndarray, count: int, cosines: np.ndarray, sines: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """For each object and yaw, its least and greatest reach along the yaw and across it; and each object's top."""
-    spans, tops = np.full((count, 4, ANGLES), UNSEEN), np.zeros(count)
+    """For each object and yaw, its bounds along and across the yaw (upper ones negated); and each object's height."""
+    spans, tops = np.full((count, 4, YAW_STEPS), EMPTY_SPAN), np.zeros(count)
     for index in range(len(owners)):
         owner, x, y = owners[index], points[index, 0], points[index, 1]
         tops[owner] = max(tops[owner], points[index, 2])
@@ -74,29 +90,34 @@ def footprints(
     return spans, tops
 
 
-@step
-def tightest(spans: np.ndarray, tops: np.ndarray, earlier: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Choose each yaw. `earlier` holds recent boxes as position and direction in the plane, and age."""
+@allocating_helper
+def tightest_boxes(
+    spans: np.ndarray, tops: np.ndarray, earlier: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Choose the yaw with the smallest footprint, favouring the object's last yaw. Gives centres, sizes and yaws.
+
+    `earlier` has a row for each recent box: its position and direction in the plane, and its age in frames.
+    """
     places, sizes, yaws = np.zeros((len(tops), 3)), np.zeros((len(tops), 3)), np.zeros(len(tops))
     quarter = np.pi / 2
     for index in range(len(tops)):
         span = spans[index]
-        if span[0, 0] == UNSEEN:
+        if span[0, 0] == EMPTY_SPAN:
             continue
         x, y = (span[0, 0] - span[1, 0]) / 2, (span[2, 0] - span[3, 0]) / 2
-        nearest, last_yaw = SAME_OBJECT, 0.0
+        nearest, last_yaw = MAX_MOVE, 0.0
         for other in range(len(earlier)):
-            distance = np.hypot(earlier[other, 0] - x, earlier[other, 1] - y) + AGEING * earlier[other, 4]
+            distance = np.hypot(earlier[other, 0] - x, earlier[other, 1] - y) + AGE_PENALTY * earlier[other, 4]
             if distance < nearest:
                 nearest, last_yaw = distance, np.arctan2(earlier[other, 3], earlier[other, 2])
-        seen, least, best = nearest < SAME_OBJECT, 1e30, 0
-        for angle in range(ANGLES):
-            turn = abs((angle * quarter / ANGLES - last_yaw + quarter / 2) % quarter - quarter / 2)
+        seen, least, best = nearest < MAX_MOVE, 1e30, 0
+        for angle in range(YAW_STEPS):
+            turn = abs((angle * quarter / YAW_STEPS - last_yaw + quarter / 2) % quarter - quarter / 2)
             area = (MIN_SIDE - span[0, angle] - span[1, angle]) * (MIN_SIDE - span[2, angle] - span[3, angle])
             cost = area * (1 + TURNING_COST * turn * seen)
             if cost < least:
                 least, best = cost, angle
-        yaw = best * quarter / ANGLES
+        yaw = best * quarter / YAW_STEPS
         length, width = max(-span[0, best] - span[1, best], MIN_SIDE), max(-span[2, best] - span[3, best], MIN_SIDE)
         along, across = (span[0, best] - span[1, best]) / 2, (span[2, best] - span[3, best]) / 2
         places[index, 0] = along * np.cos(yaw) - across * np.sin(yaw)

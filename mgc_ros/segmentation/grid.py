@@ -1,4 +1,4 @@
-"""The working grid: the frame at one angular resolution, whatever the sensor's."""
+"""Resample a frame to the working grid, whose angular resolution is about the same for every sensor."""
 
 from typing import NamedTuple
 
@@ -6,22 +6,22 @@ import cv2
 import numpy as np
 
 from mgc_ros.records.frame import Frame
-from mgc_ros.segmentation.jit import kernel
+from mgc_ros.segmentation.jit import fastmath_kernel
 from mgc_ros.support.jit import frozen
 
 MAX_FOCAL = 370.0  # pixels. A Kinect's depth holds no detail finer than half its resolution
 MIN_SIDE = 48  # pixels: a small cut-out is not shrunk to nothing
 MAX_PIXELS = 200_000
-FINEST_STEP = 1 / 4  # enlarged any further, single pixels would pass for planes and objects
-NEAREST, FARTHEST = 0.02, 50.0  # metres; other depths are faults
-STEP = 0.02  # the share of depth between neighbours that parts two surfaces
+MIN_GRID_STEP = 1 / 4  # frame pixels per grid pixel; with less, single pixels would pass for planes and objects
+MIN_DEPTH, MAX_DEPTH = 0.02, 50.0  # metres; other depths are faults
+DEPTH_STEP_RATIO = 0.02  # neighbours whose depths differ by more than this share lie on different surfaces
 
 
 class Grid(NamedTuple):
     depth: np.ndarray  # (rows, columns) float32 metres, 0 where unknown
     colour: np.ndarray  # (rows, columns, 3) uint8
     focal: float  # grid pixels
-    step: float  # pixels of the frame to one of the grid: a power of two
+    step: float  # frame pixels per grid pixel: a power of two
     across: np.ndarray  # (columns,) float32: x / z of each column
     down: np.ndarray  # (rows,) float32: y / z of each row
 
@@ -31,8 +31,8 @@ def grid_of(frame: Frame, keep_size: bool = False) -> Grid:
     while not keep_size and min(depth.shape) >= 2 * MIN_SIDE and (focal / step > MAX_FOCAL or depth.size > MAX_PIXELS):
         (depth, colour), step = halve(frozen(depth, np.float32), frozen(colour, np.uint8)), 2 * step
     if step == 1:
-        depth, colour = np.where((depth > NEAREST) & (depth < FARTHEST), depth, np.float32(0)), colour.copy()
-    while not keep_size and FINEST_STEP < step <= 1 and focal / step < MAX_FOCAL / 2 and 4 * depth.size <= MAX_PIXELS:
+        depth, colour = np.where((depth > MIN_DEPTH) & (depth < MAX_DEPTH), depth, np.float32(0)), colour.copy()
+    while not keep_size and MIN_GRID_STEP < step <= 1 and focal / step < MAX_FOCAL / 2 and 4 * depth.size <= MAX_PIXELS:
         depth, colour, step = double(depth), cv2.resize(colour, None, fx=2, fy=2), step / 2
     camera = frame.camera.scaled(1 / step, 1 / step)
     across = (np.arange(depth.shape[1], dtype=np.float32) - np.float32(camera.cx)) / np.float32(camera.fx)
@@ -41,25 +41,25 @@ def grid_of(frame: Frame, keep_size: bool = False) -> Grid:
 
 
 def double(depth: np.ndarray) -> np.ndarray:
-    """Interpolate within surfaces only."""
+    """Double a depth image's size, interpolating within surfaces but not across steps between them."""
     smooth, blocky = (
         cv2.resize(depth, None, fx=2, fy=2, interpolation=way) for way in (cv2.INTER_LINEAR, cv2.INTER_NEAREST)
     )
-    return np.where(abs(smooth - blocky) < STEP / 2 * blocky, smooth, blocky)
+    return np.where(abs(smooth - blocky) < DEPTH_STEP_RATIO / 2 * blocky, smooth, blocky)
 
 
-@kernel
+@fastmath_kernel
 def halve(depth: np.ndarray, colour: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Average each 2×2 block; its depth over one surface only, so that no point floats between two."""
+    """Average each 2×2 block. Depth comes from its farthest surface only, so that no point floats between two."""
     half = np.empty((depth.shape[0] // 2, depth.shape[1] // 2), np.float32)
-    zero, one, far = np.float32(0), np.float32(1), np.float32(FARTHEST)
+    zero, one, far = np.float32(0), np.float32(1), np.float32(MAX_DEPTH)
     for v in range(half.shape[0]):
         upper, lower, out = depth[2 * v], depth[2 * v + 1], half[v]
         for u in range(half.shape[1]):
             a, b, c, d = upper[2 * u], upper[2 * u + 1], lower[2 * u], lower[2 * u + 1]
             a, b = a if a < far else zero, b if b < far else zero
             c, d = c if c < far else zero, d if d < far else zero
-            least = max(max(max(a, b), max(c, d)) * np.float32(1 - STEP), np.float32(NEAREST))
+            least = max(max(max(a, b), max(c, d)) * np.float32(1 - DEPTH_STEP_RATIO), np.float32(MIN_DEPTH))
             ka, kb = one if a > least else zero, one if b > least else zero
             kc, kd = one if c > least else zero, one if d > least else zero
             total = (a if ka else zero) + (b if kb else zero) + (c if kc else zero) + (d if kd else zero)

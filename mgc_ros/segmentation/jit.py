@@ -1,12 +1,11 @@
-"""How this stage's loops are compiled.
+"""The Numba decorators of this stage: those of `support/jit.py` with their options chosen, so used without brackets.
 
 A frame passes through a few long kernels, since each return to Python competes with other threads for the interpreter.
-A frame's depth is finite, so all loops may reorder sums and use the processor's vector units.
+A frame's depth is finite, so all loops may reorder sums and use the processor's vector units (fastmath).
 """
 
-from mgc_ros.support.jit import helper as any_helper
-from mgc_ros.support.jit import kernel as any_kernel
+from mgc_ros.support.jit import helper, kernel
 
-kernel = any_kernel(fastmath=True)
-step = any_helper(fastmath=True)  # a part of a kernel, which may make arrays
-helper = any_helper(fastmath=True, _nrt=False)  # makes none, and so is spared counting references to those it is given
+fastmath_kernel = kernel(fastmath=True)  # called from Python
+allocating_helper = helper(fastmath=True)  # called from kernels, and may allocate arrays
+fastmath_helper = helper(fastmath=True, _nrt=False)  # called from kernels; allocates nothing, so counts no references

@@ -1,85 +1,109 @@
-"""The default method: from a frame's relief to a label image."""
+"""The default method after the table is found: cut the frame into regions, merge them, and label the objects."""
 
 import numpy as np
 
-from mgc_ros.segmentation.grid import STEP, Grid
-from mgc_ros.segmentation.jit import helper, kernel, step
-from mgc_ros.segmentation.merging.boundary_features import FOOT, measure_borders
-from mgc_ros.segmentation.merging.grouping import group
-from mgc_ros.segmentation.merging.region_features import measure_parts
-from mgc_ros.segmentation.merging.rules import LOW
-from mgc_ros.segmentation.merging.selection import select
-from mgc_ros.segmentation.regions.hole_filling import add_faces, claim, drop_soft, fill_holes
-from mgc_ros.segmentation.regions.neck_split import cut_waists
-from mgc_ros.segmentation.regions.table_colour import find_strange
-from mgc_ros.segmentation.regions.watershed import bends, flood, seed_faces
-from mgc_ros.segmentation.surfaces.height_map import HOLE, LEVEL, RAISED, Relief
+from mgc_ros.segmentation.grid import DEPTH_STEP_RATIO, Grid
+from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
+from mgc_ros.segmentation.merging.boundary_features import BASE_HEIGHT, measure_boundaries
+from mgc_ros.segmentation.merging.grouping import merge_regions
+from mgc_ros.segmentation.merging.region_features import measure_regions
+from mgc_ros.segmentation.merging.rules import LOW_OBJECT_HEIGHT
+from mgc_ros.segmentation.merging.selection import select_objects
+from mgc_ros.segmentation.regions.hole_filling import add_regions, colour_candidates, drop_soft_edged, fill_holes
+from mgc_ros.segmentation.regions.neck_split import split_at_necks
+from mgc_ros.segmentation.regions.table_colour import find_colour_outliers
+from mgc_ros.segmentation.regions.watershed import flood, measure_bends, seed_regions
+from mgc_ros.segmentation.surfaces.height_map import HOLE, RAISED, TABLE_LEVEL, HeightMap
 from mgc_ros.segmentation.surfaces.table import Table
 
-MAX_GAP, MAX_FLOOR = 16, 80  # grid pixels
+MAX_HOLE_PIXELS, MAX_BOWL_FLOOR_PIXELS = 16, 80  # the widest gaps within an object that are filled, on the grid
 
 
-@kernel
+@fastmath_kernel
 def find_objects(
-    grid: Grid, table: Table, relief: Relief, tones: np.ndarray, expected: np.ndarray, flat_objects: bool
+    grid: Grid, table: Table, height_map: HeightMap, log_colour: np.ndarray, expected: np.ndarray, flat_objects: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The grid's labels; whether each object is partial; and points for the boxes, each with its object's index."""
-    shape, columns = relief.kind.shape, relief.kind.shape[1]
-    kind, tone_rows = relief.kind.ravel(), tones.reshape(-1, 3)  # floods and walks take each image as one row
+    shape, columns = height_map.pixel_type.shape, height_map.pixel_type.shape[1]
+    # the loops below index each image as a flat array
+    pixel_type, colour_rows = height_map.pixel_type.ravel(), log_colour.reshape(-1, 3)
 
-    hollow, bend, smooth = bends(relief.nearness, relief.kind, grid.focal, table.noise)
-    faces, count, raised = seed_faces(smooth, kind, columns)
-    count = flood(faces, count, raised, kind, relief.nearness.ravel(), hollow, columns)
-    image = faces.reshape(shape)
-    count = cut_waists(image, count, grid, relief, table.axes)
+    concavity, bend, smooth = measure_bends(height_map.inverse_depth, height_map.pixel_type, grid.focal, table.noise)
+    regions, count, raised = seed_regions(smooth, pixel_type, columns)
+    count = flood(regions, count, raised, pixel_type, height_map.inverse_depth.ravel(), concavity, columns)
+    image = regions.reshape(shape)
+    count = split_at_necks(image, count, grid, height_map, table.axes)
 
-    strange = find_strange(grid, relief, tones, expected)
-    claimed, off_table, pixels = claim(strange, relief.over_table.ravel(), kind)
-    drop_soft(pixels, claimed, kind, tone_rows, columns)
-    count = add_faces(faces, count, pixels, claimed, kind, np.uint8(LEVEL), columns)
-    source = fill_holes(faces, claimed, off_table, kind, relief.height.ravel(), tone_rows, columns)
-    count = add_faces(faces, count, pixels, claimed, kind, np.uint8(HOLE), columns)
+    colour_outlier = find_colour_outliers(grid, height_map, log_colour, expected)
+    candidate, off_table, pixels = colour_candidates(colour_outlier, height_map.over_table.ravel(), pixel_type)
+    drop_soft_edged(pixels, candidate, pixel_type, colour_rows, columns)
+    count = add_regions(regions, count, pixels, candidate, pixel_type, np.uint8(TABLE_LEVEL), columns)
+    source = fill_holes(regions, candidate, off_table, pixel_type, height_map.height.ravel(), colour_rows, columns)
+    count = add_regions(regions, count, pixels, candidate, pixel_type, np.uint8(HOLE), columns)
 
-    parts = measure_parts(image, count, grid, relief, bend.reshape(shape), tones, strange.reshape(shape), table.axes)
-    pairs, borders = measure_borders(faces, parts, relief, hollow, tone_rows, source, grid.focal)
-    roots = group(parts, pairs, borders)
-    objects, kept, partial = select(parts, roots, pairs, borders, flat_objects)
+    region_features = measure_regions(
+        image, count, grid, height_map, bend.reshape(shape), log_colour, colour_outlier.reshape(shape), table.axes
+    )
+    pairs, boundaries = measure_boundaries(
+        regions, region_features, height_map, concavity, colour_rows, source, grid.focal
+    )
+    roots = merge_regions(region_features, pairs, boundaries)
+    objects, kept, partial = select_objects(region_features, roots, pairs, boundaries, flat_objects)
 
-    labels = paint(image, objects, relief.kind, relief.height)
-    owners, points = outer_points(labels, parts, kept, grid, relief, table)
+    labels = paint_labels(image, objects, height_map.pixel_type, height_map.height)
+    owners, points = outer_points(labels, region_features, kept, grid, height_map, table)
     return labels, partial, owners, points
 
 
-@helper
-def reach_across(labels: np.ndarray, kind: np.ndarray, p: int, offset: int, over: int, most: int) -> int:
-    """The first pixel after p that is labelled or not of the kind `over`, or that is `most` pixels away."""
+@fastmath_helper
+def skip_unlabelled(
+    labels: np.ndarray, pixel_type: np.ndarray, p: int, offset: int, skipped_type: int, max_pixels: int
+) -> int:
+    """Walk from p over unlabelled pixels of `skipped_type`, for up to `max_pixels`. Gives the pixel reached."""
     q = p + offset
-    while labels[q] == 0 and kind[q] == over and abs(q - p) <= most * abs(offset):
+    while labels[q] == 0 and pixel_type[q] == skipped_type and abs(q - p) <= max_pixels * abs(offset):
         q += offset
     return q
 
 
-@step
-def paint(faces: np.ndarray, objects: np.ndarray, kind: np.ndarray, height: np.ndarray) -> np.ndarray:
-    """Label the faces, the holes between two pixels of one object, and the floors of bowls."""
-    rows, columns = faces.shape
-    labels, face, what, above = np.zeros(faces.size, np.uint16), faces.ravel(), kind.ravel(), height.ravel()
-    for p in range(len(face)):
-        labels[p] = objects[np.uint32(face[p])]
-    for p in range(len(face)):
+@allocating_helper
+def paint_labels(regions: np.ndarray, objects: np.ndarray, pixel_type: np.ndarray, height: np.ndarray) -> np.ndarray:
+    """Label the regions, the holes between two pixels of one object, and the floors of bowls."""
+    rows, columns = regions.shape
+    labels, region_id, flat_types, above = (
+        np.zeros(regions.size, np.uint16),
+        regions.ravel(),
+        pixel_type.ravel(),
+        height.ravel(),
+    )
+    for p in range(len(region_id)):
+        labels[p] = objects[np.uint32(region_id[p])]
+    for p in range(len(region_id)):
         label = labels[p]
         if label == 0 or (labels[p + 1] and labels[p + columns]):
             continue
         for offset in (1, columns):
-            # A floor starts from the foot of the far wall, as the table seen through a handle does not.
-            floor = offset == columns and what[p + offset] == LEVEL and what[p] == RAISED and above[p] < FOOT
-            over, most = (LEVEL, MAX_FLOOR) if floor else (HOLE, MAX_GAP)
-            q = reach_across(labels, what, p, offset, over, most)
-            if labels[q] != label or (floor and what[q] != RAISED):
+            # A bowl's floor starts at the base of its far wall. The table seen through a handle does not.
+            floor = (
+                offset == columns
+                and flat_types[p + offset] == TABLE_LEVEL
+                and flat_types[p] == RAISED
+                and above[p] < BASE_HEIGHT
+            )
+            skipped_type, max_pixels = (TABLE_LEVEL, MAX_BOWL_FLOOR_PIXELS) if floor else (HOLE, MAX_HOLE_PIXELS)
+            q = skip_unlabelled(labels, flat_types, p, offset, skipped_type, max_pixels)
+            if labels[q] != label or (floor and flat_types[q] != RAISED):
                 continue
             for between in range(p + offset, q, offset):
-                left = labels[reach_across(labels, what, between, -1, over, most)] if floor else label
-                if left == label and (not floor or labels[reach_across(labels, what, between, 1, over, most)] == label):
+                left = (
+                    labels[skip_unlabelled(labels, flat_types, between, -1, skipped_type, max_pixels)]
+                    if floor
+                    else label
+                )
+                if left == label and (
+                    not floor
+                    or labels[skip_unlabelled(labels, flat_types, between, 1, skipped_type, max_pixels)] == label
+                ):
                     labels[between] = label
     image = labels.reshape(rows, columns)
     for v in range(rows):
@@ -89,12 +113,17 @@ def paint(faces: np.ndarray, objects: np.ndarray, kind: np.ndarray, height: np.n
     return image
 
 
-@step
+@allocating_helper
 def outer_points(
-    labels: np.ndarray, parts: np.ndarray, kept: np.ndarray, grid: Grid, relief: Relief, table: Table
+    labels: np.ndarray, region_features: np.ndarray, kept: np.ndarray, grid: Grid, height_map: HeightMap, table: Table
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Enough points to bound each object, along the table's axes: its outline and a sprinkling of the rest."""
-    kind, nearness, axes, distance = relief.kind, relief.nearness, table.axes, table.plane[3]
+    """Enough points to bound each object, along the table's axes: its outline and a sparse sample of the rest."""
+    pixel_type, inverse_depth, axes, distance = (
+        height_map.pixel_type,
+        height_map.inverse_depth,
+        table.axes,
+        table.plane[3],
+    )
     owners, points, count = np.empty(labels.size, np.int64), np.empty((labels.size, 3), np.float32), 0
     for v in range(1, labels.shape[0] - 1):
         for u in range(1, labels.shape[1] - 1):
@@ -103,18 +132,21 @@ def outer_points(
                 (u | v) & 3 and label == labels[v, u - 1] == labels[v, u + 1] == labels[v - 1, u] == labels[v + 1, u]
             ):
                 continue
-            x, y, w = grid.across[u], grid.down[v], nearness[v, u]
-            if kind[v, u] == RAISED:
-                # A pixel unlike both its neighbours hangs between two surfaces.
-                sideways = min(abs(nearness[v, u - 1] - w), abs(nearness[v, u + 1] - w))
-                if max(sideways, min(abs(nearness[v - 1, u] - w), abs(nearness[v + 1, u] - w))) > STEP * w:
+            x, y, w = grid.across[u], grid.down[v], inverse_depth[v, u]
+            if pixel_type[v, u] == RAISED:
+                # A pixel whose depth differs from both its neighbours' is a flying pixel between two surfaces.
+                sideways = min(abs(inverse_depth[v, u - 1] - w), abs(inverse_depth[v, u + 1] - w))
+                if (
+                    max(sideways, min(abs(inverse_depth[v - 1, u] - w), abs(inverse_depth[v + 1, u] - w)))
+                    > DEPTH_STEP_RATIO * w
+                ):
                     continue
-            elif parts[kept[label - 1]].top >= LOW:
+            elif region_features[kept[label - 1]].top >= LOW_OBJECT_HEIGHT:
                 continue
-            elif kind[v, u] != LEVEL:
+            elif pixel_type[v, u] != TABLE_LEVEL:
                 w = max(-(axes[2, 0] * x + axes[2, 1] * y + axes[2, 2]) / distance, 0.05)
             for axis in range(2):
                 points[count, axis] = (axes[axis, 0] * x + axes[axis, 1] * y + axes[axis, 2]) / w
-            owners[count], points[count, 2] = label - 1, relief.height[v, u]
+            owners[count], points[count, 2] = label - 1, height_map.height[v, u]
             count += 1
     return owners[:count], points[:count]

@@ -1,23 +1,22 @@
-"""Frame → the table and the objects on it."""
+"""The segmentation stage's entry point: `Segmenter` finds the table and the objects in each frame."""
 
 import numpy as np
 
 from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Scene, Segment
-from mgc_ros.segmentation.boxes import standing_boxes
-from mgc_ros.segmentation.findings import Findings
+from mgc_ros.segmentation.boxes import RawSegmentation, standing_boxes
 from mgc_ros.segmentation.grid import grid_of
 from mgc_ros.segmentation.objects import find_objects
-from mgc_ros.segmentation.regions.table_colour import find_tones
+from mgc_ros.segmentation.regions.table_colour import model_table_colour
 from mgc_ros.segmentation.settings import EVERYWHERE, SegmentationSettings
-from mgc_ros.segmentation.surfaces.height_map import measure_relief
+from mgc_ros.segmentation.surfaces.height_map import measure_height_map
 from mgc_ros.segmentation.surfaces.planes import find_planes
 from mgc_ros.segmentation.surfaces.support import choose_support
 from mgc_ros.segmentation.surfaces.table import measure_table
-from mgc_ros.segmentation.upsampling import enlarge
+from mgc_ros.segmentation.upsampling import upsample_labels
 from mgc_ros.support.process_tuning import keep_freed_images
 
-REMEMBERED = 6  # frames for which a missing object keeps its yaw
+YAW_MEMORY_FRAMES = 6  # how long an object that is missed keeps its yaw
 WORKSPACE_MARGIN = 0.1  # metres: a workspace may start just above the table
 MIN_DEPTH_PIXELS = 100
 NO_DEPTH = "the frame has no depth: the lens may be covered, or everything too near or too far"
@@ -25,7 +24,11 @@ NO_TABLE = "no table or floor in view"
 
 
 class Segmenter:
-    """Frames of one camera, in order. Earlier frames only steady the choice of table and the boxes' yaw."""
+    """Finds the table and the objects on it, in the frames of one camera.
+
+    `settings` defaults to `SegmentationSettings()`. Give the frames in order: earlier ones steady the choice of table
+    and the boxes' yaw, and affect nothing else.
+    """
 
     def __init__(self, settings: SegmentationSettings | None = None) -> None:
         self.settings = settings or SegmentationSettings()
@@ -33,14 +36,21 @@ class Segmenter:
         keep_freed_images()
 
     def reset(self) -> None:
+        """Forget the earlier frames, as before the first frame of another recording."""
         self._plane = np.zeros(4)
         self._boxes = np.empty((0, 7))  # as `standing_boxes` takes them
 
     def segment(self, frame: Frame) -> Scene:
+        """Segment one RGB-D frame.
+
+        The scene's `labels` are (height, width) uint16, with 0 where there is no object and n on `segments[n - 1]`. Its
+        plane, outline and 3-D boxes are in metres, in the camera's optical frame. If the frame has no depth or shows no
+        table, the scene has no segments and its `problem` says why.
+        """
         found = self._published(frame) if self.settings.method == "published" else self._default(frame)
         if found is None:
-            blind = np.count_nonzero(frame.depth) < min(MIN_DEPTH_PIXELS, frame.depth.size / 2)
-            return Scene(frame, np.zeros(frame.depth.shape, np.uint16), problem=NO_DEPTH if blind else NO_TABLE)
+            no_depth = np.count_nonzero(frame.depth) < min(MIN_DEPTH_PIXELS, frame.depth.size / 2)
+            return Scene(frame, np.zeros(frame.depth.shape, np.uint16), problem=NO_DEPTH if no_depth else NO_TABLE)
         count = len(found.partial)
         centres, sizes, rotations = standing_boxes(found.owners, found.points, count, found.plane, self._boxes)
         longest = sizes.max(axis=1)
@@ -48,7 +58,7 @@ class Segmenter:
         (wanted,) = (fitting & self._in_workspace(centres, frame)).nonzero()
         numbers = np.zeros(count + 1, np.uint16)
         numbers[wanted + 1] = np.arange(1, len(wanted) + 1)
-        labels, boxes = enlarge(found.labels, numbers, found.grid, frame)
+        labels, boxes = upsample_labels(found.labels, numbers, found.grid, frame)
         self._remember(found.plane, centres[wanted], rotations[wanted, :, 0])
         segments = tuple(
             Segment(label, boxes[label], centres[index], sizes[index], rotations[index], bool(found.partial[index]))
@@ -56,7 +66,7 @@ class Segmenter:
         )
         return Scene(frame, labels, segments, found.plane, found.outline)
 
-    def _default(self, frame: Frame) -> Findings | None:
+    def _default(self, frame: Frame) -> RawSegmentation | None:
         grid, max_size = grid_of(frame), float(self.settings.max_size)
         planes = find_planes(grid)
         wanted = self._in_workspace(planes.points, frame, WORKSPACE_MARGIN)
@@ -65,12 +75,14 @@ class Segmenter:
         if support < 0:
             return None
         table = measure_table(planes, support, large, wanted)
-        relief = measure_relief(grid, table, max_size)
-        tones, expected = find_tones(grid, table.tiles)
-        labels, partial, owners, points = find_objects(grid, table, relief, tones, expected, self.settings.flat_objects)
-        return Findings(labels, grid, table.plane, relief.outline, partial, owners, points)
+        height_map = measure_height_map(grid, table, max_size)
+        log_colour, expected = model_table_colour(grid, table.tiles)
+        labels, partial, owners, points = find_objects(
+            grid, table, height_map, log_colour, expected, self.settings.flat_objects
+        )
+        return RawSegmentation(labels, grid, table.plane, height_map.outline, partial, owners, points)
 
-    def _published(self, frame: Frame) -> Findings | None:
+    def _published(self, frame: Frame) -> RawSegmentation | None:
         from mgc_ros.segmentation.published import grow_regions
 
         return grow_regions(frame, self.settings)
@@ -84,4 +96,4 @@ class Segmenter:
     def _remember(self, plane: np.ndarray, centres: np.ndarray, directions: np.ndarray) -> None:
         self._boxes[:, 6] += 1
         newest = np.concatenate([centres, directions, np.zeros((len(centres), 1))], axis=1)
-        self._plane, self._boxes = plane, np.concatenate([newest, self._boxes[self._boxes[:, 6] < REMEMBERED]])
+        self._plane, self._boxes = plane, np.concatenate([newest, self._boxes[self._boxes[:, 6] < YAW_MEMORY_FRAMES]])

@@ -10,6 +10,8 @@ EVERYWHERE = (-1000.0, 1000.0) * 3
 
 @dataclass(frozen=True)
 class SegmentationSettings(StageSettings):
+    """The settings of a `Segmenter`, in metres. A value that is out of range raises `InputError`."""
+
     workspace: tuple[float, ...] = setting(
         EVERYWHERE,
         "Keep objects whose centre is in this box of the output frame: x from, x to, y from, y to, z from, z to",

@@ -1,19 +1,19 @@
-"""From the grid's labels back to the frame's size."""
+"""Upsample the grid's labels to the frame's size, following the frame's own edges in depth and colour."""
 
 import numpy as np
 
 from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Box
-from mgc_ros.segmentation.grid import FARTHEST, NEAREST, STEP, Grid, grid_of
-from mgc_ros.segmentation.jit import helper, kernel
+from mgc_ros.segmentation.grid import DEPTH_STEP_RATIO, MAX_DEPTH, MIN_DEPTH, Grid, grid_of
+from mgc_ros.segmentation.jit import fastmath_helper, fastmath_kernel
 from mgc_ros.support.jit import frozen
 
-DISTANCE_AS_COLOUR = 4.0  # levels of colour for each grid pixel, to settle ties
-DEPTH_AS_COLOUR = 6000.0  # at an outline, 1% of depth counts as much as 60 levels of colour
+DISTANCE_WEIGHT = 4.0  # levels of colour for each grid pixel, to settle ties
+DEPTH_WEIGHT = 6000.0  # at an outline, 1% of depth counts as much as 60 levels of colour
 
 
-def enlarge(labels: np.ndarray, numbers: np.ndarray, grid: Grid, frame: Frame) -> tuple[np.ndarray, list[Box]]:
-    """Labels of the grid → `numbers[label]` for each pixel of the frame, and the pixel box of each number."""
+def upsample_labels(labels: np.ndarray, numbers: np.ndarray, grid: Grid, frame: Frame) -> tuple[np.ndarray, list[Box]]:
+    """The frame's label image, with each of the grid's labels replaced by `numbers[label]`; and each number's box."""
     if grid.step < 1:
         zoom = round(1 / grid.step)
         labels, grid = labels[zoom // 2 :: zoom, zoom // 2 :: zoom].copy(), grid_of(frame, keep_size=True)
@@ -21,11 +21,11 @@ def enlarge(labels: np.ndarray, numbers: np.ndarray, grid: Grid, frame: Frame) -
     return full, [(left, top, right + 1 - left, bottom + 1 - top) for left, top, right, bottom in bounds.tolist()]
 
 
-@kernel
+@fastmath_kernel
 def fill_blocks(
     found: np.ndarray, numbers: np.ndarray, grid: Grid, depth: np.ndarray, colour: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A pixel between four grid points that disagree follows the one most like it in depth and colour."""
+    """A pixel between four grid points with different labels takes that of the one most like it in depth and colour."""
     (rows, columns), (height, width), step = found.shape, depth.shape, int(grid.step)
     labels, full = np.empty(found.shape, np.uint16), np.zeros((height, width), np.uint16)
     for v in range(rows):
@@ -34,7 +34,7 @@ def fill_blocks(
     bounds = np.zeros((len(numbers), 4), np.int64)
     for number in range(len(numbers)):
         bounds[number, 0] = bounds[number, 1] = depth.size
-    half, pull = step // 2, np.float32(DISTANCE_AS_COLOUR / step)
+    half, distance_weight = step // 2, np.float32(DISTANCE_WEIGHT / step)
     corners = np.empty((4, 4), np.float32)  # depth, blue, green and red of each
     for v in range(-1, rows):
         v0, v1 = max(v, 0), min(v + 1, rows - 1)
@@ -53,7 +53,7 @@ def fill_blocks(
                     for y in range(top, bottom):
                         for x in range(left, right):
                             full[np.uint64(y), np.uint64(x)] = label
-                    widen(bounds, label, left, top, right - 1, bottom - 1)
+                    extend_bounds(bounds, label, left, top, right - 1, bottom - 1)
                 continue
             for corner in range(4):
                 gv, gu = v1 if corner & 2 else v0, u1 if corner & 1 else u0
@@ -62,8 +62,11 @@ def fill_blocks(
                     corners[1 + channel, corner] = grid.colour[gv, gu, channel]
             for y in range(max(top, 0), bottom):
                 for x in range(max(left, 0), right):
-                    z = depth[y, x] if NEAREST < depth[y, x] < FARTHEST else np.float32(0)
-                    weight, most = np.float32(DEPTH_AS_COLOUR) / max(z, np.float32(NEAREST)), np.float32(STEP) * z
+                    z = depth[y, x] if MIN_DEPTH < depth[y, x] < MAX_DEPTH else np.float32(0)
+                    weight, most = (
+                        np.float32(DEPTH_WEIGHT) / max(z, np.float32(MIN_DEPTH)),
+                        np.float32(DEPTH_STEP_RATIO) * z,
+                    )
                     blue, green, red = (
                         np.float32(colour[y, x, 0]),
                         np.float32(colour[y, x, 1]),
@@ -71,8 +74,8 @@ def fill_blocks(
                     )
                     # How much further the right-hand and the lower grid points are than the others.
                     east, south = (
-                        pull * np.float32(2 * (u * step - x) - 1),
-                        pull * np.float32(2 * ((v + 1) * step - y) - 1),
+                        distance_weight * np.float32(2 * (u * step - x) - 1),
+                        distance_weight * np.float32(2 * ((v + 1) * step - y) - 1),
                     )
                     least, best = np.float32(1e9), 0
                     for corner in range(4):
@@ -85,11 +88,11 @@ def fill_blocks(
                         cost += east * np.float32(corner & 1) + south * np.float32(corner >> 1)
                         best, least = corner if cost < least else best, min(cost, least)
                     full[y, x] = label = labels[v1 if best & 2 else v0, u1 if best & 1 else u0]
-                    widen(bounds, label, x, y, x, y)
+                    extend_bounds(bounds, label, x, y, x, y)
     return full, bounds
 
 
-@helper
-def widen(bounds: np.ndarray, label: int, left: int, top: int, right: int, bottom: int) -> None:
+@fastmath_helper
+def extend_bounds(bounds: np.ndarray, label: int, left: int, top: int, right: int, bottom: int) -> None:
     bounds[label, 0], bounds[label, 1] = min(bounds[label, 0], left), min(bounds[label, 1], top)
     bounds[label, 2], bounds[label, 3] = max(bounds[label, 2], right), max(bounds[label, 3], bottom)

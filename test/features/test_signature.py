@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from mgc_ros.errors import InputError
 from mgc_ros.features import histograms
-from mgc_ros.features.default.blur import blurred, gaussian
+from mgc_ros.features.default.blur import blurred, gaussian_taps
 from mgc_ros.features.describer import Describer
 from mgc_ros.features.published import signature as published
 from mgc_ros.features.settings import FeatureSettings
@@ -111,14 +111,14 @@ def two_heights():
     return [turns(things, 6, elevation, distance) for elevation, distance in ((0.65, 0.85), (0.85, 1.05))]
 
 
-@pytest.mark.parametrize("senses", SENSES)
-def test_an_object_is_nearest_to_itself_from_another_height(two_heights, senses):
+@pytest.mark.parametrize("inputs", SENSES)
+def test_an_object_is_nearest_to_itself_from_another_height(two_heights, inputs):
     low, high = (
-        np.array([DEFAULT.signature(SENSES[senses](crop)) for turn in crops.values() for crop in turn])
+        np.array([DEFAULT.signature(SENSES[inputs](crop)) for turn in crops.values() for crop in turn])
         for crops in two_heights
     )
     distances = np.linalg.norm(low[:, None] - high, axis=2)
-    assert np.mean(distances.argmin(1) // 6 == np.arange(36) // 6) >= (0.95 if senses in ("all", "no depth") else 0.8)
+    assert np.mean(distances.argmin(1) // 6 == np.arange(36) // 6) >= (0.95 if inputs in ("all", "no depth") else 0.8)
 
 
 @either
@@ -134,17 +134,17 @@ def test_observe_describes_each_segment(describer):
 @given(st.lists(st.floats(-10, 10), min_size=1, max_size=30))
 def test_soft_histograms_keep_their_mass_and_their_mean(values):
     places, weights = np.array(values), np.full(len(values), 1 / len(values))
-    histograms.line(line := np.zeros(5), places, weights)
-    histograms.table(table := np.zeros(15), places, -places, weights, 3)
-    histograms.wheel(wheel := np.zeros(8), 2 * np.exp(1j * places), weights, 0.5)
+    histograms.histogram_1d(line := np.zeros(5), places, weights)
+    histograms.histogram_2d(matrix := np.zeros(15), places, -places, weights, 3)
+    histograms.angle_histogram(wheel := np.zeros(8), 2 * np.exp(1j * places), weights, 0.5)
     assert line**2 @ np.linspace(0, 1, 5) == pytest.approx(places.clip(0, 1).mean())
-    np.testing.assert_allclose((table**2).reshape(5, 3).sum(1), line**2, atol=1e-12)
+    np.testing.assert_allclose((matrix**2).reshape(5, 3).sum(1), line**2, atol=1e-12)
     assert (wheel**2).sum() == pytest.approx(1.5)
 
 
 @given(st.integers(2, 20), st.integers(2, 20))
 def test_the_blur_is_opencvs(height, width):
-    image, taps = np.random.default_rng(0).random((height, width, 2), np.float32), gaussian(6, 2.5)
+    image, taps = np.random.default_rng(0).random((height, width, 2), np.float32), gaussian_taps(6, 2.5)
     expected = cv2.GaussianBlur(image, (13, 13), 2.5)
     np.testing.assert_allclose(blurred(image, taps)[:height, :width], expected, atol=1e-5)
 

@@ -61,7 +61,7 @@ def test_noiseless_things_are_found():
     st.sampled_from([20, 150, 525, 3000]),
     st.floats(0, 1),
 )
-def test_any_rubble_gives_a_consistent_scene(seed, rows, columns, focal, share):
+def test_any_random_frame_gives_a_consistent_scene(seed, rows, columns, focal, share):
     rng = np.random.default_rng(seed)
 
     def blotches(*channels):

@@ -1,39 +1,43 @@
-"""A Gaussian blur that a kernel can call."""
+"""A Gaussian blur that Numba kernels can call.
+
+It exists only because a kernel cannot call `cv2.GaussianBlur`, and all of a frame's signatures are computed in one
+kernel. Outside kernels, use OpenCV's.
+"""
 
 import numpy as np
 
 from mgc_ros.support.jit import helper
 
 
-def gaussian(reach: int, sigma: float) -> np.ndarray:
-    taps = np.exp(-0.5 * (np.arange(-reach, reach + 1) / sigma) ** 2)
+def gaussian_taps(radius: int, sigma: float) -> np.ndarray:
+    taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
     return (taps / taps.sum()).astype(np.float32)
 
 
 @helper(fastmath=True)
 def blurred(image: np.ndarray, taps: np.ndarray) -> np.ndarray:
-    """Of a float32 image (height, width, layers), at least two pixels each way, mirrored about its outer pixels.
+    """Blur a float32 image (height, width, layers) of at least two pixels each way, mirroring it at its border.
 
     The result has spare rows below and spare columns to the right.
     """
     height, width, layers = image.shape
-    reach, pitch = len(taps) // 2, (width + len(taps) - 1) * layers
-    padded = np.empty((height + 2 * reach, width + 2 * reach, layers), np.float32)
-    rows, columns = _mirrored(height, reach), _mirrored(width, reach)
+    radius, pitch = len(taps) // 2, (width + len(taps) - 1) * layers
+    padded = np.empty((height + 2 * radius, width + 2 * radius, layers), np.float32)
+    rows, columns = _mirrored(height, radius), _mirrored(width, radius)
     for v in range(len(rows)):
         for u in range(len(columns)):
             for layer in range(layers):
                 padded[v, u, layer] = image[rows[v], columns[u], layer]
     down = _filtered(padded.reshape(-1), taps, pitch, height * pitch)
-    return _filtered(down, taps, layers, height * pitch - 2 * reach * layers).reshape(-1, width + 2 * reach, layers)
+    return _filtered(down, taps, layers, height * pitch - 2 * radius * layers).reshape(-1, width + 2 * radius, layers)
 
 
 @helper()
-def _mirrored(length: int, reach: int) -> np.ndarray:
-    places = np.empty(length + 2 * reach, np.uint64)
-    for i in range(len(places)):
-        places[i] = length - 1 - abs((i - reach) % (2 * length - 2) - (length - 1))
-    return places
+def _mirrored(length: int, radius: int) -> np.ndarray:
+    indices = np.empty(length + 2 * radius, np.uint64)
+    for i in range(len(indices)):
+        indices[i] = length - 1 - abs((i - radius) % (2 * length - 2) - (length - 1))
+    return indices
 
 
 @helper(fastmath=True)

@@ -1,4 +1,4 @@
-"""An object resampled to a fixed number of cells, so that neither its signature nor the cost depends on its range."""
+"""Resample an object to a fixed number of cells, so that neither its signature nor the cost depends on its range."""
 
 import math
 from typing import NamedTuple
@@ -8,12 +8,12 @@ import numpy as np
 from mgc_ros.records.scene import Box
 from mgc_ros.support.jit import helper
 
-CELLS = 600  # on the object: what a piece of fruit covers at a Kinect's far working range
-MOST_CELLS = 20_000  # in the object's box, which for a thin diagonal object is nearly all empty
-MOST_TAPS = 4  # pixels read along each side of a cell
+OBJECT_CELLS = 600  # about as many pixels as a fruit covers at a Kinect's far working range
+MAX_BOX_CELLS = 20_000  # in the object's box, which for a thin diagonal object is nearly all empty
+MAX_TAPS = 4  # pixels read along each side of a cell
 
 
-class Images(NamedTuple):
+class LabelledImages(NamedTuple):
     """A frame or a crop, with the objects in it numbered."""
 
     colour: np.ndarray
@@ -23,7 +23,7 @@ class Images(NamedTuple):
 
 
 class Cells(NamedTuple):
-    """An object with one pixel for each cell, in an empty frame one cell wide."""
+    """A small image of an object, with one pixel for each cell and an empty border one cell wide."""
 
     colour: np.ndarray
     depth: np.ndarray
@@ -48,19 +48,19 @@ def extent_of(labels: np.ndarray, label: int, within: Box) -> tuple[Box, int]:
 
 
 @helper()
-def cells_of(images: Images, label: int, box: Box, area: int) -> Cells:
+def cells_of(images: LabelledImages, label: int, box: Box, area: int) -> Cells:
     cells = _average(images, label, label, box, area)
     # Where scattered pixels fill no cell, the whole box stands for the object.
     return cells if cells.filled else _average(images, np.int64(0), np.int64(2**16), box, box[2] * box[3])
 
 
 @helper()
-def _average(images: Images, lowest: int, highest: int, box: Box, area: int) -> Cells:
-    """Of the `area` pixels with labels from `lowest` to `highest`."""
+def _average(images: LabelledImages, lowest: int, highest: int, box: Box, area: int) -> Cells:
+    """Average into cells the `area` pixels of the box whose labels are from `lowest` to `highest`."""
     left, top, width, height = box
-    step = math.sqrt(max(1.0, area / CELLS, height * width / MOST_CELLS))
+    step = math.sqrt(max(1.0, area / OBJECT_CELLS, height * width / MAX_BOX_CELLS))
     rows, columns = max(round(height / step), 1), max(round(width / step), 1)
-    taps = min(math.ceil(step), MOST_TAPS)
+    taps = min(math.ceil(step), MAX_TAPS)
     colour = np.zeros((rows + 2, columns + 2, 3), np.float32)
     depth, mask = np.zeros((rows + 2, columns + 2), np.float32), np.zeros((rows + 2, columns + 2), np.bool_)
     down, across = _taps(top, height, rows * taps), _taps(left, width, columns * taps)

@@ -1,4 +1,4 @@
-"""The parts of the default signature that come from depth: metric size and curvature."""
+"""Compute the default signature's features that need depth: metric size and curvature."""
 
 import math
 
@@ -6,34 +6,34 @@ import numpy as np
 
 from mgc_ros.features.default.cells import Cells
 from mgc_ros.features.default.outline import Outline
-from mgc_ros.features.histograms import arcsinh, line
+from mgc_ros.features.histograms import arcsinh, histogram_1d
 from mgc_ros.features.surface import fit_normals
 from mgc_ros.support.jit import helper
 
-SMALLEST, SIZE_STEP = 0.008, 0.4  # metres, and steps of their logarithm: 14 bins reach from 8 mm to 1.4 m
+MIN_SIZE, SIZE_STEP = 0.008, 0.4  # metres, and steps of their logarithm: 14 bins reach from 8 mm to 1.4 m
 SIZE_TOLERANCE = 0.3  # log metres: how much an object's visible size changes with the view
 DEPTH_NOISE = 0.01  # metres
-FEWEST_POINTS = 8
-TRUSTED = 0.35  # of an object's length, to each side of its middle depth
-PAIRS = 1500
-GENTLE = 8.0  # 1/metres: curvature is binned evenly below this and by its logarithm above
+MIN_POINTS = 8
+DEPTH_CLIP_SHARE = 0.35  # depths are clipped to this share of the object's length on each side of the median
+CURVATURE_PAIRS = 1500
+LINEAR_CURVATURE = 8.0  # 1/metres: curvature is binned evenly below this and by its logarithm above
 CURVATURE_RANGE = 5.0  # on that scale, from a hollow to a ball of 2 cm radius
 
 
 @helper()
-def add_solid(parts: np.void, cells: Cells, outline: Outline) -> None:
+def add_geometry(record: np.void, cells: Cells, outline: Outline) -> None:
     middle = _median_depth(cells)
     pitch = middle / math.sqrt(cells.intrinsics[0] * cells.intrinsics[1])  # metres from cell to cell
-    along, across = _greatest_variances(_scatter(cells, outline, middle, TRUSTED * outline.length * pitch))
-    _bump(parts["length"][:], math.sqrt(12 * abs(along) + DEPTH_NOISE**2))
-    _bump(parts["breadth"][:], math.sqrt(12 * abs(across) + DEPTH_NOISE**2))
-    _bump(parts["width"][:], outline.width * pitch)
-    _bump(parts["area"][:], math.sqrt(cells.filled) * pitch)
+    along, across = _greatest_variances(_covariance(cells, outline, middle, DEPTH_CLIP_SHARE * outline.length * pitch))
+    _encode_size(record["length"][:], math.sqrt(12 * abs(along) + DEPTH_NOISE**2))
+    _encode_size(record["breadth"][:], math.sqrt(12 * abs(across) + DEPTH_NOISE**2))
+    _encode_size(record["width"][:], outline.width * pitch)
+    _encode_size(record["area"][:], math.sqrt(cells.filled) * pitch)
     points, normals = fit_normals(cells.depth, cells.intrinsics)
-    _add_curvature(parts, points, normals)
+    _add_curvature(record, points, normals)
     for i in range(len(normals)):
         for axis in range(2):
-            parts["facing"][axis] += normals[i, 0] * normals[i, axis] / len(normals)
+            record["facing"][axis] += normals[i, 0] * normals[i, axis] / len(normals)
 
 
 @helper()
@@ -51,30 +51,30 @@ def _median_depth(cells: Cells) -> float:
 
 
 @helper()
-def _scatter(cells: Cells, outline: Outline, middle: float, reach: float) -> np.ndarray:
-    """The covariance of the cells in space. Depth at an outline is often the background's, so it is kept in reach."""
+def _covariance(cells: Cells, outline: Outline, middle: float, max_offset: float) -> np.ndarray:
+    """The covariance of the cells in space. Depth is clipped, because at an outline it is often the background's."""
     depth, (fx, fy, cx, cy) = cells.depth, cells.intrinsics
-    mean, scatter = np.zeros(3), np.zeros((3, 3))
+    mean, covariance = np.zeros(3), np.zeros((3, 3))
     for i in range(len(outline.rows)):
         v, u = outline.rows[i], outline.columns[i]
-        z = min(max(float(depth[v, u]), middle - reach), middle + reach) if depth[v, u] > 0 else middle
+        z = min(max(float(depth[v, u]), middle - max_offset), middle + max_offset) if depth[v, u] > 0 else middle
         point = (u - cx) / fx * z, (v - cy) / fy * z, z
         for j in range(3):
             mean[j] += outline.weights[i] * point[j]
             for k in range(3):
-                scatter[j, k] += outline.weights[i] * point[j] * point[k]
+                covariance[j, k] += outline.weights[i] * point[j] * point[k]
     for j in range(3):
         for k in range(3):
-            scatter[j, k] -= mean[j] * mean[k]
-    return scatter
+            covariance[j, k] -= mean[j] * mean[k]
+    return covariance
 
 
 @helper()
-def _greatest_variances(scatter: np.ndarray) -> tuple[float, float]:
+def _greatest_variances(covariance: np.ndarray) -> tuple[float, float]:
     """The two greatest eigenvalues, by the cosine formula for the roots of a cubic."""
-    mean = (scatter[0, 0] + scatter[1, 1] + scatter[2, 2]) / 3
-    xx, yy, zz = scatter[0, 0] - mean, scatter[1, 1] - mean, scatter[2, 2] - mean
-    xy, xz, yz = scatter[0, 1], scatter[0, 2], scatter[1, 2]
+    mean = (covariance[0, 0] + covariance[1, 1] + covariance[2, 2]) / 3
+    xx, yy, zz = covariance[0, 0] - mean, covariance[1, 1] - mean, covariance[2, 2] - mean
+    xy, xz, yz = covariance[0, 1], covariance[0, 2], covariance[1, 2]
     radius = math.sqrt((xx * xx + yy * yy + zz * zz + 2 * (xy * xy + xz * xz + yz * yz)) / 6)
     determinant = xx * (yy * zz - yz * yz) - xy * (xy * zz - yz * xz) + xz * (xy * yz - yy * xz)
     angle = math.acos(min(max(determinant / (2 * radius**3 + 1e-300), -1.0), 1.0)) / 3
@@ -82,9 +82,12 @@ def _greatest_variances(scatter: np.ndarray) -> tuple[float, float]:
 
 
 @helper()
-def _bump(bins: np.ndarray, metres: float) -> None:
-    """A unit bump on the scale of sizes. Two are never more than √2 apart, so one bad size cannot outvote the rest."""
-    place, total = min(max(math.log(metres / SMALLEST), 0.0), SIZE_STEP * (len(bins) - 1)), 0.0
+def _encode_size(bins: np.ndarray, metres: float) -> None:
+    """Encode a size as a Gaussian over bins of log size, with unit length.
+
+    Two such vectors are never more than √2 apart, so one badly measured size cannot outweigh the other features.
+    """
+    place, total = min(max(math.log(metres / MIN_SIZE), 0.0), SIZE_STEP * (len(bins) - 1)), 0.0
     for i in range(len(bins)):
         bins[i] = math.exp(-0.5 * ((place - SIZE_STEP * i) / SIZE_TOLERANCE) ** 2)
         total += bins[i]
@@ -93,19 +96,22 @@ def _bump(bins: np.ndarray, metres: float) -> None:
 
 
 @helper()
-def _add_curvature(parts: np.void, points: np.ndarray, normals: np.ndarray) -> None:
+def _add_curvature(record: np.void, points: np.ndarray, normals: np.ndarray) -> None:
     """How fast the normal turns between pairs of points, in 1/metres: 1/r on a ball, below 0 in a hollow."""
-    places, even = np.zeros(PAIRS), np.empty(PAIRS)
-    for pair in range(PAIRS if len(points) >= FEWEST_POINTS else 0):
+    curvatures, weights = np.zeros(CURVATURE_PAIRS), np.empty(CURVATURE_PAIRS)
+    for pair in range(CURVATURE_PAIRS if len(points) >= MIN_POINTS else 0):
         # A Fibonacci lattice spreads the pairs evenly, with no random numbers.
         turn = pair * 0.618033988749895
-        i, j = np.uint64(pair * len(points) // PAIRS), np.uint64((turn - int(turn)) * len(points))
+        i, j = np.uint64(pair * len(points) // CURVATURE_PAIRS), np.uint64((turn - int(turn)) * len(points))
         bend = square = 0.0
         for axis in range(3):
             step = points[j, axis] - points[i, axis]
             bend += (normals[j, axis] - normals[i, axis]) * step
             square += step * step
-        places[pair] = bend / (square + DEPTH_NOISE * math.sqrt(square) + 1e-12)
-    for pair in range(PAIRS):
-        places[pair], even[pair] = arcsinh(places[pair] / GENTLE) / CURVATURE_RANGE + 0.5, 1 / PAIRS
-    line(parts["curvature"][:], places, even)
+        curvatures[pair] = bend / (square + DEPTH_NOISE * math.sqrt(square) + 1e-12)
+    for pair in range(CURVATURE_PAIRS):
+        curvatures[pair], weights[pair] = (
+            arcsinh(curvatures[pair] / LINEAR_CURVATURE) / CURVATURE_RANGE + 0.5,
+            1 / CURVATURE_PAIRS,
+        )
+    histogram_1d(record["curvature"][:], curvatures, weights)

@@ -1,4 +1,4 @@
-"""The cells of an object's mask, and the parts of the default signature that come from the mask alone."""
+"""Measure an object's mask, and compute the default signature's features that need only the mask."""
 
 import math
 from typing import NamedTuple
@@ -6,23 +6,23 @@ from typing import NamedTuple
 import numpy as np
 
 from mgc_ros.features.default.cells import Cells
-from mgc_ros.features.histograms import table
+from mgc_ros.features.histograms import histogram_2d
 from mgc_ros.support.jit import helper
 
-RIM = 3.0  # cells. Those nearer the outline count less: colour and depth are never quite registered
-STRAIGHT, DIAGONAL = 0.955, 1.3693  # the steps between neighbouring cells whose sums come nearest to true distances
-TALLEST, WIDEST = 1.8, 1.3  # radii from the centre that the profile spans
+RIM_CELLS = 3.0  # cells nearer the outline than this count less: colour and depth are never quite registered
+STRAIGHT_STEP, DIAGONAL_STEP = 0.955, 1.3693  # the chamfer weights that best approximate Euclidean distance
+PROFILE_HALF_HEIGHT, PROFILE_HALF_WIDTH = 1.8, 1.3  # in units of the object's radius
 PROFILE_COLUMNS = 3
 
 
 class Outline(NamedTuple):
-    """The arrays have an entry for each cell of the mask."""
+    """The positions and weights of a mask's cells. Each array has an entry for each cell of the mask."""
 
     rows: np.ndarray
     columns: np.ndarray
     x: np.ndarray  # from the centre, in units of the object's radius
     y: np.ndarray
-    level: np.ndarray  # from about 0 at the top to about 1 at the bottom
+    relative_y: np.ndarray  # from about 0 at the top to about 1 at the bottom
     weights: np.ndarray  # they fall towards the outline, and sum to 1
     length: float  # cells: the sides of a rectangle with the mask's moments
     width: float
@@ -38,7 +38,7 @@ def outline_of(cells: Cells) -> Outline:
             if cells.mask[v, u]:
                 rows[found], columns[found], weights[found] = v, u, inset[v, u] * math.sqrt(inset[v, u])
                 found, total, centre_u, centre_v = found + 1, total + weights[found], centre_u + u, centre_v + v
-    x, y, level = np.empty(count), np.empty(count), np.empty(count)
+    x, y, relative_y = np.empty(count), np.empty(count), np.empty(count)
     xx, xy, yy = 1.0, 0.0, 1.0  # times 12, so that they are squared sides; one cell has sides of 1
     for i in range(count):
         x[i], y[i] = columns[i] - centre_u / count, rows[i] - centre_v / count
@@ -46,27 +46,32 @@ def outline_of(cells: Cells) -> Outline:
     mean, spread = (xx + yy) / 2, math.hypot((xx - yy) / 2, xy)
     radius = math.sqrt(mean / 6)
     for i in range(count):
-        x[i], y[i], level[i], weights[i] = x[i] / radius, y[i] / radius, y[i] / math.sqrt(yy) + 0.5, weights[i] / total
-    return Outline(rows, columns, x, y, level, weights, math.sqrt(mean + spread), math.sqrt(mean - spread))
+        x[i], y[i], relative_y[i], weights[i] = (
+            x[i] / radius,
+            y[i] / radius,
+            y[i] / math.sqrt(yy) + 0.5,
+            weights[i] / total,
+        )
+    return Outline(rows, columns, x, y, relative_y, weights, math.sqrt(mean + spread), math.sqrt(mean - spread))
 
 
 @helper()
-def add_silhouette(parts: np.void, outline: Outline) -> None:
-    """The profile folds left and right together, and the lean holds the moments that tell them apart."""
+def add_silhouette(record: np.void, outline: Outline) -> None:
+    """Add the mask's shape. "profile" is the same for its mirror image, and "lean" holds the moments that are not."""
     x, y, count = outline.x, outline.y, len(outline.x)
     down, across, even = np.empty(count), np.empty(count), np.empty(count)
     for i in range(count):
-        down[i], across[i], even[i] = y[i] / (2 * TALLEST) + 0.5, abs(x[i]) / WIDEST, 1 / count
+        down[i], across[i], even[i] = y[i] / (2 * PROFILE_HALF_HEIGHT) + 0.5, abs(x[i]) / PROFILE_HALF_WIDTH, 1 / count
         for moment, factor in enumerate((y[i], x[i] * x[i], y[i] * y[i])):
-            parts["lean"][moment] += even[i] * x[i] * factor
-    table(parts["profile"][:], down, across, even, PROFILE_COLUMNS)
-    parts["elongation"][0] = math.log(outline.length / outline.width)
-    parts["fill"][0] = math.log(count / (outline.length * outline.width))
+            record["lean"][moment] += even[i] * x[i] * factor
+    histogram_2d(record["profile"][:], down, across, even, PROFILE_COLUMNS)
+    record["elongation"][0] = math.log(outline.length / outline.width)
+    record["fill"][0] = math.log(count / (outline.length * outline.width))
 
 
 @helper()
 def _inset(mask: np.ndarray) -> np.ndarray:
-    """Each cell's distance to the background, up to `RIM`: one sweep down, and one back."""
+    """Each cell's distance to the background, up to `RIM_CELLS`: one sweep down, and one back."""
     height, width = mask.shape
     inset = np.zeros((height, width))
     for back in range(2):
@@ -76,7 +81,7 @@ def _inset(mask: np.ndarray) -> np.ndarray:
             for u in range(1, width - 1):
                 u = width - 1 - u if back else u
                 if mask[v, u]:
-                    beside = min(inset[v - step, u], inset[v, u - step]) + STRAIGHT
-                    across = min(inset[v - step, u - 1], inset[v - step, u + 1]) + DIAGONAL
-                    inset[v, u] = min(inset[v, u] if back else RIM, beside, across)
+                    beside = min(inset[v - step, u], inset[v, u - step]) + STRAIGHT_STEP
+                    across = min(inset[v - step, u - 1], inset[v - step, u + 1]) + DIAGONAL_STEP
+                    inset[v, u] = min(inset[v, u] if back else RIM_CELLS, beside, across)
     return inset

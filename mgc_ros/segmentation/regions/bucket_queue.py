@@ -1,35 +1,35 @@
-"""A priority queue for floods: a few levels, each first in, first out."""
+"""A bucket queue for flood fills: a priority queue with few priorities, each first in, first out."""
 
 import numpy as np
 
-from mgc_ros.segmentation.jit import helper, step
+from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper
 
-LEVELS = 32
+PRIORITIES = 32
 FIRST, LAST = 0, 1
 
 
-@step
+@allocating_helper
 def new_queue(capacity: int) -> tuple[np.ndarray, np.ndarray]:
-    """The two ends of each level's list, -1 if it is empty; and the item that follows each item."""
-    return np.full((LEVELS, 2), -1, np.int32), np.empty(capacity, np.int32)
+    """The two ends of each priority's linked list, -1 if it is empty; and the item that follows each item."""
+    return np.full((PRIORITIES, 2), -1, np.int32), np.empty(capacity, np.int32)
 
 
-@helper
-def push(ends: np.ndarray, following: np.ndarray, level: int, item: int) -> None:
-    if ends[level, FIRST] < 0:
-        ends[level, FIRST] = item
+@fastmath_helper
+def push(ends: np.ndarray, following: np.ndarray, priority: int, item: int) -> None:
+    if ends[priority, FIRST] < 0:
+        ends[priority, FIRST] = item
     else:
-        following[ends[level, LAST]] = item
-    ends[level, LAST], following[item] = item, -1
+        following[ends[priority, LAST]] = item
+    ends[priority, LAST], following[item] = item, -1
 
 
-@helper
-def pop(ends: np.ndarray, following: np.ndarray, level: int) -> tuple[int, int]:
-    """The first item at this level or above, and its level; or -1 and 0."""
-    while ends[level, FIRST] < 0:
-        level += 1
-        if level == LEVELS:
+@fastmath_helper
+def pop(ends: np.ndarray, following: np.ndarray, priority: int) -> tuple[int, int]:
+    """Remove the first item whose priority value is this or greater. Gives it and its priority, or -1 and 0."""
+    while ends[priority, FIRST] < 0:
+        priority += 1
+        if priority == PRIORITIES:
             return -1, 0
-    item = ends[level, FIRST]
-    ends[level, FIRST] = following[item]
-    return int(item), level
+    item = ends[priority, FIRST]
+    ends[priority, FIRST] = following[item]
+    return int(item), priority

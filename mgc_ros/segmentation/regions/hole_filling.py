@@ -1,127 +1,151 @@
-"""Use colour where depth says nothing: on things as flat as the table, and in holes."""
+"""Make and grow regions by colour where depth cannot: on objects as flat as the table, and in holes in the depth."""
 
 import numpy as np
 
-from mgc_ros.segmentation.jit import step
-from mgc_ros.segmentation.regions.bucket_queue import LEVELS, new_queue, pop, push
+from mgc_ros.segmentation.jit import allocating_helper
+from mgc_ros.segmentation.regions.bucket_queue import PRIORITIES, new_queue, pop, push
 from mgc_ros.segmentation.regions.table_colour import contrast
-from mgc_ros.segmentation.regions.watershed import MAX_FACES
-from mgc_ros.segmentation.surfaces.height_map import HOLE, LEVEL
+from mgc_ros.segmentation.regions.watershed import MAX_REGIONS
+from mgc_ros.segmentation.surfaces.height_map import HOLE, TABLE_LEVEL
 
-SOFT = 14  # tones across two pixels: the edge of a shadow or a reflection is no steeper
-TONES_PER_LEVEL = 4
-# Past the table's outline, all that is known of the background is that it is seldom the very black of a screen.
-BLACK, SAME_BLACK = 70, 16  # tones
+SOFT_EDGE_CONTRAST = 14  # log colour across two pixels: the edge of a shadow or a reflection is no steeper
+CONTRAST_PER_PRIORITY = 4
+# Past the table's outline the background's colour is unknown, so only black objects, such as screens, grow there.
+MAX_BLACK, MAX_BLACK_CONTRAST = 70, 16  # log colour
 MIN_BLACK_HEIGHT = 0.03  # metres
-MAX_BLACK_REACH = 110  # grid pixels
-MAX_BORDER_REACH = 45  # black that runs out of the image from further off is background
-DOUBTED = 2  # in the mask of claimed pixels
+MAX_BLACK_PIXELS = 110  # how far a region may grow into black, on the grid
+MAX_BLACK_PIXELS_TO_BORDER = 45  # black that reaches the image's border from further off is background
+SOFT_CANDIDATE = 2  # in the mask of candidates, marks a pixel with no sharp edge
 
 
-@step
-def claim(strange: np.ndarray, over_table: np.ndarray, kind: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Masks of strange pixels: flat on the table or in its holes, and off the table. Then the first as a list."""
-    claimed, off_table = np.empty(len(kind), np.uint8), np.empty(len(kind), np.bool_)
-    for p in range(len(kind)):
-        claimed[p], off_table[p] = strange[p] & over_table[p] & (kind[p] <= LEVEL), strange[p] > over_table[p]
-    pixels, count = np.empty(len(kind), np.int64), 0
-    for p in range(len(kind)):
-        if claimed[p]:
+@allocating_helper
+def colour_candidates(
+    colour_outlier: np.ndarray, over_table: np.ndarray, pixel_type: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Two masks of colour outliers, and the indices of the pixels in the first.
+
+    The first holds the candidates, which lie flat on the table or in its holes. The second holds those off the table.
+    """
+    candidate, off_table = np.empty(len(pixel_type), np.uint8), np.empty(len(pixel_type), np.bool_)
+    for p in range(len(pixel_type)):
+        candidate[p], off_table[p] = (
+            colour_outlier[p] & over_table[p] & (pixel_type[p] <= TABLE_LEVEL),
+            colour_outlier[p] > over_table[p],
+        )
+    pixels, count = np.empty(len(pixel_type), np.int64), 0
+    for p in range(len(pixel_type)):
+        if candidate[p]:
             pixels[count], count = p, count + 1
-    return claimed, off_table, pixels[:count]
+    return candidate, off_table, pixels[:count]
 
 
-@step
-def drop_soft(pixels: np.ndarray, claimed: np.ndarray, kind: np.ndarray, tones: np.ndarray, columns: int) -> None:
-    """Give back to the table what can be reached from it with no sharp edge on the way."""
+@allocating_helper
+def drop_soft_edged(
+    pixels: np.ndarray, candidate: np.ndarray, pixel_type: np.ndarray, log_colour: np.ndarray, columns: int
+) -> None:
+    """Drop the candidates that can be reached from the bare table without crossing a sharp edge, such as shadows."""
     for p in pixels:
-        if max(contrast(tones, p - 1, p + 1), contrast(tones, p - columns, p + columns)) < SOFT:
-            claimed[p] = DOUBTED
+        if max(contrast(log_colour, p - 1, p + 1), contrast(log_colour, p - columns, p + columns)) < SOFT_EDGE_CONTRAST:
+            candidate[p] = SOFT_CANDIDATE
     stack, top = np.empty(len(pixels), np.int64), 0
     for p in pixels:
-        if claimed[p] == DOUBTED:
+        if candidate[p] == SOFT_CANDIDATE:
             for q in (p - 1, p + 1, p - columns, p + columns):
-                if claimed[q] == 0 and kind[q] == LEVEL:
-                    stack[0], claimed[p], top = p, 0, 1
+                if candidate[q] == 0 and pixel_type[q] == TABLE_LEVEL:
+                    stack[0], candidate[p], top = p, 0, 1
         while top:
             top -= 1
             at = stack[top]
             for q in (at - 1, at + 1, at - columns, at + columns):
-                if claimed[q] == DOUBTED:
-                    stack[top], claimed[q], top = q, 0, top + 1
+                if candidate[q] == SOFT_CANDIDATE:
+                    stack[top], candidate[q], top = q, 0, top + 1
 
 
-@step
-def add_faces(
-    faces: np.ndarray, count: int, pixels: np.ndarray, claimed: np.ndarray, kind: np.ndarray, wanted: int, columns: int
+@allocating_helper
+def add_regions(
+    regions: np.ndarray,
+    count: int,
+    pixels: np.ndarray,
+    candidate: np.ndarray,
+    pixel_type: np.ndarray,
+    wanted_type: int,
+    columns: int,
 ) -> int:
-    """Make a face of each patch of claimed pixels of the wanted kind."""
+    """Make a region of each connected set of candidates of the wanted pixel type. Gives the new count."""
     stack = np.empty(len(pixels), np.int64)
     for p in pixels:
-        if claimed[p] and kind[p] == wanted and faces[p] == 0 and count < MAX_FACES:
-            stack[0], faces[p], top = p, count, 1
+        if candidate[p] and pixel_type[p] == wanted_type and regions[p] == 0 and count < MAX_REGIONS:
+            stack[0], regions[p], top = p, count, 1
             while top:
                 top -= 1
                 at = stack[top]
                 for row in range(-1, 2):
                     for q in range(at + row * columns - 1, at + row * columns + 2):
-                        if claimed[q] and kind[q] == wanted and faces[q] == 0:
-                            stack[top], faces[q], top = q, count, top + 1
+                        if candidate[q] and pixel_type[q] == wanted_type and regions[q] == 0:
+                            stack[top], regions[q], top = q, count, top + 1
             count += 1
     return count
 
 
-@step
+@allocating_helper
 def fill_holes(
-    faces: np.ndarray,
-    claimed: np.ndarray,
+    regions: np.ndarray,
+    candidate: np.ndarray,
     off_table: np.ndarray,
-    kind: np.ndarray,
+    pixel_type: np.ndarray,
     height: np.ndarray,
-    tones: np.ndarray,
+    log_colour: np.ndarray,
     columns: int,
 ) -> np.ndarray:
-    """Faces grow into claimed holes, across the weakest colour edges first, and into black that runs off the table.
+    """Grow regions into the candidate holes, weakest colour edges first, and into black holes off the table.
 
-    Gives the pixel that each filled one grew from. An item of the queue is a pixel and the side that offers it.
+    Gives, for each filled pixel, the pixel with depth that it grew from. An item of the queue is 4 times a pixel's
+    index, plus the side from which it was reached.
     """
-    source, level, spilled = np.empty(len(kind), np.int32), 0, False
-    ends, following = new_queue(4 * len(kind))
+    source, priority, spilled = np.empty(len(pixel_type), np.int32), 0, False
+    ends, following = new_queue(4 * len(pixel_type))
     sides = -1, 1, -columns, columns
-    for p in range(columns, len(kind) - columns):
-        if faces[p] and not (kind[p - 1] and kind[p + 1] and kind[p - columns] and kind[p + columns]):
+    for p in range(columns, len(pixel_type) - columns):
+        if regions[p] and not (
+            pixel_type[p - 1] and pixel_type[p + 1] and pixel_type[p - columns] and pixel_type[p + columns]
+        ):
             source[p] = p
             push(ends, following, 0, 4 * p)
     while True:
-        item, level = pop(ends, following, level)
+        item, priority = pop(ends, following, priority)
         if item < 0:
             break
         p = item // 4
-        if kind[p] == HOLE:
-            if faces[p]:
+        if pixel_type[p] == HOLE:
+            if regions[p]:
                 continue
-            faces[p], source[p] = faces[p - sides[item % 4]], source[p - sides[item % 4]]
+            regions[p], source[p] = regions[p - sides[item % 4]], source[p - sides[item % 4]]
         start = int(source[p])
         for side in range(4):
             q = p + sides[side]
-            if kind[q] != HOLE or faces[q]:
+            if pixel_type[q] != HOLE or regions[q]:
                 continue
-            if not claimed[q]:
-                black = max(tones[start, 0], tones[start, 1], tones[start, 2]) <= BLACK
+            if not candidate[q]:
+                black = max(log_colour[start, 0], log_colour[start, 1], log_colour[start, 2]) <= MAX_BLACK
                 if not (
                     off_table[q]
                     and black
                     and height[start] > MIN_BLACK_HEIGHT
-                    and contrast(tones, start, q) <= SAME_BLACK
+                    and contrast(log_colour, start, q) <= MAX_BLACK_CONTRAST
                 ):
                     continue
-                at_border = q < 2 * columns or q >= len(kind) - 2 * columns or (q + 2) % columns < 4
-                reach = abs(q // columns - start // columns) + abs(q % columns - start % columns)
-                spilled |= reach > (MAX_BORDER_REACH if at_border else MAX_BLACK_REACH)
+                at_border = q < 2 * columns or q >= len(pixel_type) - 2 * columns or (q + 2) % columns < 4
+                distance = abs(q // columns - start // columns) + abs(q % columns - start % columns)
+                spilled |= distance > (MAX_BLACK_PIXELS_TO_BORDER if at_border else MAX_BLACK_PIXELS)
                 if spilled:
                     continue
-            push(ends, following, max(level, min(contrast(tones, p, q) // TONES_PER_LEVEL, LEVELS - 1)), 4 * q + side)
-    for p in range(len(kind) * spilled):  # the black was the background's after all
-        if kind[p] == HOLE and not claimed[p]:
-            faces[p] = 0
+            push(
+                ends,
+                following,
+                max(priority, min(contrast(log_colour, p, q) // CONTRAST_PER_PRIORITY, PRIORITIES - 1)),
+                4 * q + side,
+            )
+    for p in range(len(pixel_type) * spilled):  # the black spread too far, so it was background: undo that growth
+        if pixel_type[p] == HOLE and not candidate[p]:
+            regions[p] = 0
     return source

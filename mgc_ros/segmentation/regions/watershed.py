@@ -1,33 +1,37 @@
-"""Cut what is raised into smooth faces, whose borders follow creases and steps in depth."""
+"""Cut the raised pixels into smooth regions by a watershed, so that boundaries follow creases and steps in depth."""
 
 import numpy as np
 
-from mgc_ros.segmentation.grid import STEP
-from mgc_ros.segmentation.jit import helper, step
-from mgc_ros.segmentation.regions.bucket_queue import LEVELS, new_queue, pop, push
+from mgc_ros.segmentation.grid import DEPTH_STEP_RATIO
+from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper
+from mgc_ros.segmentation.regions.bucket_queue import PRIORITIES, new_queue, pop, push
 from mgc_ros.segmentation.surfaces.height_map import RAISED
 
-ARM = 2  # grid pixels to each side over which a bend is measured
-MIN_CREASE, MAX_CREASE = 0.3, 0.7  # sine of the least bend that is an edge; between these, the noise decides
-CREASE_NOISES = 2.0
-SHARP = 32  # that bend's value in the images of bends
-RIDGE = 41  # a convex bend may be sharper, since it parts no objects
-MIN_SEED = 6  # grid pixels
-MAX_FACES = 2500  # ten times a cluttered table's; it bounds the time spent on a frame of noise
+BEND_RADIUS = 2  # grid pixels to each side over which a bend is measured
+# The limits on the sine of the smallest bend that is a crease. Between them, the sensor's noise decides.
+MIN_CREASE, MAX_CREASE = 0.3, 0.7
+CREASE_SIGMAS = 2.0
+CREASE_VALUE = 32  # the images of bends are scaled so that the smallest crease has this value
+RIDGE_VALUE = 41  # the limit for convex bends, which is higher because they do not separate objects
+MIN_SEED_PIXELS = 6  # on the grid
+MAX_REGIONS = 2500  # ten times a cluttered table's; it bounds the time spent on a frame of noise
 
 
-@step
-def bends(
-    nearness: np.ndarray, kind: np.ndarray, focal: float, noise: float
+@allocating_helper
+def measure_bends(
+    inverse_depth: np.ndarray, pixel_type: np.ndarray, focal: float, noise: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Of four directions through each pixel, the most concave bend and the sharpest; and the smooth raised pixels."""
-    columns, flat, kinds = nearness.shape[1], nearness.ravel(), kind.ravel()
+    """Three flattened images: each pixel's concavity, its sharpest bend either way, and if it is smooth and raised.
+
+    Bends are measured in four directions through the pixel, and the greatest counts.
+    """
+    columns, flat, flat_types = inverse_depth.shape[1], inverse_depth.ravel(), pixel_type.ravel()
     most, least = np.zeros(flat.size, np.float32), np.zeros(flat.size, np.float32)
-    first, zero, one = ARM * (columns + 1), np.float32(0), np.float32(1)
+    first, zero, one = BEND_RADIUS * (columns + 1), np.float32(0), np.float32(1)
     centre, high, low = flat[first:], most[first:], least[first:]
     for offset in (1, columns - 1, columns, columns + 1):
-        before, after = flat[first - ARM * offset :], flat[first + ARM * offset :]
-        run = np.float32(ARM / focal * (1 if offset in (1, columns) else np.sqrt(2)))
+        before, after = flat[first - BEND_RADIUS * offset :], flat[first + BEND_RADIUS * offset :]
+        run = np.float32(BEND_RADIUS / focal * (1 if offset in (1, columns) else np.sqrt(2)))
         for i in range(flat.size - 2 * first):
             w = centre[i]
             a, b, side = w - before[i], after[i] - w, run * w
@@ -36,25 +40,29 @@ def bends(
             turn = turn if side * side + a * b > 0 else (one if b > a else -one)
             turn = turn if (before[i] > 0) & (after[i] > 0) else zero
             high[i], low[i] = max(high[i], turn), min(low[i], turn)
-    hollow, bend, smooth = np.empty(flat.size, np.uint8), np.empty(flat.size, np.uint8), np.empty(flat.size, np.uint8)
-    blur = np.float32(CREASE_NOISES * noise * focal / ARM)
+    concavity, bend, smooth = (
+        np.empty(flat.size, np.uint8),
+        np.empty(flat.size, np.uint8),
+        np.empty(flat.size, np.uint8),
+    )
+    blur = np.float32(CREASE_SIGMAS * noise * focal / BEND_RADIUS)
     for i in range(flat.size):
-        unit = np.float32(SHARP) / min(
+        unit = np.float32(CREASE_VALUE) / min(
             max(np.float32(MIN_CREASE), blur / max(flat[i], np.float32(1e-3))), np.float32(MAX_CREASE)
         )
         concave, convex = np.int32(most[i] * unit), np.int32(-least[i] * unit)
-        hollow[i], bend[i] = concave, max(concave, convex)
-        smooth[i] = (kinds[i] == RAISED) & (concave < SHARP) & (convex < RIDGE)
-    return hollow, bend, smooth
+        concavity[i], bend[i] = concave, max(concave, convex)
+        smooth[i] = (flat_types[i] == RAISED) & (concave < CREASE_VALUE) & (convex < RIDGE_VALUE)
+    return concavity, bend, smooth
 
 
-@step
-def seed_faces(smooth: np.ndarray, kind: np.ndarray, columns: int) -> tuple[np.ndarray, int, np.ndarray]:
+@allocating_helper
+def seed_regions(smooth: np.ndarray, pixel_type: np.ndarray, columns: int) -> tuple[np.ndarray, int, np.ndarray]:
     """Number the patches of smooth pixels from 1. Also gives one more than their number, and the raised pixels."""
-    faces, raised, found = np.zeros(len(kind), np.int32), np.empty(len(kind), np.uint32), np.uint64(0)
-    for pixel in range(len(kind)):
+    regions, raised, found = np.zeros(len(pixel_type), np.int32), np.empty(len(pixel_type), np.uint32), np.uint64(0)
+    for pixel in range(len(pixel_type)):
         raised[found] = pixel
-        found += np.uint64(kind[pixel] == RAISED)
+        found += np.uint64(pixel_type[pixel] == RAISED)
     raised = raised[:found]
     # Each run along a row is a patch at first, and is then joined to those above it.
     parents, sizes, runs = np.zeros(len(raised) + 1, np.int32), np.zeros(len(raised) + 1, np.int32), 0
@@ -63,10 +71,10 @@ def seed_faces(smooth: np.ndarray, kind: np.ndarray, columns: int) -> tuple[np.n
             if not smooth[p - 1]:
                 runs += 1
                 parents[runs] = runs
-            faces[p] = runs
+            regions[p] = runs
             sizes[runs] += 1
             if smooth[p - columns] and not (smooth[p - 1] and smooth[p - columns - 1]):
-                own, above = root(parents, runs), root(parents, int(faces[p - columns]))
+                own, above = root(parents, runs), root(parents, int(regions[p - columns]))
                 parents[max(own, above)] = min(own, above)
     for run in range(runs, 0, -1):
         sizes[parents[run]] += sizes[run] if parents[run] != run else 0
@@ -74,14 +82,14 @@ def seed_faces(smooth: np.ndarray, kind: np.ndarray, columns: int) -> tuple[np.n
     for run in range(1, runs + 1):
         if parents[run] != run:
             numbers[run] = numbers[parents[run]]
-        elif sizes[run] >= MIN_SEED and count < MAX_FACES:
+        elif sizes[run] >= MIN_SEED_PIXELS and count < MAX_REGIONS:
             numbers[run], count = count, count + 1
     for p in raised:
-        faces[p] = numbers[faces[p]]
-    return faces, count, raised
+        regions[p] = numbers[regions[p]]
+    return regions, count, raised
 
 
-@helper
+@fastmath_helper
 def root(parents: np.ndarray, run: int) -> int:
     while parents[run] != run:
         parents[run] = parents[parents[run]]
@@ -89,33 +97,37 @@ def root(parents: np.ndarray, run: int) -> int:
     return run
 
 
-@step
+@allocating_helper
 def flood(
-    faces: np.ndarray,
+    regions: np.ndarray,
     total: int,
     raised: np.ndarray,
-    kind: np.ndarray,
-    nearness: np.ndarray,
-    hollow: np.ndarray,
+    pixel_type: np.ndarray,
+    inverse_depth: np.ndarray,
+    concavity: np.ndarray,
     columns: int,
 ) -> int:
-    """Watershed, in place: faces take their edges, the most concave pixels last, and never across a step."""
+    """Grow the seed regions in place over the raised pixels: the most concave last, and never across a depth step."""
     found = len(raised)
-    ends, following = new_queue(len(faces))
+    ends, following = new_queue(len(regions))
     for p in raised:
-        if faces[p] and not (faces[p - 1] and faces[p + 1] and faces[p - columns] and faces[p + columns]):
+        if regions[p] and not (regions[p - 1] and regions[p + 1] and regions[p - columns] and regions[p + columns]):
             push(ends, following, 0, int(p))
-    level, unreached = 0, 0
+    priority, unreached = 0, 0
     while True:
-        at, level = pop(ends, following, level)
-        if at < 0:  # what no face reaches starts a face of its own
-            while unreached < found and faces[raised[unreached]]:
+        at, priority = pop(ends, following, priority)
+        if at < 0:  # what no region reaches starts a region of its own
+            while unreached < found and regions[raised[unreached]]:
                 unreached += 1
-            if unreached == found or total >= MAX_FACES:
+            if unreached == found or total >= MAX_REGIONS:
                 return total
             at = raised[unreached]
-            faces[at], total = total, total + 1
+            regions[at], total = total, total + 1
         for q in (at - 1, at + 1, at - columns, at + columns):
-            if faces[q] == 0 and kind[q] == RAISED and abs(nearness[q] - nearness[at]) < STEP * nearness[at]:
-                faces[q] = faces[at]
-                push(ends, following, max(level, min(hollow[q] * 8 // SHARP, LEVELS - 1)), q)
+            if (
+                regions[q] == 0
+                and pixel_type[q] == RAISED
+                and abs(inverse_depth[q] - inverse_depth[at]) < DEPTH_STEP_RATIO * inverse_depth[at]
+            ):
+                regions[q] = regions[at]
+                push(ends, following, max(priority, min(concavity[q] * 8 // CREASE_VALUE, PRIORITIES - 1)), q)

@@ -1,12 +1,15 @@
-"""Sorting for kernels. Numba's own takes seconds to compile."""
+"""An argsort that Numba kernels can call.
+
+It exists only because `np.argsort` inside a kernel adds seconds to compiling. Outside kernels, use NumPy's.
+"""
 
 import numpy as np
 
-from mgc_ros.segmentation.jit import step
+from mgc_ros.segmentation.jit import allocating_helper
 
 
-@step
-def ranked(values: np.ndarray) -> np.ndarray:
+@allocating_helper
+def argsort(values: np.ndarray) -> np.ndarray:
     """The indices in order of value, by a stable merge sort."""
     count, width = len(values), 1
     order, merged = np.empty(count, np.int64), np.empty(count, np.int64)
