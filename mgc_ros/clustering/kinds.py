@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy  # it loads its parts on first use, which a node leaves to its worker process
 
-from mgc_ros.features.default.signature import form
+from mgc_ros.features.default.signature import size_and_shape
 from mgc_ros.records.tracks import UNKNOWN
 
 KIND_DISTANCE = 1.0  # profiles are scaled so that classes of one kind lie, on average, within this of each other
@@ -29,7 +29,7 @@ def profile(signatures: np.ndarray, blocks: dict[str, slice], embeddings: np.nda
             * np.sqrt(np.hstack([signatures[:, blocks[name]] for name in ("vfh", "phog")]))
         )
     else:
-        shape = form(signatures)
+        shape = size_and_shape(signatures)
     if embeddings is None:
         return (SHAPE_WEIGHT * shape.mean(0)).astype(np.float32)
     return np.concatenate(

@@ -12,7 +12,7 @@ import numpy as np
 
 from mgc_ros.errors import InputError
 from mgc_ros.features.describer import Describer
-from mgc_ros.features.embedding import BATCH, Embedder, joined
+from mgc_ros.features.embedding import BATCH, Embedder, append_embeddings
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.sources.crops import crop_paths, read_crops
 
@@ -71,7 +71,7 @@ class LabelledSet:
     @property
     def vectors(self) -> np.ndarray:
         """What is clustered: the signatures, joined with the embeddings if there are any."""
-        return self.signatures if self.embeddings is None else joined(self.signatures, self.embeddings)
+        return self.signatures if self.embeddings is None else append_embeddings(self.signatures, self.embeddings)
 
     def __len__(self) -> int:
         return len(self.signatures)

@@ -65,7 +65,7 @@ class Embedder:
         return [weights for name, weights in self._model.named_parameters() if not name.startswith("pooler")]
 
 
-def joined(signatures: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
+def append_embeddings(signatures: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
     """Signatures with their embeddings as one more block, weighted so that distances keep their meaning."""
     return np.concatenate([signatures * SIGNATURE_WEIGHT, embeddings * EMBEDDING_WEIGHT], axis=-1, dtype=np.float32)
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from mgc_ros.features.embedding import joined
+from mgc_ros.features.embedding import append_embeddings
 from mgc_ros.ferns.patch import patch_of, sketch_of
 from mgc_ros.memory.learning.embedding import BATCH_CROPS
 from mgc_ros.memory.learning.reclustering import grow
@@ -64,7 +64,7 @@ def discover(memory: Memory, batch: CropBatch) -> list[Label]:
     store = memory.store
     if memory.learning:
         memory.scheduler.embed_stored()
-    vectors = batch.signatures if batch.embeddings is None else joined(batch.signatures, batch.embeddings)
+    vectors = batch.signatures if batch.embeddings is None else append_embeddings(batch.signatures, batch.embeddings)
     order = np.lexsort(batch.signatures.T)  # so that nothing depends on the files' names or order
     found = grow(
         vectors[order],

@@ -6,7 +6,7 @@ import pytest
 from drawn_crops import ball, turns
 
 from mgc_ros.errors import InputError
-from mgc_ros.features.embedding import Embedder, joined
+from mgc_ros.features.embedding import Embedder, append_embeddings
 from mgc_ros.sources.simulator.things import thing
 
 MODEL = "facebook/dinov2-small"
@@ -69,4 +69,4 @@ def test_importing_loads_no_model_library():
 
 def test_joining_keeps_the_border_between_objects_near_one():
     signatures, embeddings = np.array([[0.0], [1.0]]), np.array([[1, 0], [0.75, 0.66]])
-    assert np.linalg.norm(np.subtract(*joined(signatures, embeddings))) == pytest.approx(1, abs=0.03)
+    assert np.linalg.norm(np.subtract(*append_embeddings(signatures, embeddings))) == pytest.approx(1, abs=0.03)

@@ -31,7 +31,7 @@ class WeightedFeature(NamedTuple):
     no_depth: float  # with no depth
     grey: float  # with no depth, in shades of grey
     no_colour: float  # with no colour
-    form: float  # in the comparison of kinds
+    kind: float  # in the comparison of kinds
 
 
 # The weights were chosen on real recordings, so that another view of an object is nearer than any other object.
@@ -59,7 +59,7 @@ FEATURES = {
     "facing": WeightedFeature("view", 2, 0.3, 0, 0, 0.8, 0),
 }
 SAME_OBJECT_DISTANCE = 1.0  # beyond this, two signatures are more likely two objects than one
-NO_DEPTH_FORM_WEIGHT = 2.4  # with no depth, the outline has to tell kinds apart by itself
+NO_DEPTH_KIND_WEIGHT = 2.4  # with no depth, the outline has to tell kinds apart by itself
 SIZES = {
     block: sum(feature.size for feature in FEATURES.values() if feature.block == block)
     for block in dict.fromkeys(feature.block for feature in FEATURES.values())
@@ -68,7 +68,7 @@ _BLOCK_OF = {block: np.repeat(list(SIZES), list(SIZES.values())) == block for bl
 _WEIGHTS = np.repeat(
     [feature[2:] for feature in FEATURES.values()], [feature.size for feature in FEATURES.values()], axis=0
 ).T
-FULL, NO_DEPTH, GREY, NO_COLOUR, FORM = range(5)  # the rows of _WEIGHTS
+FULL, NO_DEPTH, GREY, NO_COLOUR, KIND = range(5)  # the rows of _WEIGHTS
 EMPTY_MASK = -1
 _RECORD = np.dtype([(name, float, (feature.size,)) for name, feature in FEATURES.items()])
 
@@ -90,15 +90,15 @@ def default_signatures(
     return (records.view(float).reshape(-1, _WEIGHTS.shape[1]) * _WEIGHTS[weight_rows]).astype(np.float32)
 
 
-def form(signatures: np.ndarray) -> np.ndarray:
+def size_and_shape(signatures: np.ndarray) -> np.ndarray:
     """The size and shape in default signatures (n, D), weighted for telling kinds apart."""
     has_depth, has_texture = (signatures[:, _BLOCK_OF[block]].any(1, keepdims=True) for block in ("size", "texture"))
     has_hue = signatures[:, : FEATURES["tint"].size].any(1, keepdims=True)
     weights = _WEIGHTS[
         np.where(has_depth, np.where(has_texture, FULL, NO_COLOUR), np.where(has_hue, NO_DEPTH, GREY))[:, 0]
     ]
-    wanted = _WEIGHTS[FORM] * np.where(has_depth, 1, NO_DEPTH_FORM_WEIGHT)
-    return (signatures * wanted / np.where(weights > 0, weights, 1))[:, _WEIGHTS[FORM] > 0].astype(np.float32)
+    wanted = _WEIGHTS[KIND] * np.where(has_depth, 1, NO_DEPTH_KIND_WEIGHT)
+    return (signatures * wanted / np.where(weights > 0, weights, 1))[:, _WEIGHTS[KIND] > 0].astype(np.float32)
 
 
 @kernel()

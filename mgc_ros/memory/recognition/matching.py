@@ -8,7 +8,7 @@ from statistics import median
 import numpy as np
 
 from mgc_ros.clustering.distances import pairwise_distances
-from mgc_ros.features.embedding import joined
+from mgc_ros.features.embedding import append_embeddings
 from mgc_ros.memory.storage.store import Store
 from mgc_ros.memory.thresholds import SAME_CLASS_DISTANCE
 from mgc_ros.records import UNKNOWN
@@ -75,7 +75,7 @@ def match(store: Store, signatures: np.ndarray) -> list[ClassMatch]:
 def match_embedded(store: Store, signatures: np.ndarray, embeddings: np.ndarray) -> list[ClassMatch]:
     """Rank the classes that the signatures find by signature and embedding together."""
     views_by_class, matches = store.snapshot.views_by_class, match(store, signatures)
-    queries = joined(signatures, embeddings)
+    queries = append_embeddings(signatures, embeddings)
     for class_id in {item for found in matches for item in found.distances}:
         if class_id in views_by_class and views_by_class[class_id].embeddings is not None:
             rows = [row for row, found in enumerate(matches) if class_id in found.distances]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mgc_ros.features.embedding import joined
+from mgc_ros.features.embedding import append_embeddings
 from mgc_ros.ferns.patch import SKETCH_SIZE
 from mgc_ros.memory.storage.class_model import ClassModel
 from mgc_ros.memory.storage.database import MemoryFile
@@ -87,4 +87,4 @@ class ClassViews:
         nearest = np.arange(len(self))
         for row in np.flatnonzero(~self.embedded):
             nearest[row] = have[np.linalg.norm(self.signatures[have] - self.signatures[row], axis=1).argmin()]
-        return joined(self.signatures, self.embeddings[nearest])
+        return append_embeddings(self.signatures, self.embeddings[nearest])
