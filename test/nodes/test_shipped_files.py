@@ -30,7 +30,7 @@ def imports(path):
 
 
 def test_nothing_outside_nodes_names_a_ros_package():
-    assert any(ROS.fullmatch(name) for name in imports(ROOT / "mgc_ros/nodes/process.py"))
+    assert any(ROS.fullmatch(name) for name in imports(ROOT / "mgc_ros/nodes/process/lifecycle.py"))
     assert not [(path.name, name) for path in OUTSIDE for name in imports(path) if ROS.fullmatch(name.split(".")[0])]
 
 
