@@ -6,7 +6,8 @@ import numpy as np
 def pairwise_distances(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """The (n, m) distances between (n, D) `rows` and (m, D) `columns`."""
     row_norms, column_norms = (np.einsum("ij,ij->i", vectors, vectors) for vectors in (rows, columns))
-    return np.sqrt(_squared(row_norms, column_norms, 2 * rows @ columns.T))
+    # Rounding may push |a|² + |b|² - 2 a·b below 0.
+    return np.sqrt(np.maximum(row_norms[:, None] + column_norms - 2 * rows @ columns.T, 0))
 
 
 def gram_of(rows: np.ndarray) -> np.ndarray:
@@ -17,9 +18,5 @@ def gram_of(rows: np.ndarray) -> np.ndarray:
 
 def squared_distances(gram: np.ndarray) -> np.ndarray:
     """The squared distances among the rows that have this Gram matrix."""
-    return _squared(gram.diagonal(), gram.diagonal(), 2 * gram)
-
-
-def _squared(row_norms: np.ndarray, column_norms: np.ndarray, twice_products: np.ndarray) -> np.ndarray:
-    """|a|² + |b|² - 2 a·b, which rounding may push below 0."""
-    return np.maximum(row_norms[:, None] + column_norms - twice_products, 0)
+    norms = gram.diagonal()
+    return np.maximum(norms[:, None] + norms - gram - gram.T, 0)
