@@ -20,7 +20,7 @@ from mgc_ros.records.scene import Scene
 from mgc_ros.records.tracks import Label, Observation, Track
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.segmentation.settings import SegmentationSettings
-from mgc_ros.support.prefetch import ahead
+from mgc_ros.support.prefetch import prefetch
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class Pipeline:
 
     def process_all(self, frames: Iterable[Frame]) -> Iterator[Result]:
         """The same results as `process` on each frame, but faster: other threads read and segment the next frames."""
-        return starmap(self._track_and_label, ahead(map(self._segment_and_describe, ahead(frames))))
+        return starmap(self._track_and_label, prefetch(map(self._segment_and_describe, prefetch(frames))))
 
     def _segment_and_describe(self, frame: Frame) -> tuple[Scene, tuple[Observation, ...]]:
         scene = self.segmenter.segment(frame)

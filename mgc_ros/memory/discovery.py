@@ -21,7 +21,7 @@ from mgc_ros.memory.storage.store import NewView, insert
 from mgc_ros.memory.thresholds import SAME_MANIFOLD_DISTANCE, SURE_MATCH_DISTANCE, DistanceScale
 from mgc_ros.records.scene import Crop
 from mgc_ros.records.tracks import UNKNOWN, Label
-from mgc_ros.support.prefetch import ahead
+from mgc_ros.support.prefetch import prefetch
 
 FROZEN_REACH_FACTOR = 0.7  # with learning off; small, pure manifolds are best, as known classes join them
 MIN_SURE_SHARE = 0.2  # a manifold joins a known class if this share of its views surely match one
@@ -41,7 +41,7 @@ class CropBatch:
     def of(cls, memory: Memory, crops: Iterable[Crop]) -> "CropBatch":
         signatures, patches, pictures, embeddings = [], [], [], []
         stream = iter(crops)
-        for some in ahead(iter(lambda: list(islice(stream, BATCH_CROPS)), [])):
+        for some in prefetch(iter(lambda: list(islice(stream, BATCH_CROPS)), [])):
             for crop in some:
                 signatures.append(memory.describer.signature(crop))
                 patches.append(patch_of(crop))

@@ -7,7 +7,7 @@ import numpy as np
 
 from mgc_ros.records.frame import Frame
 from mgc_ros.segmentation.jit import fastmath_kernel
-from mgc_ros.support.jit import frozen
+from mgc_ros.support.jit import read_only
 
 MAX_FOCAL = 370.0  # pixels. A Kinect's depth holds no detail finer than half its resolution
 MIN_SIDE = 48  # pixels: a small cut-out is not shrunk to nothing
@@ -29,7 +29,7 @@ class Grid(NamedTuple):
 def grid_of(frame: Frame, keep_size: bool = False) -> Grid:
     depth, colour, focal, step = frame.depth, frame.colour, frame.camera.fx, 1.0
     while not keep_size and min(depth.shape) >= 2 * MIN_SIDE and (focal / step > MAX_FOCAL or depth.size > MAX_PIXELS):
-        (depth, colour), step = halve(frozen(depth, np.float32), frozen(colour, np.uint8)), 2 * step
+        (depth, colour), step = halve(read_only(depth, np.float32), read_only(colour, np.uint8)), 2 * step
     if step == 1:
         depth, colour = np.where((depth > MIN_DEPTH) & (depth < MAX_DEPTH), depth, np.float32(0)), colour.copy()
     while not keep_size and MIN_GRID_STEP < step <= 1 and focal / step < MAX_FOCAL / 2 and 4 * depth.size <= MAX_PIXELS:

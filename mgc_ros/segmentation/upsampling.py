@@ -6,7 +6,7 @@ from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Box
 from mgc_ros.segmentation.grid import DEPTH_STEP_RATIO, MAX_DEPTH, MIN_DEPTH, Grid, grid_of
 from mgc_ros.segmentation.jit import fastmath_helper, fastmath_kernel
-from mgc_ros.support.jit import frozen
+from mgc_ros.support.jit import read_only
 
 DISTANCE_WEIGHT = 4.0  # levels of colour for each grid pixel, to settle ties
 DEPTH_WEIGHT = 6000.0  # at an outline, 1% of depth counts as much as 60 levels of colour
@@ -17,7 +17,9 @@ def upsample_labels(labels: np.ndarray, numbers: np.ndarray, grid: Grid, frame: 
     if grid.step < 1:
         zoom = round(1 / grid.step)
         labels, grid = labels[zoom // 2 :: zoom, zoom // 2 :: zoom].copy(), grid_of(frame, keep_size=True)
-    full, bounds = fill_blocks(labels, numbers, grid, frozen(frame.depth, np.float32), frozen(frame.colour, np.uint8))
+    full, bounds = fill_blocks(
+        labels, numbers, grid, read_only(frame.depth, np.float32), read_only(frame.colour, np.uint8)
+    )
     return full, [(left, top, right + 1 - left, bottom + 1 - top) for left, top, right, bottom in bounds.tolist()]
 
 

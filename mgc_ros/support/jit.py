@@ -55,7 +55,7 @@ def helper(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     return register_jitable(**OPTIONS | options)
 
 
-def frozen(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+def read_only(array: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     """A contiguous, read-only view. Numba compiles a kernel again for each new layout or flag of its inputs."""
     view = np.ascontiguousarray(array, dtype).view()
     view.flags.writeable = False

@@ -10,7 +10,7 @@ from recordings import PERIOD, calibration_text, read, same, small, write_folder
 
 from mgc_ros.errors import InputError
 from mgc_ros.sources.recording import open_recording
-from mgc_ros.support.prefetch import ahead
+from mgc_ros.support.prefetch import prefetch
 
 FRAMES = [small(index) for index in range(4)]
 
@@ -55,7 +55,7 @@ def test_a_wrong_path_is_refused(tmp_path, name, cause):
 
 def test_leaving_early_ends_the_reading_thread(tmp_path):
     before = set(threading.enumerate())
-    frames = ahead(open_recording(write_folder(tmp_path, FRAMES)))
+    frames = prefetch(open_recording(write_folder(tmp_path, FRAMES)))
     next(frames)
     (reader,) = set(threading.enumerate()) - before
     frames.close()

@@ -53,6 +53,6 @@ def test_a_cached_kernel_is_used_until_a_helper_in_another_file_changes(tmp_path
 
 def test_freezing_leaves_the_callers_array_writable():
     array = np.zeros((4, 4), np.float32)
-    assert np.shares_memory(view := jit.frozen(array, np.float32), array)
+    assert np.shares_memory(view := jit.read_only(array, np.float32), array)
     assert array.flags.writeable and not view.flags.writeable
-    assert jit.frozen(array[:, ::2], np.uint8).flags.c_contiguous
+    assert jit.read_only(array[:, ::2], np.uint8).flags.c_contiguous

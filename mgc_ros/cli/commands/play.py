@@ -12,7 +12,7 @@ from mgc_ros.errors import InputError
 from mgc_ros.nodes.ros.availability import require_ros
 from mgc_ros.nodes.settings import PlaybackSettings
 from mgc_ros.sources.settings import InputSettings
-from mgc_ros.support.prefetch import ahead
+from mgc_ros.support.prefetch import prefetch
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,6 +42,6 @@ def run(args: argparse.Namespace) -> None:
         if args.clock:
             player.keep_time()
         count = player.play(
-            progress(ahead(frames), "frames", None if args.loop else recording.count), args.rate, args.guarded
+            progress(prefetch(frames), "frames", None if args.loop else recording.count), args.rate, args.guarded
         )
     print(f"Played {count} frames" + (f"; skipped {recording.skipped}" if recording.skipped else ""))

@@ -8,7 +8,7 @@ from mgc_ros.cli.output import SceneCounts, progress
 from mgc_ros.errors import InputError
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.sources.settings import InputSettings
-from mgc_ros.support.prefetch import ahead
+from mgc_ros.support.prefetch import prefetch
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"--out {args.out} holds the input's own images; choose another folder")
     args.out.mkdir(parents=True, exist_ok=True)
     tally = SceneCounts()
-    for frame in progress(ahead(recording), "frames", recording.count):
+    for frame in progress(prefetch(recording), "frames", recording.count):
         scene = segmenter.segment(frame)
         (args.out / f"{frame.name}.png").write_bytes(cv2.imencode(".png", scene.labels)[1].tobytes())
         tally.add(scene)

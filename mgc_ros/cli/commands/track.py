@@ -9,7 +9,7 @@ from mgc_ros.cli.options import add_settings, numbers
 from mgc_ros.cli.output import progress, write_csv
 from mgc_ros.errors import InputError
 from mgc_ros.ferns.tracking.settings import TargetSettings
-from mgc_ros.support.prefetch import ahead
+from mgc_ros.support.prefetch import prefetch
 
 HEADER = ("frame", "x", "y", "width", "height", "confidence")
 
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     from mgc_ros.support.process_tuning import no_thread_pools
 
     check_outputs([args.out], args.video)
-    images = progress(ahead(read_video(args.video)), "frames", frame_count(args.video))
+    images = progress(prefetch(read_video(args.video)), "frames", frame_count(args.video))
     rows = (
         (index, *([f"{side:.1f}" for side in seen.box] if seen.box else [""] * 4), f"{seen.confidence:.3f}")
         for index, (_, seen) in enumerate(follow(images, args.box, TargetSettings.pick(vars(args))))

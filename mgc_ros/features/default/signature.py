@@ -16,7 +16,7 @@ from mgc_ros.features.default.geometry import add_geometry
 from mgc_ros.features.default.outline import add_silhouette, outline_of
 from mgc_ros.records.frame import Camera
 from mgc_ros.records.scene import Box
-from mgc_ros.support.jit import frozen, helper, kernel
+from mgc_ros.support.jit import helper, kernel, read_only
 
 
 class WeightedFeature(NamedTuple):
@@ -80,7 +80,7 @@ def default_signatures(
     if not colour.shape[:2] == depth.shape == labels.shape:
         raise InputError("colour, depth and labels must be of the same size")
     images = LabelledImages(
-        frozen(colour, np.uint8), frozen(depth, np.float32), frozen(labels, np.uint16), camera.intrinsics
+        read_only(colour, np.uint8), read_only(depth, np.float32), read_only(labels, np.uint16), camera.intrinsics
     )
     rows = np.array([(label, *box) for label, box in objects], np.int64).reshape(-1, 5)
     records = np.zeros(len(rows), _RECORD)

@@ -12,7 +12,7 @@ from mgc_ros.memory.storage.pictures import Pictures, read_pictures
 from mgc_ros.memory.storage.registry import Registry
 from mgc_ros.records.scene import Crop
 from mgc_ros.sources.crops import write_crop
-from mgc_ros.support.prefetch import side_by_side
+from mgc_ros.support.prefetch import parallel_map
 
 MAX_SLUG_LENGTH = 40  # letters of the name in a folder's name; at four bytes each, any file system takes them
 POINT = np.dtype([("xyz", "<f4", 3), ("bgr", "u1", 3), ("unused", "u1")])
@@ -34,7 +34,7 @@ def export(file: MemoryFile, folder: Path, class_ids: list[int] | None = None) -
                 for view, pictures in read_pictures(file, ids).items():
                     yield folder / f"{shown}_{slug}".rstrip("_") / str(view), pictures
 
-    yield from side_by_side(lambda view: _write_view(*view), views())
+    yield from parallel_map(lambda view: _write_view(*view), views())
 
 
 def _write_view(stem: Path, pictures: Pictures) -> Path:

@@ -12,7 +12,7 @@ from mgc_ros.memory.storage import edits, view_rows
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.pictures import Pictures, read_pictures
 from mgc_ros.records.scene import Crop
-from mgc_ros.support.prefetch import side_by_side
+from mgc_ros.support.prefetch import parallel_map
 
 
 def rebuild(file: MemoryFile, settings: FeatureSettings) -> Iterator[int]:
@@ -35,7 +35,7 @@ def rebuild(file: MemoryFile, settings: FeatureSettings) -> Iterator[int]:
     signatures: dict[int, np.ndarray] = {}
     vectors: dict[int, np.ndarray] = {}
     batches = (read_pictures(file, views[start : start + BATCH_CROPS]) for start in range(0, len(views), BATCH_CROPS))
-    for crops, made in side_by_side(work_on, batches):
+    for crops, made in parallel_map(work_on, batches):
         signatures |= made
         if embeddings and crops:
             vectors.update(zip(crops, embeddings.of(list(crops.values())), strict=True))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mgc_ros.errors import InputError
-from mgc_ros.support.jit import frozen, kernel
+from mgc_ros.support.jit import kernel, read_only
 
 MILLIMETRE = 0.001
 INTEGER_OUT_OF_RANGE = 2**16 - 1  # how several cameras mark "out of range" in 16-bit depth
@@ -15,17 +15,17 @@ PLAUSIBILITY_SAMPLES = 2000
 def metres(depth: np.ndarray, unit: float = 0.0) -> np.ndarray:
     """Depth in steps of `unit` → float32 metres, 0 where unknown. By default floats are in m, integers in mm."""
     if depth.ndim == 2 and depth.dtype == np.uint16:
-        return _scaled(frozen(depth, np.uint16), float(unit or MILLIMETRE), float(INTEGER_OUT_OF_RANGE))
+        return _scaled(read_only(depth, np.uint16), float(unit or MILLIMETRE), float(INTEGER_OUT_OF_RANGE))
     if depth.ndim == 2 and depth.dtype.kind == "f":
         with np.errstate(all="ignore"):
-            return _scaled(frozen(depth, np.float32), float(unit or 1), FLOAT_OUT_OF_RANGE)
+            return _scaled(read_only(depth, np.float32), float(unit or 1), FLOAT_OUT_OF_RANGE)
     channels = depth.shape[2] if depth.ndim == 3 else 1
     raise InputError(f"depth must be one channel of 16-bit integers or of floats, not {channels} of {depth.dtype}")
 
 
 def check_depth_plausible(depth: np.ndarray) -> None:
     """Refuse depth that is nearly all too far or too near. Depth with no values, as from a covered lens, passes."""
-    if not _is_plausible(frozen(depth, np.float32)):
+    if not _is_plausible(read_only(depth, np.float32)):
         raise InputError(
             f"implausible depth: the median is {np.median(depth[depth > 0]):.3g} m; "
             "give the length of its unit with --depth-unit (0.001 for millimetres)"
