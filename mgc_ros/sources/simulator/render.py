@@ -1,12 +1,13 @@
 """Render things on a table as a frame with its ground truth. The world has z up, and the tabletop at z = 0."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from mgc_ros.records.frame import Camera, Frame
+from mgc_ros.sources.simulator.light import Light
 from mgc_ros.sources.simulator.meshes import Mesh, rectangle
 from mgc_ros.sources.simulator.raster import draw
 from mgc_ros.sources.simulator.sensor import add_sensor_noise
@@ -16,7 +17,6 @@ from mgc_ros.support.stamps import SECOND
 RATE_HZ = 30
 FIRST_STAMP_NS = SECOND  # a zero stamp means "not set" in ROS
 KINECT = Camera(525.0, 525.0, 319.5, 239.5)
-LIGHT_DIRECTION = np.array([0.3, -0.4, 0.866])
 TABLE_HEIGHT_M = 0.72
 
 
@@ -44,11 +44,13 @@ class Studio:
     noise: bool = True  # imitate a Kinect's noise, depth steps, shadows and holes
     holes: float = 0.004  # the share of the image that drops out at random
     anchored: bool = False  # give frames their pose in the world, as TF would
+    light: Light = field(default_factory=Light)
+    focal: float | None = None  # pixels; by default the image has a Kinect's field of view
 
     @cached_property
     def camera(self) -> Camera:
         width, height = self.resolution
-        focal = KINECT.fx * width / 640
+        focal = self.focal or KINECT.fx * width / 640
         return Camera(focal, focal, (width - 1) / 2, (height - 1) / 2)
 
     @cached_property
@@ -103,9 +105,10 @@ def render(
         place = np.array([[cos, -sin, 0, item.x], [sin, cos, 0, item.y], [0, 0, 1, item.z], [0, 0, 0, 1]])
         meshes.append((moved(item.thing.mesh, to_camera @ place), item.thing.texture, item.identity))
     meshes += [(moved(mesh, to_camera), texture, 0) for mesh, texture in studio.furniture]
-    intrinsics, light = np.array(studio.camera.intrinsics), to_camera[:3, :3] @ LIGHT_DIRECTION
+    intrinsics, light = np.array(studio.camera.intrinsics), to_camera[:3, :3] @ studio.light.direction
     for mesh, texture, label in meshes:
         draw(mesh, texture, intrinsics, light, int(label), colour, inverse_depth, facing, truth)
+    colour = studio.light.tint(colour)
     if studio.noise:
         rng = np.random.default_rng([seed, index])
         colour, depth = add_sensor_noise(colour, inverse_depth, facing, studio.camera.fx, rng, studio.holes)
