@@ -27,6 +27,7 @@ setup(
         "numba>=0.59",
         "numpy>=1.26",
         "opencv-python-headless>=4.6",
+        "pi-heif",
         "pillow",
         "pot>=0.9",
         "pyyaml",
@@ -46,6 +47,7 @@ setup(
         "test": [
             "hypothesis",
             "mypy",
+            "pillow-heif",  # pi-heif with the encoder, which is under the GPL
             "psutil",
             "pytest",
             "ruff==0.17.*",

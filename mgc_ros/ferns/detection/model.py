@@ -1,11 +1,9 @@
 """One learned object: its detector, its view clusters, and their file."""
 
 import os
-import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from zipfile import BadZipFile
 
 import cv2
 import numpy as np
@@ -101,7 +99,7 @@ class ObjectModel:
                             Detector.from_arrays(entries(archive, "detector.")),
                             ViewModel.from_arrays(entries(archive, "views.")),
                         )
-            except (BadZipFile, EOFError, KeyError, TypeError, ValueError, zlib.error) as error:
+            except Exception as error:  # zipfile and NumPy's header parser have no one exception for bad bytes
                 raise InputError(f"{path} is damaged, or is not a model from `mgc learn` ({error})") from error
         raise InputError(f"{path} has format version {version}, and this mgc reads {FORMAT_VERSION}: upgrade mgc_ros")
 
