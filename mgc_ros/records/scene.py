@@ -1,4 +1,4 @@
-"""What segmentation gives: the support plane and the objects on it."""
+"""What segmentation gives: the supports in view and the objects on them."""
 
 from dataclasses import dataclass, field
 
@@ -10,15 +10,27 @@ Box = tuple[int, int, int, int]  # x, y, width, height in pixels
 
 
 @dataclass(frozen=True, eq=False)
+class Support:
+    """A surface that holds things, in the optical frame: a table, a shelf board, the floor, or the floor of a bin."""
+
+    plane: np.ndarray  # (a, b, c, d) with a unit normal: ax + by + cz + d is the height above it, in metres
+    outline: np.ndarray  # (corners, 3) metres: the convex hull of the part that is in view, on the plane
+    parent: int = -1  # the index in `Scene.supports` of the support that it stands on, or -1
+    rim: float = 0.0  # metres: the height of a container's walls above the plane; 0 for an open surface
+    label: int = 0  # the label of the object whose top it is, as in a stack of boxes; else 0
+
+
+@dataclass(frozen=True, eq=False)
 class Segment:
-    """One object in one frame. Its 3-D box stands on the plane, and is given in the optical frame."""
+    """One object in one frame. Its 3-D box is upright on its support, and is given in the optical frame."""
 
     label: int  # its value in the label image, from 1
     box: Box
     centre: np.ndarray  # (3,) metres
     size: np.ndarray  # (3,) metres: length, width, height
-    rotation: np.ndarray  # (3, 3); the columns are the box's axes, the last being the plane's normal
+    rotation: np.ndarray  # (3, 3); the columns are the box's axes, the last being its support's normal
     partial: bool = False  # cut by the image border or largely covered: recognise it, but do not learn from it
+    support: int = 0  # the index in `Scene.supports` of the surface that it stands on, or is held above
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +54,11 @@ class Scene:
     plane: np.ndarray | None = None  # (a, b, c, d) with a unit normal: ax + by + cz + d is the height above the table
     outline: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))  # the table's edge, as a polygon on the plane
     problem: str = ""  # why the scene could not be segmented; empty if it could, even with no objects
+    supports: tuple[Support, ...] = ()  # the main one first, which `plane` and `outline` describe
+
+    def __post_init__(self) -> None:
+        if not self.supports and self.plane is not None:
+            object.__setattr__(self, "supports", (Support(self.plane, self.outline),))
 
     def crop(self, segment: Segment, margin: float = 0.0) -> Crop:
         """The segment's box, widened on each side by `margin` times its size. Colour and depth are not copied."""
@@ -51,4 +68,5 @@ class Scene:
         window = np.s_[top : y + height + pad_y, left : x + width + pad_x]
         frame = self.frame
         mask = self.labels[window] == segment.label
-        return Crop(frame.colour[window], mask, frame.depth[window], frame.camera.cropped(left, top), self.plane)
+        plane = self.supports[segment.support].plane if self.supports else None
+        return Crop(frame.colour[window], mask, frame.depth[window], frame.camera.cropped(left, top), plane)

@@ -11,6 +11,7 @@ from mgc_ros.sources.simulator.light import Light
 from mgc_ros.sources.simulator.meshes import Mesh, rectangle
 from mgc_ros.sources.simulator.raster import draw
 from mgc_ros.sources.simulator.sensor import add_sensor_noise
+from mgc_ros.sources.simulator.shadows import LAMP_DISTANCE_M, shadow_share
 from mgc_ros.sources.simulator.things import Thing, wood_grain
 from mgc_ros.support.stamps import SECOND
 
@@ -18,6 +19,7 @@ RATE_HZ = 30
 FIRST_STAMP_NS = SECOND  # a zero stamp means "not set" in ROS
 KINECT = Camera(525.0, 525.0, 319.5, 239.5)
 TABLE_HEIGHT_M = 0.72
+FIRST_FIXTURE = 10_000  # identities from here on are no objects: furniture, trays and bins
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Studio:
     anchored: bool = False  # give frames their pose in the world, as TF would
     light: Light = field(default_factory=Light)
     focal: float | None = None  # pixels; by default the image has a Kinect's field of view
+    stereo: bool = False  # the noise is that of an active stereo camera, such as a RealSense
+    shadows: float = 0.0  # the share of the light that a cast shadow takes away
 
     @cached_property
     def camera(self) -> Camera:
@@ -72,6 +76,7 @@ class Shot:
     identities: tuple[int, ...]  # of the things in the world, seen or not
     classes: dict[int, str]  # identity → the name of its thing
     pose: np.ndarray  # optical frame → world
+    fixtures: np.ndarray  # (height, width) uint16: the identities from `FIRST_FIXTURE` on, which `truth` leaves out
 
 
 def orbit(azimuth: float = 0.0, elevation: float = 0.75, distance: float = 0.95) -> np.ndarray:
@@ -108,16 +113,25 @@ def render(
     intrinsics, light = np.array(studio.camera.intrinsics), to_camera[:3, :3] @ studio.light.direction
     for mesh, texture, label in meshes:
         draw(mesh, texture, intrinsics, light, int(label), colour, inverse_depth, facing, truth)
+    depth = np.divide(1, inverse_depth, out=np.zeros_like(inverse_depth), where=inverse_depth > 0)
+    if studio.shadows:
+        x, y, z = studio.light.direction
+        to_lamp = np.linalg.inv(orbit(np.arctan2(x, -y), np.arctan2(z, np.hypot(x, y)), LAMP_DISTANCE_M)) @ pose
+        shade = shadow_share(
+            [moved(mesh, to_lamp) for mesh, _, label in meshes if label], depth, studio.camera, to_lamp
+        )
+        colour = (colour * (1 - np.float32(studio.shadows) * shade)[..., None]).astype(np.uint8)
     colour = studio.light.tint(colour)
     if studio.noise:
         rng = np.random.default_rng([seed, index])
-        colour, depth = add_sensor_noise(colour, inverse_depth, facing, studio.camera.fx, rng, studio.holes)
-    else:
-        depth = np.divide(1, inverse_depth, out=np.zeros_like(inverse_depth), where=inverse_depth > 0)
+        colour, depth = add_sensor_noise(
+            colour, inverse_depth, facing, studio.camera.fx, rng, studio.holes, studio.stereo
+        )
     stamp, name = FIRST_STAMP_NS + index * SECOND // RATE_HZ, f"{index:06d}"
     if studio.anchored:
         frame = Frame(colour, depth, studio.camera, stamp, name, "world", pose, anchored=True)
     else:
         frame = Frame(colour, depth, studio.camera, stamp, name)
-    classes = {item.identity: item.thing.name for item in world}
-    return Shot(frame, truth, tuple(classes), classes, pose)
+    classes = {item.identity: item.thing.name for item in world if item.identity < FIRST_FIXTURE}
+    fixtures = truth * (truth >= FIRST_FIXTURE)
+    return Shot(frame, truth - fixtures, tuple(classes), classes, pose, fixtures)
