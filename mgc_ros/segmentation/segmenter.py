@@ -5,14 +5,14 @@ import numpy as np
 from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Scene, Segment
 from mgc_ros.segmentation.boxes import RawSegmentation, standing_boxes
-from mgc_ros.segmentation.grid import grid_of
+from mgc_ros.segmentation.grid import Grid, grid_of
 from mgc_ros.segmentation.objects import find_objects
 from mgc_ros.segmentation.regions.table_colour import model_table_colour
 from mgc_ros.segmentation.settings import EVERYWHERE, SegmentationSettings
-from mgc_ros.segmentation.surfaces.height_map import measure_height_map
+from mgc_ros.segmentation.surfaces.height_map import HeightMap, measure_height_map
 from mgc_ros.segmentation.surfaces.planes import find_planes
 from mgc_ros.segmentation.surfaces.support import choose_support
-from mgc_ros.segmentation.surfaces.table import measure_table
+from mgc_ros.segmentation.surfaces.table import Table, measure_table
 from mgc_ros.segmentation.upsampling import upsample_labels
 from mgc_ros.support.process_tuning import keep_freed_images
 
@@ -66,7 +66,8 @@ class Segmenter:
         )
         return Scene(frame, labels, segments, found.plane, found.outline)
 
-    def _default(self, frame: Frame) -> RawSegmentation | None:
+    def measure_supports(self, frame: Frame) -> tuple[Grid, Table, HeightMap, np.ndarray, np.ndarray] | None:
+        """What `find_objects` works on, or None if no support is in view."""
         grid, max_size = grid_of(frame), float(self.settings.max_size)
         planes = find_planes(grid)
         wanted = self._in_workspace(planes.points, frame, WORKSPACE_MARGIN)
@@ -76,7 +77,12 @@ class Segmenter:
             return None
         table = measure_table(planes, support, large, wanted)
         height_map = measure_height_map(grid, table, max_size)
-        log_colour, expected = model_table_colour(grid, table.tiles)
+        return grid, table, height_map, *model_table_colour(grid, table.tiles)
+
+    def _default(self, frame: Frame) -> RawSegmentation | None:
+        if (measured := self.measure_supports(frame)) is None:
+            return None
+        grid, table, height_map, log_colour, expected = measured
         labels, partial, owners, points = find_objects(
             grid, table, height_map, log_colour, expected, self.settings.flat_objects
         )

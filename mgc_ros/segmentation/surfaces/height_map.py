@@ -28,6 +28,7 @@ class HeightMap(NamedTuple):
     over_table: np.ndarray  # (rows, columns) uint8: 1 within the table's edge
     outline: np.ndarray  # (n, 3): that edge in space
     boundary_planes: np.ndarray  # (n, 4): an upright plane through each side of the outline, facing inwards
+    inset: np.ndarray  # (rows, columns) float32: metres inside the outline, negative outside
 
 
 def measure_height_map(grid: Grid, table: Table, max_height: float) -> HeightMap:
@@ -37,7 +38,9 @@ def measure_height_map(grid: Grid, table: Table, max_height: float) -> HeightMap
     corners = (simple if len(simple) > 2 else corners).reshape(-1, 2)
     outline, boundary_planes = cut_to_table(pixel_type, inverse_depth, corners, grid, table, float(max_height))
     over_table = cv2.fillConvexPoly(np.zeros(pixel_type.shape, np.uint8), corners, (1,))
-    return HeightMap(inverse_depth, height, pixel_type, over_table, outline, boundary_planes)
+    rays = np.dstack(np.broadcast_arrays(grid.across, grid.down[:, None], np.float32(1)))
+    inset = ((rays * grid.depth[..., None]) @ boundary_planes[:, :3].T + boundary_planes[:, 3]).min(axis=2)
+    return HeightMap(inverse_depth, height, pixel_type, over_table, outline, boundary_planes, inset.astype(np.float32))
 
 
 @fastmath_kernel

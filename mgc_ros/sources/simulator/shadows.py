@@ -23,6 +23,7 @@ def shadow_share(meshes: list[Mesh], depth: np.ndarray, camera: Camera, to_lamp:
         draw(mesh, white, np.array(LAMP.intrinsics), np.zeros(3), 0, colour, nearest, facing, truth)
     v, u = np.mgrid[: depth.shape[0] : 2, : depth.shape[1] : 2]
     points = camera.lift(u, v, depth[::2, ::2]) @ to_lamp[:3, :3].T + to_lamp[:3, 3]
-    seen = cv2.remap(nearest, LAMP.project(points).astype(np.float32), np.empty(0), cv2.INTER_LINEAR)
+    columns, rows = cv2.split(LAMP.project(points).astype(np.float32))
+    seen = cv2.remap(nearest, columns, rows, cv2.INTER_LINEAR)
     hidden = (seen * (points[..., 2] - BIAS_M) > 1).astype(np.float32)
     return cv2.resize(cv2.GaussianBlur(hidden, (0, 0), PENUMBRA_PIXELS), depth.shape[::-1])
