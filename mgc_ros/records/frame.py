@@ -69,11 +69,14 @@ class Frame:
             )
         if not (camera.fx > 0 and camera.fy > 0 and np.isfinite(camera.fx + camera.fy + camera.cx + camera.cy)):
             raise InputError(f"the intrinsics must be finite, with positive focal lengths, not {camera}")
+        for name, image, kinds, wanted in ("robot", self.robot, "b", "bool"), ("masks", self.masks, "iu", "integers"):
+            if image is not None and (image.shape != depth.shape or image.dtype.kind not in kinds):
+                raise InputError(f"{name} must be {wanted} {depth.shape}, as depth is, not {image.dtype} {image.shape}")
         if depth.dtype != np.float32 or not 0 <= depth.min() <= depth.max() < np.inf:
             object.__setattr__(self, "depth", np.where((depth > 0) & (depth < np.inf), depth, 0).astype(np.float32))
 
     def with_metadata(self, **metadata: Any) -> "Frame":
-        """A copy with another name, stamp or pose. `dataclasses.replace` would check every pixel again."""
+        """A copy with other fields, unchecked. `dataclasses.replace` would check every pixel again."""
         frame = copy(self)
         vars(frame).update(metadata)
         return frame
