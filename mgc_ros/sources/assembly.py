@@ -11,6 +11,7 @@ from mgc_ros.sources.camera.registration import register
 from mgc_ros.sources.camera.rgbd_rig import RgbdRig
 from mgc_ros.sources.camera.tf_tree import Lookup, TransformTree, anchored
 from mgc_ros.sources.camera_presets import NO_TOPIC
+from mgc_ros.sources.decoding.image_messages import holds_integers
 from mgc_ros.sources.decoding.rvl import decode_rvl
 from mgc_ros.sources.projection.cloud import Cloud, Viewpoint
 from mgc_ros.sources.projection.cloud_messages import frame_from_message
@@ -63,7 +64,9 @@ class FrameAssembler:
         """Decode, rectify and register a pair, and give it its pose in the fixed frame if there is one."""
         rig = self._rig
         frame = rig.depth_frame(pair.depth) if pair.colour is None else rig.frame(pair.colour, pair.depth, pair.stamp)
-        return anchored(frame.with_metadata(stamp=pair.stamp), self._settings.fixed_frame, self._lookup)
+        assumed = not self._settings.depth_unit and holds_integers(pair.depth)
+        frame = frame.with_metadata(stamp=pair.stamp, unit_assumed=assumed)
+        return anchored(frame, self._settings.fixed_frame, self._lookup)
 
     def cloud_frame(self, message: Any, received: int = 0) -> Frame:
         frame = frame_from_message(message, self._projector)

@@ -18,8 +18,8 @@ from mgc_ros.records.frame import Camera
 from mgc_ros.records.scene import Crop
 from mgc_ros.sources.decoding.depth import MILLIMETRE, metres
 from mgc_ros.sources.decoding.pictures import read_picture
-from mgc_ros.sources.files.folders import PICTURE_SUFFIXES
 from mgc_ros.sources.files.foreground import foreground
+from mgc_ros.sources.files.listing import readable_pictures
 
 WASHINGTON_CAMERA = Camera(570.3, 570.3, 319.5, 239.5)  # a Kinect; the data set's files do not state it
 COMPANION_ENDINGS = ("_depthcrop", "_maskcrop")
@@ -32,7 +32,7 @@ def crop_paths(folder: Path | str) -> list[Path]:
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder of images")
-    paths = list(_pictures_below(folder, ()))
+    paths = readable_pictures(_files_below(folder, ()))
     if not paths:
         raise InputError(f"{folder} holds no images")
     return sorted(paths)
@@ -92,17 +92,16 @@ def write_crop(stem: Path | str, crop: Crop) -> None:
         cv2.imencode(".png", image)[1].tofile(f"{stem}_{name}.png")
 
 
-def _pictures_below(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+def _files_below(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
     """Symbolic links are followed, since people select part of a data set by linking its folders. Loops are not."""
     if (real := folder.resolve()) in above:
         return
     for entry in os.scandir(folder):
-        stem, suffix = os.path.splitext(entry.name)
         if entry.name.startswith("."):
             continue
         if entry.is_dir():
-            yield from _pictures_below(folder / entry.name, (*above, real))
-        elif suffix.lower() in PICTURE_SUFFIXES and not stem.endswith(COMPANION_ENDINGS):
+            yield from _files_below(folder / entry.name, (*above, real))
+        elif not Path(entry.name).stem.endswith(COMPANION_ENDINGS):
             yield folder / entry.name
 
 

@@ -2,12 +2,16 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Frame
 from mgc_ros.sources.files.cloud_files import CLOUD_SUFFIXES, cloud_jobs
-from mgc_ros.sources.files.folders import files_in, frames_folder, tum_folder
+from mgc_ros.sources.files.folders import frames_folder, tum_folder
+from mgc_ros.sources.files.layouts import is_frames_folder
+from mgc_ros.sources.files.listing import files_in
 from mgc_ros.sources.jobs import FrameJobs
 from mgc_ros.sources.settings import InputSettings
 
@@ -45,6 +49,12 @@ class Recording:
         if self.skipped > MAX_REPORTED_FRAMES:
             log.warning("skipped %d more bad frames", self.skipped - MAX_REPORTED_FRAMES)
 
+    def sample(self, count: int) -> Iterator[Frame]:
+        """At most `count` frames, evenly spaced from the first on. Bad ones are left out in silence."""
+        for _, run in islice(self._jobs, 0, None, len(self._jobs) // count + 1):
+            with suppress(InputError, OSError):
+                yield run()
+
     def _outcomes(self) -> Iterator[Frame | str]:
         for name, run in self._jobs:
             try:
@@ -56,7 +66,7 @@ class Recording:
 def open_recording(path: Path | str, settings: InputSettings | None = None) -> Recording:
     """Open a recording. Its frames are decoded one by one, as the result is iterated over.
 
-    path: a frames folder, a TUM folder, a bag or one of its files, or a PCD or PLY file or a folder of them.
+    path: a folder of colour and depth images, a bag or one of its files, or a PCD or PLY file or a folder of them.
     settings: what the input does not say itself, such as which topics to read or a calibration.
 
     Each `Frame` has rectified (height, width, 3) uint8 BGR `colour`, (height, width) float32 `depth` in metres that is
@@ -70,11 +80,12 @@ def open_recording(path: Path | str, settings: InputSettings | None = None) -> R
         path = path.parent
     if (path / "rgb.txt").is_file():
         return Recording(tum_folder(path, settings))
-    if (path / "depth").is_dir():
+    clouds, bags = _files(path, CLOUD_SUFFIXES), _files(path, BAG_SUFFIXES)
+    if is_frames_folder(path, loose=not (clouds or bags)):
         return Recording(frames_folder(path, settings))
-    if clouds := _files(path, CLOUD_SUFFIXES):
+    if clouds:
         return Recording(cloud_jobs(clouds, settings))
-    if bags := _files(path, BAG_SUFFIXES):
+    if bags:
         from mgc_ros.sources.bags.frames import BagFrames  # rosbags is slow to import
 
         return Recording(BagFrames(bags, settings))

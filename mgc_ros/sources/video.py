@@ -12,7 +12,7 @@ import numpy as np
 from mgc_ros.errors import InputError
 from mgc_ros.sources.decoding.limits import check_image_size
 from mgc_ros.sources.decoding.pictures import read_picture
-from mgc_ros.sources.files.folders import PICTURE_SUFFIXES, files_in
+from mgc_ros.sources.files.listing import PICTURE_SUFFIXES, UNREAD_PICTURE_SUFFIXES, files_in, readable_pictures
 
 FFMPEG_QUIET = "-8"
 DEFAULT_RATE_HZ = 30.0
@@ -37,7 +37,7 @@ def read_video(path: Path | str) -> Iterator[np.ndarray]:
 def frame_count(path: Path | str) -> int | None:
     """The number of frames, or None if it is unknown. For progress bars only: a video's header may be wrong."""
     path = Path(path)
-    count = len(_pictures(path)) if path.is_dir() else int(_open(path).get(cv2.CAP_PROP_FRAME_COUNT))
+    count = len(files_in(path, PICTURE_SUFFIXES)) if path.is_dir() else int(_open(path).get(cv2.CAP_PROP_FRAME_COUNT))
     return count if count > 0 else None
 
 
@@ -57,7 +57,7 @@ def opencv_name(path: Path) -> str:
 
 
 def _pictures(folder: Path) -> list[Path]:
-    paths = files_in(folder, PICTURE_SUFFIXES)
+    paths = readable_pictures(files_in(folder, PICTURE_SUFFIXES + UNREAD_PICTURE_SUFFIXES))
     if not paths:
         raise InputError(f"{folder} holds no pictures ({', '.join(PICTURE_SUFFIXES)})")
     return paths

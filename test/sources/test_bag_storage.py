@@ -103,3 +103,11 @@ def test_images_with_fields_that_a_cameras_sdk_appends(tmp_path):
         for connection, received, data in reader.messages():
             writer.write(copies[connection.id], received, data + bytes(4 * connection.msgtype.endswith("Image")))
     assert same(read(tmp_path / "sdk.bag"), FRAMES)
+
+
+@pytest.mark.parametrize("missing", [1, 100, 2000, 4095, 4096, 4097, 8192, 9000])
+def test_a_sqlite_bag_cut_near_its_end_is_reported_and_gives_no_wrong_frame(missing, tmp_path, caplog):
+    file = write_bag(tmp_path / "bag", MANY[:10], "sqlite3")
+    file.write_bytes(file.read_bytes()[:-missing])
+    frames = read(file)
+    assert len(frames) >= 7 and same(frames, MANY[: len(frames)]) and "cut off" in caplog.text

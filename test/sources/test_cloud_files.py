@@ -1,5 +1,7 @@
 """PCD and PLY files are read in every form, or refused with the cause."""
 
+import struct
+
 import numpy as np
 import pytest
 from cloud_writers import pcd, ply
@@ -80,3 +82,16 @@ def test_files_that_share_a_stem_are_frames_of_different_names(tmp_path):
     }.items():
         (tmp_path / name).write_bytes(content)
     assert [frame.name for frame in read(tmp_path)] == ["a.pcd", "a.ply", "b"]
+
+
+@pytest.mark.parametrize("form", ["ascii", "binary_little_endian", "binary_big_endian"])
+def test_a_ply_with_its_faces_first(tmp_path, form):
+    (tmp_path / "plain.ply").write_bytes(plain := ply(small(), form))
+    order = ">" if "big" in form else "<"
+    faces = struct.pack(f"{order}H3iBH4iB", 3, 0, 1, 2, 9, 4, 0, 1, 2, 3, 9)
+    declared = b"element face 2\nproperty list ushort int vertex_indices\nproperty uchar red\nelement vertex"
+    header, _, body = plain.partition(b"end_header\n")
+    header = header.partition(b"element face")[0].replace(b"element vertex", declared)
+    body = (b"3 0 1 2 9\n4 0 1 2 3 9\n" if form == "ascii" else faces) + body
+    (tmp_path / "faces.ply").write_bytes(header + b"end_header\n" + body)
+    assert same(read(tmp_path / "faces.ply"), read(tmp_path / "plain.ply"))

@@ -61,7 +61,7 @@ def test_a_bad_csv_table_is_refused_by_name(tmp_path, text, cause):
 
 @pytest.mark.parametrize(
     ("array", "cause"),
-    [([[1, 2], [3, np.inf]], "sample 1"), (["a"], "not real numbers"), ([None], "Object arrays"), ([], "no samples")],
+    [([[1, 2], [3, np.inf]], "sample 1"), (["a"], "not real numbers"), ([None], "Python objects"), ([], "no samples")],
 )
 def test_a_bad_array_is_refused_by_name(tmp_path, array, cause):
     np.save(tmp_path / "t.npy", array)
@@ -77,3 +77,43 @@ def test_each_sample_of_an_array_is_flattened(tmp_path):
 def test_one_column_with_empty_cells_beside_it(tmp_path):
     (path := tmp_path / "table.csv").write_text("x,\n0.5,\n2.25,\n")
     assert read_matrix(path).tolist() == [[0.5], [2.25]]
+
+
+POINTS = np.random.default_rng(0).normal(size=(30, 2)).round(3)
+GAPPED = np.arange(30) ** 2 + 1000
+
+
+def table_with(path, header, ids, place=0):
+    rows = [[*point[:place], name, *point[place:]] for name, point in zip(ids, POINTS.tolist(), strict=True)]
+    path.write_text("".join(",".join(map(str, row)) + "\n" for row in [header.split(","), *rows]))
+    return path
+
+
+@pytest.mark.parametrize(
+    "name", ["id", "sample_id", "SampleID", "Image Id", "idx", "Row No.", "#", "# id", "", "Unnamed: 0"]
+)
+@pytest.mark.parametrize("ids", [GAPPED, GAPPED[::-1] * 1.0, [f"img_{number}.png" for number in GAPPED]])
+def test_ids_are_left_out_in_any_column(tmp_path, name, ids):
+    for place, header in (0, f"{name},x,y"), (1, f"x,{name},y"):
+        assert np.array_equal(read_matrix(table_with(tmp_path / "t.csv", header, ids, place)), POINTS)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("refractive_index", GAPPED / 7), ("row", GAPPED % 5), ("x", GAPPED), ("mass", GAPPED * 1.0)]
+)
+def test_measurements_that_resemble_ids_are_kept(tmp_path, name, values):
+    assert np.array_equal(read_matrix(table_with(tmp_path / "t.csv", f"{name},a,b", values)), np.c_[values, POINTS])
+
+
+@pytest.mark.parametrize("header", ["", "plot,x,y"])
+def test_a_counting_column_that_may_be_either_is_refused(tmp_path, header):
+    with pytest.raises(InputError, match="head it id"):
+        read_matrix(table_with(tmp_path / "t.csv", header, GAPPED))
+
+
+@pytest.mark.parametrize("shape", [b"(31, 2)", b"(9999999999999, 2)", b"(30, 2", b"(-1, 2)"])
+def test_an_array_that_declares_what_it_does_not_hold_is_refused(tmp_path, shape):
+    np.save(path := tmp_path / "t.npy", POINTS)
+    path.write_bytes(path.read_bytes().replace(b"(30, 2), }".ljust(30), (shape + b", }").ljust(30)))
+    with pytest.raises(InputError, match="cut off, damaged"):
+        read_matrix(path)

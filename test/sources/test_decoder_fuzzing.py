@@ -1,6 +1,5 @@
 """Whatever the bytes, a reader gives a sound result or an `InputError`. MGC_FUZZ multiplies the number of tries."""
 
-import os
 from contextlib import suppress
 from dataclasses import astuple, replace
 
@@ -9,6 +8,7 @@ import numpy as np
 import pytest
 from bag_writers import write_bag
 from cloud_writers import pcd, ply
+from fuzzing import TRIES, mutants
 from recordings import HEAD, calibration_text, camera, read, small, write_folder
 
 from mgc_ros.errors import InputError
@@ -20,21 +20,8 @@ from mgc_ros.sources.settings import InputSettings
 
 pytestmark = pytest.mark.filterwarnings("ignore:::PIL.TiffImagePlugin")
 SMALL = small()
-TRIES = 30 * int(os.environ.get("MGC_FUZZ", "1"))
 ODD_INTEGERS = [0, 1, 2, 3, 4, 7, 8, 16, 29, 30, 40, 80, 120, 1200, 2**16, 2**31 - 1, 2**32 - 1]
 ODD_FLOATS = [0, -1, 1e-30, 1e-3, 1, 50, 1e5, 1e30, 1e300, np.inf, np.nan]
-
-
-def mutants(content):
-    """The content itself, then copies cut short or with a few bytes changed, often in the header."""
-    rng, content = np.random.default_rng(0), bytes(content)
-    yield content
-    for _ in range(TRIES):
-        mutant = bytearray(content)
-        reach = min(len(content), rng.choice([40, 250, len(content)]))
-        for place in rng.integers(reach, size=rng.integers(1, 5)):
-            mutant[place] = rng.choice([0, 255, rng.integers(256), *b"-09 \n"])
-        yield bytes(mutant[: rng.integers(len(mutant))] if rng.random() < 0.2 else mutant)
 
 
 def is_sound(frame):

@@ -165,3 +165,19 @@ def test_a_region_of_interest_and_binning_move_the_principal_point():
     info = drivers.camera_info(TYPES, HEAD, SMALL.camera, (30, 40))
     info.roi = TYPES.RegionOfInterest(x_offset=4, y_offset=2, width=32, height=24)
     assert Calibration.from_message(info).sized(16, 12).camera == SMALL.camera.cropped(4, 2).scaled(0.5, 0.5)
+
+
+@pytest.mark.parametrize("distorted_too", [False, True])
+@pytest.mark.parametrize(("depth_frame", "settings"), [("camera", {}), ("other", {}), ("other", {"registered": True})])
+def test_registered_depth_is_undistorted_by_its_own_camera_info(distorted_too, depth_frame, settings):
+    frame, lens = table().frame, (0.3, 0.0, 0.0, 0.0, 0.0)
+    colour, depth, camera = drivers.through_lens(frame, distortion=lens)
+    depth, depth_lens = (depth, lens) if distorted_too else (frame.depth, (0.0,) * 5)
+    heads = [drivers.header(TYPES, frame.stamp, name) for name in ("camera", depth_frame)]
+    assembler = FrameAssembler(InputSettings(**settings))
+    assembler.add_info(drivers.camera_info(TYPES, heads[0], camera, depth.shape, lens))
+    assembler.add_depth_info(drivers.camera_info(TYPES, heads[1], camera, depth.shape, depth_lens))
+    assembler.add_colour(drivers.image(TYPES, heads[0], colour, "rgb8"), 0)
+    found = assembler.frame(*assembler.add_depth(drivers.image(TYPES, heads[1], depth, "16UC1"), 0))
+    known = (found.depth > 0) & (frame.depth > 0)
+    assert np.mean(np.abs(found.depth - frame.depth)[known] > 0.02) < 0.02 and found.unit_assumed

@@ -42,8 +42,8 @@ def test_with_no_good_frame_there_is_one_error_and_no_warning(tmp_path, caplog):
 
 def test_depth_under_other_names_is_refused_with_an_example(tmp_path):
     write_folder(tmp_path, FRAMES[:1])
-    (tmp_path / "depth" / "0.png").rename(tmp_path / "depth" / "0_depth.png")
-    with pytest.raises(InputError, match=r"same names, but hold 0\.png and 0_depth\.png"):
+    (tmp_path / "depth" / "0.png").rename(tmp_path / "depth" / "left.png")
+    with pytest.raises(InputError, match=r"same names .* 0\.png and left\.png"):
         open_recording(tmp_path)
 
 
@@ -89,7 +89,7 @@ def test_camera_yaml_as_other_programs_save_it(tmp_path, saved):
     [
         ("camera_matrix", "matrix", "no 'camera_matrix'"),
         ("42.0", "0", "uncalibrated"),
-        ("42.0", "42,5", "10 and 0 numbers"),
+        ("42.0", "42,5", "10 numbers"),
         ("42.0", "nan", "finite"),
         ("[0, 0, 0, 0, 0]", "[0.1, 0.2]", "2 distortion"),
         ("height: 30", "height: 20", "calibration is for 40×20"),

@@ -27,7 +27,7 @@ def add_target(parser: argparse.ArgumentParser) -> None:
 
 def check_outputs(outputs: Iterable[Path], video: Path, *others: Path) -> None:
     """Refuse, before the work, an output that is a folder or an input. A folder's pictures are inputs too."""
-    from mgc_ros.sources.files.folders import PICTURE_SUFFIXES, files_in
+    from mgc_ros.sources.files.listing import PICTURE_SUFFIXES, files_in
 
     inputs = [*(files_in(video, PICTURE_SUFFIXES) if video.is_dir() else [video]), *others]
     for path in outputs:

@@ -150,6 +150,8 @@ class BagFile:
     def _read_index(self) -> bool:
         if Path(f"{self._path.resolve()}-wal").exists():  # rosbags would miss the messages that are still in the log
             return False
+        if self.file_format == ".db3" and self._is_cut_sqlite():  # SQLite would give zeros for what is missing
+            return False
         try:
             with self._reader() as reader:
                 connections = list(reader.connections)
@@ -160,6 +162,12 @@ class BagFile:
             self.counts[connection.topic] += connection.msgcount
             self.types[connection.topic] = connection.msgtype
         return self.counts.total() > 0  # an MCAP index need not count its messages
+
+    def _is_cut_sqlite(self) -> bool:
+        with self._path.open("rb") as file:
+            header = file.read(32)
+        page_bytes, pages = int.from_bytes(header[16:18], "big"), int.from_bytes(header[28:], "big")
+        return self._path.stat().st_size < pages * (2**16 if page_bytes == 1 else page_bytes)
 
     def _is_whole_mcap(self) -> bool:
         with self._path.open("rb") as file:

@@ -1,23 +1,21 @@
-"""A camera's calibration, from a `CameraInfo` message, a camera.yaml or the settings."""
+"""A camera's calibration, and how it changes when images are cropped, resized or rectified."""
 
 import math
 from dataclasses import dataclass, replace
-from pathlib import Path
+from itertools import permutations
 from typing import Any
 
 import numpy as np
-import yaml
 
 from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Camera
-from mgc_ros.sources.settings import InputSettings
 
 CALIBRATION_ADVICE = "give --calibration camera.yaml or --intrinsics FX,FY,CX,CY"
 ASPECT_RATIO_TOLERANCE = 0.01  # the relative difference allowed between an image and its calibration
 MATCH_TOLERANCE_PIXELS = 0.6  # drivers scale a calibration with or without the half-pixel shift
 COEFFICIENT_COUNTS = (4, 5, 8, 12, 14)  # the distortion models that OpenCV has
 FISHEYE_MODELS = ("equidistant", "fisheye", "Kannala Brandt4")
-MAX_FILE_BYTES = 100_000
+USUAL_TOLERANCE = 0.1  # nearly every camera has square pixels and a central principal point, to within this share
 MAX_INTRINSIC_PIXELS = 1_000_000  # no real focal length or principal point comes near this
 
 
@@ -46,49 +44,19 @@ class Calibration:
     @classmethod
     def from_message(cls, info: Any) -> "Calibration":
         k, d, p = (info.k, info.d, info.p) if hasattr(info, "k") else (info.K, info.D, info.P)
-        whole = cls._from_matrices(k, d, p, info.distortion_model, info.width, info.height)
-        roi = info.roi
-        if not (roi.width and roi.height):
-            return whole
-        corner = int(roi.x_offset), int(roi.y_offset)
-        projection = whole.projection and whole.projection.cropped(*corner)
-        return replace(whole, camera=whole.camera.cropped(*corner), size=(roi.width, roi.height), projection=projection)
+        whole, roi = cls.from_matrices(k, d, p, info.distortion_model, info.width, info.height), info.roi
+        return whole.cropped(int(roi.x_offset), int(roi.y_offset), roi.width, roi.height)
 
     @classmethod
-    def from_file(cls, path: Path) -> "Calibration":
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path} is not a camera calibration: it is past the limit of {MAX_FILE_BYTES:,} bytes")
-        try:
-            content = yaml.load(path.read_bytes(), yaml.BaseLoader)  # all values as text: `1e-05` is a number too
-            if not isinstance(content, dict):
-                raise ValueError("it is empty, or has no keys")
-            return cls._from_matrices(
-                content["camera_matrix"]["data"],
-                content.get("distortion_coefficients", {"data": ()})["data"],
-                content.get("projection_matrix", {"data": ()})["data"],
-                content.get("distortion_model", ""),
-                content["image_width"],
-                content["image_height"],
-            )
-        except KeyError as error:
-            raise InputError(f"{path} is not a ROS camera calibration: it has no {error}") from error
-        except (yaml.YAMLError, TypeError, ValueError, OverflowError, RecursionError) as error:
-            raise InputError(f"{path} is not a ROS camera calibration: {' '.join(str(error).split())}") from error
-
-    @classmethod
-    def from_settings(cls, settings: InputSettings) -> "Calibration | None":
-        if any(settings.intrinsics):
-            return cls(Camera(*settings.intrinsics))
-        return cls.from_file(Path(settings.calibration)) if settings.calibration else None
-
-    @classmethod
-    def _from_matrices(cls, k: Any, d: Any, p: Any, model: str, width: Any, height: Any) -> "Calibration":
+    def from_matrices(cls, k: Any, d: Any, p: Any, model: str, width: Any, height: Any) -> "Calibration":
         k, d, p = (tuple(map(float, numbers)) for numbers in (k, d, p))
         if len(k) != 9 or len(p) not in (0, 12):
             raise InputError(f"its camera and projection matrices have {len(k)} and {len(p)} numbers, not 9 and 12")
         projection = Camera(p[0], p[5], p[2], p[6]) if p and p[0] > 0 else None
         size = int(float(width)), int(float(height))
         fisheye = model in FISHEYE_MODELS
+        if fisheye and any(d[4:6]):  # Orbbec keeps the order of its other lens models: k1, k2, p1, p2, k3, k4
+            d = d[:2] + d[4:6]
         distortion = (*d, 0.0, 0.0, 0.0, 0.0)[:4] if fisheye else d if any(d) else ()
         return cls(Camera(k[0], k[4], k[2], k[5]), size if min(size) > 0 else None, distortion, fisheye, projection)
 
@@ -101,6 +69,30 @@ class Calibration:
         """The lens of this camera's rectified images."""
         return Calibration(self.projection or self.camera, self.size)
 
+    def cropped(self, x: int, y: int, width: int, height: int) -> "Calibration":
+        """The lens of a region of interest. An empty region means the whole image."""
+        if not (width and height):
+            return self
+        projection = self.projection and self.projection.cropped(x, y)
+        return replace(self, camera=self.camera.cropped(x, y), size=(width, height), projection=projection)
+
+    def check_order(self, width: int, height: int) -> None:
+        """Refuse typed intrinsics that do not fit an image of this size, or that plainly do in another order."""
+
+        def misfit(order: tuple[float, ...]) -> float:
+            fx, fy, cx, cy = order
+            return max(abs(fx - fy) / max(fx, fy, 1), abs(cx / width - 0.5), abs(cy / height - 0.5))
+
+        given = self.camera.intrinsics
+        best = min(permutations(given), key=misfit)
+        if misfit(best) < USUAL_TOLERANCE / 2 and misfit(given) > USUAL_TOLERANCE:
+            typed, meant = (",".join(f"{number:g}" for number in order) for order in (given, best))
+            raise InputError(
+                f"the intrinsics {typed} are not in the order FX,FY,CX,CY; {meant} fits a {width}×{height} image"
+            )
+        if not (0 <= given[2] <= width and 0 <= given[3] <= height):
+            raise InputError(f"the principal point {given[2]:g},{given[3]:g} is outside the {width}×{height} image")
+
     def sized(self, width: int, height: int) -> "Calibration":
         """The same lens for an image that was resized or binned to this."""
         own_width, own_height = self.size or (width, height)
@@ -110,8 +102,8 @@ class Calibration:
                 f"{CALIBRATION_ADVICE}"
             )
         camera = self.camera.scaled(width / own_width, height / own_height)
-        if not (0 <= camera.cx <= width and 0 <= camera.cy <= height) and self.size is None:
-            raise InputError(f"the principal point {camera.cx:g},{camera.cy:g} is outside the {width}×{height} image")
+        if self.size is None:
+            self.check_order(width, height)
         return Calibration(camera, (width, height), self.distortion, self.fisheye)
 
     def matches(self, other: "Calibration") -> bool:

@@ -11,6 +11,7 @@ from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Camera, Frame
 from mgc_ros.sources.camera.alignment import EdgeAlignment
 from mgc_ros.sources.camera.calibration import CALIBRATION_ADVICE, Calibration
+from mgc_ros.sources.camera.calibration_files import given_calibration
 from mgc_ros.sources.camera.rectification import pinhole, rectify_colour, rectify_depth
 from mgc_ros.sources.camera.registration import register
 from mgc_ros.sources.camera.tf_tree import Lookup
@@ -57,7 +58,7 @@ class RgbdRig:
         self.depth_info: Any = None
         self._settings, self._lookup = settings, lookup
         self._topics = topics_of(settings)
-        self._given = Calibration.from_settings(settings)
+        self._given = given_calibration(settings)
         self._extrinsics: dict[tuple[str, str], np.ndarray] = {}  # a camera is rigid, so TF is asked only once
         self._alignment = EdgeAlignment()
 
@@ -131,19 +132,22 @@ class RgbdRig:
 
     def _depth_camera(self, colour: Calibration, colour_frame: str, depth_frame: str, stamp: int) -> DepthCamera:
         """Choose how to register depth, from the settings, the frame ids, the two calibrations and TF."""
-        if self._settings.registered:
-            return DepthCamera(Registration.SAME_VIEWPOINT)
         own = Calibration.from_message(self.depth_info) if is_calibrated(self.depth_info) else None
-        same_intrinsics = own is not None and own.matches(
-            Calibration.from_message(self.info) if is_calibrated(self.info) else colour
-        )
+        published = Calibration.from_message(self.info) if own and is_calibrated(self.info) else colour
+        same_intrinsics = own is not None and own.matches(published)
+        # A driver may register depth to the colour camera's intrinsics without its distortion, as the OAK's does.
+        aligned = None
+        if own and same_intrinsics and own.distortion != published.distortion:
+            aligned = replace(colour, distortion=own.distortion, fisheye=own.fisheye) if self._given else own
+        if self._settings.registered:
+            return DepthCamera(Registration.SAME_VIEWPOINT, aligned)
         given = euler_matrix(*self._settings.depth_to_colour) if any(self._settings.depth_to_colour) else None
         same_frame_id = depth_frame == colour_frame != ""
         kinect = not same_frame_id and (depth_frame == KINECT_DEPTH_FRAME or self._settings.camera == "kinect")
         if given is None and not kinect:
             unnamed = not (depth_frame and colour_frame)
             if (same_frame_id or unnamed) and (same_intrinsics or own is None):
-                return DepthCamera(Registration.SAME_VIEWPOINT)
+                return DepthCamera(Registration.SAME_VIEWPOINT, aligned)
             if same_frame_id and own:
                 return DepthCamera(Registration.SAME_VIEWPOINT, own)  # two lenses at one place, as in simulators
         own = own or (KINECT_DEPTH if kinect else None)
@@ -158,7 +162,7 @@ class RgbdRig:
             else given
         )
         if extrinsics is None and same_intrinsics:
-            return DepthCamera(Registration.PRESUMED_SAME_VIEWPOINT)
+            return DepthCamera(Registration.PRESUMED_SAME_VIEWPOINT, aligned)
         if extrinsics is None:
             return DepthCamera(Registration.NOMINAL_KINECT, own, KINECT_DEPTH_TO_COLOUR)
         if np.allclose(extrinsics, np.eye(4), atol=1e-5):

@@ -19,6 +19,8 @@ def metres(depth: np.ndarray, unit: float = 0.0) -> np.ndarray:
     if depth.ndim == 2 and depth.dtype.kind == "f":
         with np.errstate(all="ignore"):
             return _scaled(read_only(depth, np.float32), float(unit or 1), FLOAT_OUT_OF_RANGE)
+    if depth.ndim == 2 and depth.dtype.kind in "iu" and depth.itemsize > 1:
+        return _scaled(read_only(depth, np.float32), float(unit or MILLIMETRE), float(INTEGER_OUT_OF_RANGE))
     channels = depth.shape[2] if depth.ndim == 3 else 1
     raise InputError(f"depth must be one channel of 16-bit integers or of floats, not {channels} of {depth.dtype}")
 

@@ -71,6 +71,11 @@ def decode_depth(message: Any, unit: float = 0.0) -> np.ndarray:
     return metres(_pixels(message, DEPTH_ENCODINGS[message.encoding], 1)[..., 0], unit)
 
 
+def holds_integers(message: Any) -> bool:
+    """Whether a depth image is in whole units, whose length the message does not state."""
+    return not (message.format if hasattr(message, "format") else message.encoding).startswith(("32F", "64F"))
+
+
 def _pixels(message: Any, sample: str, channels: int) -> np.ndarray:
     width, height, step = int(message.width), int(message.height), int(message.step)
     check_image_size(width, height)

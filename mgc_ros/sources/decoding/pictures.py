@@ -1,4 +1,4 @@
-"""Decode encoded pictures (JPEG, PNG, TIFF and the like) into colour and depth arrays."""
+"""Decode encoded pictures (JPEG, PNG, TIFF, HEIC and the like) into colour and depth arrays."""
 
 import io
 import warnings
@@ -15,6 +15,7 @@ from mgc_ros.sources.decoding.limits import MAX_PIXELS, check_image_size, read_l
 # rotating colour by its EXIF tag would misalign it with depth
 READ_COLOUR = cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "PPM", "WEBP")
+HEIF_MARK = b"ftyp"
 JPEG_SCAN, JPEG_END = b"\xff\xda", b"\xff\xd9"
 
 # Pillow warns of huge and damaged pictures, which are refused here with a message of their own.
@@ -25,6 +26,8 @@ warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
 def decode_picture(data: Any, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
     """Decode bytes, once the header has shown that the picture is within the size limit."""
     data = bytes(data)
+    if data[4:8] == HEIF_MARK:
+        return _decode_heif(data, flags)
     try:
         header = Image.open(io.BytesIO(data), formats=FORMATS)
     except Image.DecompressionBombError as error:
@@ -41,6 +44,23 @@ def decode_picture(data: Any, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
     if picture is None:
         raise InputError("the image is damaged or cut off")
     return picture
+
+
+def _decode_heif(data: bytes, flags: int) -> np.ndarray:
+    """A phone's photo, upright and in 8 bits. OpenCV has no decoder for it."""
+    import pi_heif
+
+    try:
+        photo = pi_heif.open_heif(data, bgr_mode=True)
+        check_image_size(*photo.size)
+        picture = np.atleast_3d(np.array(photo))
+    except InputError:
+        raise
+    except (ValueError, EOFError, SyntaxError, RuntimeError, OSError) as error:
+        raise InputError(f"the HEIC image is damaged or cut off ({' '.join(str(error).split())})") from error
+    if flags == cv2.IMREAD_UNCHANGED:
+        return picture
+    return np.ascontiguousarray(picture[..., [0, 1, 2] if picture.shape[2] > 2 else [0, 0, 0]])
 
 
 def read_picture(path: Path, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:

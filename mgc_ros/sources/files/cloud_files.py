@@ -2,10 +2,10 @@
 
 import io
 import struct
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 import numpy as np
@@ -98,12 +98,30 @@ def _ply(file: io.BytesIO) -> Cloud:
         elif words[0] == "property":
             elements[-1][2].append(words[1:])
     for name, count, properties in elements:
+        if name != "vertex":
+            _skip_ply_element(file, form, count, properties)
+            continue
         check_cloud_size(count)
         fields = [(words[1], np.dtype(PLY_ORDERS[form] + PLY_TYPES[words[0]]), 1) for words in properties]
         columns = (_read_ascii if form == "ascii" else _read_binary)(file, fields, count)
-        if name == "vertex":
-            return cloud_from_columns({name: column[None] for name, column in columns.items()})
+        return cloud_from_columns({name: column[None] for name, column in columns.items()})
     raise ValueError("it has no vertices")
+
+
+def _skip_ply_element(file: io.BytesIO, form: str, count: int, properties: list[list[str]]) -> None:
+    """Pass over faces and the like. Each row states the lengths of its own lists, so they are walked one by one."""
+    if form == "ascii":
+        deque(islice(filter(bytes.strip, file), count), 0)
+        return
+    if count * len(properties) > len(file.getbuffer()):
+        raise InputError(f"it is too short for the {count:,} rows before its vertices")
+    parts = [
+        (struct.Struct(PLY_ORDERS[form] + PLY_TYPES[words[1]]) if words[0] == "list" else None, PLY_TYPES[words[-2]])
+        for words in properties
+    ]
+    for length, item in chain.from_iterable(repeat(parts, count if parts else 0)):
+        items = length.unpack(file.read(length.size))[0] if length else 1
+        file.seek(max(items, 0) * struct.calcsize(item), io.SEEK_CUR)
 
 
 def _field_offsets(fields: list[Field]) -> tuple[list[tuple[str, np.dtype, int]], int]:

@@ -3,17 +3,18 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 
 import numpy as np
 
 from mgc_ros.errors import InputError
+from mgc_ros.sources.decoding.arrays import map_array
+from mgc_ros.sources.files.id_columns import INDEX_NAMES, id_columns, names_samples
 
 DELIMITERS = (";", "\t", ",", "|", " ")  # on a tie the earlier wins, since a comma may be a decimal mark
 SNIFFED_LINES = 50
 MISSING_VALUE_MARKS = {"na", "n/a", "#n/a", "null", "none", "?", "-"}
-INDEX_NAMES = {"", "#", "id", "index", "no", "row", "sample", "frame", "unnamed: 0"}
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")  # 1,234 may be a fraction or a thousand
 MIN_NUMBERED_HEADER_COLUMNS = 5  # a first row of 0, 1, 2, … with this many columns is a header, not a sample
 Row = tuple[int, list[str]]  # the line's number, and its cells
@@ -28,10 +29,7 @@ def read_matrix(path: Path) -> np.ndarray:
 
 
 def _read_array(path: Path) -> np.ndarray:
-    with path.open("rb") as file:
-        array = np.lib.format.read_array(file)
-    if array.dtype.kind not in "biuf":
-        raise InputError(f"it holds {array.dtype}, not real numbers")
+    array = np.array(map_array(path))
     if not array.size or not array.ndim:
         raise InputError("it holds no samples")
     array = array.reshape(len(array), -1)
@@ -49,10 +47,29 @@ def _read_text(path: Path) -> np.ndarray:
         file.seek(0)
         rows = _rows(file, delimiter)
         header, first = _split_header(list(islice(rows, SNIFFED_LINES)))
-        matrix = _parse_numbers(chain(first, rows), _commonest_width(first))
-    has_row_numbers = matrix.shape[1] > 1 and (np.diff(matrix[:, 0]) == 1).all()
-    unnamed = len(header) == matrix.shape[1] - 1 > 1
-    return matrix[:, 1:] if has_row_numbers and header and (unnamed or header[0].lower() in INDEX_NAMES) else matrix
+        width = _commonest_width(first)
+        comments = [line.lstrip("# ") for line in takewhile(lambda line: line.startswith("#"), head)]
+        header = header or next((cells for _, cells in _rows(comments[-1:], delimiter)), [])  # as np.savetxt writes it
+        names = [""] * (width - len(header)) + header if len(header) == width or len(header) == width - 1 > 1 else []
+        worded = [
+            column
+            for column, name in enumerate(names)
+            if names_samples(name)
+            and all(len(cells) == width and cells[column] and not _is_number(cells[column]) for _, cells in first)
+        ]
+        matrix = _parse_numbers(_blanked(chain(first, rows), worded), width)
+    margin = width - matrix.shape[1]
+    counted = all(cells[margin].isdigit() for _, cells in first)
+    ids = {*id_columns(names[margin:], matrix, counted), *(column - margin for column in worded)}
+    if len(ids) == matrix.shape[1] and worded:
+        raise InputError("it holds nothing but ids")
+    return np.delete(matrix, sorted(ids), axis=1) if len(ids) < matrix.shape[1] else matrix
+
+
+def _blanked(rows: Iterable[Row], columns: list[int]) -> Iterator[Row]:
+    """The rows with 0 in these columns, so that the other cells keep their numbers in messages."""
+    for line, cells in rows:
+        yield line, ["0" if column in columns else cell for column, cell in enumerate(cells)] if columns else cells
 
 
 def _rows(lines: Iterable[str], delimiter: str) -> Iterator[Row]:
