@@ -56,6 +56,8 @@ class Frame:
     frame_id: str = "camera"
     pose: np.ndarray = field(default_factory=lambda: np.eye(4))  # optical frame → `frame_id`
     anchored: bool = False  # `frame_id` is fixed in the world, with z up
+    robot: np.ndarray | None = None  # (height, width) bool, true where the robot itself is seen
+    masks: np.ndarray | None = None  # (height, width) integers from another segmenter, 0 where there is no object
     unit_assumed: bool = field(default=False, kw_only=True)  # depth came as integers, and was taken for millimetres
 
     def __post_init__(self) -> None:
