@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mgc_ros.messages.basic import point, pose, vector
+from mgc_ros.messages.basic import header, point, pose, vector
 from mgc_ros.messages.rows import ORIENTATION, POSITION, SIZE
 from mgc_ros.records.summary import ClassSummary, colour_of
 from mgc_ros.records.tracks import UNKNOWN, Label
@@ -77,6 +77,8 @@ def target_markers(types: Any, head: Any, rows: np.ndarray) -> Any:
 
 def manifold_markers(types: Any, head: Any, summaries: Sequence[ClassSummary], camera_pose: np.ndarray) -> Any:
     """Each class's views as dots coloured by view cluster, joined by the manifold's edges in the class's colour."""
+    # The graphs outlive their frame. RViz keeps transforms for only 10 s, but takes the latest for a stamp of zero.
+    head = header(types, 0, head.frame_id)
     markers = [_delete_all(types, head)]
     left = -CELL_METRES * (min(len(summaries), GRID_COLUMNS) - 1) / 2
     for index, summary in enumerate(summaries):
