@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from mgc_ros import __version__
 from mgc_ros.errors import InputError, refuse
+from mgc_ros.support.process_tuning import keep_freed_images
 
 # Each is a module of `commands` with `configure(parser)` and `run(args)`. Only the chosen one is imported,
 # and it leaves its slow imports to `run`, so that help and a wrong option are answered at once.
@@ -57,6 +58,7 @@ def main(words: Sequence[str] | None = None) -> int:
     logging.getLogger("mgc_ros").setLevel(logging.INFO if sys.stderr.isatty() else logging.NOTSET)
     try:
         args = parse(sys.argv[1:] if words is None else words)
+        keep_freed_images()
         args.run(args)
         sys.stdout.flush()
     except BrokenPipeError:  # as under `head`; Python would complain again when it flushes at exit

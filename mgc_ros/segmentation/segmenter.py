@@ -14,7 +14,6 @@ from mgc_ros.segmentation.surfaces.planes import find_planes
 from mgc_ros.segmentation.surfaces.support import choose_support
 from mgc_ros.segmentation.surfaces.table import Table, measure_table
 from mgc_ros.segmentation.upsampling import upsample_labels
-from mgc_ros.support.process_tuning import keep_freed_images
 
 YAW_MEMORY_FRAMES = 6  # how long an object that is missed keeps its yaw
 WORKSPACE_MARGIN = 0.1  # metres: a workspace may start just above the table
@@ -33,7 +32,6 @@ class Segmenter:
     def __init__(self, settings: SegmentationSettings | None = None) -> None:
         self.settings = settings or SegmentationSettings()
         self.reset()
-        keep_freed_images()
 
     def reset(self) -> None:
         """Forget the earlier frames, as before the first frame of another recording."""

@@ -32,7 +32,10 @@ def no_thread_pools() -> Iterator[None]:
 
 
 def keep_freed_images() -> None:
-    """Make glibc reuse freed images. It would return them to the system, at hundreds of page faults a frame."""
+    """Make glibc reuse freed images. It would return them to the system, at hundreds of page faults a frame.
+
+    This lasts as long as the process, so only our own programs call it, never the library.
+    """
     _glibc("mallopt", M_MMAP_THRESHOLD, MAX_KEPT_BLOCK_BYTES)
     _glibc("mallopt", M_TRIM_THRESHOLD, MAX_KEPT_BYTES)
 
