@@ -109,7 +109,7 @@
     alpha: 0.5
     # How unlike two views of one class may be: lower it to tell look-alikes apart. From 0.25 to 4.
     tolerance: 1.0
-    # Most views kept of one class; redundant ones are thinned. From 1 to 2000.
+    # Most views kept of one class. It can only raise an existing memory's cap. From 1 to 2000.
     max_class_views: 200
-    # Most views kept in all; the largest classes are thinned. From 1 to 1000000.
+    # Most views kept in all. It can only raise an existing memory's cap. From 1 to 1000000.
     max_views: 50000

@@ -1,7 +1,7 @@
 """The clustering stage: label tracks, and learn from their views."""
 
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from mgc_ros.errors import InputError
 from mgc_ros.features.describer import Describer
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.ferns.view_clusters import model as view_ferns
+from mgc_ros.memory.editing.teaching import Teaching
 from mgc_ros.memory.learning.embedding import EmbeddingService
 from mgc_ros.memory.learning.kinds import KindGrouper
 from mgc_ros.memory.learning.scheduler import Scheduler, check_compatible
@@ -32,7 +33,7 @@ from mgc_ros.records.summary import ClassSummary
 from mgc_ros.records.tracks import UNKNOWN, Label, Tracking
 
 
-class Memory:
+class Memory(Teaching):
     """Classes, their views and their names. Any thread may call it. Close it, or use it in a `with` block.
 
     Args:
@@ -140,18 +141,6 @@ class Memory:
         if on != self.learning:
             (self.scheduler.start if on else self.scheduler.stop)()
 
-    def name(self, class_id: int, text: str) -> None:
-        """Name a class. Classes with one name read as one, and an empty text removes the name.
-
-        `text` is one line of at most 200 characters. It is on the disk when this returns. Raises `InputError` for
-        other text, or if there is no such class.
-        """
-        self.edit(edits.name, class_id, text)
-
-    def name_kind(self, kind: int, text: str) -> None:
-        """Name a kind, under the same rules as `name`."""
-        self.edit(edits.name_kind, kind, text)
-
     def names(self) -> tuple[Mapping[int, str], Mapping[int, str]]:
         """The names of classes and of kinds, by id. Merged ids are included, and unnamed ones are not.
 
@@ -163,17 +152,8 @@ class Memory:
         """The name of each class in `listing`, by id; empty if it has none."""
         return self.store.snapshot.registry.classes.display_names
 
-    def edit(self, change: Callable[..., Any], *arguments: Any) -> Any:
-        """Make one of the changes in `storage.edits`. It is on the disk by the time that this returns."""
-        with self.store.lock:
-            with self.scheduler.guarded():
-                self.store.flush()
-            result = change(self.store.file, *arguments)
-            self.store.sync()
-        return result
-
     def listing(self) -> list[dict[str, Any]]:
-        """`id`, `name`, `views`, `kind`, `kind_name` and `aliases` (other ids that stand for it) of each class."""
+        """`id`, `name`, `views`, `kind`, `kind_name`, `aliases` (its other ids), `ignored` and `suspect` by class."""
         snapshot = self.store.snapshot
         return snapshot.registry.listing(
             {item: len(class_views) for item, class_views in snapshot.views_by_class.items()}

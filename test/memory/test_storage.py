@@ -46,7 +46,7 @@ def overwrite(path, start, data):
 
 
 FAULTS = {
-    "newer": (lambda path: sql(path, "PRAGMA user_version = 2"), "newer"),
+    "newer": (lambda path: sql(path, "PRAGMA user_version = 99"), "newer"),
     "foreign": (lambda path: sql(path, "PRAGMA application_id = 0"), "not a memory"),
     "text": (lambda path: path.write_text("not a database at all\n" * 50), "not a memory"),
     "cut short": (lambda path: os.truncate(path, path.stat().st_size // 2), "damaged"),
@@ -151,13 +151,39 @@ def test_thinning_keeps_a_class_whole_and_then_takes_no_more():
         assert len(views) == 6
 
 
-def test_the_total_cap_never_drops_a_named_class(path):
-    with Memory(path, MemorySettings(max_views=12)) as memory:
-        assert (stored(memory), classes(memory)) == (12, [1, 2, 3])
+def test_the_total_cap_never_drops_a_taught_view(path):
+    with Memory(path) as memory:
+        taught = memory.views(2)
+        cap = memory.listing()[1]["views"] + 4
+        memory.shrink(max_views=cap)
+        assert (stored(memory), classes(memory)) == (cap, [1, 2, 3])
         learn(memory, *range(4, 20), frames=8)
-        assert stored(memory) <= 12
+        assert stored(memory) <= cap
+        assert memory.views(2) == taught
         assert 1 not in classes(memory)
         assert memory.listing()[0]["name"] == "mug"
+
+
+def test_a_class_that_is_full_of_taught_views_keeps_them_and_still_learns():
+    with Memory(None, MemorySettings(max_class_views=4)) as memory:
+        show(memory, 1, thing=1, frames=30, turn=np.pi)
+        memory.name(1, "mug")
+        taught = set(memory.store.snapshot.views_by_class[1].ids.tolist())
+        show(memory, 1, thing=1, frames=30, start=np.pi, turn=np.pi)
+        assert taught < set(memory.store.snapshot.views_by_class[1].ids.tolist())
+        assert (len(taught), stored(memory)) == (4, 5)
+
+
+def test_caps_belong_to_the_file(path, caplog):
+    before = path.read_bytes()
+    Memory(path, MemorySettings(max_views=2, max_class_views=1)).close()
+    assert path.read_bytes() == before
+    assert "mgc memory shrink" in caplog.text
+    Memory(path, MemorySettings(max_class_views=300)).close()
+    assert main(["memory", "shrink", str(path), "--max-views", "2"]) == 2
+    assert main(["memory", "shrink", str(path), "--max-views", "1000"]) == 0
+    with Memory(path) as memory:
+        assert memory.store.snapshot.caps == (1000, 300)
 
 
 def test_fifty_kills_lose_no_edit_and_no_view_older_than_a_second(tmp_path):

@@ -85,13 +85,16 @@ def test_a_merge_lasts_and_the_old_id_resolves(memory, edit):
     assert events(memory) == [("merge", 3, 1)]
 
 
-def test_a_split_undoes_a_merge_under_a_new_id_even_for_a_track_in_view(memory, edit):
+def test_a_split_undoes_a_merge_with_id_and_name_even_for_a_track_in_view(memory, edit):
+    edit("name", 3, "can")
+    before = memory.listing()
     edit("merge", 1, 3)
     assert show(memory, 900, thing=3)[-1].class_id == 1
     assert edit("split", 1) == 0
-    assert show(memory, 900, thing=3, frames=1)[0].class_id == 4
+    assert show(memory, 900, thing=3, frames=1)[0].class_id == 3
+    assert memory.listing() == before
     assert label(memory, 1).class_id == 1
-    assert events(memory) == [("merge", 3, 1), ("split", 1, 4)]
+    assert events(memory) == [("merge", 3, 1), ("split", 1, 3)]
 
 
 def test_a_split_of_one_manifold_outlives_reclustering(memory, edit):

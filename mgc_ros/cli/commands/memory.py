@@ -7,11 +7,12 @@ import argparse
 import json
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from mgc_ros.cli.options import add_settings
 from mgc_ros.features.settings import FeatureSettings
-from mgc_ros.memory.storage import edits
+from mgc_ros.memory.storage import decisions, questions
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.registry import Registry, listing
 from mgc_ros.records import UNKNOWN
@@ -40,6 +41,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
     command = action("split", _split, "split a class in two: as it was before a merge, or where its views differ most")
     command.add_argument("id", type=int, metavar="ID")
     command.add_argument("--views", type=int, nargs="+", metavar="N", help="take out these view clusters instead")
+    command = action("apart", _apart, "say that two classes are different things")
+    command.add_argument("ids", type=int, nargs=2, metavar="ID")
+    command = action("questions", _questions, "print the classes that may be one, the most useful question first")
+    command.add_argument("--json", action="store_true", help="as JSON")
+    command = action("views", _views, "print the ids of a class's views, by view cluster")
+    command.add_argument("id", type=int, metavar="ID")
+    command = action("move", _move, "move views to another class, or to a new one")
+    command.add_argument("views", type=int, nargs="+", metavar="VIEW", help="as `views` prints and `export` names them")
+    command.add_argument("--to", type=int, metavar="ID", help="the class; without it, a new one")
+    for name, purpose in ("ignore", "leave classes out of the labels"), ("unignore", "label ignored classes again"):
+        command = action(name, partial(_ignore, ignored=name == "ignore"), purpose)
+        command.add_argument("ids", type=int, nargs="+", metavar="ID")
+    action("undo", _undo, "take back a person's last edit; again for the one before")
+    command = action("shrink", _shrink, "set the memory's caps, and delete the most redundant views beyond them")
+    command.add_argument("--max-views", type=int, metavar="N", help="most views in all")
+    command.add_argument("--max-class-views", type=int, metavar="N", help="most views of one class")
     command = action("forget", _forget, "delete classes with their pictures")
     command.add_argument("ids", type=int, nargs="+", metavar="ID")
     command = action("export", _export, "write each class's crops and clouds, as `mgc discover` reads them")
@@ -52,7 +69,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     with closing(MemoryFile(args.file)) as file:
-        if args.action is not _list:
+        if args.action not in (_list, _questions):
             file.check_pages()
         args.action(file, args)
 
@@ -66,12 +83,13 @@ def _list(file: MemoryFile, args: argparse.Namespace) -> None:
     for row in classes:
         notes = [row["name"], row["kind_name"] and f"(like {row['kind_name']})"]
         notes.append(row["aliases"] and f"[also {', '.join(map(str, row['aliases']))}]")
+        notes += [f"[{flag}]" for flag in ("ignored", "suspect") if row[flag]]
         kind = "" if row["kind"] == UNKNOWN else row["kind"]
         print(f"{row['id']:>6} {row['views']:>6} {kind:>6}  {' '.join(filter(None, notes))}".rstrip())
 
 
 def _name(file: MemoryFile, args: argparse.Namespace) -> None:
-    (edits.name_kind if args.kind else edits.name)(file, args.id, args.name)
+    (decisions.name_kind if args.kind else decisions.name)(file, args.id, args.name)
     registry = Registry.read(file)
     id_table = registry.kinds if args.kind else registry.classes
     name, namesakes = id_table.name(args.id), id_table.members.get(id_table.display_id(args.id), [])
@@ -80,7 +98,7 @@ def _name(file: MemoryFile, args: argparse.Namespace) -> None:
 
 
 def _merge(file: MemoryFile, args: argparse.Namespace) -> None:
-    print(f"merged into class {edits.merge(file, [args.id, *args.others])}")
+    print(f"merged into class {decisions.merge(file, [args.id, *args.others])}")
 
 
 def _split(file: MemoryFile, args: argparse.Namespace) -> None:
@@ -89,8 +107,54 @@ def _split(file: MemoryFile, args: argparse.Namespace) -> None:
     print(f"class {split(file, args.id, args.views)} has come out of class {args.id}")
 
 
+def _apart(file: MemoryFile, args: argparse.Namespace) -> None:
+    decisions.apart(file, *args.ids)
+    print(f"classes {args.ids[0]} and {args.ids[1]} are different things")
+
+
+def _questions(file: MemoryFile, args: argparse.Namespace) -> None:
+    unanswered = questions.unanswered(file)
+    if args.json:
+        print(json.dumps(unanswered))
+        return
+    classes = Registry.read(file).classes
+    for question in unanswered:
+        pair = (f"{item} ({name})" if (name := classes.name(item)) else str(item) for item in question["classes"])
+        print(f"are {' and '.join(pair)} the same thing? probability {question['probability']:.2f}")
+    print("answer with `mgc memory merge` or `mgc memory apart`" if unanswered else "there are no questions")
+
+
+def _views(file: MemoryFile, args: argparse.Namespace) -> None:
+    from mgc_ros.memory.editing.splitting import views_by_cluster
+
+    for cluster, views in views_by_cluster(file, args.id).items():
+        print(f"view cluster {cluster}: {' '.join(map(str, views))}")
+
+
+def _move(file: MemoryFile, args: argparse.Namespace) -> None:
+    print(f"the views are now in class {decisions.move(file, args.views, args.to)}")
+
+
+def _ignore(file: MemoryFile, args: argparse.Namespace, ignored: bool) -> None:
+    decisions.ignore(file, args.ids, ignored)
+    print(f"class {', '.join(map(str, args.ids))} is {'now' if ignored else 'no longer'} ignored")
+
+
+def _undo(file: MemoryFile, args: argparse.Namespace) -> None:
+    from mgc_ros.memory.storage.undo import undo
+
+    print(f"undone: {undo(file)}")
+
+
+def _shrink(file: MemoryFile, args: argparse.Namespace) -> None:
+    from mgc_ros.memory.editing.shrinking import shrink
+
+    caps, deleted = shrink(file, args.max_views, args.max_class_views)
+    print(f"the caps are {caps.max_views} views in all and {caps.max_class_views} of a class; deleted {deleted} views")
+
+
 def _forget(file: MemoryFile, args: argparse.Namespace) -> None:
-    edits.forget(file, args.ids)
+    decisions.forget(file, args.ids)
     print(f"forgot class {', '.join(map(str, args.ids))}")
 
 

@@ -1,1 +1,1 @@
-"""Export, rebuild and split: the actions of `mgc memory` that compute on a file's views."""
+"""What a person does to a memory, where that takes more than SQL, and the methods of `Memory` for it."""

@@ -8,7 +8,7 @@ from mgc_ros.ferns.patch import sketch_of
 from mgc_ros.memory.recognition.matching import match
 from mgc_ros.memory.recognition.recogniser import StoreRequest
 from mgc_ros.memory.recognition.tracklets import Tracklet
-from mgc_ros.memory.storage import edits, view_rows
+from mgc_ros.memory.storage import capacity, edits, view_rows
 from mgc_ros.memory.storage.pictures import Pictures
 from mgc_ros.memory.storage.store import Store
 from mgc_ros.records import UNKNOWN
@@ -40,7 +40,7 @@ def store_views(store: Store, request: StoreRequest) -> set[int]:
 def _create_class(store: Store, request: StoreRequest) -> set[int]:
     """The id is on the disk before it is published, so that a kill cannot make it be given out twice."""
     tracklet = request.tracklet
-    if not _has_room(store):
+    if not capacity.has_room(store.snapshot.views_by_class, store.snapshot.caps):
         return set()
     for view in request.views:
         _add(store, tracklet, view, UNKNOWN)
@@ -54,16 +54,6 @@ def _create_class(store: Store, request: StoreRequest) -> set[int]:
     tracklet.stored, tracklet.class_id = own, class_id
     store.evict()
     return {class_id}
-
-
-def _has_room(store: Store) -> bool:
-    """False if the classes that people have edited fill the memory, even with one view each."""
-    views_by_class = store.snapshot.views_by_class
-    most = store.settings.max_views
-    return (
-        len(views_by_class) <= most
-        or sum(bool(class_views.pinned.any()) for class_views in views_by_class.values()) < most
-    )
 
 
 def _add(store: Store, tracklet: Tracklet, view: View, class_id: int) -> bool:

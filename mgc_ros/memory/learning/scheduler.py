@@ -17,6 +17,7 @@ from mgc_ros.memory.learning.subprocess_runner import InlineRunner, Runner, Subp
 from mgc_ros.memory.recognition.matching import match, match_embedded
 from mgc_ros.memory.recognition.recogniser import StoreRequest
 from mgc_ros.memory.recognition.tracklets import Tracklet
+from mgc_ros.memory.storage import capacity
 from mgc_ros.memory.storage.database import FileFault, MemoryFile
 from mgc_ros.memory.storage.store import LearningOff, Store
 from mgc_ros.records.tracks import UNKNOWN, View
@@ -66,11 +67,12 @@ class Scheduler:
             metadata = {"signature": store.identity} | (
                 {"embedding": self._embeddings.identity} if self._embeddings else {}
             )
-            if any(store.file.metadata(key) != value for key, value in metadata.items()):
+            caps = capacity.caps_for(store.file, store.settings)
+            if caps != store.snapshot.caps or any(store.file.metadata(key) != value for key, value in metadata.items()):
                 with store.writing() as file:
                     for key, value in metadata.items():
                         file.set_metadata(key, value)
-            store.evict()
+                    caps.save(file)
             undo.pop_all()
 
     def stop(self) -> None:

@@ -1,7 +1,7 @@
 """The stored views of one class, as arrays in RAM. They are never changed in place, so any thread may read them."""
 
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -28,16 +28,17 @@ class ClassViews:
     sketches: np.ndarray
     embeddings: np.ndarray | None = None  # (views, size), zero where not yet computed; None if none is
     model: ClassModel | None = None
+    origins: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # the class before its first merge, or -1
 
     @classmethod
     def read(cls, file: MemoryFile, class_id: int, size: int = -1) -> "ClassViews":
         rows = file.rows(
-            "SELECT id, strand, pinned, checksum, signature, sketch, embedding FROM views JOIN signatures ON view = id "
-            "WHERE class = ? ORDER BY id",
+            "SELECT id, strand, pinned, coalesce(former, -1), checksum, signature, sketch, embedding "
+            "FROM views JOIN signatures ON view = id WHERE class = ? ORDER BY id",
             class_id,
         )
-        ids, tracklets, pinned, checksums, signatures, sketches, embeddings = (
-            zip(*rows, strict=True) if rows else ((),) * 7
+        ids, tracklets, pinned, origins, checksums, signatures, sketches, embeddings = (
+            zip(*rows, strict=True) if rows else ((),) * 8
         )
         if tuple(map(zlib.crc32, signatures)) != checksums:
             raise file.damaged(f"a signature of class {class_id} has changed")
@@ -51,6 +52,7 @@ class ClassViews:
             np.frombuffer(b"".join(sketches), np.uint8).reshape(len(ids), SKETCH_SIZE),
             np.frombuffer(b"".join(e or blank for e in embeddings), FLOATS).reshape(len(ids), -1) if blank else None,
             ClassModel(*model[0]) if model else None,
+            np.array(origins, int),
         )
 
     def __len__(self) -> int:
@@ -66,6 +68,7 @@ class ClassViews:
             ids=np.append(self.ids, view_id),
             tracklets=np.append(self.tracklets, tracklet),
             pinned=np.append(self.pinned, False),
+            origins=np.append(self.origins, -1),
             signatures=np.concatenate([self.signatures, signature[None]]),
             sketches=np.concatenate([self.sketches, sketch[None]]),
             embeddings=None if self.embeddings is None else np.pad(self.embeddings, ((0, 1), (0, 0))),

@@ -13,16 +13,15 @@ from pathlib import Path
 from typing import Any
 
 from mgc_ros.errors import InputError
+from mgc_ros.memory.storage import formats
 
-FORMAT = 1
-APPLICATION_ID = int.from_bytes(b"MGCm", "big")
 BUSY_SECONDS = 30  # another process holds the file for one transaction, which takes far less
 ANY_WRITE_BIT = 0o222
+OWNER_ONLY = 0o600  # a memory holds pictures of someone's home. SQLite gives its journal the same permissions
 FAULTS = {  # keyed by SQLite's message, since Python 3.10 gives no error codes
     "disk is full": "cannot be written: the disk is full. It is left as it was",
     "disk I/O": "cannot be read or written: the disk is full or failing. It is left as it was",
     "readonly": "is read-only, or its folder is",
-    "locked": "is kept busy by another program",
     "unable to open": "cannot be opened: check its permissions, and that its disk is not full",
     "not a database": "is not a memory, or is damaged",
 }
@@ -30,6 +29,10 @@ FAULTS = {  # keyed by SQLite's message, since Python 3.10 gives no error codes
 
 class FileFault(InputError):
     """The file cannot be trusted or written, so learning must stop."""
+
+
+class FileBusy(InputError):
+    """Another program holds the file. That passes, so learning goes on."""
 
 
 class MemoryFile:
@@ -54,18 +57,43 @@ class MemoryFile:
             name = ":memory:" if path is None else f"{path.resolve().as_uri()}?mode=rw"
             self._db = sqlite3.connect(name, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
             undo.callback(self._db.close)
-            if path is None:
-                _create_schema(self._db)
-            self._check_format()
+            self._opened_as = path and (path.resolve(), path.stat())
+            self._db.execute("PRAGMA temp_store = MEMORY")
+            with self._transaction("DEFERRED"):
+                if path is None:
+                    formats.upgrade(self._db)
+                self._check_format()
+                formats.add_stand_ins(self._db)
+                self._id, self._revision = self._identity()
             # A forgotten class must leave no pictures behind. Spilling the cache would lock readers out for longer.
             self._db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA cache_spill = 20000")
             undo.pop_all()
 
     def _check_format(self) -> None:
-        if self.value("PRAGMA application_id") != APPLICATION_ID:
+        if self.value("PRAGMA application_id") != formats.APPLICATION_ID:
             raise InputError(f"{self.path} is not a memory")
-        if (found := self.value("PRAGMA user_version")) > FORMAT:
-            raise InputError(f"{self.path} has format {found}, newer than this version's {FORMAT}: upgrade mgc_ros")
+        if (found := formats.version(self._db)) > (known := formats.FORMAT):
+            raise InputError(f"{self.path} has format {found}, newer than this version's {known}: upgrade mgc_ros")
+
+    def _identity(self) -> tuple[str | None, int]:
+        """The memory's id, which format 1 lacks, and its revision."""
+        known = formats.version(self._db) > 1
+        return self.value("SELECT id FROM memory") if known else None, self.metadata("revision")
+
+    def check_in_place(self) -> None:
+        """Raise `FileFault` if the path no longer leads to this memory, since all that is written would be lost."""
+        if not self._opened_as:
+            return
+        path, opened = self._opened_as
+        if not path.exists():
+            raise FileFault(f"{self.path} has been deleted or moved while in use: put it back, or restart")
+        if same := os.path.samestat(opened, path.stat()):
+            with self.reading():
+                found, revision = self._identity()  # a copy over the file keeps its inode
+            same = self._id in (None, found) and revision >= self._revision
+        if not same:
+            raise FileFault(f"{self.path} has been replaced by another file while in use: restart to use that one")
+        self._id, self._revision = found, revision
 
     def check_pages(self) -> None:
         """Read the whole file, so that damage is found before anything is written on top of it."""
@@ -118,10 +146,16 @@ class MemoryFile:
         except (sqlite3.ProgrammingError, sqlite3.InterfaceError):
             raise
         except sqlite3.Error as error:
+            if "locked" in str(error):
+                raise FileBusy(f"{self.path} is kept busy by another program") from error
             for words, meaning in FAULTS.items():
                 if words in str(error):
                     raise FileFault(f"{self.path} {meaning}") from error
             raise self.damaged(error) from error
+
+    @property
+    def in_transaction(self) -> bool:
+        return self._db.in_transaction
 
     @contextmanager
     def reading(self) -> Iterator[None]:
@@ -131,9 +165,14 @@ class MemoryFile:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """All or nothing, and on the disk by the time that the block ends."""
+        """All or nothing, and on the disk by the time that the block ends. It upgrades an older format as well."""
+        if self._db.in_transaction:
+            yield
+            return
+        self.check_in_place()
         self._check_writable()
         with self._transaction("IMMEDIATE"):
+            formats.upgrade(self._db)
             self.run("UPDATE facts SET value = value + 1 WHERE key = 'revision'")
             yield
 
@@ -145,6 +184,7 @@ class MemoryFile:
         with self.faults():
             try:
                 self._db.execute(f"BEGIN {mode}")
+                formats.follow_upgrade(self._db)
                 yield
                 self._db.commit()
             finally:
@@ -180,21 +220,17 @@ class MemoryFile:
         self.run("UPDATE classes SET revision = ?", self.metadata("revision"))
 
 
-def _create_schema(db: sqlite3.Connection) -> None:
-    schema = Path(__file__).with_name("schema.sql").read_text("utf-8")
-    db.executescript(
-        f"BEGIN; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; {schema} COMMIT"
-    )
-
-
 def _create(path: Path) -> None:
     """Build the file under another name first, so that a kill leaves either no file or a whole one."""
     draft = path.with_name(f".{path.name}.draft")
     draft.unlink(missing_ok=True)
+    draft.touch(OWNER_ONLY)
     db = sqlite3.connect(draft, isolation_level=None)
     try:
         db.execute("PRAGMA journal_mode = MEMORY")
-        _create_schema(db)
+        db.execute("BEGIN")
+        formats.upgrade(db)
+        db.commit()
         Path(f"{path}-journal").unlink(missing_ok=True)  # of a deleted memory; SQLite would play it into this one
         draft.replace(path)
     finally:

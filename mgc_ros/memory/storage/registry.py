@@ -1,4 +1,4 @@
-"""Which classes and kinds there are, what they are called, and what an old id stands for now."""
+"""Which classes and kinds there are, what they are called, which are apart, and what an old id stands for now."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -9,6 +9,8 @@ from mgc_ros.errors import InputError
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.records import UNKNOWN
 
+IGNORED, SUSPECT, UNDONE = "ignored", "suspect", "undone"  # the flags of a class, see format_2.sql
+
 
 class IdEntry(NamedTuple):
     """A row of `classes` or of `kinds`."""
@@ -18,6 +20,9 @@ class IdEntry(NamedTuple):
     kind: int = UNKNOWN
     kind_pinned: bool = False
     spacing: float = 0.0
+    ignored: bool = False
+    suspect: bool = False
+    undone: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,17 @@ class IdTable:
             item = successor
         return UNKNOWN
 
+    def merged_into(self, item: int) -> list[int]:
+        """This id, and every id that has been merged into it, directly or through another."""
+        return [item, *(older for child in self._merged_directly[item] for older in self.merged_into(child))]
+
+    @cached_property
+    def _merged_directly(self) -> dict[int | None, list[int]]:
+        merged = defaultdict(list)
+        for item, entry in self.entries.items():
+            merged[entry.successor].append(item)
+        return merged
+
     def require(self, item: int) -> int:
         if (found := self.resolve(item)) == UNKNOWN:
             forgotten = item != UNKNOWN and item in self.entries
@@ -73,6 +89,10 @@ class IdTable:
         item = self.resolve(item)
         return "" if item == UNKNOWN else self.entries[item].name
 
+    def namesakes(self, item: int) -> list[int]:
+        """The living ids that read as one with this one, itself included."""
+        return self.members[self.display_id(item)]
+
     def display_id(self, item: int) -> int:
         return self._first_named.get(self.name(item), self.resolve(item))
 
@@ -83,6 +103,7 @@ class Registry:
 
     classes: IdTable = field(default_factory=lambda: IdTable("class"))
     kinds: IdTable = field(default_factory=lambda: IdTable("kind"))
+    apart: tuple[tuple[int, int], ...] = ()  # pairs of classes, by the ids that they had when a person said so
 
     @classmethod
     def read(cls, file: MemoryFile) -> "Registry":
@@ -91,7 +112,17 @@ class Registry:
 
     def updated(self, file: MemoryFile, changed: dict[int, IdEntry]) -> "Registry":
         kinds = {item: IdEntry(*rest) for item, *rest in file.rows("SELECT id, name, successor FROM kinds")}
-        return Registry(IdTable("class", self.classes.entries | changed), IdTable("kind", kinds))
+        apart = tuple(file.rows("SELECT class, other FROM apart"))
+        return Registry(IdTable("class", self.classes.entries | changed), IdTable("kind", kinds), apart)
+
+    @cached_property
+    def _shown_apart(self) -> set[frozenset[int]]:
+        return {frozenset(map(self.classes.display_id, pair)) for pair in self.apart}
+
+    def are_apart(self, one: int, other: int) -> bool:
+        """Whether a person has told these classes apart: by saying so, by a split, or by giving them two names."""
+        pair = frozenset(map(self.classes.display_id, (one, other)))
+        return len(pair - {UNKNOWN}) == 2 and (pair in self._shown_apart or all(map(self.classes.name, pair)))
 
     @cached_property
     def names(self) -> tuple[dict[int, str], dict[int, str]]:
@@ -105,7 +136,7 @@ class Registry:
         """A row for each class, given how many views each id holds."""
         former = defaultdict(list)
         for item in sorted(self.classes.entries):
-            if (shown := self.classes.display_id(item)) != item:
+            if (shown := self.classes.display_id(item)) != item and not self.classes.entries[item].undone:
                 former[shown].append(item)
         return [
             {
@@ -115,13 +146,20 @@ class Registry:
                 "kind": self.kind_of(shown),
                 "kind_name": self.kinds.name(self.kind_of(shown)),
                 "aliases": former[shown],
+                "ignored": bool(self.classes.entries[shown].ignored),
+                "suspect": any(self.classes.entries[member].suspect for member in members),
             }
             for shown, members in self.classes.members.items()
         ]
 
 
 def changed_classes(file: MemoryFile, since: int) -> dict[int, IdEntry]:
-    query = "SELECT id, name, successor, kind, kind_pinned, spacing FROM classes WHERE revision > ? ORDER BY id"
+    flags = ", ".join(
+        f"EXISTS (SELECT 1 FROM flags WHERE class = id AND flag = '{flag}')" for flag in (IGNORED, SUSPECT, UNDONE)
+    )
+    query = (
+        f"SELECT id, name, successor, kind, kind_pinned, spacing, {flags} FROM classes WHERE revision > ? ORDER BY id"
+    )
     return {item: IdEntry(*rest) for item, *rest in file.rows(query, since)}
 
 

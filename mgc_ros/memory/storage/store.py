@@ -20,8 +20,8 @@ from mgc_ros.features.describer import Describer
 from mgc_ros.memory.settings import MemorySettings
 from mgc_ros.memory.storage import capacity
 from mgc_ros.memory.storage.class_views import ClassViews, blob
-from mgc_ros.memory.storage.database import MemoryFile
-from mgc_ros.memory.storage.edits import KEPT_EVENTS, PERSON, Event
+from mgc_ros.memory.storage.database import FileBusy, MemoryFile
+from mgc_ros.memory.storage.edits import KEPT_EVENTS, OTHER_EDIT, PERSON, Event
 from mgc_ros.memory.storage.pictures import Pictures
 from mgc_ros.memory.storage.registry import Registry, changed_classes
 from mgc_ros.memory.storage.view_index import ViewIndex
@@ -41,6 +41,15 @@ class Snapshot:
 
     registry: Registry = field(default_factory=Registry)
     views_by_class: dict[int, ClassViews] = field(default_factory=dict)  # living classes; `UNKNOWN` has the rest
+    caps: capacity.Caps = field(default_factory=capacity.Caps)
+
+    def is_decided(self, class_id: int) -> bool:
+        """Whether a person has made a decision on this living class. Learning never ends such a class."""
+        return bool(self.views_by_class[class_id].pinned.any())
+
+    def may_join(self, one: int, other: int) -> bool:
+        """Whether learning may join two living classes. If both are decided, only a person may: ask a question."""
+        return not (self.is_decided(one) and self.is_decided(other))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +75,7 @@ class Store:
         self.index = ViewIndex(self.size)
         self.events: deque[Event] = deque(maxlen=KEPT_EVENTS)
         self.edits = 0  # by people, so far: a plan made before the last one is out of date
-        self.changed: set[int] = set()  # classes that maintenance has yet to signature at
+        self.changed: set[int] = set()  # classes that maintenance has yet to look at
         self._pending: list[NewView] = []
         self._pending_since = 0.0
         self._revision = -1
@@ -122,6 +131,7 @@ class Store:
 
     def sync(self) -> None:
         with self.lock:
+            self.file.check_in_place()
             if self.file.metadata("revision") != self._revision:
                 if self.file.metadata("signature") not in ("", self.identity):
                     raise InputError(f"{self.file.path} has been rebuilt with other signature settings: open it again")
@@ -135,7 +145,7 @@ class Store:
         with self.lock:
             if not self.learning:
                 raise LearningOff("learning is off, so the memory does not change")
-            unsaved = {view.class_id for view in self._pending}
+            pending, revision = list(self._pending), self._revision
             try:
                 with self.file.writing():
                     self._save_pending()
@@ -144,22 +154,24 @@ class Store:
                     yield self.file
                     for counter, value in self._next.items():
                         self.file.set_metadata(counter, value)
+            except FileBusy:
+                self._pending, self._revision = pending, min(self._revision, revision)  # for the next try
+                raise
             except BaseException:
                 self._pending.clear()
+                self.file.check_in_place()  # never read another memory into this one's copy
                 with self.file.reading():
-                    self._reload(also=unsaved)
+                    self._reload(also={view.class_id for view in pending})
                 raise
             with self.file.reading():
                 self._reload()
 
     def evict(self) -> None:
-        """Delete views until `max_views` and `max_class_views` are met."""
+        """Delete views until the file's caps are met."""
         with self.lock:
-            if capacity.exceeded(self.snapshot.views_by_class, self.settings):
+            if capacity.exceeded(self.snapshot.views_by_class, self.snapshot.caps):
                 with self.writing() as file:
-                    capacity.enforce(
-                        file, self.snapshot.registry, self.snapshot.views_by_class, self.settings, self.scale
-                    )
+                    capacity.enforce(file, self.snapshot.views_by_class, self.snapshot.caps, self.scale)
 
     def _save_pending(self) -> None:
         file, classes = self.file, self.snapshot.registry.classes
@@ -187,12 +199,13 @@ class Store:
                 )
             else:
                 views_by_class.pop(class_id, None)
-        self._publish(Snapshot(registry, views_by_class), stale)
+        self._publish(Snapshot(registry, views_by_class, capacity.Caps.read(file)), stale)
         self._revision = file.metadata("revision") - (not settled)
         self._next = {counter: max(value, file.metadata(counter)) for counter, value in self._next.items()}
         for row in file.rows("SELECT id, event, class, other, cause FROM events WHERE id > ?", self._last_event):
             self._last_event = row[0]
-            self.events.append(event := Event(*row[1:]))
+            if (event := Event(*row[1:])).event != OTHER_EDIT:
+                self.events.append(event)
             if event.cause == PERSON:
                 self.edits += 1
                 self.changed |= {event.class_id, event.other} - {UNKNOWN}

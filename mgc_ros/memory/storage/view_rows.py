@@ -22,16 +22,6 @@ def ids_in_class(file: MemoryFile, class_id: int) -> list[int]:
     return [view for (view,) in file.rows("SELECT id FROM views WHERE class = ?", class_id)]
 
 
-def ids_from_last_merge(file: MemoryFile, class_id: int) -> list[int]:
-    """The views that a person's latest merge brought into this class."""
-    query = (
-        "SELECT id FROM views WHERE class = ?1 AND former = ("
-        "SELECT class FROM events WHERE event = 'merge' AND class IN (SELECT former FROM views WHERE class = ?1) "
-        "ORDER BY id DESC LIMIT 1)"
-    )
-    return [view for (view,) in file.rows(query, class_id)]
-
-
 def classes_of(file: MemoryFile, view_ids: Iterable[int]) -> set[int]:
     """The classes of those of the views that are still stored."""
     return {file.value("SELECT class FROM views WHERE id = ?", view) for view in view_ids} - {None}
@@ -47,8 +37,8 @@ def assign(file: MemoryFile, view_ids: Iterable[int], class_id: int, tracklet_id
 
 
 def move_tracklets(file: MemoryFile, moves: list[tuple[int, int, int]]) -> None:
-    """Each move is the new class, the old class and the tracklet's id."""
-    file.run_each("UPDATE views SET class = ? WHERE class = ? AND strand = ?", moves)
+    """Each move is the new class, the old class and the tracklet's id. Pinned views stay where they are."""
+    file.run_each("UPDATE views SET class = ?, former = NULL WHERE class = ? AND strand = ? AND NOT pinned", moves)
 
 
 def write_signatures(file: MemoryFile, by_view: Mapping[int, np.ndarray]) -> None:

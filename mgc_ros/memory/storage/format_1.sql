@@ -1,4 +1,5 @@
--- Format 1. Numbers in blobs are little-endian. Nothing here is a pickle.
+-- Format 1, as version 0.2.0 wrote it. Never edit this: a new file runs it, and then each later format's script.
+-- Numbers in blobs are little-endian. Nothing here is a pickle.
 
 -- `signature`: the layout and settings of the signatures. `embedding`: the model that filled the memory, or ''.
 -- `revision`: counts the transactions. `next_view`, `next_strand` (tracklets): the first ids not yet given out.
