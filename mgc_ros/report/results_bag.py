@@ -10,7 +10,7 @@ from mgc_ros.messages import basic, markers, table
 from mgc_ros.messages.annotation import annotate
 from mgc_ros.messages.frames import optical_frame, segment_points
 from mgc_ros.messages.rows import object_rows, track_rows
-from mgc_ros.sources.bag_writer import BagWriter
+from mgc_ros.sources.bag_writer import STORAGE, BagWriter
 from mgc_ros.sources.bags.message_types import TYPES
 
 if TYPE_CHECKING:
@@ -23,10 +23,10 @@ METADATA_TAG = ("contents", "mgc_ros results")  # so that a user's recording is 
 class ResultsBag(BagWriter):
     """Replaces earlier results at `path` if the `with` block succeeds. It refuses to replace anything else."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, storage: str = STORAGE) -> None:
         _check_replaceable(path)
         self._path, self._staging = path, TemporaryDirectory(prefix=".results-", dir=path.parent)
-        super().__init__(Path(self._staging.name, path.name))
+        super().__init__(Path(self._staging.name, path.name), storage)
         self._writer.set_custom_data(*METADATA_TAG)
 
     def __exit__(self, *error: object) -> None:
@@ -65,6 +65,6 @@ def _check_replaceable(path: Path) -> None:
 def _holds_results(path: Path) -> bool:
     names = {file.name for file in path.iterdir()} - {".DS_Store"}
     return (
-        names == {"metadata.yaml", f"{path.name}.mcap"}
+        names in [{"metadata.yaml", path.name + ending} for ending in (".db3", ".mcap")]
         and METADATA_TAG[1].encode() in (path / "metadata.yaml").read_bytes()
     )

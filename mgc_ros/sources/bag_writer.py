@@ -16,13 +16,14 @@ from mgc_ros.support.stamps import FRAME_PERIOD
 
 Self = TypeVar("Self", bound="BagWriter")
 METADATA_VERSION: Final = 8  # the newest that Humble can read
+STORAGE = "sqlite3"  # a stock Humble has no plugin for MCAP
 CAMERA_TOPICS = ("rgb/image", "depth/image", "camera_info")
 
 
 class BagWriter:
     """A new bag folder, complete once the `with` block ends. It takes messages made with `TYPES`."""
 
-    def __init__(self, path: Path | str, storage: str = "mcap") -> None:
+    def __init__(self, path: Path | str, storage: str = STORAGE) -> None:
         if Path(path).exists():
             raise InputError(f"{path} exists already, and a bag is never written over")
         self._writer = Writer(path, version=METADATA_VERSION, storage_plugin=StoragePlugin[storage.upper()])
@@ -51,13 +52,13 @@ class BagWriter:
             self._writer.write(self._connections[topic], self._time, TYPES.store.serialize_cdr(message, message_type))
 
 
-def write_frames(path: Path | str, frames: Iterable[Frame], namespace: str = "/mgc", storage: str = "mcap") -> None:
+def write_frames(path: Path | str, frames: Iterable[Frame], namespace: str = "/mgc", storage: str = STORAGE) -> None:
     """Write frames to a new ROS 2 bag, on the segmentation node's input topics.
 
     path: the bag's folder. If it exists already, `InputError` is raised.
     frames: each is written at its own stamp. A frame that has a pose also writes it to `/tf`.
     namespace: goes before the topics `rgb/image`, `depth/image` and `camera_info`.
-    storage: `mcap` or `sqlite3`.
+    storage: `sqlite3`, which every ROS 2 release plays, or `mcap`.
     """
     topics = [f"{namespace}/{topic}" for topic in CAMERA_TOPICS]
     with BagWriter(path, storage) as bag:

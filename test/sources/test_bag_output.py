@@ -33,12 +33,12 @@ def test_a_sqlite_bag_in_a_folder_with_uri_marks(tmp_path, caplog):
     assert list(tmp_path.iterdir()) == [folder]
 
 
-def write_results(path):
+def write_results(path, *storage):
     scene = Segmenter().segment(table().frame)
     patch = np.zeros((32, 32, 3), np.uint8)
     tracks = tuple(Track(10 + one.label, one, np.zeros(4, np.float32), patch) for one in scene.segments)
     blind = Scene(replace(small(), stamp=SECOND + PERIOD), np.zeros((30, 40), np.uint16), problem="no table")
-    with ResultsBag(path) as bag:
+    with ResultsBag(path, *storage) as bag:
         bag.add(Result(scene, tracks, (Label(3, 1, name="mug"),) * len(tracks)))
         bag.add(Result(blind, (), ()))
     return tracks
@@ -47,7 +47,7 @@ def write_results(path):
 def test_the_results_open_with_only_the_bags_own_definitions(tmp_path):
     tracks = write_results(tmp_path / "results")
     topics = {}
-    with AnyReader([tmp_path / "results" / "results.mcap"]) as reader:
+    with AnyReader([tmp_path / "results" / "results.db3"]) as reader:
         for connection, _, data in reader.messages():
             topics.setdefault(connection.topic, []).append(reader.deserialize(data, connection.msgtype))
     assert rows_of(topics["/mgc/objects"][0])["track"].tolist() == [track.id for track in tracks] != []
@@ -59,6 +59,7 @@ def test_the_results_open_with_only_the_bags_own_definitions(tmp_path):
 
 
 def test_results_replace_earlier_results_but_never_a_recording(tmp_path):
+    write_results(tmp_path / "results", "mcap")
     write_results(tmp_path / "results")
     write_results(tmp_path / "results")
     write_frames(tmp_path / "precious", FRAMES)
@@ -69,10 +70,10 @@ def test_results_replace_earlier_results_but_never_a_recording(tmp_path):
 
 def test_a_failed_run_leaves_earlier_results_alone(tmp_path):
     write_results(tmp_path / "results")
-    before = (tmp_path / "results" / "results.mcap").read_bytes()
+    before = (tmp_path / "results" / "results.db3").read_bytes()
     with pytest.raises(KeyboardInterrupt), ResultsBag(tmp_path / "results"):
         raise KeyboardInterrupt
-    assert (tmp_path / "results" / "results.mcap").read_bytes() == before
+    assert (tmp_path / "results" / "results.db3").read_bytes() == before
     assert [path.name for path in tmp_path.iterdir()] == ["results"]
 
 

@@ -23,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, metavar="INPUT", help="a bag, a frames or TUM folder, or PCD or PLY files")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets detections.csv and report.html")
     parser.add_argument("--bag", action="store_true", help="also write DIR/results, a bag for RViz and Foxglove")
+    parser.add_argument("--bag-storage", choices=("sqlite3", "mcap"), default="sqlite3", help="default: %(default)s")
     add_memory_options(parser)
     add_settings(parser, *SETTINGS, InputSettings)
 
@@ -32,7 +33,7 @@ def results_bag(args: argparse.Namespace) -> AbstractContextManager["ResultsBag 
         return nullcontext()
     from mgc_ros.report.results_bag import ResultsBag  # slow to import
 
-    return ResultsBag(args.out / "results")
+    return ResultsBag(args.out / "results", args.bag_storage)
 
 
 def run(args: argparse.Namespace) -> None:
