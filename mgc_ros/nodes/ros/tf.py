@@ -1,5 +1,6 @@
 """Looks up and publishes transforms. This is the only module that uses tf2, which the PyPI wheels of ROS lack."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -33,7 +34,18 @@ class Transforms:
     def __init__(self, node: Node, purpose: str) -> None:
         self._tf2 = _tf2(purpose)
         self._buffer = self._tf2.Buffer()
-        self._listener = self._tf2.TransformListener(self._buffer, node)
+        self._static: dict[str, Any] = {}  # by child frame
+        self._lock = threading.Lock()
+        self._listener = self._tf2.TransformListener(self, node)
+
+    def set_transform(self, transform: Any, authority: str) -> None:
+        """This and the next are what the listener calls, as it would on a buffer."""
+        self._buffer.set_transform(transform, authority)
+
+    def set_transform_static(self, transform: Any, authority: str) -> None:
+        with self._lock:
+            self._static[transform.child_frame_id] = transform, authority
+            self._buffer.set_transform_static(transform, authority)
 
     def lookup(self, target: str, source: str, stamp: int, wait: float = 0.0) -> np.ndarray:
         """The 4×4 matrix that maps points from `source` into `target`. Only a worker may `wait`, in seconds, for it."""
@@ -45,4 +57,8 @@ class Transforms:
 
     def clear(self) -> None:
         """Forget all but static transforms, or tf2 would refuse new ones as too old after time has jumped back."""
-        self._buffer.clear()
+        # From geometry2 0.45.7 on, `Buffer.clear` drops static transforms too, and nobody sends them again.
+        with self._lock:
+            self._buffer = self._tf2.Buffer()
+            for transform, authority in self._static.values():
+                self._buffer.set_transform_static(transform, authority)
