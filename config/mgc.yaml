@@ -6,8 +6,8 @@
 
 /**/segmentation:
   ros__parameters:
-    # The driver whose topics are taken. One of auto, kinect, kinect2, azure_kinect, openni2, realsense, orbbec, zed,
-    # gazebo.
+    # The driver whose topics are taken. One of auto, kinect, kinect2, azure_kinect, openni2, realsense, orbbec, oak,
+    # zed, gazebo.
     camera: "auto"
     # The colour images; `none` works from depth alone.
     colour_topic: ""

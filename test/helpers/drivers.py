@@ -261,6 +261,29 @@ def zed(types, frame):
     ]
 
 
+def renamed(messages, old, new):
+    return [(topic.replace(old, new), message) for topic, message in messages]
+
+
+def zed_before_5_1(types, frame):
+    messages = renamed(zed(types, frame), "rgb/color/rect/image", "rgb/image_rect_color")
+    return renamed(messages, "color/rect/camera_info", "camera_info")
+
+
+def realsense_d405(types, frame):
+    return renamed(realsense(types, frame), "/color/image_raw", "/color/image_rect_raw")
+
+
+def oak(types, frame):
+    """Depth is aligned to the colour camera, but has none of its distortion."""
+    head, distortion = header(types, frame.stamp, "oak_rgb_camera_optical_frame"), (0.12, -0.05, *(0.0,) * 6)
+    colour, _, camera = through_lens(frame, distortion=distortion)
+    return [
+        *stream(types, "/oak/rgb/image_raw", head, colour, "bgr8", camera, distortion),
+        *stream(types, "/oak/stereo/image_raw", head, frame.depth, "16UC1", camera, (0.0,) * 8),
+    ]
+
+
 def gazebo(types, frame):
     head = header(types, frame.stamp, "rgbd_camera/link/rgbd_camera")
     return [
@@ -291,8 +314,11 @@ DRIVERS = {
         openni2,
         realsense,
         realsense_unaligned,
+        realsense_d405,
         orbbec,
+        oak,
         zed,
+        zed_before_5_1,
         gazebo,
         gazebo_cloud,
         realsense_cloud,

@@ -57,10 +57,10 @@ def test_every_driver_gives_the_same_scene_and_objects(name, tmp_path):
     assert np.linalg.norm(found[:, None] - centres(), axis=2).min(axis=0).max() < 0.02
 
 
-@pytest.mark.parametrize("name", [*PRESETS, "realsense_unaligned"])
-def test_each_preset_names_its_drivers_topics(name, tmp_path):
-    preset = PRESETS["realsense"].unaligned if name == "realsense_unaligned" else PRESETS[name]
+@pytest.mark.parametrize("name", [*PRESETS, "realsense_unaligned", "realsense_d405", "zed_before_5_1"])
+def test_each_preset_names_its_drivers_topics(name):
     topics = {topic for topic, _ in drivers.publish(name, SMALL, TYPES)} - {"/tf_static"}
+    preset = topics_of(InputSettings(camera=name if name in PRESETS else name.split("_")[0]), topics)
     assert topics == {preset.colour, preset.depth, preset.info, preset.depth_info}
 
 

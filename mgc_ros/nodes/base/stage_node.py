@@ -1,7 +1,6 @@
 """The base class of the four nodes: their threads, topics, parameters, watchdog and diagnostics."""
 
 import gc
-import re
 import time
 import traceback
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -11,7 +10,7 @@ from typing import Any, ClassVar
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
 
-from mgc_ros.errors import InputError
+from mgc_ros.errors import InputError, ros_wording
 from mgc_ros.messages.basic import header
 from mgc_ros.nodes.base.diagnostics import Diagnostics
 from mgc_ros.nodes.base.exact_time_sync import ExactTimeSynchroniser
@@ -25,15 +24,7 @@ from mgc_ros.support.job_queue import ThreadedQueue
 from mgc_ros.support.settings import Settings
 from mgc_ros.support.stamps import SECOND
 
-COMMAND_LINE_OPTION = re.compile(
-    r"(?<!\S)--([a-z][a-z-]*)(?![^`]*`(?:[^`]*`[^`]*`)*[^`]*$)"
-)  # unless in a `quoted command`
 SILENCE_SECONDS = 2.5  # after this long with no input, the log says why
-
-
-def in_ros_terms(message: str) -> str:
-    """Rewrite each `--some-option` in a stage's error message as `the parameter some_option`."""
-    return COMMAND_LINE_OPTION.sub(lambda option: f"the parameter {option[1].replace('-', '_')}", message)
 
 
 class StageNode(Node):
@@ -52,12 +43,12 @@ class StageNode(Node):
         self.diagnostics = Diagnostics(self.get_logger())
         self.worker = ThreadedQueue(name, on_drop=self.count_dropped)
         self.ready = False
-        self.failure: Exception | None = None  # what kept the stage from starting; it ends the process
+        self.failure: Exception | None = None  # what keeps the node from working; it ends the process
         self._inputs: list[Subscription] = []
         self._outputs: list[Publisher] = []
         self._name, self._start_time, self._ticks = name, time.monotonic(), 0
         self._diagnostics_publisher = Publisher(self, "/diagnostics", DiagnosticArray)
-        self._subscription_thread = SubscriptionThread(self, self._tick, self.run_guarded)
+        self._subscription_thread = SubscriptionThread(self, self._tick, self.run_guarded, self._fail)
 
     def prepare(self) -> None:
         """Create the stage and compile its kernels. It runs on the worker, before any frame is processed."""
@@ -165,9 +156,10 @@ class StageNode(Node):
         """
         report = report or self.diagnostics.refused
         try:
-            job(*arguments)
+            with ros_wording():
+                job(*arguments)
         except (InputError, OSError) as error:
-            report(in_ros_terms(str(error)))
+            report(str(error))
         except Exception as error:
             report(f"{error!r}\n{traceback.format_exc()}")
 
@@ -184,11 +176,15 @@ class StageNode(Node):
         """The ROS time, in nanoseconds."""
         return self.get_clock().now().nanoseconds
 
+    def _fail(self, error: Exception) -> None:
+        self.failure = error
+
     def _prepare(self) -> None:
         try:
-            self.prepare()
+            with ros_wording():
+                self.prepare()
         except Exception as error:
-            self.failure = error
+            self._fail(error)
             return
         gc.freeze()  # collecting the many objects left by Numba and the imports would delay several frames
         gc.enable()
@@ -208,7 +204,7 @@ class StageNode(Node):
         for subscription in self._inputs:
             subscription.match_publishers()
         for problem in self.why_silent():
-            self.diagnostics.warn_throttled(in_ros_terms(problem))
+            self.diagnostics.warn_throttled(problem)
         if self.ready:
             self.run_guarded(self.tick, report=self.diagnostics.warn_throttled)
         elif self._ticks == round(SILENCE_SECONDS / TICK_SECONDS) + 2:

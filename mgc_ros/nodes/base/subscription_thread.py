@@ -20,12 +20,18 @@ class SubscriptionThread(CallbackGroup):
     The executor collects every entity of a node again for each message, which costs a sixth of the nodes' CPU time.
     This thread waits on the subscriptions alone, as `rclpy.wait_for_message` does. It calls `tick` every
     `TICK_SECONDS`; once it runs, only `tick` may add or remove subscriptions. Every callback goes through
-    `run_guarded`.
+    `run_guarded`. Any other error ends the thread and goes to `on_failure`, since the node is deaf from then on.
     """
 
-    def __init__(self, node: Node, tick: Callable[[], None], run_guarded: Callable[..., None]) -> None:
+    def __init__(
+        self,
+        node: Node,
+        tick: Callable[[], None],
+        run_guarded: Callable[..., None],
+        on_failure: Callable[[Exception], None],
+    ) -> None:
         super().__init__()
-        self._node, self._tick, self._run_guarded = node, tick, run_guarded
+        self._node, self._tick, self._run_guarded, self._on_failure = node, tick, run_guarded, on_failure
         self._stopping = False
         self._wake_up: Any = node.create_guard_condition(lambda: None, self)
         self._thread = threading.Thread(target=self._run, name=f"{node.get_name()} subscriptions", daemon=True)
@@ -44,10 +50,13 @@ class SubscriptionThread(CallbackGroup):
             self._thread.join()
 
     def _run(self) -> None:
-        while not self._stopping:
-            self._serve(until=time.monotonic() + TICK_SECONDS)
-            if not self._stopping:
-                self._run_guarded(self._tick)
+        try:
+            while not self._stopping:
+                self._serve(until=time.monotonic() + TICK_SECONDS)
+                if not self._stopping:
+                    self._run_guarded(self._tick)
+        except Exception as error:
+            self._on_failure(error)
 
     def _serve(self, until: float) -> None:
         subscriptions: dict[int, Any] = {

@@ -8,17 +8,19 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
-from mgc_ros.nodes.base.stage_node import StageNode, in_ros_terms
+from mgc_ros.errors import ros_wording
+from mgc_ros.nodes.base.stage_node import StageNode
 
 
 def serve(node: StageNode, name: str, job: Callable[[], str]) -> None:
     """A Trigger service. Its reply has the job's result, or with `success` false what went wrong."""
 
+    @ros_wording()
     def work(done: Future) -> None:
         try:
             done.set_result((True, job()))
         except Exception as error:
-            done.set_result((False, in_ros_terms(str(error))))
+            done.set_result((False, str(error)))
 
     async def answer(_request: Any, response: Any) -> Any:
         done: Future = Future(executor=node.executor)

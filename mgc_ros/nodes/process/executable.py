@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
-from mgc_ros.errors import InputError, refuse
+from mgc_ros.errors import InputError, refuse, ros_wording
 from mgc_ros.nodes.ros.availability import require_ros
 from mgc_ros.support.process_tuning import ONE_THREAD
 
@@ -16,7 +16,7 @@ from mgc_ros.support.process_tuning import ONE_THREAD
 def run_nodes(
     names: Sequence[str], arguments: Sequence[str], defaults: Mapping[str, Any], namespace: str | None = None
 ) -> None:
-    """Run the named nodes until a signal comes or one fails to start, and end the process."""
+    """Run the named nodes until a signal comes or one fails, and end the process."""
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, lambda *_: os._exit(0))  # until ROS has started, there is nothing to clean up
     os.environ.update(ONE_THREAD | os.environ)
@@ -25,7 +25,8 @@ def run_nodes(
     node_classes = [getattr(import_module(f"mgc_ros.nodes.{name}.node"), f"{name.title()}Node") for name in names]
     from mgc_ros.nodes.process.lifecycle import run
 
-    run(node_classes, arguments, defaults, namespace)
+    with ros_wording():
+        run(node_classes, arguments, defaults, namespace)
 
 
 def main_of(name: str) -> None:

@@ -49,7 +49,7 @@ def ros(arguments: Sequence[str]) -> Iterator[threading.Event]:
 def run(
     node_classes: Sequence[Any], arguments: Sequence[str], defaults: Mapping[str, Any], namespace: str | None
 ) -> None:
-    """Run a node of each class until a signal comes or one fails to start, and end the process."""
+    """Run a node of each class until a signal comes or one fails, and end the process."""
     sys.setswitchinterval(SWITCH_INTERVAL_SECONDS)
     process_tuning.keep_freed_images()
     process_tuning.share_one_heap()
@@ -81,7 +81,7 @@ def _spin(nodes: Sequence[Any], stop: threading.Event) -> None:
 
 
 def _report(error: Exception) -> int:
-    """Print what kept a node from starting, and return the exit status."""
+    """Print why a node failed, and return the exit status."""
     if not isinstance(error, InputError | OSError):
         traceback.print_exception(error)
         return 1

@@ -20,12 +20,12 @@ from mgc_ros.sources.assembly import FrameAssembler
 from mgc_ros.sources.camera.tf_tree import anchored
 from mgc_ros.sources.camera_presets import (
     NO_TOPIC,
-    PRESETS,
     TRANSPORTS,
     Preset,
+    choices_of,
     info_beside,
+    presets_for,
     topics_of,
-    without_transport,
 )
 from mgc_ros.sources.settings import InputSettings
 
@@ -47,23 +47,21 @@ class CameraInput:
         self._last_paired = -float("inf")
         self._waiting_since = 0.0
         self._inputs: list[Subscription] = []
-        named = topics_of(settings)
-        self._choices = [named, *([named.unaligned] if named.unaligned else [])]
-        self._subscribe(named)
+        self._choices = choices_of(settings)
+        self._subscribe(self._choices[0])
 
     @property
     def unpaired(self) -> int:
         return self._assembler.unpaired
 
     def tick(self) -> None:
-        """Switch between a preset's aligned and unaligned depth, to whichever the driver publishes."""
+        """Switch to those of a preset's topics that the driver publishes."""
         if len(self._choices) > 1:
-            offered = [
-                one for one in self._choices if any(map(self._node.count_publishers, _with_compressed(one.depth)))
-            ]
-            if offered and offered[0] is not self._topics:
-                self._node.get_logger().info(f"taking depth from {offered[0].depth}")
-                self._subscribe(offered[0])
+            images = {topic for one in self._choices for topic in (one.colour, one.depth)}
+            present = [topic for topic in images if any(map(self._node.count_publishers, _with_compressed(topic)))]
+            if present and (offered := topics_of(self._settings, present)) != self._topics:
+                self._node.get_logger().info(f"taking colour from {offered.colour}, and depth from {offered.depth}")
+                self._subscribe(offered)
 
     def why_silent(self) -> Iterator[str]:
         now = time.monotonic()
@@ -170,11 +168,6 @@ def _suggest_topics(node: StageNode) -> str:
     )
     if not topics:
         return "No camera topics exist: start the driver or the bag, on the same ROS_DOMAIN_ID"
-    bare = set(map(without_transport, topics))
-    presets = [
-        f"camera:={name}"
-        for name, preset in PRESETS.items()
-        if any(one and {one.colour, one.depth} <= bare for one in (preset, preset.unaligned))
-    ]
+    presets = [f"camera:={name}" for name in presets_for(topics)]
     advice = " or ".join(presets) or "colour_topic:= and depth_topic:=, or points_topic:="
     return f"Try {advice}. These topics exist: {', '.join(topics[:MAX_LISTED_TOPICS])}"

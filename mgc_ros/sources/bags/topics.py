@@ -8,13 +8,13 @@ from typing import Any
 
 from mgc_ros.errors import InputError
 from mgc_ros.sources.bags.storage import Bag
-from mgc_ros.sources.camera.calibration import ASPECT_RATIO_TOLERANCE, CALIBRATION_ADVICE
+from mgc_ros.sources.camera.calibration import ASPECT_RATIO_TOLERANCE, calibration_advice
 from mgc_ros.sources.camera_presets import (
     NO_TOPIC,
-    PRESETS,
     TRANSPORTS,
     info_beside,
     is_rectified,
+    presets_for,
     topics_of,
     without_transport,
 )
@@ -38,9 +38,7 @@ def find_topics(bag: Bag, settings: InputSettings) -> InputSettings:
     first = bag.first_messages(bag.topics(*IMAGE_TYPES, "CameraInfo"))
     images = {topic: first[topic] for topic in bag.topics(*IMAGE_TYPES) if topic in first and len(first[topic].data)}
     infos = {topic: first[topic] for topic in bag.topics("CameraInfo") if topic in first}
-    wanted = topics_of(settings)
-    if wanted.unaligned and not any(without_transport(topic) == wanted.depth for topic in images):
-        wanted = wanted.unaligned
+    wanted = topics_of(settings, images)
     depths, colours = _depth_and_colour_topics(images)
     if wanted.depth:
         depths = [_named(bag, wanted.depth, *IMAGE_TYPES)]
@@ -62,7 +60,7 @@ def find_topics(bag: Bag, settings: InputSettings) -> InputSettings:
         )
     colour, depth = _best_pair(colours, depths, images)
     if not calibrated:
-        raise InputError(f"the bag has no camera_info for {depth}; {CALIBRATION_ADVICE}")
+        raise InputError(f"the bag has no camera_info for {depth}; {calibration_advice()}")
     if not (infos or wanted.colour) and colours and _unrelated(images[colour], images[depth]):
         log.warning("using depth alone: %s is from another camera than %s, and has no camera_info", colour, depth)
         colour = NO_TOPIC
@@ -136,9 +134,7 @@ def _best_pair(colours: list[str], depths: list[str], images: dict[str, Any]) ->
     """The best (colour, depth) pair of topics. Raises `InputError` if the topics belong to several cameras."""
 
     def is_preset(colour: str, depth: str) -> bool:
-        return any(
-            (without_transport(colour), without_transport(depth)) == (p.colour, p.depth) for p in PRESETS.values()
-        )
+        return bool(presets_for([colour, depth]))
 
     def preference(pair: tuple[str, str]) -> tuple[Any, ...]:
         colour, depth = pair

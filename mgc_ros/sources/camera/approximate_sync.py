@@ -6,6 +6,7 @@ from itertools import pairwise
 from statistics import median_low
 from typing import Any, NamedTuple
 
+from mgc_ros.errors import option
 from mgc_ros.support.stamps import SECOND, stamp_of
 
 MAX_WAITING_IMAGES = 30  # in each stream, for a partner from the other
@@ -86,7 +87,8 @@ class ApproximateSync:
         if self._nearest_miss is None:
             return "colour and depth images do not arrive together"
         skew = self._nearest_miss / SECOND
-        advice = f"allow that with --max-skew {1.1 * skew:.2g}" if skew < 2 else "stamp both from one clock"
+        setting = option("max_skew", f"{1.1 * skew:.2g}")
+        advice = f"allow that with {setting}" if skew < 2 else "stamp both from one clock"
         return f"colour and depth stamps never pair: the nearest are {skew:.3f} s apart; {advice}"
 
     def _match(self, final: bool = False) -> list[Pair]:

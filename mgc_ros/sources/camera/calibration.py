@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from mgc_ros.errors import InputError
+from mgc_ros.errors import InputError, option
 from mgc_ros.records.frame import Camera
 
-CALIBRATION_ADVICE = "give --calibration camera.yaml or --intrinsics FX,FY,CX,CY"
 ASPECT_RATIO_TOLERANCE = 0.01  # the relative difference allowed between an image and its calibration
 MATCH_TOLERANCE_PIXELS = 0.6  # drivers scale a calibration with or without the half-pixel shift
 COEFFICIENT_COUNTS = (4, 5, 8, 12, 14)  # the distortion models that OpenCV has
 FISHEYE_MODELS = ("equidistant", "fisheye", "Kannala Brandt4")
 USUAL_TOLERANCE = 0.1  # nearly every camera has square pixels and a central principal point, to within this share
 MAX_INTRINSIC_PIXELS = 1_000_000  # no real focal length or principal point comes near this
+
+
+def calibration_advice() -> str:
+    return f"give {option('calibration', 'camera.yaml')} or {option('intrinsics', 'FX,FY,CX,CY')}"
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Calibration:
         if max(map(abs, vars(self.camera).values())) > MAX_INTRINSIC_PIXELS:
             raise InputError(f"the calibration holds a value of over {MAX_INTRINSIC_PIXELS:,} pixels")
         if (focal := min(self.camera.fx, self.camera.fy)) < 1 / MAX_INTRINSIC_PIXELS:
-            raise InputError(f"the camera is uncalibrated (its focal length is {focal:g}); {CALIBRATION_ADVICE}")
+            raise InputError(f"the camera is uncalibrated (its focal length is {focal:g}); {calibration_advice()}")
         if self.distortion and len(self.distortion) not in (
             COEFFICIENT_COUNTS[:1] if self.fisheye else COEFFICIENT_COUNTS
         ):
@@ -99,7 +102,7 @@ class Calibration:
         if abs(width * own_height / (height * own_width) - 1) > ASPECT_RATIO_TOLERANCE:
             raise InputError(
                 f"an image is {width}×{height} but its calibration is for {own_width}×{own_height}; "
-                f"{CALIBRATION_ADVICE}"
+                f"{calibration_advice()}"
             )
         camera = self.camera.scaled(width / own_width, height / own_height)
         if self.size is None:

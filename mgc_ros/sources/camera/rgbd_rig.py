@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from mgc_ros.errors import InputError
+from mgc_ros.errors import InputError, option
 from mgc_ros.records.frame import Camera, Frame
 from mgc_ros.sources.camera.alignment import EdgeAlignment
-from mgc_ros.sources.camera.calibration import CALIBRATION_ADVICE, Calibration
+from mgc_ros.sources.camera.calibration import Calibration, calibration_advice
 from mgc_ros.sources.camera.calibration_files import given_calibration
 from mgc_ros.sources.camera.rectification import pinhole, rectify_colour, rectify_depth
 from mgc_ros.sources.camera.registration import register
@@ -27,8 +27,6 @@ from mgc_ros.support.stamps import frame_id_of
 KINECT_DEPTH_FRAME = "kinect_depth"
 KINECT_DEPTH = Calibration(Camera(587.046, 587.046, 317.39, 234.301), (640, 480))
 KINECT_DEPTH_TO_COLOUR = euler_matrix(-0.025, 0, 0, 0, 0, 0)
-REGISTERED_ADVICE = "or --registered if the driver has registered it"
-REGISTRATION_ADVICE = f"give --depth-to-colour, {REGISTERED_ADVICE}"
 MAX_MISALIGNMENT_PIXELS = 6  # a driver's own registration is off by up to four
 
 
@@ -111,7 +109,8 @@ class RgbdRig:
         self._alignment.update(colour, depth)
         if (distance := math.hypot(*self._alignment.shift)) > MAX_MISALIGNMENT_PIXELS:
             raise InputError(
-                f"depth is {distance:.0f} pixels off from colour, with no transform {direction}; {REGISTRATION_ADVICE}"
+                f"depth is {distance:.0f} pixels off from colour, with no transform {direction}; "
+                f"{_registration_advice()}"
             )
 
     def _depth(self, message: Any) -> np.ndarray:
@@ -122,7 +121,8 @@ class RgbdRig:
     def _calibration(self, info: Any) -> Calibration:
         if self._given is None and info is None:
             raise InputError(
-                f"no camera_info has come with the images; name its topic with --info-topic, or {CALIBRATION_ADVICE}"
+                f"no camera_info has come with the images; name its topic with {option('info_topic')}, "
+                f"or {calibration_advice()}"
             )
         return self._given or Calibration.from_message(info)
 
@@ -154,7 +154,7 @@ class RgbdRig:
         if own is None:
             raise InputError(
                 f"depth is in frame {depth_frame!r} and colour in {colour_frame!r}, and no camera_info has come for "
-                f"depth; name its topic with --depth-info-topic, {REGISTERED_ADVICE}"
+                f"depth; {_registration_advice('depth_info_topic')}"
             )
         extrinsics = (
             self._look_up_extrinsics(colour_frame, depth_frame, stamp, optional=same_intrinsics or kinect)
@@ -176,9 +176,13 @@ class RgbdRig:
                 self._extrinsics[frames] = self._lookup(*frames, stamp)
             except InputError as error:
                 if not optional:
-                    raise InputError(f"depth is not registered to colour: {error}; {REGISTRATION_ADVICE}") from error
+                    raise InputError(f"depth is not registered to colour: {error}; {_registration_advice()}") from error
         return self._extrinsics.get(frames)
 
 
 def is_calibrated(info: Any) -> bool:
     return info is not None and (info.k if hasattr(info, "k") else info.K)[0] != 0
+
+
+def _registration_advice(missing: str = "depth_to_colour") -> str:
+    return f"give {option(missing)}, or {option('registered', True)} if the driver has registered it"

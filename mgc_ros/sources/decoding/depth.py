@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mgc_ros.errors import InputError
+from mgc_ros.errors import InputError, option
 from mgc_ros.support.jit import kernel, read_only
 
 MILLIMETRE = 0.001
@@ -30,7 +30,7 @@ def check_depth_plausible(depth: np.ndarray) -> None:
     if not _is_plausible(read_only(depth, np.float32)):
         raise InputError(
             f"implausible depth: the median is {np.median(depth[depth > 0]):.3g} m; "
-            "give the length of its unit with --depth-unit (0.001 for millimetres)"
+            f"give the length of its unit with {option('depth_unit')} (0.001 for millimetres)"
         )
 
 

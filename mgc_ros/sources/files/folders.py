@@ -14,7 +14,7 @@ import numpy as np
 from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Camera, Frame
 from mgc_ros.sources.camera import calibration_files
-from mgc_ros.sources.camera.calibration import CALIBRATION_ADVICE, Calibration
+from mgc_ros.sources.camera.calibration import Calibration, calibration_advice
 from mgc_ros.sources.camera.calibration_files import given_calibration, naming, read_calibration
 from mgc_ros.sources.camera.rectification import pinhole, rectify_colour, rectify_depth
 from mgc_ros.sources.camera.tf_tree import Lookup, TransformTree, anchored
@@ -166,7 +166,7 @@ def _calibration(folder: Path, settings: InputSettings, otherwise: Calibration |
     own = _existing(folder, *CALIBRATION_FILES)
     calibration = given_calibration(settings) or (read_calibration(own[0]) if own else otherwise)
     if calibration is None:
-        raise InputError(f"{folder} has no camera.yaml; {CALIBRATION_ADVICE}")
+        raise InputError(f"{folder} has no camera.yaml; {calibration_advice()}")
     return calibration
 
 
