@@ -28,7 +28,7 @@ from mgc_ros.messages.frames import camera_messages
 from mgc_ros.nodes.base.topics import Publisher, Subscription
 from mgc_ros.nodes.player import Player, playing
 from mgc_ros.nodes.process.process_group import ProcessGroup, ros_arguments
-from mgc_ros.nodes.ros.dds import localhost_environment
+from mgc_ros.nodes.ros.dds import confine
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.settings import NO_FILE, PARAMETERS, PlaybackSettings
 from mgc_ros.records.frame import Frame
@@ -193,7 +193,8 @@ class Bench:
 def bench() -> Iterator[Bench]:
     """With ROS kept to this machine, and the kernels compiled, so that each start is that of a later run."""
     with tempfile.TemporaryDirectory() as folder:
-        os.environ.update(localhost_environment(DOMAIN), ROS_LOG_DIR=folder)
+        confine(DOMAIN)
+        os.environ["ROS_LOG_DIR"] = folder
         with ProcessGroup(Path(folder), {"memory": NO_FILE}) as group, playing([], PlaybackSettings()) as player:
             while not player.ready(PARAMETERS):
                 group.check()

@@ -1,7 +1,6 @@
 """Runs `mgc demo`: starts the four nodes as processes, and sends them frames one at a time."""
 
 import os
-import random
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
@@ -18,13 +17,11 @@ from mgc_ros.messages.basic import rows_of
 from mgc_ros.nodes.base.topics import Subscription
 from mgc_ros.nodes.player import Player, playing
 from mgc_ros.nodes.process.process_group import ProcessGroup
-from mgc_ros.nodes.ros.dds import localhost_environment
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.settings import NAMESPACE, NO_FILE, PARAMETERS, PlaybackSettings
 from mgc_ros.records.frame import Frame
 from mgc_ros.support.stamps import SECOND, stamp_of
 
-PRIVATE_DOMAINS = range(60, 100)  # above those that people tend to pick, and below the system's ephemeral ports
 TIMEOUT_SECONDS = 900.0  # only a node that hangs takes longer, even compiling on a busy machine
 RECLUSTER_SECONDS = 30.0  # the longest wait for the view clusters
 RESEND_SECONDS = 2.0  # a frame is lost if it is sent before all the nodes have found each other
@@ -90,11 +87,10 @@ class Demo:
 
 @contextmanager
 def demonstration(parameters: Mapping[str, object]) -> Iterator[Demo]:
-    """Start four nodes in isolation: on this machine only, with a ROS domain and a namespace of their own."""
-    domain = random.choice([one for one in PRIVATE_DOMAINS if str(one) != os.environ.get("ROS_DOMAIN_ID")])
+    """Start four nodes in a namespace of their own. The caller has kept this process to itself, with `confine`."""
     namespace = f"{NAMESPACE}_demo_{os.getpid()}"
     with tempfile.TemporaryDirectory(prefix="mgc_demo_") as folder:
-        os.environ.update(localhost_environment(domain), ROS_LOG_DIR=folder)
+        os.environ["ROS_LOG_DIR"] = folder
         with (
             ProcessGroup(Path(folder), {"memory": NO_FILE, **parameters}, namespace) as group,
             playing([], PlaybackSettings(), namespace) as player,

@@ -13,6 +13,7 @@ from launch.actions import (
     OpaqueFunction,
     SetEnvironmentVariable,
     Shutdown,
+    UnsetEnvironmentVariable,
 )
 from launch.launch_description import LaunchDescription
 from launch_ros.actions import Node
@@ -148,8 +149,12 @@ def command(arguments: Arguments, *words: str) -> Any:
 def confined(domain: int) -> list[Any]:
     """Actions that keep all later ones on this machine, and on ROS domain `domain` unless the user has set one."""
     variables = localhost_environment(os.environ.get("ROS_DOMAIN_ID") or domain)
-    note = LogInfo(msg=f"ROS traffic stays on this machine, with ROS_DOMAIN_ID={variables['ROS_DOMAIN_ID']}")
-    return [*(SetEnvironmentVariable(name, value) for name, value in variables.items()), note]
+    shared = " ".join(f"{name}={variables[name]}" for name in ("ROS_DOMAIN_ID", "RMW_IMPLEMENTATION"))
+    changes = [
+        UnsetEnvironmentVariable(name) if value is None else SetEnvironmentVariable(name, value)
+        for name, value in variables.items()
+    ]
+    return [*changes, LogInfo(msg=f"ROS traffic stays on this machine, with {shared}")]
 
 
 def _on_exit(event: Any, _context: Any) -> Any:

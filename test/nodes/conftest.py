@@ -1,9 +1,22 @@
-import os
-import random
+import socket
+from contextlib import contextmanager, suppress
 
 import pytest
 
 from mgc_ros.nodes.ros.dds import IMAGE_SEGMENT_BYTES, dds_profile, localhost_environment
+
+
+@contextmanager
+def free_domain():
+    """A ROS domain that no other test run on this machine is using. A socket's name is its lock."""
+    with socket.socket(socket.AF_UNIX) as lock:
+        for domain in range(215, 232):
+            with suppress(OSError):
+                lock.bind(f"\0mgc_test_domain_{domain}")
+                break
+        else:
+            pytest.fail("every ROS domain for tests is in use")
+        yield domain
 
 
 @pytest.fixture(scope="session")
@@ -14,9 +27,12 @@ def ros(tmp_path_factory):
 
     home = tmp_path_factory.mktemp("ros_home")
     own = {"ROS_HOME": str(home), "ROS_LOG_DIR": str(home / "log"), "ROS_PYTHON_CHECK_FIELDS": "1"}
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in (localhost_environment(random.Random(os.getpid()).randrange(20, 60)) | own).items():
-            patch.setenv(name, value)
+    with pytest.MonkeyPatch.context() as patch, free_domain() as domain:
+        for name, value in (localhost_environment(domain) | own).items():
+            if value is None:
+                patch.delenv(name, raising=False)
+            else:
+                patch.setenv(name, value)
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         with dds_profile(IMAGE_SEGMENT_BYTES):
             placeholder = rclpy.create_node(

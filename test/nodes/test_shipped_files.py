@@ -10,9 +10,10 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from mgc_ros.errors import option, ros_wording
 from mgc_ros.nodes.parameter_file import parameter_file
 from mgc_ros.nodes.ros import dds
-from mgc_ros.nodes.settings import ClusteringNodeSettings
+from mgc_ros.nodes.settings import GROUPS, ClusteringNodeSettings
 
 ROOT = Path(__file__).parents[2]
 ROS = re.compile(
@@ -77,12 +78,58 @@ def test_a_report_goes_beside_the_memory_or_to_the_ros_home(monkeypatch, tmp_pat
     assert ClusteringNodeSettings().report_path(None) == tmp_path / "mgc_ros/report.html"
 
 
-@pytest.mark.parametrize(("reach", "has_udp"), [("SUBNET", True), ("LOCALHOST", False)])
-def test_the_profile_keeps_udp_unless_ros_adds_its_own(monkeypatch, reach, has_udp):
-    monkeypatch.delenv("ROS_LOCALHOST_ONLY", raising=False)
-    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", reach)
-    used = ElementTree.fromstring(dds.fitted_profile(dds.ROW_SEGMENT_BYTES)).find(".//{*}userTransports")
-    assert ("udp" in [one.text for one in used]) == has_udp
+def test_the_profile_leaves_the_network_to_the_settings_of_ros():
+    for profile in dds.PROFILE.read_bytes(), dds.fitted_profile(dds.ROW_SEGMENT_BYTES):
+        root = ElementTree.fromstring(profile)
+        assert [one.text for one in root.findall(".//{*}transport_descriptor/{*}type")] == ["SHM"]
+        assert root.find(".//{*}useBuiltinTransports") is None
+
+
+@pytest.mark.parametrize(
+    ("rclpy", "variable", "value", "advice"),
+    [
+        ("3.3.15", "ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST", "ROS_LOCALHOST_ONLY=1"),
+        ("3.3.15", "ROS_LOCALHOST_ONLY", "1", ""),
+        ("7.1.3", "ROS_LOCALHOST_ONLY", "1", ""),
+        ("9.1.2", "ROS_LOCALHOST_ONLY", "1", "ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST"),
+        ("9.1.2", "ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST", ""),
+    ],
+)
+def test_a_localhost_setting_that_ros_ignores_is_pointed_out(monkeypatch, tmp_path, rclpy, variable, value, advice):
+    (tmp_path / "rclpy.egg-info").mkdir()
+    (tmp_path / "rclpy.egg-info/PKG-INFO").write_text(f"Name: rclpy\nVersion: {rclpy}\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(dds.os, "environ", {variable: value})
+    warning = dds.ignored_localhost_setting()
+    assert advice in warning and bool(warning) == bool(advice)
+    dds.confine(5)
+    assert not dds.ignored_localhost_setting()
+
+
+def test_what_a_node_can_log_names_settings_through_option():
+    """A literal `--depth-unit` would be of no use to someone who reads it in a ROS log."""
+    options = {f"--{name.replace('_', '-')}" for group in GROUPS for name in group.declarations()}
+    offline = {"cli", "evaluation", "bags", "files"}
+    for path in (ROOT / "mgc_ros").rglob("*.py"):
+        if not offline & set(path.relative_to(ROOT).parts):
+            nodes = list(ast.walk(ast.parse(path.read_text())))
+            docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+            for text in (
+                str(node.value) for node in nodes if isinstance(node, ast.Constant) and node not in docstrings
+            ):
+                assert not options & set(re.findall(r"--[a-z-]+", re.sub(r"`[^`]*(`|$)", "", text))), path
+    with ros_wording():
+        assert (option("max_skew", "0.1"), option("registered", True)) == ("max_skew:=0.1", "registered:=true")
+    assert (option("max_skew", "0.1"), option("learning", False)) == ("--max-skew 0.1", "--no-learning")
+
+
+def test_the_library_leaves_malloc_alone():
+    users = {
+        path.relative_to(ROOT).parts[1]
+        for path in (ROOT / "mgc_ros").rglob("*.py")
+        if re.search(r"keep_freed_images|share_one_heap", path.read_text())
+    }
+    assert users == {"cli", "nodes", "support"}
 
 
 def test_the_profile_yields_to_the_users_own(monkeypatch):

@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import os
+import random
 import sys
 import time
 from collections import Counter, defaultdict
@@ -14,9 +16,12 @@ from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import progress
 from mgc_ros.errors import InputError
 from mgc_ros.nodes.ros.availability import require_ros
+from mgc_ros.nodes.ros.dds import confine
 from mgc_ros.nodes.settings import PlaybackSettings
 from mgc_ros.records.tracks import UNKNOWN
 from mgc_ros.support.settings import StageSettings
+
+PRIVATE_DOMAINS = range(60, 100)  # above those that people tend to pick, and below the system's ephemeral ports
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +42,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"--frames must be 1 or more, not {args.frames}")
     if args.ros_args and not args.camera_only:
         raise InputError("--ros-args needs --camera-only; the demo's own nodes keep to themselves")
+    if not args.camera_only:
+        confine(random.choice([one for one in PRIVATE_DOMAINS if str(one) != os.environ.get("ROS_DOMAIN_ID")]))
     require_ros()
     from mgc_ros.nodes.player import playing
     from mgc_ros.sources.simulator import scenarios
