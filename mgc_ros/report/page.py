@@ -11,9 +11,9 @@ import numpy as np
 from mgc_ros.records.summary import ClassSummary
 from mgc_ros.records.tracks import UNKNOWN
 from mgc_ros.report.plot import css_colour, manifold_plot, view_colour
+from mgc_ros.support.private_files import REPORT_POLICY, write_private
 
 MAX_THUMBNAILS = 6000  # on a page, which then stays near 20 MB and opens in seconds
-CONTENT_SECURITY_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 def write_report(path: Path | str, summaries: Sequence[ClassSummary], title: str = "Discovered classes") -> None:
@@ -21,11 +21,9 @@ def write_report(path: Path | str, summaries: Sequence[ClassSummary], title: str
 
     `path` is the file, which is replaced if it exists; missing folders are created. `summaries` has one entry for each
     class, as from `Memory.summaries()`. `title` is the page's heading. Beyond `MAX_THUMBNAILS` views in all, an even
-    sample of them is shown. Returns nothing.
+    sample of them is shown. Only the file's owner may read it. Returns nothing.
     """
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(page(summaries, title), encoding="utf-8", errors="replace")
+    write_private(Path(path), page(summaries, title))
 
 
 def page(summaries: Sequence[ClassSummary], title: str) -> str:
@@ -41,7 +39,7 @@ def page(summaries: Sequence[ClassSummary], title: str) -> str:
 <html lang="en">
 <head>
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="{CONTENT_SECURITY_POLICY}">
+<meta http-equiv="Content-Security-Policy" content="{REPORT_POLICY}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{escape(title)}</title>
 <style>{files("mgc_ros.report").joinpath("style.css").read_text(encoding="utf-8")}</style>

@@ -33,8 +33,8 @@ class ThreadedQueue:
     turn, and under overload the older ones are dropped, so that latency stays bounded.
 
     `tick` runs after each job, and every `IDLE_TICK_SECONDS` while there is none. `on_error` gets what a job or `tick`
-    raises; without it, an error ends the thread. `on_drop` is called for each dropped frame. While `max_jobs` ordinary
-    jobs are waiting, new ones are discarded.
+    raises; without it, an error ends the thread. While `max_jobs` ordinary jobs are waiting, new ones are dropped.
+    `on_drop` is called for each dropped job or frame.
     """
 
     def __init__(
@@ -60,6 +60,8 @@ class ThreadedQueue:
     def put(self, job: Job) -> None:
         if len(self._jobs) < self._max_jobs:
             self._append(job)
+        else:
+            self._on_drop()
 
     def put_frame(self, job: Job, source: Hashable = None) -> None:
         with self._changed:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from mgc_ros.cli.options import add_settings
 from mgc_ros.features.settings import FeatureSettings
+from mgc_ros.memory.editing.forgetting import forget
 from mgc_ros.memory.storage import decisions, questions
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.registry import Registry, listing
@@ -154,8 +155,10 @@ def _shrink(file: MemoryFile, args: argparse.Namespace) -> None:
 
 
 def _forget(file: MemoryFile, args: argparse.Namespace) -> None:
-    decisions.forget(file, args.ids)
+    reports = forget(file, args.ids)
     print(f"forgot class {', '.join(map(str, args.ids))}")
+    for report in reports:
+        print(f"deleted the report {report}, which had pictures from this memory")
 
 
 def _export(file: MemoryFile, args: argparse.Namespace) -> None:

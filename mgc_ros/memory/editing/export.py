@@ -13,6 +13,7 @@ from mgc_ros.memory.storage.registry import Registry
 from mgc_ros.records.scene import Crop
 from mgc_ros.sources.crops import write_crop
 from mgc_ros.support.prefetch import parallel_map
+from mgc_ros.support.private_files import OWNER_ONLY_FOLDER
 
 MAX_SLUG_LENGTH = 40  # letters of the name in a folder's name; at four bytes each, any file system takes them
 POINT = np.dtype([("xyz", "<f4", 3), ("bgr", "u1", 3), ("unused", "u1")])
@@ -22,7 +23,7 @@ def export(file: MemoryFile, folder: Path, class_ids: list[int] | None = None) -
     """Write `<id>_<name>/<view>_crop.png`, its companions and `<view>.pcd`. Yields each view's stem."""
     classes = Registry.read(file).classes
     chosen = classes.members if class_ids is None else {classes.display_id(classes.require(item)) for item in class_ids}
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(OWNER_ONLY_FOLDER, parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise InputError(f"{folder} is not empty: export to a new folder")
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from mgc_ros.memory.editing import shrinking, splitting
+from mgc_ros.memory.editing import forgetting, shrinking, splitting
 from mgc_ros.memory.learning.scheduler import Scheduler
 from mgc_ros.memory.storage import decisions, questions, undo
 from mgc_ros.memory.storage.store import Store
@@ -60,8 +60,11 @@ class Teaching:
         self.edit(decisions.ignore, class_ids, False)
 
     def forget(self, *class_ids: int) -> None:
-        """Erase these classes and their pictures for good. An id that has been merged into another is refused."""
-        self.edit(decisions.forget, class_ids)
+        """Erase these classes for good, with their pictures and the reports beside the file that show them.
+
+        An id that has been merged into another is refused.
+        """
+        self.edit(forgetting.forget, class_ids)
 
     def undo(self) -> str:
         """Take back a person's last edit, whichever process made it. Returns a few words that describe that edit."""

@@ -24,6 +24,7 @@ from mgc_ros.records.tracks import UNKNOWN, View
 from mgc_ros.support.job_queue import InlineQueue, ThreadedQueue
 
 MAINTENANCE_SECONDS = 1.0  # the shortest pause between rounds of maintenance in the background
+MAX_RETRY_SECONDS = 60.0  # that pause doubles with each round that fails, up to this
 LINGER_SECONDS = 20.0  # idle time after which the child process ends and frees its RAM
 # With no background threads, frames wait for maintenance, so the pause between its rounds doubles each time.
 FIRST_PAUSE_FRAMES, MAX_PAUSE_FRAMES = 30, 120
@@ -49,17 +50,26 @@ class Scheduler:
         self.maintenance = Maintenance(store, kinds, settings, runner, embeddings is not None)
         self._maintenance_lock = threading.RLock()
         self._frames, self._pause, self._maintained_at = 0, FIRST_PAUSE_FRAMES, 0.0
+        self._pause_seconds = MAINTENANCE_SECONDS
+        self.dropped_jobs = 0  # that found their queue full
+        self._why_halted = self._why_unreadable = ""
         self._problem: InputError | None = None
         self._last_problem = ""
         self._closing = False
-        self._ingest_queue = self._queue("ingest", store.tick)
+        self._ingest_queue = self._queue("ingest", self._tick_store)
         self._maintenance_queue = self._queue("maintenance", self._run_maintenance)
         self._embedding_queue = self._queue("embedder", self._embed_some) if embeddings else self._ingest_queue
+
+    @property
+    def fault(self) -> str:
+        """What has turned learning off, until it is on again; else why the file cannot be read; else empty."""
+        return self._why_halted or self._why_unreadable
 
     def start(self) -> None:
         store = self._store
         with store.lock, ExitStack() as undo:
-            undo.callback(self._halt)
+            undo.callback(store.stop_learning)
+            store.file.check_in_place()
             store.file.claim()
             check_compatible(store.file, store.identity, self._embeddings, learning=True)
             store.sync()
@@ -73,6 +83,7 @@ class Scheduler:
                     for key, value in metadata.items():
                         file.set_metadata(key, value)
                     caps.save(file)
+            self._why_halted = ""
             undo.pop_all()
 
     def stop(self) -> None:
@@ -81,7 +92,7 @@ class Scheduler:
             try:
                 self._store.flush()
             finally:
-                self._halt()
+                self._store.stop_learning()
 
     def close(self) -> None:
         self._ingest_queue.wait()
@@ -110,7 +121,7 @@ class Scheduler:
         if not self._background:
             self._frames += frames
             self._run_maintenance()
-            self._store.tick()
+            self._tick_store()
 
     def raise_problem(self) -> None:
         problem, self._problem = self._problem, None
@@ -123,8 +134,8 @@ class Scheduler:
             if not self._store.learning:
                 raise InputError("learning is off, so the memory is not reclustered")
             self.embed_stored()
-            self._store.take_changed()
-            self.maintenance.run(None)
+            with self._taking_changed():
+                self.maintenance.run(None)
             self._store.flush()
 
     def embed_stored(self) -> None:
@@ -142,20 +153,45 @@ class Scheduler:
         """Turn learning off if the block finds that the file cannot be written. Labelling goes on."""
         try:
             yield
-        except FileFault:
-            self._halt()
+        except FileFault as error:
+            self._halt(error)
             raise
 
-    def _halt(self) -> None:
+    def _halt(self, error: FileFault) -> None:
         with self._store.lock:
-            self._store.learning = False
-            self._store.file.release()
+            if self._store.learning:
+                self._why_halted = f"{error}. Learning is now off"
+            self._store.stop_learning()
+
+    def _tick_store(self) -> None:
+        try:
+            self._store.tick()
+        except InputError as error:
+            self._why_unreadable = str(error)
+            raise
+        self._why_unreadable = ""
+
+    @contextmanager
+    def _taking_changed(self) -> Iterator[set[int]]:
+        """The changed classes. If the block fails, they are still to be done."""
+        changed = self._store.take_changed()
+        try:
+            yield changed
+        except BaseException:
+            with self._store.lock:
+                self._store.changed |= changed
+            raise
+
+    def _count_dropped(self) -> None:
+        self.dropped_jobs += 1
 
     def _queue(self, name: str, tick: Callable[[], object]) -> InlineQueue | ThreadedQueue:
         if not self._background:
             return InlineQueue()
         # Discarding jobs when the queue is full loses nothing for good, since the tracker sends its views again.
-        queue = ThreadedQueue(f"memory {name}", tick=tick, on_error=self._fail, max_jobs=512)
+        queue = ThreadedQueue(
+            f"memory {name}", tick=tick, on_error=self._fail, on_drop=self._count_dropped, max_jobs=512
+        )
         queue.start()
         return queue
 
@@ -163,8 +199,8 @@ class Scheduler:
         if self._closing or isinstance(error, LearningOff):
             return
         if isinstance(error, FileFault) and self._store.learning:
-            self._halt()
-            self._problem = InputError(f"{error}. Learning is now off")
+            self._halt(error)
+            self._problem = InputError(self._why_halted)
         elif str(error) != self._last_problem:
             self._problem = InputError(str(error))
             if not isinstance(error, InputError):
@@ -197,7 +233,7 @@ class Scheduler:
 
     def _run_maintenance(self) -> None:
         due = (
-            time.monotonic() > self._maintained_at + MAINTENANCE_SECONDS
+            time.monotonic() > self._maintained_at + self._pause_seconds
             if self._background
             else self._frames >= self._pause
         )
@@ -205,9 +241,14 @@ class Scheduler:
             with self._maintenance_lock:
                 if not self._background:
                     self.embed_stored()
-                self._store.flush()
-                self.maintenance.run(self._store.take_changed(), training=self._live_views)
-                self._frames, self._maintained_at = 0, time.monotonic()
+                self._pause_seconds = min(2 * self._pause_seconds, MAX_RETRY_SECONDS)
+                try:
+                    self._store.flush()
+                    with self._taking_changed() as changed:
+                        self.maintenance.run(changed, training=self._live_views)
+                finally:
+                    self._frames, self._maintained_at = 0, time.monotonic()
+                self._pause_seconds = MAINTENANCE_SECONDS
                 self._pause = min(2 * self._pause, MAX_PAUSE_FRAMES)
 
 

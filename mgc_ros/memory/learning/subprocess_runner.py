@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from subprocess import PIPE
@@ -16,6 +17,7 @@ from mgc_ros.support import process_tuning
 
 Result = TypeVar("Result")
 NICENESS = 15  # a low priority, so that labelling frames comes first
+TIMEOUT_SECONDS = 900.0  # far longer than a job takes at that priority, even one that compiles or fetches a model
 # The child is given the parent's module search path.
 CHILD_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
@@ -39,37 +41,45 @@ class InlineRunner:
 
 
 class SubprocessRunner:
-    """Runs module-level functions, for one thread at a time. The process starts with the first job.
+    """Runs module-level functions, one at a time, for any thread. The process starts with the first job.
 
-    After `linger` seconds with no job it ends, and so frees its RAM; the next job starts another.
+    After `linger` seconds with no job it ends, and so frees its RAM; the next job starts another. It is also
+    ended if a job takes longer than `timeout` seconds.
     It is not `multiprocessing`, which would import the user's script again, and leave the process behind after a kill.
     """
 
-    def __init__(self, linger: float | None = None) -> None:
-        self._linger = linger
+    def __init__(self, linger: float | None = None, timeout: float = TIMEOUT_SECONDS) -> None:
+        self._linger, self._timeout = linger, timeout
+        self._pipe_lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
         self._countdown: threading.Timer | None = None
         self._closed = False
 
     def call(self, job: Callable[..., Result], *arguments: Any) -> Result:
+        with self._pipe_lock:
+            return self._call(job, arguments)
+
+    def _call(self, job: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
         self._stop_countdown()
         process = self._process = self._process or _start()
         assert process.stdin and process.stdout
         if self._closed:  # checked after the start, or `close` on another thread could miss the new process
             self._end()
             raise InputError("the memory is closed")
+        start, watchdog = time.monotonic(), _timer(self._timeout, process.kill)
         try:
             pickle.dump((job, arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
             process.stdin.flush()
             result, error = pickle.load(process.stdout)
         except (OSError, EOFError, ValueError, pickle.UnpicklingError) as cause:
             self._end()
-            raise InputError(f"the memory's worker process ended with status {process.wait()}") from cause
+            late = time.monotonic() - start >= self._timeout
+            fate = f"gave no answer in {self._timeout:g} s" if late else f"ended with status {process.wait()}"
+            raise InputError(f"the memory's worker process {fate}") from cause
+        finally:
+            watchdog.cancel()
         if self._linger is not None:
-            countdown = threading.Timer(self._linger, self._end)
-            countdown.daemon = True
-            countdown.start()
-            self._countdown = countdown
+            self._countdown = _timer(self._linger, self._end)
         if error:
             raise error
         return result
@@ -90,6 +100,13 @@ class SubprocessRunner:
             process.kill()
             with suppress(OSError), process:
                 pass
+
+
+def _timer(seconds: float, action: Callable[[], None]) -> threading.Timer:
+    timer = threading.Timer(seconds, action)
+    timer.daemon = True
+    timer.start()
+    return timer
 
 
 def _start() -> subprocess.Popen[bytes]:

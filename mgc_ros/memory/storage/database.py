@@ -14,10 +14,10 @@ from typing import Any
 
 from mgc_ros.errors import InputError
 from mgc_ros.memory.storage import formats
+from mgc_ros.support.private_files import OWNER_ONLY
 
 BUSY_SECONDS = 30  # another process holds the file for one transaction, which takes far less
 ANY_WRITE_BIT = 0o222
-OWNER_ONLY = 0o600  # a memory holds pictures of someone's home. SQLite gives its journal the same permissions
 FAULTS = {  # keyed by SQLite's message, since Python 3.10 gives no error codes
     "disk is full": "cannot be written: the disk is full. It is left as it was",
     "disk I/O": "cannot be read or written: the disk is full or failing. It is left as it was",
@@ -41,6 +41,7 @@ class MemoryFile:
     def __init__(self, path: Path | None, *, create: bool = False) -> None:
         self.path = path
         self._claim, self._claimed = ExitStack(), False
+        self._opened_as: tuple[Path, os.stat_result] | None = None
         if path is not None:
             if path.is_dir():
                 raise InputError(f"{path} is a folder, not a memory file")
@@ -57,7 +58,7 @@ class MemoryFile:
             name = ":memory:" if path is None else f"{path.resolve().as_uri()}?mode=rw"
             self._db = sqlite3.connect(name, BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
             undo.callback(self._db.close)
-            self._opened_as = path and (path.resolve(), path.stat())
+            self._opened_as = None if path is None else (path.resolve(), path.stat())
             self._db.execute("PRAGMA temp_store = MEMORY")
             with self._transaction("DEFERRED"):
                 if path is None:
@@ -82,18 +83,32 @@ class MemoryFile:
 
     def check_in_place(self) -> None:
         """Raise `FileFault` if the path no longer leads to this memory, since all that is written would be lost."""
+        self._check_path()
         if not self._opened_as:
             return
-        path, opened = self._opened_as
-        if not path.exists():
-            raise FileFault(f"{self.path} has been deleted or moved while in use: put it back, or restart")
-        if same := os.path.samestat(opened, path.stat()):
+        try:  # a copy over the file keeps its inode
             with self.reading():
-                found, revision = self._identity()  # a copy over the file keeps its inode
-            same = self._id in (None, found) and revision >= self._revision
-        if not same:
-            raise FileFault(f"{self.path} has been replaced by another file while in use: restart to use that one")
+                found, revision = self._identity()
+        except FileFault as error:
+            raise FileFault(f"{self.path} has been replaced or damaged while in use: restart") from error
+        if self._id not in (None, found) or revision < self._revision:
+            raise self._replaced()
         self._id, self._revision = found, revision
+
+    def _check_path(self) -> None:
+        """Before every use of the file: SQLite would take another file's journal at this path for its own."""
+        if self._opened_as and not self._db.in_transaction:
+            path, opened = self._opened_as
+            try:
+                if not os.path.samestat(opened, path.stat()):
+                    raise self._replaced()
+            except FileNotFoundError:
+                raise FileFault(
+                    f"{self.path} has been deleted or moved while in use: put it back, or restart"
+                ) from None
+
+    def _replaced(self) -> FileFault:
+        return FileFault(f"{self.path} has been replaced by another file while in use: restart to use that one")
 
     def check_pages(self) -> None:
         """Read the whole file, so that damage is found before anything is written on top of it."""
@@ -123,12 +138,12 @@ class MemoryFile:
             lock = held.enter_context(lock_path.open("a"))
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                mine = os.path.samestat(os.fstat(lock.fileno()), lock_path.stat())
-            except (BlockingIOError, FileNotFoundError):
+                mine = _is_at(lock.fileno(), lock_path)
+            except BlockingIOError:
                 mine = False
             if not mine:
                 raise InputError(f"another process is learning into {self.path}: stop it, or turn learning off here")
-            held.callback(lock_path.unlink, missing_ok=True)
+            held.callback(lambda: _is_at(lock.fileno(), lock_path) and lock_path.unlink())
             self._claim, self._claimed = held.pop_all(), True
 
     def release(self) -> None:
@@ -181,6 +196,7 @@ class MemoryFile:
         if self._db.in_transaction:
             yield
             return
+        self._check_path()
         with self.faults():
             try:
                 self._db.execute(f"BEGIN {mode}")
@@ -197,6 +213,7 @@ class MemoryFile:
         self._db.executemany(query, rows)
 
     def rows(self, query: str, *values: object) -> list[Any]:
+        self._check_path()
         with self.faults():
             return self.run(query, *values).fetchall()
 
@@ -220,11 +237,18 @@ class MemoryFile:
         self.run("UPDATE classes SET revision = ?", self.metadata("revision"))
 
 
+def _is_at(descriptor: int, path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    except FileNotFoundError:
+        return False
+
+
 def _create(path: Path) -> None:
     """Build the file under another name first, so that a kill leaves either no file or a whole one."""
     draft = path.with_name(f".{path.name}.draft")
     draft.unlink(missing_ok=True)
-    draft.touch(OWNER_ONLY)
+    draft.touch(OWNER_ONLY)  # SQLite gives its journal the same permissions
     db = sqlite3.connect(draft, isolation_level=None)
     try:
         db.execute("PRAGMA journal_mode = MEMORY")

@@ -156,17 +156,23 @@ def ignore(file: MemoryFile, class_ids: Iterable[int], ignored: bool = True) -> 
             announce(file, OTHER_EDIT, member)
 
 
-def forget(file: MemoryFile, class_ids: Iterable[int]) -> None:
-    """Erase the classes, and any that shares a name with one: their views, pictures, names and past edits."""
+def forget(file: MemoryFile, class_ids: Iterable[int]) -> list[bytes]:
+    """Erase the classes, and any that shares a name with one: their views, pictures, names and past edits.
+
+    Gives their thumbnails, by which copies of them can be found.
+    """
     with file.writing():
         classes = Registry.read(file).classes
         members = _named_by(classes, class_ids)
+        query = "SELECT thumbnail FROM pictures JOIN views ON view = id WHERE class = ?"
+        thumbnails = [thumbnail for member in members for (thumbnail,) in file.rows(query, member)]
         for member in members:
             edits.retire(file, member, UNKNOWN, PERSON)
         erased = [(item,) for member in members for item in classes.merged_into(member)]
         file.run_each("UPDATE classes SET name = '' WHERE id = ?", erased)
         file.run_each("DELETE FROM charts WHERE class = ?", erased)
         history.forget(file, [item for (item,) in erased])
+    return thumbnails
 
 
 def _named_by(classes: IdTable, class_ids: Iterable[int]) -> list[int]:

@@ -129,6 +129,14 @@ class Store:
                 with self.writing():
                     pass
 
+    def stop_learning(self) -> None:
+        """Views that could not be saved are dropped from the copy too, at the next `sync`."""
+        with self.lock:
+            self.learning = False
+            self.file.release()
+            if self._pending:
+                self._pending, self._revision = [], -1
+
     def sync(self) -> None:
         with self.lock:
             self.file.check_in_place()
@@ -159,9 +167,10 @@ class Store:
                 raise
             except BaseException:
                 self._pending.clear()
-                self.file.check_in_place()  # never read another memory into this one's copy
+                self._revision = -1  # read everything again, now or when the file is back
+                self.file.check_in_place()
                 with self.file.reading():
-                    self._reload(also={view.class_id for view in pending})
+                    self._reload()
                 raise
             with self.file.reading():
                 self._reload()
@@ -186,13 +195,13 @@ class Store:
         file.touch(*touched)
         self._pending.clear()
 
-    def _reload(self, *, settled: bool = True, also: set[int] | frozenset[int] = frozenset()) -> None:
+    def _reload(self, *, settled: bool = True) -> None:
         """Read the changed classes. Pass `settled=False` inside a transaction, whose revision may change more."""
         file = self.file
         changed = changed_classes(file, self._revision)
         registry = self.snapshot.registry.updated(file, changed)
         views_by_class = dict(self.snapshot.views_by_class)
-        for class_id in (stale := sorted(changed.keys() | also)):
+        for class_id in (stale := sorted(changed)):
             if registry.classes.entries[class_id].successor is None:
                 views_by_class[class_id] = ClassViews.read(file, class_id, self.size).keeping_model_of(
                     views_by_class.get(class_id)

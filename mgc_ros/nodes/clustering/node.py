@@ -23,6 +23,7 @@ from mgc_ros.nodes.clustering.status_publisher import StatusPublisher
 from mgc_ros.nodes.ros.message_types import vision_types
 from mgc_ros.nodes.ros.tf import broadcaster
 from mgc_ros.nodes.settings import ClusteringNodeSettings, LearningSettings
+from mgc_ros.support.private_files import holds_data, is_report, make_private
 
 
 class ClusteringNode(StageNode):
@@ -31,7 +32,7 @@ class ClusteringNode(StageNode):
         self.parameters = self.declare_settings(defaults, {LearningSettings: self._set_learning}, self._set_name)
         self._settings = self.parameters.get(ClusteringNodeSettings)
         self._path = self._settings.path(self.get_parameter("use_sim_time").value)
-        self._opened = threading.Event()
+        self._opened, self._report_lock = threading.Event(), threading.Lock()
         self._memory_names: object = None  # `Memory.names()` as of the last tick
         self._names: dict[str, str] = {}  # the naming parameters that are set
         self.vision = vision_types()
@@ -49,10 +50,16 @@ class ClusteringNode(StageNode):
 
         get = self.parameters.get
         groups = get(MemorySettings), get(ClusteringSettings), get(FeatureSettings)
+        if self._path and not self._settings.memory:  # version 0.2.0 left these open to everyone
+            for path in self._path.parent.glob("*"):
+                make_private(path)
+        is_new = bool(self._path and not self._path.exists())
         self.memory = Memory(self._path, *groups, learning=get(LearningSettings).learning, background=True)
         self.signature_type = fingerprint(self.memory.describer.identity)
         self._opened.set()
         self.memory.warm_up()
+        if is_new and self._settings.memory:
+            self.get_logger().warning(f"there was no memory at {self._path}, so a new, empty one has been started")
         kept = f"classes are kept in {self._path}" if self._path else "classes are kept only while this node runs"
         self.get_logger().info(f"{kept}; {len(self.memory.listing())} known")
         if not self.vision:
@@ -68,7 +75,16 @@ class ClusteringNode(StageNode):
 
     def diagnostic_values(self) -> dict[str, Any]:
         by_default = bool(self._path and not self._settings.memory)
-        return {"learning": self.ready and self.memory.learning, "default_memory": by_default}
+        learning = self.memory.learning if self.ready else self.parameters.get(LearningSettings).learning
+        dropped = self.memory.scheduler.dropped_jobs if self.ready else 0
+        return {"learning": learning, "default_memory": by_default, "dropped_learning_jobs": dropped}
+
+    def delete_report(self) -> None:
+        """After `forget`, since the report shows the forgotten pictures, and need not lie beside the memory."""
+        path = self._settings.report_path(self._path)
+        with self._report_lock:
+            if holds_data(path) and is_report(path):
+                path.resolve().unlink()
 
     def finish(self, timeout: float) -> bool:
         ended = super().finish(timeout) & self._status_publisher.stop(timeout)
@@ -91,7 +107,11 @@ class ClusteringNode(StageNode):
         from mgc_ros.report.page import write_report
 
         path = self._settings.report_path(self._path)
-        write_report(path, self.memory.summaries())
+        if holds_data(path) and not is_report(path):
+            raise InputError(f"{path} is not an earlier report, so it is not replaced: set `report` to another file")
+        with self._report_lock:
+            self.memory.store.sync()  # so that it shows nothing that has just been forgotten
+            write_report(path, self.memory.summaries())
         return str(path.resolve())
 
     def _on_set_learning(self, request: Any, response: Any) -> Any:
@@ -110,7 +130,11 @@ class ClusteringNode(StageNode):
             self._memory_names, self._names = memory_names, names
 
     def _set_learning(self, settings: LearningSettings) -> None:
-        self._open_memory().learning = settings.learning
+        memory = self._open_memory()
+        if settings.learning:
+            with memory.store.lock, memory.scheduler.guarded():
+                memory.store.sync()  # learning may still be on, with its file gone only this moment
+        memory.learning = settings.learning
 
     def _set_name(self, parameter: str, text: Any) -> None:
         set_name(self._open_memory(), parameter, text)
