@@ -36,6 +36,8 @@ setup(
         "scipy>=1.11",
         "threadpoolctl",
         "tqdm",
+        "trimesh>=4.6",
+        "yourdfpy>=0.0.58",
     ],
     extras_require={
         # From 0.20 on, Open3D does not load without the system's libusb, so 0.19 is taken where it has wheels.
@@ -49,6 +51,7 @@ setup(
             "mypy",
             "pillow-heif",  # pi-heif with the encoder, which is under the GPL
             "psutil",
+            'pybullet; python_version < "3.12"',  # later Pythons have no wheel, and compiling takes many minutes
             "pytest",
             "ruff==0.17.*",
             "selenium",

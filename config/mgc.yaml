@@ -35,6 +35,12 @@
     max_skew: 0.0
     # A TF frame that is fixed in the world, with z up; results are given in it.
     fixed_frame: ""
+    # The robot's URDF file, so that it is no object; if empty, the topic of this name; `none` uses neither.
+    robot_description: ""
+    # A folder of label images from another segmenter, to use for a recording instead of ours.
+    masks: ""
+    # Such label images as a topic; if empty, `masks` where it exists; `none` ignores it.
+    masks_topic: ""
     # `published` runs the papers' algorithms. One of default, published.
     method: "default"
     # Seed of every random choice. From 0 to 2147483647.

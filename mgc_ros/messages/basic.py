@@ -11,7 +11,12 @@ from mgc_ros.records.frame import Camera
 from mgc_ros.support.stamps import SECOND
 
 FIELD_TYPES = ("", "i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8")  # indexed by PointField.datatype
-PIXEL_TYPES = {"bgr8": np.dtype(("u1", 3)), "32FC1": np.dtype("<f4"), "mono16": np.dtype("<u2")}
+PIXEL_TYPES = {
+    "bgr8": np.dtype(("u1", 3)),
+    "32FC1": np.dtype("<f4"),
+    "mono16": np.dtype("<u2"),
+    "mono8": np.dtype("u1"),
+}
 
 
 def header(types: Any, stamp: int, frame_id: str) -> Any:

@@ -14,6 +14,7 @@ from mgc_ros.support.stamps import stamp_of
 # The one point of `frame/geometry`. A plane of zeros means that there is none.
 FRAME_GEOMETRY = np.dtype([("intrinsics", "<f8", 4), ("plane", "<f8", 4), ("pose", "<f8", 16), ("anchored", "<i4")])
 SEGMENT_POINT = np.dtype([("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("rgb", "<f4"), ("label", "<u4")])
+MASKS_TOPIC, ROBOT_MASK_TOPIC = "masks", "robot_mask"
 # Each topic of a scene, with the name of its message class.
 SCENE_TOPICS = {
     "frame/image": "Image",
@@ -37,6 +38,22 @@ def camera_messages(types: Any, frame: Frame) -> tuple[Any, Any, Any]:
         image(types, head, frame.depth, "32FC1"),
         camera_info(types, head, frame.camera, frame.depth.shape),
     )
+
+
+def robot_image(types: Any, head: Any, frame: Frame) -> Any:
+    """A mono8 image that is 255 on the robot's own links, and 0 elsewhere or where they are not known."""
+    robot = np.zeros(frame.depth.shape, bool) if frame.robot is None else frame.robot
+    return image(types, head, robot * np.uint8(255), "mono8")
+
+
+def overlay_messages(types: Any, frame: Frame) -> dict[str, Any]:
+    """The frame's masks and its robot, where it has them, by the segmentation node's input topic for each."""
+    head, messages = header(types, frame.stamp, optical_frame(frame)), {}
+    if frame.masks is not None:
+        messages[MASKS_TOPIC] = image(types, head, frame.masks, "mono16")
+    if frame.robot is not None:
+        messages[ROBOT_MASK_TOPIC] = robot_image(types, head, frame)
+    return messages
 
 
 def scene_messages(types: Any, scene: Scene, images_frame: str) -> dict[str, Any]:

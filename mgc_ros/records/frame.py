@@ -59,6 +59,8 @@ class Frame:
     robot: np.ndarray | None = None  # (height, width) bool, true where the robot itself is seen
     masks: np.ndarray | None = None  # (height, width) integers from another segmenter, 0 where there is no object
     unit_assumed: bool = field(default=False, kw_only=True)  # depth came as integers, and was taken for millimetres
+    # x and y of each pixel in the colour image before its lens distortion was removed, on which others draw their masks
+    raw_pixels: tuple[np.ndarray, np.ndarray] | None = field(default=None, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         """Users make frames too, and the compiled stages check no bounds."""

@@ -1,5 +1,7 @@
 """The segmentation stage's entry point: `Segmenter` finds the table and the objects in each frame."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from mgc_ros.records.frame import Frame
@@ -8,6 +10,7 @@ from mgc_ros.segmentation.boxes import RawSegmentation, standing_boxes
 from mgc_ros.segmentation.grid import Grid, grid_of
 from mgc_ros.segmentation.objects import find_objects
 from mgc_ros.segmentation.regions.table_colour import model_table_colour
+from mgc_ros.segmentation.robot.known_links import blank_robot, cut_out_robot
 from mgc_ros.segmentation.settings import EVERYWHERE, SegmentationSettings
 from mgc_ros.segmentation.surfaces.height_map import HeightMap, measure_height_map
 from mgc_ros.segmentation.surfaces.planes import find_planes
@@ -44,7 +47,21 @@ class Segmenter:
         The scene's `labels` are (height, width) uint16, with 0 where there is no object and n on `segments[n - 1]`. Its
         plane, outline and 3-D boxes are in metres, in the camera's optical frame. If the frame has no depth or shows no
         table, the scene has no segments and its `problem` says why.
+
+        No object has a pixel of the frame's `robot`. If the frame has `masks`, they are the objects, table or not.
         """
+        scene = self._find(blank_robot(frame))
+        if frame.masks is not None:
+            from mgc_ros.segmentation.given_masks import scene_of_masks  # SciPy's ndimage is slow to import
+
+            scene = scene_of_masks(scene, lambda centre, size: self._is_wanted(frame, centre, size))
+        return cut_out_robot(replace(scene, frame=frame))
+
+    def _is_wanted(self, frame: Frame, centre: np.ndarray, size: np.ndarray) -> bool:
+        fits = self.settings.min_size <= size.max() <= self.settings.max_size
+        return bool(fits and self._in_workspace(centre[None], frame)[0])
+
+    def _find(self, frame: Frame) -> Scene:
         found = self._published(frame) if self.settings.method == "published" else self._default(frame)
         if found is None:
             no_depth = np.count_nonzero(frame.depth) < min(MIN_DEPTH_PIXELS, frame.depth.size / 2)

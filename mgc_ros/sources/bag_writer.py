@@ -8,7 +8,7 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 
 from mgc_ros.errors import InputError
 from mgc_ros.messages.basic import header, transform
-from mgc_ros.messages.frames import camera_messages, optical_frame
+from mgc_ros.messages.frames import camera_messages, optical_frame, overlay_messages
 from mgc_ros.records.frame import Frame
 from mgc_ros.sources.bags.message_types import TYPES
 from mgc_ros.support.geometry import quaternions_of
@@ -65,6 +65,7 @@ def write_frames(path: Path | str, frames: Iterable[Frame], namespace: str = "/m
         for frame in frames:
             # TF and the calibration go before the images, so that a node can use the first images of a replay.
             messages = list(zip(topics, camera_messages(TYPES, frame), strict=True))[::-1]
+            messages += [(f"{namespace}/{topic}", one) for topic, one in overlay_messages(TYPES, frame).items()]
             if optical_frame(frame) != frame.frame_id:
                 head, rotation = header(TYPES, frame.stamp, frame.frame_id), quaternions_of(frame.pose[:3, :3])
                 link = transform(TYPES, head, optical_frame(frame), frame.pose[:3, 3], rotation)

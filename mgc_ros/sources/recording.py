@@ -6,13 +6,15 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from mgc_ros.errors import InputError
+from mgc_ros.errors import InputError, option
 from mgc_ros.records.frame import Frame
+from mgc_ros.sources.camera_presets import NO_TOPIC
 from mgc_ros.sources.files.cloud_files import CLOUD_SUFFIXES, cloud_jobs
 from mgc_ros.sources.files.folders import frames_folder, tum_folder
 from mgc_ros.sources.files.layouts import is_frames_folder
 from mgc_ros.sources.files.listing import files_in
 from mgc_ros.sources.jobs import FrameJobs
+from mgc_ros.sources.masks.files import MaskFolder
 from mgc_ros.sources.settings import InputSettings
 
 BAG_SUFFIXES = (".mcap", ".db3", ".bag", ".active", ".zstd")  # a ROS 1 recorder that is killed leaves NAME.bag.active
@@ -26,8 +28,8 @@ class Recording:
     If no frame at all can be read, iterating raises `InputError` with the first one's cause.
     """
 
-    def __init__(self, jobs: FrameJobs) -> None:
-        self._jobs = jobs
+    def __init__(self, jobs: FrameJobs, masks: MaskFolder | None = None) -> None:
+        self._jobs, self._masks = jobs, masks
         self.count: int | None = len(jobs)  # for a bag, an upper bound
         self.skipped = 0
 
@@ -58,7 +60,8 @@ class Recording:
     def _outcomes(self) -> Iterator[Frame | str]:
         for name, run in self._jobs:
             try:
-                yield run().with_metadata(name=name)
+                frame = run().with_metadata(name=name)
+                yield self._masks.add_to(frame) if self._masks else frame
             except (InputError, OSError) as error:
                 yield f"frame {name}: {error}"
 
@@ -74,21 +77,33 @@ def open_recording(path: Path | str, settings: InputSettings | None = None) -> R
     path is none of these forms, or cannot be used with these settings.
     """
     path, settings = Path(path), settings or InputSettings()
+    masks = MaskFolder(Path(settings.masks).expanduser()) if settings.masks else None
+    jobs = _jobs(path, settings)
+    if isinstance(jobs, list) and settings.robot_description not in ("", NO_TOPIC):
+        raise InputError(
+            f"{option('robot_description')} needs the links' poses from TF, which a bag has, and {path} has not"
+        )
+    if masks:
+        masks.check_names([job.name for job in jobs] if isinstance(jobs, list) else list(map(str, range(len(jobs)))))
+    return Recording(jobs, masks)
+
+
+def _jobs(path: Path, settings: InputSettings) -> FrameJobs:
     if not path.exists():
         raise InputError(f"{path} does not exist")
     if path.name == "metadata.yaml":
         path = path.parent
     if (path / "rgb.txt").is_file():
-        return Recording(tum_folder(path, settings))
+        return tum_folder(path, settings)
     clouds, bags = _files(path, CLOUD_SUFFIXES), _files(path, BAG_SUFFIXES)
     if is_frames_folder(path, loose=not (clouds or bags)):
-        return Recording(frames_folder(path, settings))
+        return frames_folder(path, settings)
     if clouds:
-        return Recording(cloud_jobs(clouds, settings))
+        return cloud_jobs(clouds, settings)
     if bags:
         from mgc_ros.sources.bags.frames import BagFrames  # rosbags is slow to import
 
-        return Recording(BagFrames(bags, settings))
+        return BagFrames(bags, settings)
     raise InputError(
         f"{path} is not a bag, a PCD or PLY file, or a folder with those, with rgb/ and depth/, or with rgb.txt"
     )

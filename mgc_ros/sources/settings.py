@@ -42,3 +42,8 @@ class InputSettings(Settings):
         0.0, "The most that paired colour and depth stamps may differ; 0 means under one frame", "s", (0, 10)
     )
     fixed_frame: str = setting("", "A TF frame that is fixed in the world, with z up; results are given in it")
+    robot_description: str = setting(
+        "", "The robot's URDF file, so that it is no object; if empty, the topic of this name; `none` uses neither"
+    )
+    masks: str = setting("", "A folder of label images from another segmenter, to use for a recording instead of ours")
+    masks_topic: str = setting("", "Such label images as a topic; if empty, `masks` where it exists; `none` ignores it")

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from mgc_ros.errors import InputError
-from mgc_ros.messages.frames import optical_frame
+from mgc_ros.messages.frames import MASKS_TOPIC, ROBOT_MASK_TOPIC, optical_frame
 from mgc_ros.nodes.base.stage_node import SILENCE_SECONDS, StageNode
 from mgc_ros.nodes.base.topics import Subscription
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.ros.tf import Transforms
+from mgc_ros.nodes.segmentation.mask_input import MaskInput, OnFrame
+from mgc_ros.nodes.segmentation.robot_input import RobotInput
 from mgc_ros.nodes.settings import PARAMETERS, PLAYER
 from mgc_ros.records.frame import Frame
 from mgc_ros.sources.assembly import FrameAssembler
@@ -27,7 +29,9 @@ from mgc_ros.sources.camera_presets import (
     presets_for,
     topics_of,
 )
+from mgc_ros.sources.masks.messages import add_masks, add_robot_mask
 from mgc_ros.sources.settings import InputSettings
+from mgc_ros.support.stamps import stamp_of
 
 Decode = Callable[[], tuple[Frame, str]]  # gives the frame, and the name of its optical frame
 START_UP_SECONDS = 1.5  # after the first image, its camera_info and transforms may take this long to arrive
@@ -40,7 +44,15 @@ class CameraInput:
     """Calls `on_frame` with a function that decodes the frame, so that a frame that is dropped costs nothing."""
 
     def __init__(self, node: StageNode, settings: InputSettings, on_frame: Callable[[Decode], None]) -> None:
-        self._node, self._settings, self._on_frame = node, settings, on_frame
+        self._node, self._settings = node, settings
+        if settings.masks:
+            raise InputError(f"masks is a folder for a recording; a node takes label images on the topic {MASKS_TOPIC}")
+        self._robot = RobotInput(node, settings.robot_description, self._listener)
+        self._masks: list[MaskInput] = []
+        self._pass_on: OnFrame = lambda _, decode: on_frame(partial(self._decode, decode))
+        self._wait_for(ROBOT_MASK_TOPIC, False, add_robot_mask)
+        if settings.masks_topic != NO_TOPIC:
+            self._wait_for(settings.masks_topic or MASKS_TOPIC, bool(settings.masks_topic), add_masks)
         self._transforms = Transforms(node, "fixed_frame") if settings.fixed_frame else None
         self._last_lookup_stamp = 0
         self._first_decoded: float | None = None  # like the next two, in seconds on the steady clock
@@ -54,6 +66,9 @@ class CameraInput:
     def unpaired(self) -> int:
         return self._assembler.unpaired
 
+    def prepare(self) -> None:
+        self._robot.prepare()
+
     def tick(self) -> None:
         """Switch to those of a preset's topics that the driver publishes."""
         if len(self._choices) > 1:
@@ -64,6 +79,8 @@ class CameraInput:
                 self._subscribe(offered)
 
     def why_silent(self) -> Iterator[str]:
+        for masks in self._masks:
+            yield from masks.why_silent()
         now = time.monotonic()
         if not self._images or not all(
             now - subscription.last_message_time < SILENCE_SECONDS for subscription in self._images
@@ -88,6 +105,10 @@ class CameraInput:
             yield "no frames: " + "; ".join(subscription.why_silent() for subscription in quiet) + advice
         elif now - max(self._last_paired, self._waiting_since) > SILENCE_SECONDS:
             yield self._assembler.why_unpaired()
+
+    def _wait_for(self, topic: str, required: bool, add: Callable[[Frame, Any], Frame]) -> None:
+        self._masks.append(MaskInput(self._node, topic, required, add, self._pass_on))
+        self._pass_on = self._masks[-1].add_frame
 
     def _subscribe(self, topics: Preset) -> None:
         node, settings = self._node, self._settings
@@ -126,17 +147,19 @@ class CameraInput:
     def _on_image(self, add: Callable[[Any, int], list[Any]], message: Any) -> None:
         for pair in add(message, self._node.now()):
             self._last_paired = time.monotonic()
-            self._on_frame(partial(self._decode, partial(self._assembler.frame, pair)))
+            self._pass_on(pair.stamp, partial(self._assembler.frame, pair))
 
     def _on_cloud(self, message: Any) -> None:
         if time.monotonic() - self._last_paired > SILENCE_SECONDS:  # if images arrive too, they are used instead
-            self._on_frame(partial(self._decode, partial(self._assembler.cloud_frame, message, self._node.now())))
+            self._pass_on(stamp_of(message), partial(self._assembler.cloud_frame, message, self._node.now()))
 
     def _decode(self, decode: Callable[[], Frame]) -> tuple[Frame, str]:
         self._first_decoded = self._first_decoded or time.monotonic()
         while True:
             try:
                 frame = decode()
+                self._notice_jump_back(frame.stamp)
+                frame = self._robot.mark(frame)
                 lookup = partial(self._lookup, wait=TF_WAIT_SECONDS)
                 return anchored(frame, self._settings.fixed_frame, lookup), optical_frame(frame)
             except InputError:
@@ -144,13 +167,19 @@ class CameraInput:
                     raise
                 time.sleep(START_UP_SECONDS / 10)
 
-    def _lookup(self, target: str, source: str, stamp: int, wait: float = 0.0) -> np.ndarray:
-        # A busy /tf is costly to listen to, so that starts only when a frame needs it.
-        self._transforms = self._transforms or Transforms(self._node, "looking up a transform")
-        if stamp < self._last_lookup_stamp:
+    def _notice_jump_back(self, stamp: int) -> None:
+        if self._transforms and stamp < self._last_lookup_stamp:
             self._transforms.clear()
         self._last_lookup_stamp = stamp
-        return self._transforms.lookup(target, source, stamp, wait)
+
+    def _listener(self) -> Transforms:
+        # A busy /tf is costly to listen to, so that starts only when a frame needs it.
+        self._transforms = self._transforms or Transforms(self._node, "looking up a transform")
+        return self._transforms
+
+    def _lookup(self, target: str, source: str, stamp: int, wait: float = 0.0) -> np.ndarray:
+        self._notice_jump_back(stamp)
+        return self._listener().lookup(target, source, stamp, wait)
 
 
 def _with_compressed(topic: str) -> list[str]:

@@ -1,7 +1,7 @@
 """Turn a bag's messages into frames."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
@@ -13,6 +13,7 @@ import numpy as np
 from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Frame
 from mgc_ros.sources.assembly import FrameAssembler
+from mgc_ros.sources.bags.overlays import Overlays
 from mgc_ros.sources.bags.salvage import Record
 from mgc_ros.sources.bags.storage import Bag
 from mgc_ros.sources.bags.topics import find_topics
@@ -36,6 +37,7 @@ class BagFrames:
         self._settings = settings = self._with_sdk_unit(find_topics(self._bag, settings))
         streams = [settings.points_topic] if settings.points_topic else [settings.colour_topic, settings.depth_topic]
         self._streams = [topic for topic in streams if topic in self._bag.counts]
+        self._overlays = Overlays(self._bag, settings, self._lookup)
         log.info("reading %s", " and ".join(self._streams))
 
     def __len__(self) -> int:
@@ -43,6 +45,14 @@ class BagFrames:
         return min(self._bag.counts[topic] for topic in self._streams)
 
     def __iter__(self) -> Iterator[FrameJob]:
+        self._overlays.rewind()
+        for name, run in self._camera_jobs():
+            yield FrameJob(name, partial(self._overlaid, run))
+
+    def _overlaid(self, run: Callable[[], Frame]) -> Frame:
+        return self._overlays.add_to(run())
+
+    def _camera_jobs(self) -> Iterator[FrameJob]:
         assembler = FrameAssembler(self._settings, self._lookup)
         if self._settings.points_topic:
             for index, record in enumerate(self._bag.records(self._streams)):

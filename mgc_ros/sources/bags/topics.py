@@ -25,7 +25,9 @@ from mgc_ros.support.stamps import frame_id_of
 
 IMAGE_TYPES = ("Image", "CompressedImage")
 # Images that share depth's encodings without being depth, and this package's own outputs.
-NOT_CAMERA = re.compile(r"(\b|_)(ir|confidence|disparity|thermal|annotated)(\b|_)|/frame/(image|depth|labels)$", re.I)
+NOT_CAMERA = re.compile(
+    r"(\b|_)(ir|confidence|disparity|thermal|annotated|masks|robot_mask)(\b|_)|/frame/(image|depth|labels|robot)$", re.I
+)
 OWN_CLOUD = re.compile(r"\bmgc/(.*/)?(segments|signatures|tracks|views|objects)$")
 GREY_ENCODINGS = ("mono8", "mono16", "8UC1")
 log = logging.getLogger(__name__)
@@ -34,17 +36,19 @@ log = logging.getLogger(__name__)
 def find_topics(bag: Bag, settings: InputSettings) -> InputSettings:
     """The settings with every topic filled in: either `points_topic`, or the images' and their calibrations'."""
     if settings.points_topic:
-        return replace(settings, points_topic=_named(bag, settings.points_topic, "PointCloud2"))
+        return replace(settings, points_topic=named_topic(bag, settings.points_topic, "PointCloud2"))
     first = bag.first_messages(bag.topics(*IMAGE_TYPES, "CameraInfo"))
     images = {topic: first[topic] for topic in bag.topics(*IMAGE_TYPES) if topic in first and len(first[topic].data)}
+    if settings.masks_topic not in ("", NO_TOPIC):
+        images.pop(named_topic(bag, settings.masks_topic, *IMAGE_TYPES), None)
     infos = {topic: first[topic] for topic in bag.topics("CameraInfo") if topic in first}
     wanted = topics_of(settings, images)
     depths, colours = _depth_and_colour_topics(images)
     if wanted.depth:
-        depths = [_named(bag, wanted.depth, *IMAGE_TYPES)]
+        depths = [named_topic(bag, wanted.depth, *IMAGE_TYPES)]
         colours = [topic for topic in colours if topic not in depths]
     if wanted.colour:
-        colours = [] if wanted.colour == NO_TOPIC else [_named(bag, wanted.colour, *IMAGE_TYPES)]
+        colours = [] if wanted.colour == NO_TOPIC else [named_topic(bag, wanted.colour, *IMAGE_TYPES)]
     if unreadable := [topic for topic in depths + colours if topic not in images]:
         raise InputError(f"the images on {unreadable[0]} are empty or damaged")
     calibrated = bool(infos or settings.calibration or any(settings.intrinsics))
@@ -65,7 +69,7 @@ def find_topics(bag: Bag, settings: InputSettings) -> InputSettings:
         log.warning("using depth alone: %s is from another camera than %s, and has no camera_info", colour, depth)
         colour = NO_TOPIC
     info, depth_info = (
-        _named(bag, given, "CameraInfo") if given else _info_for(topic, images, infos, only_one)
+        named_topic(bag, given, "CameraInfo") if given else _info_for(topic, images, infos, only_one)
         for given, topic, only_one in [
             (settings.info_topic, colour, True),
             (settings.depth_info_topic, depth, colour == NO_TOPIC),
@@ -84,7 +88,7 @@ def _only(candidates: list[str], option: str) -> str:
     return candidates[0]
 
 
-def _named(bag: Bag, name: str, *type_names: str) -> str:
+def named_topic(bag: Bag, name: str, *type_names: str) -> str:
     """The topic of this name, with or without its leading slash, or its compressed form."""
     present = {topic.lstrip("/"): topic for topic in bag.topics(*type_names)}
     for ending in "", *reversed(TRANSPORTS):

@@ -15,8 +15,13 @@ def pinhole(lens: Calibration) -> Calibration:
     return Calibration(lens.camera, lens.size)
 
 
+def raw_pixels(lens: Calibration) -> tuple[np.ndarray, np.ndarray] | None:
+    """Where each rectified pixel lies in the lens's own image, as `Frame` holds it."""
+    return _maps(lens, pinhole(lens))
+
+
 def rectify_colour(colour: np.ndarray, lens: Calibration) -> np.ndarray:
-    maps = _maps(lens, pinhole(lens))
+    maps = raw_pixels(lens)
     return colour if maps is None else cv2.remap(colour, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 

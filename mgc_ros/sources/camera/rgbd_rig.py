@@ -12,7 +12,7 @@ from mgc_ros.records.frame import Camera, Frame
 from mgc_ros.sources.camera.alignment import EdgeAlignment
 from mgc_ros.sources.camera.calibration import Calibration, calibration_advice
 from mgc_ros.sources.camera.calibration_files import given_calibration
-from mgc_ros.sources.camera.rectification import pinhole, rectify_colour, rectify_depth
+from mgc_ros.sources.camera.rectification import pinhole, raw_pixels, rectify_colour, rectify_depth
 from mgc_ros.sources.camera.registration import register
 from mgc_ros.sources.camera.tf_tree import Lookup
 from mgc_ros.sources.camera_presets import is_rectified, topics_of
@@ -91,7 +91,13 @@ class RgbdRig:
             depth = rectify_depth(depth, depth_lens, pinhole(lens))
         if depth_camera.registration is Registration.PRESUMED_SAME_VIEWPOINT:
             self._check_aligned(colour, depth, f"from {depth_frame!r} to {colour_frame!r}")
-        return Frame(colour, depth, lens.camera, frame_id=colour_frame or depth_frame or Frame.frame_id)
+        return Frame(
+            colour,
+            depth,
+            lens.camera,
+            frame_id=colour_frame or depth_frame or Frame.frame_id,
+            raw_pixels=raw_pixels(lens),
+        )
 
     def _register_by_edges(
         self, depth: np.ndarray, lens: Calibration, to_colour: np.ndarray, colour: np.ndarray, target: Calibration

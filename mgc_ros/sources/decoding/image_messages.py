@@ -56,7 +56,7 @@ def decode_colour(message: Any) -> np.ndarray:
     sample, channels, conversion = COLOUR_ENCODINGS[message.encoding]
     if channels == 2 and message.width % 2:
         raise InputError(f"a {message.encoding} image cannot have the odd width {message.width}")
-    pixels = _pixels(message, sample, channels)
+    pixels = decode_samples(message, sample, channels)
     if pixels.itemsize == 2:
         pixels = (pixels >> 8).astype(np.uint8)
     return pixels.copy() if conversion is None else cv2.cvtColor(pixels, conversion)
@@ -68,7 +68,7 @@ def decode_depth(message: Any, unit: float = 0.0) -> np.ndarray:
         return metres(_compressed_depth(message), unit)
     if message.encoding not in DEPTH_ENCODINGS:
         raise InputError(f"depth must be encoded as {' or '.join(DEPTH_ENCODINGS)}, not {message.encoding!r}")
-    return metres(_pixels(message, DEPTH_ENCODINGS[message.encoding], 1)[..., 0], unit)
+    return metres(decode_samples(message, DEPTH_ENCODINGS[message.encoding], 1)[..., 0], unit)
 
 
 def holds_integers(message: Any) -> bool:
@@ -76,7 +76,7 @@ def holds_integers(message: Any) -> bool:
     return not (message.format if hasattr(message, "format") else message.encoding).startswith(("32F", "64F"))
 
 
-def _pixels(message: Any, sample: str, channels: int) -> np.ndarray:
+def decode_samples(message: Any, sample: str, channels: int) -> np.ndarray:
     width, height, step = int(message.width), int(message.height), int(message.step)
     check_image_size(width, height)
     stored = np.dtype(sample).newbyteorder(">" if message.is_bigendian else "<")

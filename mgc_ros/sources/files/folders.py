@@ -16,7 +16,7 @@ from mgc_ros.records.frame import Camera, Frame
 from mgc_ros.sources.camera import calibration_files
 from mgc_ros.sources.camera.calibration import Calibration, calibration_advice
 from mgc_ros.sources.camera.calibration_files import given_calibration, naming, read_calibration
-from mgc_ros.sources.camera.rectification import pinhole, rectify_colour, rectify_depth
+from mgc_ros.sources.camera.rectification import pinhole, raw_pixels, rectify_colour, rectify_depth
 from mgc_ros.sources.camera.tf_tree import Lookup, TransformTree, anchored
 from mgc_ros.sources.camera_presets import NO_TOPIC
 from mgc_ros.sources.decoding.arrays import map_array
@@ -68,7 +68,9 @@ class PairReader:
         )
         depth = rectify_depth(depth, (self.depth_calibration or lens).sized(*depth.shape[::-1]), pinhole(lens))
         assumed = not self.unit and stored.dtype.kind != "f"
-        frame = Frame(rectify_colour(colour, lens), depth, lens.camera, stamp, unit_assumed=assumed)
+        frame = Frame(
+            rectify_colour(colour, lens), depth, lens.camera, stamp, unit_assumed=assumed, raw_pixels=raw_pixels(lens)
+        )
         return anchored(frame, self.settings.fixed_frame, self.lookup)
 
 

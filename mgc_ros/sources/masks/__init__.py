@@ -1,0 +1,1 @@
+"""Label images from another segmenter, read from files or messages."""
