@@ -40,15 +40,23 @@ class SceneCounts:
     """Counts frames, objects and segmentation problems, for the last lines of `mgc run` and `mgc segment`."""
 
     def __init__(self) -> None:
+        from mgc_ros.segmentation.scale_summary import ScaleSummary  # NumPy is slow to import
+
         self.frames = self.objects = 0
+        self._scale = ScaleSummary()
         self._problems: Counter[str] = Counter()
         self._first_frames: dict[str, str] = {}
 
     def add(self, scene: "Scene") -> None:
         self.frames, self.objects = self.frames + 1, self.objects + len(scene.segments)
+        self._scale.add(scene)
         if scene.problem:
             self._problems[scene.problem] += 1
             self._first_frames.setdefault(scene.problem, scene.frame.name)
+
+    def print_scale(self) -> None:
+        if sentence := str(self._scale):
+            print(sentence)
 
     def print_problems(self) -> None:
         for problem, count in self._problems.most_common():

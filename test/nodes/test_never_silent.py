@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 from dataclasses import replace
 
+import drivers
 import numpy as np
 import pytest
 
@@ -38,6 +39,15 @@ def send(probe, info=True, skew=0, depth_frame="camera"):
     probe.send("depth/image", depth)
 
 
+def fifths_of_a_millimetre(probe):
+    frame = table()[0].frame
+    probe.stamp += SECOND // 5
+    colour, depth, info = camera_messages(TYPES, replace(frame, stamp=probe.stamp, frame_id="camera"))
+    probe.send("camera_info", info)
+    probe.send("rgb/image", colour)
+    probe.send("depth/image", drivers.image(TYPES, depth.header, 5 * frame.depth, "16UC1"))
+
+
 def wrong_preset(probe):
     for topic in "/kinect/image_raw", "/kinect/depth/image_raw":
         probe.publisher(topic, TYPES.Image)
@@ -61,6 +71,8 @@ CASES = {
     "unpaired": (lambda probe: send(probe, skew=500 * SECOND), ["never pair", "one clock"]),
     "no_transform": (lambda probe: send(probe, depth_frame="elsewhere"), ["not registered", "depth_to_colour:="]),
     "implausible": (lambda probe: probe.show(replace(small(), depth=1000 * small().depth)), ["depth_unit"]),
+    "wrong_unit": (fifths_of_a_millimetre, ["not seem to be in millimetres", "depth_unit:=0.0001"]),
+    "first_report": (lambda probe: probe.show(small()), ["m away", "cm long"]),
     "no_plane": (lambda probe: probe.show(replace(small(), depth=np.zeros_like(small().depth))), ["no objects: "]),
     "no_segmentation": (lambda probe: None, ["frame/image has no publisher", "start the segmentation node"]),
 }

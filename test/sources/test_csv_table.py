@@ -25,6 +25,8 @@ EXPECTED = [[1.5, -2], [0.25, 4000], [3, 5]]
         ",0,1\n0,1.5,-2\n1,0.25,4000\n2,3,5\n",
         "0,1\n1.5,-2.0\n0.25,4000.0\n3.0,5.0\n",
         "sep=;\nsample;x;y\n1;1.5;-2\n2;0.25;4000\n3;3;5\n",
+        "id,x,y,empty\n4,1.5,-2,\n7,0.25,4000,\n9,3,5,\n",
+        "x,y,species\n1.5,-2,setosa\n0.25,4000,setosa\n3,5,virginica\n",
         ",x,y\n,1.5,-2\n,0.25,4000\n,3,5\n",
     ],
 )
@@ -48,6 +50,7 @@ def test_a_csv_table_as_people_save_it(tmp_path, text):
         ("1,234;2\n3;4\n", "line 1: 1,234 could be"),
         ("0,5;1.200\n3;4\n", "line 1: 1.200 has a point"),
         ("0,1\n3,4\n", "could be a sample"),
+        ("x,y\n1,2 kg\n3,4 kg\n", "line 2, column 2: '2 kg'"),
         ("x,y\n", "no rows"),
         ("", "no rows"),
         ("1\0,\0002\0", "UTF-8"),

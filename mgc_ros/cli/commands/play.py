@@ -30,10 +30,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.rate is not None and not 0.001 <= args.rate < math.inf:
         raise InputError(f"--rate must be 0.001 Hz or more, not {args.rate}")
-    playback, settings = PlaybackSettings.pick(vars(args)), InputSettings.pick(vars(args))
-    from mgc_ros.sources.recording import open_recording
+    playback = PlaybackSettings.pick(vars(args))
+    from mgc_ros.cli.checked_input import open_checked
 
-    recording = open_recording(args.input, settings)
+    recording = open_checked(args)
     require_ros()
     from mgc_ros.nodes.player import playing
 

@@ -20,12 +20,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import cv2
 
+    from mgc_ros.cli.checked_input import open_checked
     from mgc_ros.segmentation.segmenter import Segmenter
-    from mgc_ros.sources.recording import open_recording
+    from mgc_ros.sources.files.layouts import holds_images
 
     segmenter = Segmenter(SegmentationSettings.pick(vars(args)))
-    recording = open_recording(args.input, InputSettings.pick(vars(args)))
-    if any(args.out.resolve() == (args.input / part).resolve() for part in ("rgb", "depth")):
+    recording = open_checked(args)
+    if holds_images(args.input, args.out):
         raise InputError(f"--out {args.out} holds the input's own images; choose another folder")
     args.out.mkdir(parents=True, exist_ok=True)
     tally = SceneCounts()
@@ -35,3 +36,4 @@ def run(args: argparse.Namespace) -> None:
         tally.add(scene)
     tally.print_problems()
     print(f"{tally.objects} objects in {tally.frames} frames: {args.out}")
+    tally.print_scale()

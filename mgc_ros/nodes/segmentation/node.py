@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
+from mgc_ros.errors import InputError
 from mgc_ros.messages import table
 from mgc_ros.messages.basic import camera_info, cloud
 from mgc_ros.messages.frames import SCENE_TOPICS, scene_messages, segment_points
@@ -15,6 +16,8 @@ from mgc_ros.nodes.segmentation.camera import CameraInput, Decode
 from mgc_ros.nodes.settings import TableSettings
 from mgc_ros.records.scene import Scene
 from mgc_ros.records.warm_up_scene import warm_up_scene
+from mgc_ros.segmentation.input_checks import LiveCheck, check_depth_unit, check_up
+from mgc_ros.segmentation.scale_summary import ScaleSummary
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.sources.assembly import warm_up
 from mgc_ros.sources.settings import InputSettings
@@ -42,6 +45,8 @@ class SegmentationNode(StageNode):
             self, self.parameters.get(InputSettings), lambda decode: self.enqueue_frame(partial(self._segment, decode))
         )
         self._stamp = self._objects = 0
+        self._unit_check, self._up_check = LiveCheck(check_depth_unit), LiveCheck(check_up)
+        self._reported: set[bool] = set()  # whether the scenes that were reported had objects
 
     def prepare(self) -> None:
         warm_up()
@@ -69,10 +74,15 @@ class SegmentationNode(StageNode):
         if frame.stamp < self._stamp:
             self._segmenter.reset()
         self._stamp = frame.stamp
+        if cause := self._unit_check.cause(frame):  # objects of the wrong size must not be learned
+            raise InputError(cause)
         scene = self._segmenter.segment(frame)
         self._objects = len(scene.segments)
-        if scene.problem:
-            self.diagnostics.warn_throttled(f"no objects: {scene.problem}")
+        if problem := self._up_check.cause(frame) or scene.problem:
+            self.diagnostics.warn_throttled(f"no objects: {problem}")
+        elif not self._reported & {True, bool(scene.segments)}:  # the first table, and then the first objects
+            self._reported.add(bool(scene.segments))
+            self.get_logger().info(str(ScaleSummary().add(scene)))
         self._publish(scene, images_frame)
         return frame.stamp
 

@@ -1,6 +1,7 @@
 """Read a matrix with one sample in each row, from a `.npy` file or a CSV table as people and spreadsheets save it."""
 
 import csv
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice, takewhile
@@ -18,6 +19,7 @@ MISSING_VALUE_MARKS = {"na", "n/a", "#n/a", "null", "none", "?", "-"}
 MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")  # 1,234 may be a fraction or a thousand
 MIN_NUMBERED_HEADER_COLUMNS = 5  # a first row of 0, 1, 2, … with this many columns is a header, not a sample
 Row = tuple[int, list[str]]  # the line's number, and its cells
+log = logging.getLogger(__name__)
 
 
 def read_matrix(path: Path) -> np.ndarray:
@@ -50,20 +52,23 @@ def _read_text(path: Path) -> np.ndarray:
         width = _commonest_width(first)
         comments = [line.lstrip("# ") for line in takewhile(lambda line: line.startswith("#"), head)]
         header = header or next((cells for _, cells in _rows(comments[-1:], delimiter)), [])  # as np.savetxt writes it
-        names = [""] * (width - len(header)) + header if len(header) == width or len(header) == width - 1 > 1 else []
-        worded = [
-            column
-            for column, name in enumerate(names)
-            if names_samples(name)
-            and all(len(cells) == width and cells[column] and not _is_number(cells[column]) for _, cells in first)
-        ]
+        names = header[:width] if len(header) >= width else ["", *header] if len(header) == width - 1 > 1 else []
+        worded = [column for column, name in enumerate(names) if _holds_words(first, column, names_samples(name))]
         matrix = _parse_numbers(_blanked(chain(first, rows), worded), width)
     margin = width - matrix.shape[1]
     counted = all(cells[margin].isdigit() for _, cells in first)
     ids = {*id_columns(names[margin:], matrix, counted), *(column - margin for column in worded)}
     if len(ids) == matrix.shape[1] and worded:
-        raise InputError("it holds nothing but ids")
+        raise InputError("it holds nothing but ids and text")
+    if texts := [names[column] for column in worded if not names_samples(names[column])]:
+        log.warning("left out the text in column %s", ", ".join(map(repr, texts)))
     return np.delete(matrix, sorted(ids), axis=1) if len(ids) < matrix.shape[1] else matrix
+
+
+def _holds_words(rows: list[Row], column: int, ids: bool) -> bool:
+    """Whether a column is text throughout. Only ids may have digits, so that `12 kg` is refused and not left out."""
+    cells = [row[column] if column < len(row) else "" for _, row in rows]
+    return all(cell and not _is_number(cell) and (ids or not re.search(r"\d", cell)) for cell in cells)
 
 
 def _blanked(rows: Iterable[Row], columns: list[int]) -> Iterator[Row]:

@@ -21,6 +21,14 @@ def is_frames_folder(path: Path, loose: bool) -> bool:
     )
 
 
+def holds_images(folder: Path, other: Path) -> bool:
+    """Whether `other` is where a frames folder keeps its colour or depth images."""
+    if not is_frames_folder(folder, loose=True):
+        return False
+    depths = _subfolder(folder, DEPTH_WORDS) or folder
+    return other.resolve() in (depths.resolve(), (_subfolder(folder, COLOUR_WORDS) or depths).resolve())
+
+
 def paired_images(folder: Path, coloured: bool) -> list[tuple[str, Path | None, Path | None]]:
     """Each frame's name, colour image and depth image, in natural order. A missing image is None."""
     depths = _images(folder, DEPTH_WORDS, DEPTH_SUFFIXES)
