@@ -19,11 +19,12 @@
     depth_info_topic: ""
     # A PointCloud2 to take instead of images.
     points_topic: ""
-    # A camera.yaml to use instead of the input's own calibration.
+    # A calibration file to use instead of the input's own.
     calibration: ""
     # fx, fy, cx, cy to use instead of the input's own calibration. From 0 to 100000 (pixels).
     intrinsics: [0.0, 0.0, 0.0, 0.0]
-    # The length of one unit of depth; 0 means floats in m, integers in mm (TUM folders: 0.2 mm). From 0 to 1 (m).
+    # The length of one unit of depth; 0 means what a folder states, or else floats in m and integers in mm. From 0 to 1
+    # (m).
     depth_unit: 0.0
     # Lens distortion is already removed; `auto` looks for `rect` in the topic. One of auto, yes, no.
     rectified: "auto"

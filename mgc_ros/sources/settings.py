@@ -21,12 +21,15 @@ class InputSettings(Settings):
     info_topic: str = setting("", "The colour camera's CameraInfo, if it is not beside the images")
     depth_info_topic: str = setting("", "The depth camera's CameraInfo, if it is not beside the images")
     points_topic: str = setting("", "A PointCloud2 to take instead of images")
-    calibration: str = setting("", "A camera.yaml to use instead of the input's own calibration")
+    calibration: str = setting("", "A calibration file to use instead of the input's own")
     intrinsics: tuple[float, ...] = setting(
         (0.0,) * 4, "fx, fy, cx, cy to use instead of the input's own calibration", "pixels", (0, 1e5)
     )
     depth_unit: float = setting(
-        0.0, "The length of one unit of depth; 0 means floats in m, integers in mm (TUM folders: 0.2 mm)", "m", (0, 1)
+        0.0,
+        "The length of one unit of depth; 0 means what a folder states, or else floats in m and integers in mm",
+        "m",
+        (0, 1),
     )
     rectified: str = setting(
         "auto", "Lens distortion is already removed; `auto` looks for `rect` in the topic", choices=AUTO_YES_NO
