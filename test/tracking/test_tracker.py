@@ -5,9 +5,15 @@ import pytest
 from moving_pictures import blocks
 
 from mgc_ros.errors import InputError
+from mgc_ros.features.describer import Describer
 from mgc_ros.ferns.tracking.settings import TrackerSettings
 from mgc_ros.ferns.tracking.tracker import Tracker
 from mgc_ros.records.tracks import UNKNOWN
+from mgc_ros.segmentation.segmenter import Segmenter
+from mgc_ros.segmentation.settings import SegmentationSettings
+from mgc_ros.sources.simulator.families import family
+from mgc_ros.sources.simulator.render import Studio
+from mgc_ros.sources.simulator.turntable import swaps
 
 THREE = [(1, -0.3, 0.0), (2, 0.0, 0.2), (3, 0.3, -0.1)]
 
@@ -65,9 +71,35 @@ def test_an_object_that_leaves_and_returns_is_found_again(place):
     assert ids(run([THREE] * 5 + [THREE[:2]] * 40 + [[*THREE[:2], (3, *place)]])[-1]) == [1, 2, 3]
 
 
-def test_an_object_that_slides_out_on_one_side_is_known_on_the_other():
-    leaving = [[*THREE[:2], (3, 0.3 + 0.02 * i, -0.1)] for i in range(30)]
-    assert ids(run([*leaving, [*THREE[:2], (3, -0.5, -0.3)]])[-1]) == [1, 2, 3]
+@pytest.mark.parametrize("anchored", [False, True])
+@pytest.mark.parametrize(("spacing", "speed"), [(0.15, 0.01), (0.2, 0.05), (0.5, 0.02), (1.1, 0.03), (1.5, 0.05)])
+def test_identical_boxes_on_a_belt_get_one_track_each(spacing, speed, anchored):
+    tracker, boxes = Tracker(), set()
+    for index in range(round((3 * spacing + 0.5) / speed)):
+        scene, observations = blocks([(1, speed * index - spacing * i, 0.0) for i in range(8)], index, (0, 0), anchored)
+        cut = [replace(o, segment=replace(o.segment, partial=abs(o.segment.centre[0]) > 0.46)) for o in observations]
+        for track in tracker.update(scene, cut).tracks:
+            boxes.add((round((speed * index - track.segment.centre[0]) / spacing), track.id))
+    assert len(boxes) == len({box for box, _ in boxes}) == len({track for _, track in boxes}) >= 4
+
+
+@pytest.mark.parametrize("gap", [0, 2, 12])
+@pytest.mark.parametrize("likeness", ["other_print", "other_shape", "other_size", "near_colour"])
+def test_a_look_alike_on_the_same_spot_gets_a_track_of_its_own(likeness, gap):
+    studio = Studio(room=False, resolution=(320, 240), focal=525)
+    segmenter, describer, tracker, seen = Segmenter(SegmentationSettings()), Describer(), Tracker(), set()
+    for shot in swaps(family(likeness, 0, 2, "can"), frames=6, gap=gap, studio=studio):
+        scene = segmenter.segment(shot.frame)
+        seen |= {(shot.truth.max(), track.id) for track in tracker.update(scene, describer.observe(scene)).tracks}
+    assert seen == {(1, 1), (2, 2)}
+
+
+def test_a_large_thing_in_the_place_of_two_is_not_taken_for_them():
+    tracker = Tracker()
+    run([[(4, -0.06, -0.1), (5, 0.06, -0.1), *THREE[:2]]] * 10, tracker)
+    scene, (new, *rest) = blocks([(6, 0, -0.1), *THREE[:2]], 10)
+    large = replace(new, segment=replace(new.segment, size=np.array([0.3, 0.15, 0.15])))
+    assert ids(tracker.update(scene, [large, *rest])) == [5, 3, 4]
 
 
 def test_two_objects_that_are_exchanged_unseen_keep_their_ids():
@@ -155,7 +187,7 @@ def test_a_change_of_appearance_sends_a_view_unless_the_object_is_partly_seen():
     tracker = Tracker()
     run([THREE] * 3, tracker)
     scene, (first, *rest) = blocks(THREE, 3)
-    scene.frame.colour[scene.labels == 1] += 35
+    scene.frame.colour[scene.labels == 1] += 14
     assert not tracker.update(scene, [replace(first, segment=replace(first.segment, partial=True)), *rest]).views
     assert [view.track.id for view in tracker.update(scene, [first, *rest]).views] == [1]
 

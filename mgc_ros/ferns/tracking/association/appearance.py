@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mgc_ros.ferns.patch import BACKDROP, PATCH_SIZE
+from mgc_ros.ferns.tracking.association.weights import WEIGHTS
 from mgc_ros.ferns.tracking.online_ferns import LEAVES, Ferns, LeafCounts
 from mgc_ros.support.jit import kernel
 
@@ -21,8 +22,6 @@ SIZE_OFFSET_METRES = 0.03  # metres added to each size, so that the ratios of th
 HUE_BINS, LIGHT_BINS = 9, 4
 CHROMA_RANGE = 1.2  # natural logarithm of the largest channel ratio that the histogram tells apart
 DARK_OFFSET_GREY_LEVELS = 12.0  # added to each channel, so that the ratios of a black pixel are not noise
-# Rounded from a logistic regression on real and simulated pairs. Size counts less for a partial segment.
-BIAS, WEIGHTS, PARTIAL_WEIGHTS = 4.0, (1.1, -13.0, -4.0), (1.1, -12.0, -1.5)
 MAX_LOG_ODDS = 6.5  # identical objects exist, so appearance is never proof
 
 
@@ -77,10 +76,11 @@ class AppearanceModel:
         sizes = np.abs(descriptors.sizes[:, None] - np.array([appearance.size for appearance in known])).sum(axis=2)
         return np.stack([votes, np.sqrt(np.maximum(1 - similarity, 0)), sizes], axis=2)
 
-    def log_odds(self, descriptors: Descriptors, known: Sequence[TrackAppearance], partial: np.ndarray) -> np.ndarray:
-        """Log odds (segments, tracks) of the same object against another."""
-        weights = np.where(partial[:, None], PARTIAL_WEIGHTS, WEIGHTS)
-        return np.minimum(BIAS + np.einsum("stc,sc->st", self.cues(descriptors, known), weights), MAX_LOG_ODDS)
+
+def appearance_log_odds(cues: np.ndarray, partial: np.ndarray) -> np.ndarray:
+    """Log odds (segments, tracks) of the same object against another. Partial segments have weights of their own."""
+    weights = WEIGHTS["appearance"][partial.astype(int)]
+    return np.minimum(np.einsum("stc,sc->st", cues, weights[:, :-1]) + weights[:, -1:], MAX_LOG_ODDS)
 
 
 @kernel()

@@ -1,16 +1,24 @@
 """Data association: assign segments to tracks by appearance and position, allowing for the camera's motion."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from mgc_ros.ferns.tracking.association.appearance import AppearanceModel, Descriptors, TrackAppearance
+from mgc_ros.ferns.tracking.association.appearance import (
+    AppearanceModel,
+    Descriptors,
+    TrackAppearance,
+    appearance_log_odds,
+)
+from mgc_ros.ferns.tracking.association.continuity import Continuity, Snapshot, snapshots_of
 from mgc_ros.ferns.tracking.association.ego_motion import GravityAlignedFrame, camera_motion, moved, position_odds
+from mgc_ros.ferns.tracking.association.frame_changes import still_there
 from mgc_ros.ferns.tracking.association.track_state import TrackState
-from mgc_ros.ferns.tracking.association.visibility import inside, vacant
+from mgc_ros.ferns.tracking.association.visibility import at_border, inside, vacant
 from mgc_ros.ferns.tracking.settings import TrackerSettings
 from mgc_ros.records.scene import Scene, Segment
 
@@ -19,8 +27,14 @@ MAX_MISSING_TRACKS = 64
 # The error of a segment's centre: a constant, plus a share of its extent (larger if it is partial).
 SIGMA_METRES, SIGMA_PER_EXTENT, PARTIAL_SIGMA_PER_EXTENT = 0.012, 0.08, 0.25
 POSE_TRUST_LOG_ODDS = 12.0  # against camera motion that the pose does not report; finite, as a robot's pose can jump
-RELOCATION_LOG_ODDS = -4.0  # that an object which has left its position is now at a given other one
-SCENE_CUT_LOG_ODDS = 2.6  # a frame whose matches average less than this for each object shows another scene
+UNSTEADY_TRUST = 0.25  # the say in the camera's motion of an object that is entering, leaving or missing
+# That a segment at a track's position is its object and no replacement, before looking at it.
+MAX_STAY_LOG_ODDS, PARTIAL_STAY_LOG_ODDS, GONE_STAY_LOG_ODDS = 3.0, 6.0, 0.0
+MIN_CANDIDATE_LOG_ODDS = -2.0  # by appearance and position, for a pair to be given to the continuity check
+MAX_GONE_FRAMES = 3  # the segmentation may miss an object for this long; after that it must be re-identified
+RELOCATION_LOG_ODDS = -8.0  # that an object which has left its position is now at a given other one
+TWIN_LOG_ODDS = 2.0  # by appearance: two segments that both fit a track this well cannot be told apart
+SCENE_CUT_SHARE = 1 / 3  # a frame in which a smaller share of the objects goes on shows another scene
 # A track's log odds are raised with its age, by up to this share at this many sightings.
 FULL_AGE_SIGHTINGS, AGE_BONUS = 30, 0.5
 HALF_CONFIDENCE_LOG_ODDS = 4.0  # a match with these log odds has confidence 0.5
@@ -42,9 +56,17 @@ class Assignment:
 def best_pairs(gains: np.ndarray) -> list[tuple[int, int]]:
     """The rows and columns, one to one, with the greatest total gain. A pair that gains nothing is left out."""
     rows, columns = linear_sum_assignment(np.maximum(gains, 0), maximize=True)
-    return [
-        (row, column) for row, column in zip(rows.tolist(), columns.tolist(), strict=True) if gains[row, column] > 0
-    ]
+    return [pair for pair in zip(rows.tolist(), columns.tolist(), strict=True) if gains[pair] > 0]
+
+
+def checked_pairs(gains: np.ndarray, check: Callable[[int, int], float]) -> dict[tuple[int, int], float]:
+    """The best pairs among those that `check` gives positive log odds, with these. Only chosen pairs are checked."""
+    gains, check = gains.copy(), cache(check)
+    while True:
+        pairs = {pair: check(*pair) for pair in best_pairs(gains)}
+        if not (refused := [pair for pair, log_odds in pairs.items() if log_odds <= 0]):
+            return pairs
+        gains[tuple(zip(*refused, strict=True))] = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +75,20 @@ class Measurements:
 
     segments: Sequence[Segment]
     descriptors: Descriptors
+    snapshots: Sequence[Snapshot]
     positions: np.ndarray  # metres, in the gravity-aligned frame
     extents: np.ndarray  # diagonals of the 3-D boxes
     position_sigmas: np.ndarray  # the uncertainty of each position, in metres
     partial: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What speaks for each pair of a segment and a track."""
+
+    cues: np.ndarray  # (segments, tracks, 3), of the appearance model
+    appearance: np.ndarray  # (segments, tracks) log odds
+    position: np.ndarray
 
 
 class Associator:
@@ -67,7 +99,7 @@ class Associator:
         self._appearance_model = AppearanceModel(settings.tracker_ferns, settings.seed)
         self._map_frame = GravityAlignedFrame()
         self._tracks: list[TrackState] = []
-        self._seconds = 0.0
+        self._seconds, self._frame = 0.0, 0
 
     @property
     def alive(self) -> Collection[int]:
@@ -78,23 +110,24 @@ class Associator:
     ) -> list[Assignment]:
         """The track of each segment."""
         self._advance(scene, seconds)
-        measured = self._describe(segments, patches)
+        measured = self._describe(scene, segments, patches)
         matches: Matches = {}
         merged: set[int] = set()
         if segments and self._tracks:
-            appearance_log_odds = self._appearance_model.log_odds(
-                measured.descriptors, [track.appearance for track in self._tracks], measured.partial
-            )
-            log_odds = appearance_log_odds + self._compensate_camera_motion(scene, measured, appearance_log_odds)
-            matches = self._match(scene, measured, appearance_log_odds, log_odds)
+            cues = self._appearance_model.cues(measured.descriptors, [track.appearance for track in self._tracks])
+            appearance = appearance_log_odds(cues, measured.partial)
+            evidence = Evidence(cues, appearance, self._compensate_camera_motion(scene, measured, appearance))
+            matches = self._match(scene, measured, evidence)
             self._mark_gone(scene, self._missing(matches))
             merged = self._match_merged(measured, matches)
-            self._reidentify(matches, merged, appearance_log_odds, log_odds)
+            self._reidentify(measured, matches, merged, evidence)
         else:
             self._mark_gone(scene, self._tracks)
         for track in self._missing(matches):
             track.missed += 1
-        return [self._update_track(measured, row, matches.get(row), row in merged) for row in range(len(segments))]
+        return [
+            self._update_track(scene, measured, row, matches.get(row), row in merged) for row in range(len(segments))
+        ]
 
     def _advance(self, scene: Scene, seconds: float) -> None:
         oldest = seconds - self._settings.forget_after
@@ -107,30 +140,28 @@ class Associator:
         self._tracks = [track for track in self._tracks if not track.missed] + waited_for[:MAX_MISSING_TRACKS]
         for track in self._tracks:
             track.predict(seconds - self._seconds)
-        self._seconds = seconds
+        self._seconds, self._frame = seconds, self._frame + 1
         self._map_frame.update(scene)
 
-    def _describe(self, segments: Sequence[Segment], patches: np.ndarray) -> Measurements:
+    def _describe(self, scene: Scene, segments: Sequence[Segment], patches: np.ndarray) -> Measurements:
         positions = self._map_frame.from_optical(np.array([segment.centre for segment in segments]).reshape(-1, 3))
         sizes = np.array([segment.size for segment in segments], float).reshape(-1, 3)
         extents, partial = np.linalg.norm(sizes, axis=1), np.array([segment.partial for segment in segments], bool)
         position_sigmas = SIGMA_METRES + extents * np.where(partial, PARTIAL_SIGMA_PER_EXTENT, SIGMA_PER_EXTENT)
-        return Measurements(
-            segments, self._appearance_model.describe(patches, sizes), positions, extents, position_sigmas, partial
-        )
+        descriptors = self._appearance_model.describe(patches, sizes)
+        snapshots = snapshots_of(scene, segments, patches, descriptors, self._frame)
+        return Measurements(segments, descriptors, snapshots, positions, extents, position_sigmas, partial)
 
-    def _compensate_camera_motion(
-        self, scene: Scene, measured: Measurements, appearance_log_odds: np.ndarray
-    ) -> np.ndarray:
+    def _compensate_camera_motion(self, scene: Scene, measured: Measurements, appearance: np.ndarray) -> np.ndarray:
         """Move the map with the camera. Gives the log odds (segments, tracks) from positions alone."""
         tracks = self._tracks
         variances = (
             measured.position_sigmas[:, None] ** 2 + np.array([track.position_sigma for track in tracks]) ** 2
         ) / 2
         known = np.array([track.position for track in tracks])
-        motion = camera_motion(
-            known, measured.positions, variances, appearance_log_odds, POSE_TRUST_LOG_ODDS * scene.frame.anchored
-        )
+        steady = ~measured.partial[:, None] & [not (t.missed or t.continuity.last.partial) for t in tracks]
+        trust, cost = np.where(steady, 1, UNSTEADY_TRUST), POSE_TRUST_LOG_ODDS * scene.frame.anchored
+        motion = camera_motion(known, measured.positions, variances, appearance, trust, cost)
         known = moved(known, motion)
         whole_positions = moved(np.array([track.last_whole_position for track in tracks]), motion)
         velocities = moved(np.array([track.velocity for track in tracks]), motion * (1, 0, 0, 0))
@@ -138,23 +169,34 @@ class Associator:
             track.position, track.last_whole_position, track.velocity = state
         return np.log(position_odds(known, measured.positions, variances))
 
-    def _match(
-        self, scene: Scene, measured: Measurements, appearance_log_odds: np.ndarray, log_odds: np.ndarray
-    ) -> Matches:
-        """Pair segments with the tracks that are expected near them."""
-        tracks = self._tracks
+    def _match(self, scene: Scene, measured: Measurements, evidence: Evidence) -> Matches:
+        """Pair segments with the tracks that are expected near them, and that they go on from."""
+        tracks, log_odds = self._tracks, evidence.appearance + evidence.position
+        for track, likenesses in zip(
+            tracks, (evidence.appearance[~measured.partial] > TWIN_LOG_ODDS).sum(axis=0), strict=True
+        ):
+            track.has_twin |= likenesses > 1
         # Older tracks are favoured, so that a short-lived fragment's track does not take over the object.
-        gains = log_odds * [1 + AGE_BONUS * min(track.sightings / FULL_AGE_SIGHTINGS, 1) for track in tracks]
-        # An unconfirmed track cannot continue on position alone, against its appearance.
-        gains[(appearance_log_odds < 0) & ~measured.partial[:, None] & [not track.confirmed for track in tracks]] = 0
-        pairs = best_pairs(gains)
+        gains = (log_odds - MIN_CANDIDATE_LOG_ODDS) * [
+            1 + AGE_BONUS * min(track.sightings / FULL_AGE_SIGHTINGS, 1) for track in tracks
+        ]
+        gains[(evidence.position < 0) & [track.missed > 0 for track in tracks]] = 0
+        gains[:, [track.gone and track.missed > MAX_GONE_FRAMES for track in tracks]] = 0
+
+        def check(row: int, column: int) -> float:
+            track, snapshot = tracks[column], measured.snapshots[row]
+            cut_off = snapshot.partial or track.continuity.last_whole is None
+            stay = GONE_STAY_LOG_ODDS if track.gone else PARTIAL_STAY_LOG_ODDS if cut_off else MAX_STAY_LOG_ODDS
+            return stay + track.continuity.log_odds(snapshot, evidence.cues[row, column])
+
+        pairs = checked_pairs(gains, check)
         expected_matches = min(sum(not track.missed for track in tracks), len(log_odds))
-        if sum(log_odds[pair] for pair in pairs) < SCENE_CUT_LOG_ODDS * expected_matches:
-            pairs = [(row, column) for row, column in pairs if tracks[column].confirmed]
+        if len(pairs) < SCENE_CUT_SHARE * expected_matches:
+            pairs = {pair: value for pair, value in pairs.items() if tracks[pair[1]].confirmed}
             for track in tracks:
                 track.missed += 0 if track.confirmed else UNCONFIRMED_MISSED_FRAMES
                 track.gone |= not scene.frame.anchored
-        return {row: (tracks[column], log_odds[row, column]) for row, column in pairs}
+        return {row: (tracks[column], min(log_odds[row, column], value)) for (row, column), value in pairs.items()}
 
     def _missing(self, matches: Matches) -> list[TrackState]:
         matched = {track for track, _ in matches.values()}
@@ -166,7 +208,8 @@ class Associator:
         An object that is hidden or out of view may still be there, and must not lose its id to an identical one.
         """
         if stayed := [track for track in missing if not track.gone]:
-            points = self._map_frame.to_optical(np.array([track.last_whole_position for track in stayed]))
+            positions = [track.position if track.at_border else track.last_whole_position for track in stayed]
+            points = self._map_frame.to_optical(np.array(positions))
             for track, is_vacant in zip(stayed, vacant(scene, points).tolist(), strict=True):
                 track.gone = is_vacant
 
@@ -180,7 +223,11 @@ class Associator:
             within &= within.cumsum(axis=0) == 1  # where 3-D boxes overlap, a track lies in only one
             for row in np.flatnonzero(within.any(axis=1)).tolist():
                 there = [hidden[column] for column in np.flatnonzero(within[row])]
-                held = [track for track in there if track.mature] + ([matches[row][0]] if row in matches else [])
+                held = [
+                    track
+                    for track in there
+                    if track.mature and still_there(track.continuity.last.pixels, measured.snapshots[row].pixels)
+                ] + ([matches[row][0]] if row in matches else [])
                 if len(held) > 1 and measured.extents[row] > MERGED_EXTENT_RATIO * max(track.extent for track in held):
                     merged.add(row)
                     matches.setdefault(row, (max(held, key=lambda track: track.extent), 0.0))
@@ -189,46 +236,54 @@ class Associator:
                         track.gone = True
         return merged
 
-    def _reidentify(
-        self, matches: Matches, merged: set[int], appearance_log_odds: np.ndarray, log_odds: np.ndarray
-    ) -> None:
-        """Give segments that are new, or nearly so, to missing tracks that look like them, wherever they are.
+    def _reidentify(self, measured: Measurements, matches: Matches, merged: set[int], evidence: Evidence) -> None:
+        """Give segments that are whole for the first time to missing tracks that are surely the same thing.
 
-        An object that comes back is first seen in part, and may be recognised only some frames later.
+        Looks prove nothing for an object with a twin, nor for one that has moved on out of view, as on a belt.
         """
         rows = [
-            row for row in range(len(log_odds)) if row not in merged and not (row in matches and matches[row][0].mature)
+            row
+            for row in np.flatnonzero(~measured.partial).tolist()
+            if row not in merged and not (row in matches and matches[row][0].whole_sightings)
         ]
-        missing = [track for track in self._missing(matches) if track.confirmed]
+        missing = [t for t in self._missing(matches) if t.confirmed and t.gone and not (t.has_twin or t.at_border)]
         if not rows or not missing:
             return
         block = np.ix_(rows, [self._tracks.index(track) for track in missing])
-        gains = np.maximum(
-            log_odds[block],
-            appearance_log_odds[block] + [RELOCATION_LOG_ODDS if track.gone else -np.inf for track in missing],
-        )
+        gains, cues = evidence.appearance[block], evidence.cues[block]
         first_seen = np.array([matches[row][0].first_seen if row in matches else np.inf for row in rows])
         gains[first_seen[:, None] <= [track.last_seen for track in missing]] = 0  # seen together, so they are two
-        for i, j in best_pairs(gains):
+
+        def check(i: int, j: int) -> float:
+            return RELOCATION_LOG_ODDS + missing[j].continuity.log_odds(measured.snapshots[rows[i]], cues[i, j])
+
+        for i, j in checked_pairs(gains, check):
             if rows[i] in matches:
                 self._tracks.remove(matches[rows[i]][0])
-            matches[rows[i]] = missing[j], gains[i, j]
+            matches[rows[i]] = missing[j], 0.0
             missing[j].missed += 1  # it was carried here, which says nothing of its speed
 
     def _update_track(
-        self, measured: Measurements, row: int, match: tuple[TrackState, float] | None, merged: bool
+        self, scene: Scene, measured: Measurements, row: int, match: tuple[TrackState, float] | None, merged: bool
     ) -> Assignment:
         """Add a segment to its track, or start one."""
+        snapshot = replace(measured.snapshots[row], partial=True) if merged else measured.snapshots[row]
         if match:
             track, confidence = match[0], 1 / (1 + math.exp(HALF_CONFIDENCE_LOG_ODDS - match[1]))
+            track.continuity.add(snapshot)
         else:
             appearance = TrackAppearance(self._settings.tracker_ferns, measured.descriptors, row)
             track = TrackState(
-                next(self._ids), appearance, measured.positions[row], measured.extents[row], self._seconds
+                next(self._ids),
+                appearance,
+                Continuity(snapshot),
+                measured.positions[row],
+                measured.extents[row],
+                self._seconds,
             )
             confidence = 1.0
             self._tracks.append(track)
-        whole = not (merged or measured.partial[row])
+        whole, track.at_border = not snapshot.partial, at_border(scene, measured.segments[row])
         if whole or not track.whole_sightings:
             track.appearance.learn(measured.descriptors, row)
             track.extent += EXTENT_LEARNING_RATE * (measured.extents[row] - track.extent)

@@ -13,6 +13,11 @@ TAIL_POWER = 3  # odds fall with distance as a power law, since a Gaussian would
 SEED_MATCHES = 10  # the likeliest matches by appearance, from which motions are proposed
 MIN_BASELINE_METRES = 0.08  # two objects must be this far apart to determine a yaw
 COST_PER_RADIAN, COST_PER_METRE = 4.0, 3.0  # log odds against a motion, per radian and per metre
+# A row of like things fits itself when shifted by one, so a jump must explain far more than standing still does.
+JUMP_METRES, JUMP_DISCOUNT = (
+    0.1,
+    0.4,
+)  # a much longer motion loses this share of its evidence
 
 
 class GravityAlignedFrame:
@@ -44,14 +49,20 @@ class GravityAlignedFrame:
 
 
 def camera_motion(
-    known: np.ndarray, measured: np.ndarray, variances: np.ndarray, appearance_log_odds: np.ndarray, motion_cost: float
+    known: np.ndarray,
+    measured: np.ndarray,
+    variances: np.ndarray,
+    appearance_log_odds: np.ndarray,
+    trust: np.ndarray,
+    motion_cost: float,
 ) -> np.ndarray:
     """The motion that best carries the `known` positions onto the `measured` ones.
 
-    `variances` and `appearance_log_odds` are (found, known). `motion_cost` is the log odds against any motion.
+    `variances`, `appearance_log_odds` and `trust` are (found, known); `trust` is the share of a match's evidence that
+    counts. `motion_cost` is the log odds against any motion.
     """
     rows, columns = np.divmod(np.argsort(-appearance_log_odds, axis=None)[:SEED_MATCHES], len(known))
-    return _consensus(known, measured, variances, np.exp(appearance_log_odds), rows, columns, motion_cost)
+    return _consensus(known, measured, variances, np.exp(appearance_log_odds), trust, rows, columns, motion_cost)
 
 
 @kernel()
@@ -114,6 +125,7 @@ def _consensus(
     measured: np.ndarray,
     variances: np.ndarray,
     appearance_odds: np.ndarray,
+    trust: np.ndarray,
     rows: np.ndarray,
     columns: np.ndarray,
     motion_cost: float,
@@ -139,13 +151,17 @@ def _consensus(
             motion = _fit(known, measured, matches, weights)
         if trial >= 0:
             cost = motion_cost + COST_PER_RADIAN * abs(motion[0]) + COST_PER_METRE * np.hypot(motion[1], motion[2])
-        odds, total = position_odds(moved(known, motion), measured, variances), -cost
+        carried = moved(known, motion)
+        odds, total = position_odds(carried, measured, variances), -cost
         for i in range(len(measured)):
-            gain, weights[i] = 1.0, 0.0
+            gain, weights[i], square = 0.0, 0.0, 0.0
             for j in range(len(known)):
-                if odds[i, j] * appearance_odds[i, j] > gain:
-                    gain, matches[i], weights[i] = odds[i, j] * appearance_odds[i, j], j, odds[i, j]
-            total += np.log(gain)
+                both = odds[i, j] * appearance_odds[i, j]
+                if both > 1 and trust[i, j] * np.log(both) > gain:
+                    gain, matches[i], weights[i] = trust[i, j] * np.log(both), j, odds[i, j]
+            for axis in range(3):
+                square += (carried[matches[i], axis] - known[matches[i], axis]) ** 2
+            total += gain * (1 - JUMP_DISCOUNT * square / (square + JUMP_METRES**2))
         if total > most:
             best, most, best_matches, best_weights = motion, total, matches.copy(), weights.copy()
     return best

@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from mgc_ros.ferns.tracking.association.appearance import TrackAppearance
+from mgc_ros.ferns.tracking.association.continuity import Continuity
 from mgc_ros.ferns.tracking.association.ego_motion import UNRELATED_DISTANCE_METRES
 
 CONFIRMED_SIGHTINGS = 3  # only a confirmed track is kept for long while it is missing
-MATURE_SIGHTINGS = 8  # whole sightings, after which a track is no longer checked for being an older one that returned
+MATURE_SIGHTINGS = 8  # whole sightings, after which a track is taken for an object and no passing fragment
 DRIFT_METRES = 0.05  # the uncertainty gained in one second unseen; it grows with the square root of time
 VELOCITY_DECAY_SECONDS = 0.7  # the time constant with which an unseen object is assumed to stop
 
@@ -17,9 +18,15 @@ class TrackState:
     """One track. Positions are in metres in the gravity-aligned frame, and times are in seconds."""
 
     def __init__(
-        self, id: int, appearance: TrackAppearance, position: np.ndarray, extent: float, seconds: float
+        self,
+        id: int,
+        appearance: TrackAppearance,
+        continuity: Continuity,
+        position: np.ndarray,
+        extent: float,
+        seconds: float,
     ) -> None:
-        self.id, self.appearance = id, appearance
+        self.id, self.appearance, self.continuity = id, appearance, continuity
         self.extent = extent  # the diagonal of its 3-D box
         self.position = position
         self.last_whole_position = position
@@ -29,6 +36,8 @@ class TrackState:
         self.sightings = self.whole_sightings = 0
         self.missed = 0  # frames since the last sighting
         self.gone = False  # it is not known to have stayed, so it may turn up anywhere
+        self.at_border = False  # it was last seen at the image's edge, so it may have moved on out of view
+        self.has_twin = False  # it was seen beside something that looks the same
 
     @property
     def confirmed(self) -> bool:

@@ -18,6 +18,13 @@ def vacant(scene: Scene, points: np.ndarray) -> np.ndarray:
     return empty
 
 
+def at_border(scene: Scene, segment: Segment) -> bool:
+    """Whether the segment is cut off, and lies nearer to the image's edge than its own size."""
+    x, y, width, height = segment.box
+    rows, columns = scene.labels.shape
+    return segment.partial and min(x, y, columns - x - width, rows - y - height) < max(width, height)
+
+
 def inside(segments: Sequence[Segment], points: np.ndarray) -> np.ndarray:
     """Which points lie in which segments' 3-D boxes: (segments, points)."""
     offsets = points - np.array([segment.centre for segment in segments])[:, None]

@@ -1,0 +1,195 @@
+"""Fit the tracker's appearance model and continuity check: python -m fitting.tracker
+
+Both learn from pairs of a track and a segment: the track's own object some frames later, or another that is like it.
+Each real recording is also scored by a fit that left it out.
+"""
+
+import json
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
+
+from benchmarks import labelled_scenes
+from benchmarks.common import table
+from benchmarks.labelled_scenes import FLOW_LABELLED, PARADES, Labelled
+from mgc_ros.ferns.patch import patch_of
+from mgc_ros.ferns.tracking.association import weights
+from mgc_ros.ferns.tracking.association.appearance import AppearanceModel, Descriptors, TrackAppearance
+from mgc_ros.ferns.tracking.association.associator import MAX_STAY_LOG_ODDS
+from mgc_ros.ferns.tracking.association.continuity import Continuity, Snapshot, snapshots_of
+from mgc_ros.ferns.tracking.settings import TrackerSettings
+from mgc_ros.sources.simulator.families import family
+from mgc_ros.sources.simulator.light import random_light
+from mgc_ros.sources.simulator.render import Placed, Shot, Studio, orbit, render
+from mgc_ros.sources.simulator.scenarios import scatter
+
+REAL = (*PARADES, "table_1", *FLOW_LABELLED)
+SIMULATED_SCENES, STAY_FRAMES, MEMBERS = 30, 10, 3
+LIKENESSES = ("other_print", "other_shape", "other_size", "near_colour", "unrelated")
+GAPS = (1, 1, 2, 3, 5, 9)  # frames between a track's last picture and the segment
+MAX_RUN_GAP = 10  # frames; after a longer absence an object has a new track
+RIVALS = 8  # of this many other sightings, the most alike is the hard negative
+HIDDEN_UNITS = 32
+SETTINGS = TrackerSettings()
+MODEL = AppearanceModel(SETTINGS.tracker_ferns, SETTINGS.seed)
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    name: str
+    descriptors: Descriptors  # of one row
+    snapshot: Snapshot
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """A row for each pair of a track and a segment."""
+
+    cues: np.ndarray  # for the appearance model
+    features: np.ndarray  # for the continuity check
+    partial: np.ndarray
+    gap: np.ndarray
+    same: np.ndarray
+    hard: np.ndarray  # a negative that was chosen for its likeness
+
+
+def swapping_families(seed: int) -> Iterator[Shot]:
+    """Two families of look-alikes, whose members change places now and then. Things turn; camera and light drift."""
+    rng = np.random.default_rng(seed)
+    things = [thing for i in (seed, seed + 2) for thing in family(LIKENESSES[i % 5], 1000 + i + 100 * seed, MEMBERS)]
+    widest = [max(things[i : i + MEMBERS], key=lambda thing: thing.radius) for i in (0, MEMBERS)]
+    spots = scatter([thing for thing in widest for _ in range(MEMBERS)], rng, rng.choice([0, 0.02]))
+    spins = rng.choice([0, 0, 0.05, 0.15, 0.25], len(spots))
+    pose, shake = rng.uniform((-0.5, 0.4, 0.6), (0.5, 1.1, 1.5)), rng.choice([0, 0.01, 0.03, 0.06])
+    studio, flicker, speed = Studio(room=False), rng.choice([0, 0.03, 0.1]), np.zeros(3)
+    for index in range(MEMBERS * STAY_FRAMES):
+        speed = 0.7 * speed + rng.normal(0, shake, 3) * (1, 0.3, 0.3)
+        pose = (pose + speed).clip((-2, 0.35, 0.55), (2, 1.2, 1.6))
+        light = random_light(rng, 0.5 if rng.random() < 0.03 else flicker)
+        world = []
+        for i, (spot, spin) in enumerate(zip(spots, spins, strict=True)):
+            shown = i - i % MEMBERS + (i + index // STAY_FRAMES) % MEMBERS
+            world.append(Placed(shown + 1, things[shown], spot.x, spot.y, spot.yaw + spin * index))
+        shot = render(world, orbit(*pose), replace(studio, light=light), index, seed)
+        # The name also tells the stay, since a thing's track ends when it moves to another spot.
+        yield replace(shot, classes={label: f"{name}/{index // STAY_FRAMES}" for label, name in shot.classes.items()})
+
+
+def sightings_of(recording: Iterable[Labelled]) -> list[Sighting]:
+    sightings = []
+    for frame, (scene, names) in enumerate(recording):
+        if any(names):
+            patches = np.array([patch_of(scene.crop(segment)) for segment in scene.segments])
+            described = MODEL.describe(patches, np.array([segment.size for segment in scene.segments]))
+            for row, snapshot in enumerate(snapshots_of(scene, scene.segments, patches, described, frame)):
+                own = Descriptors(*(values[row : row + 1] for values in vars(described).values()))
+                sightings += [Sighting(names[row], own, snapshot)] * bool(names[row])
+    return sightings
+
+
+def runs_of(sightings: list[Sighting]) -> list[list[Sighting]]:
+    """The sightings that a perfect tracker would give one track each."""
+    runs: dict[str, list[list[Sighting]]] = defaultdict(list)
+    for sighting in sightings:
+        own = runs[sighting.name]
+        if not own or sighting.snapshot.frame - own[-1][-1].snapshot.frame > MAX_RUN_GAP:
+            own.append([])
+        own[-1].append(sighting)
+    return [run for own in runs.values() for run in own]
+
+
+def thing_of(name: str) -> str:
+    """The two yellow apples cannot be told apart, so they are no example of different things."""
+    return name.partition("/")[0].replace("apple_4", "apple_3")
+
+
+def rows_of(sightings: list[Sighting], by_flow: bool, rng: np.random.Generator) -> Iterator[tuple]:
+    """The fields of `Pairs`, for one pair at a time."""
+    things = np.array([thing_of(sighting.name) for sighting in sightings])
+    frames = np.array([sighting.snapshot.frame for sighting in sightings])
+    colours = np.array([sighting.snapshot.colours for sighting in sightings])
+    for run in runs_of(sightings):
+        different = things != thing_of(run[0].name)
+        if by_flow:  # one thing may have several names, so only those that are seen beside it are surely others
+            different &= np.isin(frames, [sighting.snapshot.frame for sighting in run])
+        others = np.flatnonzero(different)
+        for at, seen in enumerate(run[:-1] if len(others) else ()):
+            if at == 0 or rng.random() < 0.1:  # young tracks are as important as they are brief
+                appearance = TrackAppearance(SETTINGS.tracker_ferns, seen.descriptors, 0)
+                continuity = Continuity(seen.snapshot)
+            continuity.add(seen.snapshot)
+            if not seen.snapshot.partial or continuity.last_whole is None:
+                appearance.learn(seen.descriptors, 0)
+            for step in {1, int(rng.choice(GAPS))}:
+                later, rivals = run[min(at + step, len(run) - 1)], rng.choice(others, RIVALS)
+                alike = rivals[(colours[rivals] @ seen.snapshot.colours).argmax()]
+                for segment, hard in ((later, False), (sightings[alike], True), (sightings[rivals[0]], False)):
+                    # A negative takes the positive's moment, so that neither the gap nor the light gives it away.
+                    after = replace(segment.snapshot, frame=later.snapshot.frame, light=later.snapshot.light)
+                    before = continuity.references(after)[0]
+                    cues, gap = MODEL.cues(segment.descriptors, [appearance])[0, 0], after.frame - before.frame
+                    yield (
+                        cues,
+                        continuity.features(before, after, gap, cues),
+                        after.partial,
+                        gap,
+                        segment is later,
+                        hard,
+                    )
+
+
+def pairs_of(recordings: Iterable[list[Sighting]], by_flow: bool = False) -> Pairs:
+    rng = np.random.default_rng(0)
+    return Pairs(*map(np.array, zip(*(row for some in recordings for row in rows_of(some, by_flow, rng)), strict=True)))
+
+
+def fit(sets: Iterable[Pairs]) -> dict[str, np.ndarray]:
+    pairs = Pairs(*map(np.concatenate, zip(*(vars(pairs).values() for pairs in sets), strict=True)))
+    # The appearance model ranks a frame's tracks, which are seldom look-alikes, so it gets no hard negatives.
+    logistic = [
+        LogisticRegression(class_weight="balanced", C=0.3).fit(pairs.cues[rows], pairs.same[rows])
+        for rows in (~pairs.hard & ~pairs.partial, ~pairs.hard & pairs.partial)
+    ]
+    mean, scale = pairs.features.mean(axis=0), pairs.features.std(axis=0)
+    network = MLPClassifier(
+        (HIDDEN_UNITS,), alpha=0.01, batch_size=512, learning_rate_init=0.004, max_iter=40, random_state=0
+    )
+    network.fit((pairs.features - mean) / scale, pairs.same)
+    hidden, prior = network.coefs_[0] / scale[:, None], np.log(pairs.same.sum() / (~pairs.same).sum())
+    return {
+        "appearance": np.array([np.r_[model.coef_[0], model.intercept_] for model in logistic]),
+        "hidden": hidden,
+        "hidden_bias": network.intercepts_[0] - mean @ hidden,
+        "output": network.coefs_[1][:, 0],
+        "output_bias": network.intercepts_[1] - prior,
+    }
+
+
+def errors(fitted: dict[str, np.ndarray], pairs: Pairs) -> list[float]:
+    """From one frame to the next: the shares of true steps that are refused, and of hard negatives that pass."""
+    passed = weights.network(fitted, pairs.features) + MAX_STAY_LOG_ODDS > 0
+    step = pairs.gap == 1
+    return [float(1 - passed[step & pairs.same].mean()), float(passed[step & pairs.hard].mean())]
+
+
+def report_and_save(sets: dict[str, Pairs]) -> None:
+    warnings.simplefilter("ignore")  # training is stopped before it converges, which regularises it
+    rows = [[name, *errors(fit(sets[other] for other in sets if other != name), sets[name])] for name in REAL]
+    table("Continuity check, each set left out", ["Set", "True steps refused", "Look-alikes passed"], rows)
+    fitted = {name: values.round(4).tolist() for name, values in fit(sets.values()).items()}
+    weights.PATH.write_text(json.dumps(fitted) + "\n")
+
+
+def main() -> None:
+    scenes = (labelled_scenes.from_shots(swapping_families(seed)) for seed in range(SIMULATED_SCENES))
+    sets = {name: pairs_of([sightings_of(labelled_scenes.real(name))], name in FLOW_LABELLED) for name in REAL}
+    report_and_save(sets | {"simulated": pairs_of(map(sightings_of, scenes))})
+
+
+if __name__ == "__main__":
+    main()
