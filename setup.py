@@ -14,7 +14,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["mgc_ros*"]),
-    package_data={"": ["py.typed", "*.css", "*.xml", "*.sql"]},
+    package_data={"": ["py.typed", "*.css", "*.xml", "*.sql", "*.json"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/mgc_ros"]),
         ("share/mgc_ros", ["package.xml"]),

@@ -49,7 +49,8 @@ def snapshots_of(
     for row, (segment, pixels) in enumerate(zip(segments, pixels_of(scene, segments), strict=True)):
         side = np.sqrt(np.count_nonzero(scene.crop(segment).mask)) * pixels.distance / scene.frame.camera.fx
         colours, sizes = descriptors.colours[row], np.append(descriptors.sizes[row], np.log(side + MIN_CHANGE))
-        snapshots.append(Snapshot(*_planes(patches[row]), colours, sizes, light, pixels, segment.partial, frame))
+        planes, tone, contrast = _planes(patches[row])
+        snapshots.append(Snapshot(planes, tone, contrast, colours, sizes, light, pixels, segment.partial, frame))
     return snapshots
 
 
