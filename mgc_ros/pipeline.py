@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import starmap
+from itertools import compress, starmap
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,7 @@ from mgc_ros.support.prefetch import prefetch
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """What a robot is told of one frame. `labels[i]` is the label of `tracks[i]`."""
+    """What a robot is told of one frame. `labels[i]` is the label of `tracks[i]`. Ignored classes are left out."""
 
     scene: Scene
     tracks: tuple[Track, ...]
@@ -75,7 +75,8 @@ class Pipeline:
     def _track_and_label(self, scene: Scene, observations: tuple[Observation, ...]) -> Result:
         tracking = self.tracker.update(scene, observations)
         labels = self.memory.observe(tracking)
-        return Result(scene, tracking.tracks, labels)
+        wanted = [not label.ignored for label in labels]
+        return Result(scene, tuple(compress(tracking.tracks, wanted)), tuple(compress(labels, wanted)))
 
     def finish(self) -> None:
         """End the recording: recluster once more, so that `memory.final_label` answers with hindsight."""

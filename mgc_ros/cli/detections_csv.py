@@ -68,7 +68,8 @@ class DetectionsCsv:
                 views[indices] = memory.views_of(labels[track].class_id, batch["patch"][indices])
             boxes_3d = np.c_[batch["centre"], batch["size"], quaternions_of(batch["rotation"])]
             for row, view, box_3d in zip(batch, views.tolist(), boxes_3d.tolist(), strict=True):
-                label = labels[row["track"]]
+                if (label := labels[row["track"]]).ignored:
+                    continue
                 name, stamp = self.frames[row["frame"]]
                 yield (
                     *(as_text(name), f"{stamp // SECOND}.{stamp % SECOND:09d}", row["track"]),

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 from tqdm import tqdm
 
+from mgc_ros.cli.overwriting import note_checksum
+
 if TYPE_CHECKING:
     from mgc_ros.records.scene import Scene
 
@@ -31,9 +33,13 @@ def as_text(text: str) -> str:
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(header)
-        writer.writerows(rows)
+        try:
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerow(header)
+            writer.writerows(rows)
+        finally:  # after Ctrl-C too, or the next run would take the file for an edited one
+            file.flush()
+            note_checksum(path)
 
 
 class SceneCounts:

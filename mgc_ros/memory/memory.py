@@ -138,8 +138,21 @@ class Memory(Teaching):
 
     @learning.setter
     def learning(self, on: bool) -> None:
+        if on and self.learning:
+            with self.scheduler.guarded():
+                self.store.sync()  # it raises if the file has just gone
         if on != self.learning:
             (self.scheduler.start if on else self.scheduler.stop)()
+
+    @property
+    def fault(self) -> str:
+        """What has turned learning off, until it is on again; else why the file cannot be read; else empty."""
+        return self.scheduler.fault
+
+    @property
+    def dropped_jobs(self) -> int:
+        """How many jobs, such as storing a view, have been dropped because the background work fell behind."""
+        return self.scheduler.dropped_jobs
 
     def names(self) -> tuple[Mapping[int, str], Mapping[int, str]]:
         """The names of classes and of kinds, by id. Merged ids are included, and unnamed ones are not.

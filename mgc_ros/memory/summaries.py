@@ -49,6 +49,7 @@ def summaries(
 ) -> list[ClassSummary]:
     if thumbnails:
         store.flush()
+        store.sync()  # so that it shows nothing that has just been forgotten
     snapshot = store.snapshot
     classes = snapshot.registry.classes
     shown = (

@@ -44,7 +44,6 @@ class Player(Node):
         self._info = Publisher(self, "camera_info", TYPES.CameraInfo)
         self._clock_publisher: Publisher | None = None
         self._reports: dict[str, dict[str, str]] = {}  # the diagnostics of each node in this namespace
-        self._default_memory_in_use = False
         Subscription(self, "/diagnostics", [DiagnosticArray], self._on_diagnostics, depth=20)
         self._broadcast: Callable[[list[Any]], None] | None = None
         with suppress(InputError):  # without tf2, the frames are still usable in their own optical frame
@@ -66,11 +65,13 @@ class Player(Node):
         self._colour.publish(colour)
         self._depth.publish(depth)
 
-    def play(self, frames: Iterable[Frame], rate: float | None = None, guarded: bool = False) -> int:
+    def play(
+        self, frames: Iterable[Frame], rate: float | None = None, guarded: bool = False, teach: bool = False
+    ) -> int:
         """Publish `rate` frames a second, or at the pace of their stamps. Returns how many were published.
 
-        It first waits until the running mgc_ros nodes are ready. With `guarded` it waits for all four, and raises
-        `InputError` rather than play to a node that learns into the robot's default memory.
+        It first waits until the running mgc_ros nodes are ready, or with `guarded` for all four. Unless `teach` is
+        true, it raises `InputError` rather than play to a node that learns into the robot's default memory.
         """
         if guarded or self.wait_for(self._has_subscribers, DISCOVERY_SECONDS):
             self.wait_for(
@@ -82,8 +83,6 @@ class Player(Node):
             self.get_logger().warning(f"nothing listens to {self._colour.topic} yet; `mgc live` starts the nodes")
         if self.stop.is_set():
             return 0
-        if self._default_memory_in_use and not guarded:
-            self.get_logger().info("the nodes learn from this into the robot's own memory, as they would from a camera")
         count, due, last = 0, time.monotonic(), None
         for frame in frames:
             if last is not None:
@@ -95,10 +94,10 @@ class Player(Node):
                 due = time.monotonic()
             if self.stop.is_set():
                 break
-            if guarded and self._default_memory_in_use:
+            if not teach and self._would_teach():
                 raise InputError(
-                    f"nodes under {self.get_namespace()} are learning into the robot's own memory; "
-                    "stop them, or use another ROS_DOMAIN_ID"
+                    f"nodes under {self.get_namespace()} are learning into the robot's own memory: start them with "
+                    "`--memory none` (or `memory:=none`), or use `mgc play --teach` to teach it on purpose"
                 )
             # Zero means "no stamp", so a recording that starts there is played a nanosecond late.
             self.publish(replace(frame, stamp=frame.stamp or 1 if self._clock_publisher else time.time_ns()))
@@ -117,6 +116,9 @@ class Player(Node):
     def ready(self, nodes: Iterable[str]) -> bool:
         return all(self._reports.get(name, {}).get("ready") == "True" for name in nodes)
 
+    def _would_teach(self) -> bool:
+        return any(one.get("default_memory") == one.get("learning") == "True" for one in list(self._reports.values()))
+
     def _has_subscribers(self) -> bool:
         return self._colour.has_subscribers or self._depth.has_subscribers
 
@@ -129,7 +131,6 @@ class Player(Node):
             namespace, _, name = status.name.rpartition("/")
             if (namespace or "/") == self.get_namespace():
                 self._reports[name] = {pair.key: pair.value for pair in status.values}
-                self._default_memory_in_use |= self._reports[name].get("default_memory") == "True"
 
 
 @contextmanager

@@ -54,3 +54,4 @@ class Label:
     score: float = 0.0  # from 0 to 1: the estimated probability that the class is right
     name: str = ""  # the class's name, if a person gave it one
     kind_name: str = ""
+    ignored: bool = False  # a person has no interest in its class. It reads as unknown, and is left out of results

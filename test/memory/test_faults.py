@@ -43,7 +43,7 @@ def test_a_file_that_is_gone_is_named_as_the_cause_and_its_successor_is_left_alo
         with memory.store.lock:
             happen(path, path.with_name("other.db"))
         left = path.exists() and path.read_bytes()
-        assert cause in wait_for(lambda: memory.scheduler.fault)
+        assert cause in wait_for(lambda: memory.fault)
         wait_for(lambda: not memory.learning)
         assert (show(memory, 1, thing=2)[-1].class_id, classes(memory)) == (2, [1, 2])
         with pytest.raises(InputError, match=cause):
@@ -60,7 +60,7 @@ def test_learning_can_go_on_once_the_file_is_back(path):
             show(memory, 1, thing=1, frames=12, turn=3)
         away.rename(path)
         memory.learning = True
-        assert (learn(memory, 7), memory.scheduler.fault) == ([3], "")
+        assert (learn(memory, 7), memory.fault) == ([3], "")
         memory.store.flush()
         assert stored(memory) == memory.store.file.value("SELECT count(*) FROM views")
 

@@ -11,11 +11,12 @@ import pytest
 
 pytest.importorskip("rclpy")
 
-from ros_rig import TIMEOUT_SECONDS, labelled, until
+from ros_rig import TIMEOUT_SECONDS, labelled, table, until
 
 from mgc_ros.cli.main import main
 from mgc_ros.messages.basic import rows_of
 from mgc_ros.nodes.ros.message_types import TYPES
+from mgc_ros.sources.bag_writer import write_frames
 
 MGC = [sys.executable, "-m", "mgc_ros"]
 CONFIG = Path(__file__).parents[2] / "config" / "mgc.yaml"
@@ -45,6 +46,10 @@ def test_live_learns_into_the_ros_home_which_a_replay_leaves_alone(probe, tmp_pa
         replay = [*MGC, "demo", "--camera-only", "--ros-args", "-r", f"__ns:={probe.namespace}"]
         refusal = subprocess.run(replay, capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
         assert refusal.returncode == 2 and "robot's own memory" in refusal.stderr
+        write_frames(bag := tmp_path / "bag", [shot.frame for shot in table()])
+        refusal = subprocess.run(play(probe, bag), capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
+        assert refusal.returncode == 2 and "--memory none" in refusal.stderr and "--teach" in refusal.stderr
+        subprocess.run(play(probe, bag, "--teach"), check=True, timeout=TIMEOUT_SECONDS)
     listing = subprocess.run(
         [*MGC, "memory", "list", tmp_path / "mgc_ros/memory.db", "--json"], capture_output=True, text=True
     )

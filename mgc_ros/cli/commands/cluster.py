@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import progress, write_csv
+from mgc_ros.cli.overwriting import add_overwrite, check_replaceable, csv_result
 from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
 
+COLUMNS = ("sample", "class", "second_class", "order", "x", "y")
 MATRIX_SUFFIXES = (".npy", ".csv", ".tsv", ".txt", ".dat", "")
 FRAME_SIZE_PIXELS = (32, 24)  # shows a pose, and is coarse enough that successive frames lie close together
 
@@ -32,6 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="D",
         help="the distance at which two samples are as likely one class as two, if known",
     )
+    add_overwrite(parser)
     add_settings(parser, ClusteringSettings)
 
 
@@ -39,6 +42,7 @@ def run(args: argparse.Namespace) -> None:
     settings = ClusteringSettings.pick(vars(args))
     if args.out.resolve() == args.file.resolve():
         raise InputError(f"--out would overwrite the input, {args.file}")
+    check_replaceable(args, {args.out: csv_result(COLUMNS, fixed=2, row=rb"0,-?\d+[,\n]")})
 
     import numpy as np
 

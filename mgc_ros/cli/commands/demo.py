@@ -14,11 +14,13 @@ from typing import Any
 from mgc_ros.cli.commands.live import add_ros_arguments
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import progress
+from mgc_ros.cli.overwriting import add_overwrite, check_replaceable
 from mgc_ros.errors import InputError
 from mgc_ros.nodes.ros.availability import require_ros
 from mgc_ros.nodes.ros.dds import confine
 from mgc_ros.nodes.settings import PlaybackSettings
 from mgc_ros.records.tracks import UNKNOWN
+from mgc_ros.support.private_files import holds_data, is_report
 from mgc_ros.support.settings import StageSettings
 
 PRIVATE_DOMAINS = range(60, 100)  # above those that people tend to pick, and below the system's ephemeral ports
@@ -33,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="only publish the simulated camera, in a loop, as demo.launch.py does",
     )
     add_ros_arguments(parser)
+    add_overwrite(parser)
     add_settings(parser, StageSettings)
 
 
@@ -53,8 +56,11 @@ def run(args: argparse.Namespace) -> None:
             frames = (shot.frame for seed in repeat(args.seed) for shot in scenarios.demo(seed, args.frames))
             player.play(frames, guarded=True)
     else:
+        check_replaceable(args, {(report := args.out / "report.html"): is_report})
+        if holds_data(report) and not is_report(report):  # with --overwrite, which the node does not know of
+            report.unlink()
         args.out.mkdir(parents=True, exist_ok=True)
-        demonstrate(scenarios.demo(args.seed, args.frames), args.frames, args.out / "report.html", settings)
+        demonstrate(scenarios.demo(args.seed, args.frames), args.frames, report, settings)
 
 
 def demonstrate(shots: Any, count: int, report: Path, settings: StageSettings) -> None:

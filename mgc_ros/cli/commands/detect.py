@@ -9,6 +9,7 @@ from pathlib import Path
 from mgc_ros.cli.commands.track import check_outputs
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import progress, write_csv
+from mgc_ros.cli.overwriting import add_overwrite, beside, check_replaceable, csv_result
 from mgc_ros.ferns.detection.settings import DetectSettings
 
 HEADER = ("frame", "x", "y", "width", "height", "score", "view")
@@ -24,6 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a folder for boxes.csv and boxes_views.mp4, or a CSV file with the video beside it "
         "(default: VIDEO_MODEL.csv, by their names, in the current folder)",
     )
+    add_overwrite(parser)
     add_settings(parser, DetectSettings)
 
 
@@ -47,6 +49,7 @@ def run(args: argparse.Namespace) -> None:
     images = progress(read_video(args.video), "frames", frame_count(args.video))
     frames = ObjectModel.load(args.model).detect(images, settings.min_score)
     first = next(frames)  # before any file is opened, so that a bad input leaves an earlier result alone
+    check_replaceable(args, {csv_path: csv_result(HEADER), video_path: beside(csv_path, csv_result(HEADER))})
     seen: list[bool] = []
 
     def rows(video: VideoWriter) -> Iterator[tuple[object, ...]]:

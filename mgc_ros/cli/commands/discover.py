@@ -4,20 +4,25 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from mgc_ros.cli.memory_options import add_memory_options, given_memory
+from mgc_ros.cli.memory_options import add_memory_options, memory_path
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import as_text, progress, write_csv
+from mgc_ros.cli.overwriting import add_overwrite, check_replaceable, csv_result
 from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.memory.settings import MemorySettings
+from mgc_ros.support.private_files import is_report
 
 HEADER = ("sample", "class", "view", "kind", "score", "name", "kind_name")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("crops", type=Path, metavar="CROPS", help="a tree of images, each of one object")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets labels.csv and report.html")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="gets labels.csv, report.html, memory.db"
+    )
     add_memory_options(parser)
+    add_overwrite(parser)
     add_settings(parser, FeatureSettings, ClusteringSettings, MemorySettings)
 
 
@@ -38,8 +43,13 @@ def run(args: argparse.Namespace) -> None:
             samples.append(sample)
             yield crop
 
+    check_replaceable(args, {args.out / "labels.csv": csv_result(HEADER, fixed=7), args.out / "report.html": is_report})
     args.out.mkdir(parents=True, exist_ok=True)
-    with Memory(given_memory(args), *settings, learning=not args.freeze) as memory, no_thread_pools():
+    with (
+        memory_path(args, "discover", "labels.csv", "report.html") as path,
+        Memory(path, *settings, learning=not args.freeze) as memory,
+        no_thread_pools(),
+    ):
         labels = discover(memory, CropBatch.of(memory, crops()))
         rows = (
             (as_text(sample), it.class_id, it.view, it.kind, f"{it.score:.3f}", as_text(it.name), as_text(it.kind_name))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import progress
+from mgc_ros.cli.overwriting import add_overwrite, beside, check_replaceable, json_result
 from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.features.settings import FeatureSettings
 
@@ -17,6 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, default="evaluation", metavar="DIR", help="gets results.json and confusion.png")
     add("--every", type=int, default=1, metavar="N", help="take one in N frames of each turn; the thesis takes 5")
     add("--leave-out", action="append", default=[], metavar="CATEGORY", help="skip a category; may be repeated")
+    add_overwrite(parser)
     add_settings(parser, FeatureSettings, ClusteringSettings)
 
 
@@ -29,6 +31,8 @@ def run(args: argparse.Namespace) -> None:
     from mgc_ros.evaluation.dataset import LabelledSet
     from mgc_ros.evaluation.experiments import evaluate
 
+    results, is_result = args.out / "results.json", json_result("confusion")
+    check_replaceable(args, {results: is_result, args.out / "confusion.png": beside(results, is_result)})
     args.out.mkdir(parents=True, exist_ok=True)  # before the work, in case it cannot be made
     data = LabelledSet.read(
         args.crops, features, every=args.every, leave_out=args.leave_out, progress=partial(progress, unit="crops")
@@ -36,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
     result = evaluate(data, clustering=clustering, progress=partial(progress, unit="experiments"))
     tables = {name: table.as_dict() for name, table in result.tables.items()}
     confusion = {"objects": result.objects, "views": result.confusion.tolist()}
-    (args.out / "results.json").write_text(json.dumps({**tables, "confusion": confusion}, indent=1) + "\n")
+    results.write_text(json.dumps({**tables, "confusion": confusion}, indent=1) + "\n")
     cv2.imencode(".png", confusion_picture(result.confusion, result.objects))[1].tofile(args.out / "confusion.png")
     print(f"{len(data)} views of {len(result.objects)} objects in {len(set(data.categories))} categories")
     for table in result.tables.values():

@@ -20,8 +20,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rate", metavar="HZ", type=float, help="frames a second (default: as recorded)")
     parser.add_argument("--loop", action="store_true", help="start again at the end, until Ctrl-C")
     parser.add_argument("--clock", action="store_true", help="keep the recorded stamps, and publish them on /clock")
-    parser.add_argument(
-        "--guarded", action="store_true", help="wait for all four nodes, and never play into the robot's own memory"
+    safety = parser.add_mutually_exclusive_group()
+    safety.add_argument("--guarded", action="store_true", help="wait for all four nodes before playing")
+    safety.add_argument(
+        "--teach", action="store_true", help="play even to nodes that learn into the robot's own memory"
     )
     add_ros_arguments(parser)
     add_settings(parser, PlaybackSettings, InputSettings)
@@ -42,6 +44,9 @@ def run(args: argparse.Namespace) -> None:
         if args.clock:
             player.keep_time()
         count = player.play(
-            progress(prefetch(frames), "frames", None if args.loop else recording.count), args.rate, args.guarded
+            progress(prefetch(frames), "frames", None if args.loop else recording.count),
+            args.rate,
+            args.guarded,
+            args.teach,
         )
     print(f"Played {count} frames" + (f"; skipped {recording.skipped}" if recording.skipped else ""))

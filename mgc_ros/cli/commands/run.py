@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 from mgc_ros.cli.memory_options import add_memory_options, memory_path
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import SceneCounts, progress
-from mgc_ros.errors import InputError
+from mgc_ros.cli.overwriting import add_overwrite, check_replaceable, csv_result
 from mgc_ros.pipeline_settings import SETTING_NAMES, SETTINGS
 from mgc_ros.sources.settings import InputSettings
+from mgc_ros.support.private_files import is_report
 
 if TYPE_CHECKING:
     from mgc_ros.report.results_bag import ResultsBag
@@ -25,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--bag", action="store_true", help="also write DIR/results, a bag for RViz and Foxglove")
     parser.add_argument("--bag-storage", choices=("sqlite3", "mcap"), default="sqlite3", help="default: %(default)s")
     add_memory_options(parser)
+    add_overwrite(parser)
     add_settings(parser, *SETTINGS, InputSettings)
 
 
@@ -37,20 +39,19 @@ def results_bag(args: argparse.Namespace) -> AbstractContextManager["ResultsBag 
 
 
 def run(args: argparse.Namespace) -> None:
-    from mgc_ros.cli.detections_csv import DetectionsCsv
+    from mgc_ros.cli.detections_csv import HEADER, DetectionsCsv
     from mgc_ros.pipeline import Pipeline
     from mgc_ros.report.page import write_report
     from mgc_ros.sources.recording import open_recording
     from mgc_ros.support.process_tuning import no_thread_pools
 
     recording = open_recording(args.input, InputSettings.pick(vars(args)))
-    if args.memory and args.memory.resolve() in {(args.out / name).resolve() for name in (DETECTIONS, REPORT)}:
-        raise InputError(f"--memory {args.memory} would be overwritten by the results")
+    check_replaceable(args, {args.out / DETECTIONS: csv_result(HEADER, fixed=3), args.out / REPORT: is_report})
     settings = {name: getattr(args, name) for name in SETTING_NAMES}
     tally = SceneCounts()
     args.out.mkdir(parents=True, exist_ok=True)
     with (
-        memory_path(args) as path,
+        memory_path(args, "run", DETECTIONS, REPORT) as path,
         Pipeline(path, learning=not args.freeze, live_views=args.bag, **settings) as pipeline,
         tempfile.TemporaryFile(dir=args.out) as spool,
         results_bag(args) as bag,

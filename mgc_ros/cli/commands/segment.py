@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import SceneCounts, progress
+from mgc_ros.cli.overwriting import add_overwrite
 from mgc_ros.errors import InputError
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.sources.settings import InputSettings
@@ -14,13 +15,13 @@ from mgc_ros.support.prefetch import prefetch
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, metavar="INPUT", help="a bag, a frames or TUM folder, or PCD or PLY files")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write the label images")
+    add_overwrite(parser)
     add_settings(parser, SegmentationSettings, InputSettings)
 
 
 def run(args: argparse.Namespace) -> None:
-    import cv2
-
     from mgc_ros.cli.checked_input import open_checked
+    from mgc_ros.cli.label_images import LabelImages
     from mgc_ros.segmentation.segmenter import Segmenter
     from mgc_ros.sources.files.layouts import holds_images
 
@@ -29,10 +30,10 @@ def run(args: argparse.Namespace) -> None:
     if holds_images(args.input, args.out):
         raise InputError(f"--out {args.out} holds the input's own images; choose another folder")
     args.out.mkdir(parents=True, exist_ok=True)
-    tally = SceneCounts()
+    tally, images = SceneCounts(), LabelImages(args)
     for frame in progress(prefetch(recording), "frames", recording.count):
         scene = segmenter.segment(frame)
-        (args.out / f"{frame.name}.png").write_bytes(cv2.imencode(".png", scene.labels)[1].tobytes())
+        images.write(frame.name, scene.labels)
         tally.add(scene)
     tally.print_problems()
     print(f"{tally.objects} objects in {tally.frames} frames: {args.out}")

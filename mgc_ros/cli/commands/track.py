@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mgc_ros.cli.options import add_settings, numbers
 from mgc_ros.cli.output import progress, write_csv
+from mgc_ros.cli.overwriting import add_overwrite, check_replaceable, csv_result
 from mgc_ros.errors import InputError
 from mgc_ros.ferns.tracking.settings import TargetSettings
 from mgc_ros.support.prefetch import prefetch
@@ -40,6 +41,7 @@ def check_outputs(outputs: Iterable[Path], video: Path, *others: Path) -> None:
 def configure(parser: argparse.ArgumentParser) -> None:
     add_target(parser)
     parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the CSV file to write")
+    add_overwrite(parser)
     add_settings(parser, TargetSettings)
 
 
@@ -56,4 +58,6 @@ def run(args: argparse.Namespace) -> None:
     )
     # The first row is made before the file is opened, so that a refused box leaves an earlier result alone.
     with no_thread_pools():
-        write_csv(args.out, HEADER, chain([next(rows)], rows))
+        first = next(rows)
+        check_replaceable(args, {args.out: csv_result(HEADER)})
+        write_csv(args.out, HEADER, chain([first], rows))

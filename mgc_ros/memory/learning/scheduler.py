@@ -62,7 +62,6 @@ class Scheduler:
 
     @property
     def fault(self) -> str:
-        """What has turned learning off, until it is on again; else why the file cannot be read; else empty."""
         return self._why_halted or self._why_unreadable
 
     def start(self) -> None:

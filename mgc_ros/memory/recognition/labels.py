@@ -16,6 +16,8 @@ def label_of(snapshot: Snapshot, class_id: int, view: int = UNKNOWN, score: floa
     registry = snapshot.registry
     kind = registry.kinds.display_id(kind) if (own := registry.kind_of(class_id)) == UNKNOWN else own
     shown = registry.classes.display_id(class_id)
+    if shown != UNKNOWN and registry.classes.entries[shown].ignored:
+        return Label(ignored=True)
     return Label(
         shown,
         display_view(snapshot, class_id, view),

@@ -70,15 +70,20 @@ class MemoryFile:
             self._db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA cache_spill = 20000")
             undo.pop_all()
 
+    @property
+    def format(self) -> int:
+        with self.faults():
+            return formats.version(self._db)
+
     def _check_format(self) -> None:
         if self.value("PRAGMA application_id") != formats.APPLICATION_ID:
             raise InputError(f"{self.path} is not a memory")
-        if (found := formats.version(self._db)) > (known := formats.FORMAT):
+        if (found := self.format) > (known := formats.FORMAT):
             raise InputError(f"{self.path} has format {found}, newer than this version's {known}: upgrade mgc_ros")
 
     def _identity(self) -> tuple[str | None, int]:
         """The memory's id, which format 1 lacks, and its revision."""
-        known = formats.version(self._db) > 1
+        known = self.format > 1
         return self.value("SELECT id FROM memory") if known else None, self.metadata("revision")
 
     def check_in_place(self) -> None:
@@ -119,32 +124,11 @@ class MemoryFile:
     def damaged(self, cause: object) -> FileFault:
         return FileFault(f"{self.path or 'the memory'} is damaged ({cause}): restore a copy, or start a new one")
 
-    def _check_writable(self) -> None:
-        if self.path is None:
-            return
-        path = self.path.resolve()
-        for place in (path, path.parent):  # the mode bits are checked too, since root may write anything
-            if place.exists() and not (os.access(place, os.W_OK) and place.stat().st_mode & ANY_WRITE_BIT):
-                raise FileFault(f"{place} is read-only: the memory can recognise, with learning off, but not change")
-
     def claim(self) -> None:
-        """Become the file's one learner. The system drops the lock when this process ends, however it ends."""
-        if self.path is None or self._claimed:
-            return
-        self._check_writable()
-        # Not a lock on the memory itself: on NFS that would shut SQLite out as well.
-        lock_path = Path(f"{self.path.resolve()}.lock")
-        with ExitStack() as held:
-            lock = held.enter_context(lock_path.open("a"))
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                mine = _is_at(lock.fileno(), lock_path)
-            except BlockingIOError:
-                mine = False
-            if not mine:
-                raise InputError(f"another process is learning into {self.path}: stop it, or turn learning off here")
-            held.callback(lambda: _is_at(lock.fileno(), lock_path) and lock_path.unlink())
-            self._claim, self._claimed = held.pop_all(), True
+        """Become the file's one learner."""
+        if self.path is not None and not self._claimed:
+            self._claim.enter_context(claimed(self.path))
+            self._claimed = True
 
     def release(self) -> None:
         self._claimed = False
@@ -185,7 +169,8 @@ class MemoryFile:
             yield
             return
         self.check_in_place()
-        self._check_writable()
+        if self.path is not None:
+            _check_writable(self.path)
         with self._transaction("IMMEDIATE"):
             formats.upgrade(self._db)
             self.run("UPDATE facts SET value = value + 1 WHERE key = 'revision'")
@@ -228,6 +213,15 @@ class MemoryFile:
     def set_metadata(self, key: str, value: object) -> None:
         self.run("UPDATE facts SET value = ? WHERE key = ?", value, key)
 
+    def mark_as_result(self, command: str) -> None:
+        """Note that all that the file holds is what this command has just learned."""
+        with self.writing():
+            self.run("REPLACE INTO facts VALUES ('result_of', ?)", f"{command} {self.metadata('revision')}")
+
+    def is_result_of(self, command: str) -> bool:
+        """Whether this command wrote the file, and nothing has changed it since."""
+        return self.metadata("result_of") == f"{command} {self.metadata('revision')}"
+
     def touch(self, *class_ids: int) -> None:
         """Mark classes as changed, so that every process that has the file open reads them again."""
         revision = self.metadata("revision")
@@ -235,6 +229,33 @@ class MemoryFile:
 
     def touch_all(self) -> None:
         self.run("UPDATE classes SET revision = ?", self.metadata("revision"))
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Be the one learner of the memory at `path`. The system drops the lock when this process ends, however it ends."""
+    _check_writable(path)
+    lock_path = Path(f"{path.resolve()}.lock")  # not the memory itself: on NFS that would shut SQLite out as well
+    with lock_path.open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            mine = _is_at(lock.fileno(), lock_path)
+        except BlockingIOError:
+            mine = False
+        if not mine:
+            raise InputError(f"another process is learning into {path}: stop it, or turn learning off here")
+        try:
+            yield
+        finally:
+            if _is_at(lock.fileno(), lock_path):
+                lock_path.unlink()
+
+
+def _check_writable(path: Path) -> None:
+    path = path.resolve()
+    for place in (path, path.parent):  # the mode bits are checked too, since root may write anything
+        if place.exists() and not (os.access(place, os.W_OK) and place.stat().st_mode & ANY_WRITE_BIT):
+            raise FileFault(f"{place} is read-only: the memory can recognise, with learning off, but not change")
 
 
 def _is_at(descriptor: int, path: Path) -> bool:

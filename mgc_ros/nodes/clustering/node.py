@@ -76,7 +76,7 @@ class ClusteringNode(StageNode):
     def diagnostic_values(self) -> dict[str, Any]:
         by_default = bool(self._path and not self._settings.memory)
         learning = self.memory.learning if self.ready else self.parameters.get(LearningSettings).learning
-        dropped = self.memory.scheduler.dropped_jobs if self.ready else 0
+        dropped = self.memory.dropped_jobs if self.ready else 0
         return {"learning": learning, "default_memory": by_default, "dropped_learning_jobs": dropped}
 
     def delete_report(self) -> None:
@@ -110,7 +110,6 @@ class ClusteringNode(StageNode):
         if holds_data(path) and not is_report(path):
             raise InputError(f"{path} is not an earlier report, so it is not replaced: set `report` to another file")
         with self._report_lock:
-            self.memory.store.sync()  # so that it shows nothing that has just been forgotten
             write_report(path, self.memory.summaries())
         return str(path.resolve())
 
@@ -130,11 +129,7 @@ class ClusteringNode(StageNode):
             self._memory_names, self._names = memory_names, names
 
     def _set_learning(self, settings: LearningSettings) -> None:
-        memory = self._open_memory()
-        if settings.learning:
-            with memory.store.lock, memory.scheduler.guarded():
-                memory.store.sync()  # learning may still be on, with its file gone only this moment
-        memory.learning = settings.learning
+        self._open_memory().learning = settings.learning
 
     def _set_name(self, parameter: str, text: Any) -> None:
         set_name(self._open_memory(), parameter, text)

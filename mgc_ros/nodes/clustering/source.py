@@ -73,6 +73,8 @@ class TrackerTopics:
                 "give the features and clustering nodes the same parameters"
             )
         labels = memory.observe(Tracking(stamp, tracks_of(rows), self._take_views()), self._name)
+        if any(ignored := [label.ignored for label in labels]):
+            rows, labels = rows[~np.array(ignored)], tuple(label for label in labels if not label.ignored)
         head, objects = message.header, object_rows(rows, labels)
         if self._node.broadcast:
             self._node.broadcast([self._frame_of(head, row) for row in objects])

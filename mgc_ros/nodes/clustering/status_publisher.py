@@ -7,7 +7,6 @@ from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING
 
-from mgc_ros.memory.storage.edits import PERSON
 from mgc_ros.messages.basic import header
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.support.job_queue import ThreadedQueue
@@ -38,14 +37,14 @@ class StatusPublisher:
 
     def _publish(self) -> None:
         node = self._node
-        if fault := node.memory.scheduler.fault:  # for as long as it lasts, so that the diagnostics never say OK
+        if fault := node.memory.fault:  # for as long as it lasts, so that the diagnostics never say OK
             node.diagnostics.warn_throttled(fault)
         node.memory.poll()
         for event in node.memory.events():
             text = json.dumps(asdict(event), ensure_ascii=False)
             node.get_logger().info(text)
             self._events.publish(TYPES.String(data=text))
-            if (event.event, event.cause) == ("forget", PERSON):
+            if (event.event, event.cause) == ("forget", "person"):
                 node.delete_report()
         names = node.memory.class_names()
         if node.vision:
