@@ -12,8 +12,9 @@ from mgc_ros.support.stamps import SECOND
 
 SAMPLED_FRAMES = 20  # of a recording, which are looked at only until one shows that all is well
 NEAR_M = 1.25  # in a unit five times smaller, this would be closer than most cameras can measure
-FAR_M = 2.5  # few RGB-D cameras are used on things that are all further off than this
+FAR_M = 2.5  # few RGB-D cameras are used on things that are further off than this
 NEAREST_PERCENT = 5  # a few stray pixels do not make a frame near
+HEAD_HEIGHT_M = 1.8  # no person or mobile robot carries a camera higher
 HAND_SIZE_M = 0.25  # most objects are shorter than this, and few would be at five times their size
 SMALLER_UNITS_MM = (0.2, 0.1)
 MAX_TILT_DEGREES = 20.0
@@ -38,12 +39,14 @@ def check_depth_unit(frame: Frame) -> str | None:
     lengths = [segment.size.max() for segment in _segment(frame).segments]
     if lengths and np.median(lengths) < HAND_SIZE_M:
         return RIGHT
-    if nearest < FAR_M:
+    if (median := np.median(known)) < FAR_M:
         return UNDECIDED
     for unit in SMALLER_UNITS_MM:
-        if _segment(replace(frame, depth=frame.depth * np.float32(unit))).segments:
+        scaled = _segment(replace(frame, depth=frame.depth * np.float32(unit)))
+        # A room shrunk to this scale is a table with things on it too, but its floor is not so far under the camera.
+        if scaled.plane is not None and scaled.segments and (nearest > FAR_M or scaled.plane[3] / unit > HEAD_HEIGHT_M):
             return (
-                f"depth does not seem to be in millimetres, which put everything {nearest:.1f} m or more away; give "
+                f"depth does not seem to be in millimetres, which put the scene {median:.1f} m away; give "
                 f"{option('depth_unit', '0.0001')} for steps of 0.1 mm, 0.0002 for 0.2 mm, or 0.001 if it is that far"
             )
     return UNDECIDED

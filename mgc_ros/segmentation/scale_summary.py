@@ -17,7 +17,7 @@ class ScaleSummary:
     def add(self, scene: Scene) -> "ScaleSummary":
         if scene.plane is not None:
             middle = np.linalg.norm(scene.outline.mean(axis=0)) if len(scene.outline) else scene.plane[3]
-            self._distances.append(middle)
+            self._distances.append(float(middle))
         self._lengths.extend(segment.size.max() for segment in scene.segments)
         return self
 

@@ -9,8 +9,8 @@ from recordings import SECOND, write_folder
 
 from mgc_ros.cli.main import main
 from mgc_ros.segmentation.input_checks import LiveCheck, check_depth_unit, check_recording, check_up
-from mgc_ros.sources.simulator.render import Studio
-from mgc_ros.sources.simulator.scenarios import random_table
+from mgc_ros.sources.simulator.render import Studio, orbit, render
+from mgc_ros.sources.simulator.scenarios import assortment, random_table, scatter
 from mgc_ros.support.geometry import euler_matrix
 
 TABLE = next(random_table(11, 4, studio=Studio(anchored=True))).frame.with_metadata(unit_assumed=True)
@@ -51,6 +51,13 @@ def test_a_fixed_frame_whose_z_is_not_up_stops(tmp_path, capsys, turn):
 @pytest.mark.parametrize("frames", [[FAR_WALL], [COVERED], [HALL, HALL, FAR_WALL, HALL, TABLE]])
 def test_a_right_recording_with_no_table_in_some_frames_passes(frames):
     assert check_recording(lambda _: frames) is None
+
+
+def test_a_close_table_in_a_wrong_unit_is_told_from_a_room_by_the_cameras_height():
+    world = scatter(assortment(11, 4), np.random.default_rng(11), 0.04)
+    close, room = (render(world, orbit(0, elevation, 0.65), Studio(room=False)).frame for elevation in (0.75, 0.45))
+    assert check_depth_unit(replace(close, depth=close.depth * 5, unit_assumed=True))
+    assert not check_depth_unit(replace(room, depth=room.depth * 5, unit_assumed=True))
 
 
 def test_a_stated_unit_is_believed():
