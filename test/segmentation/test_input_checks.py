@@ -23,7 +23,7 @@ def command(name, folder, *options):
     return main([name, str(folder), "--out", str(folder / "out"), *options])
 
 
-@pytest.mark.parametrize(("name", "units"), [("segment", 5000), ("segment", 10_000)])
+@pytest.mark.parametrize(("name", "units"), [("segment", 5000), ("run", 10_000)])
 def test_a_wrong_unit_stops_before_anything_is_written(tmp_path, capsys, name, units):
     write_folder(tmp_path, [TABLE], units=units)
     assert command(name, tmp_path) == 2 and "--depth-unit" in capsys.readouterr().err

@@ -39,13 +39,13 @@ def results_bag(args: argparse.Namespace) -> AbstractContextManager["ResultsBag 
 
 
 def run(args: argparse.Namespace) -> None:
+    from mgc_ros.cli.checked_input import open_checked
     from mgc_ros.cli.detections_csv import HEADER, DetectionsCsv
     from mgc_ros.pipeline import Pipeline
     from mgc_ros.report.page import write_report
-    from mgc_ros.sources.recording import open_recording
     from mgc_ros.support.process_tuning import no_thread_pools
 
-    recording = open_recording(args.input, InputSettings.pick(vars(args)))
+    recording = open_checked(args)
     check_replaceable(args, {args.out / DETECTIONS: csv_result(HEADER, fixed=3), args.out / REPORT: is_report})
     settings = {name: getattr(args, name) for name in SETTING_NAMES}
     tally = SceneCounts()
@@ -70,6 +70,7 @@ def run(args: argparse.Namespace) -> None:
     tally.print_problems()
     counts = {"frames": tally.frames, "skipped": recording.skipped, "objects": tally.objects}
     print(*(f"{what}: {count}" for what, count in counts.items()), f"classes: {len(classes)}", sep=", ")
+    tally.print_scale()
     if tally.objects and not classes:
         print("no class yet: an object has to be seen whole in several frames")
     print(f"wrote {args.out / DETECTIONS} and {args.out / REPORT}")
