@@ -5,6 +5,8 @@ from itertools import pairwise
 import numpy as np
 import scipy  # it loads its parts on first use, which a node leaves to its worker process
 
+from mgc_ros.support.jit import helper
+
 
 def components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Labels of `count` nodes, equal for nodes that the edges connect, from 0 in order of first appearance."""
@@ -45,3 +47,12 @@ def commonest(owners: np.ndarray, values: np.ndarray) -> np.ndarray:
     """For each owner from 0 up, the value that it has most often; of equally common ones, the lowest."""
     owners, values = pairs_by_overlap(owners, values)
     return values[np.unique(owners, return_index=True)[1]]
+
+
+@helper()
+def root_of(parents: np.ndarray, node: int) -> int:
+    """The node's set in a union-find forest, which it flattens on the way."""
+    while parents[node] != node:
+        parents[node] = parents[parents[node]]
+        node = parents[node]
+    return node

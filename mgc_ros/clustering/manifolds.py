@@ -58,7 +58,7 @@ class Manifolds:
         self._samples.label_pending(self._grow, self._reach)
         return self._samples
 
-    def _grow(self, space: Space, tracks: np.ndarray) -> np.ndarray:
+    def _grow(self, space: Space, tracks: np.ndarray, copies: np.ndarray) -> np.ndarray:
         settings = self._settings
         near = space.neighbours(settings.k_min if settings.branching == "static" else settings.k_max)
         count, k = near.rows.shape
@@ -73,7 +73,7 @@ class Manifolds:
             )
         if settings.branching == "static":
             return components(count, np.arange(count).repeat(k), near.rows.ravel())
-        return growth.grow(space.coordinates(), near, tracks, self._reach)
+        return growth.grow(space.coordinates(), near, tracks, copies, self._reach)
 
     def _tracks(self, tracks: ArrayLike | None, count: int) -> np.ndarray:
         if tracks is None:

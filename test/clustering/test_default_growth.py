@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import shapes
-from sklearn.datasets import make_blobs
+from sklearn.datasets import make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from mgc_ros import ManifoldGrowing
@@ -32,6 +32,23 @@ def test_circles_that_only_touch_stay_apart():
 @pytest.mark.parametrize("views", [3, 8, 20])
 def test_distant_clumps_are_not_taken_for_a_manifold(views):
     assert agreement(*make_blobs(30 * views, 8, centers=30, cluster_std=0.3, random_state=0)) > 0.98
+
+
+@pytest.mark.parametrize(("seed", "decimals"), [(0, 9), (1, 9), (2, 9), (3, 2)])
+def test_noisy_moons_are_parted_at_their_valley(seed, decimals):
+    points, truth = make_moons(10_000, noise=0.12, random_state=seed)
+    assert agreement(points.round(decimals), truth) > 0.95
+
+
+@pytest.mark.parametrize("rows", [np.eye(2), np.eye(12), np.random.default_rng(0).normal(size=(40, 3))], ids=len)
+def test_a_few_rows_that_are_repeated_many_times_are_a_class_each(rows):
+    truth = np.arange(len(rows)).repeat(60)
+    assert agreement(rows[truth], truth) == 1
+
+
+def test_rounded_measurements_stay_whole_although_they_repeat():
+    points, truth = make_blobs(20_000, centers=[[0, 0], [14, 0]], random_state=0)
+    assert agreement(points.round(), truth) > 0.99
 
 
 def test_one_cloud_is_one_class():

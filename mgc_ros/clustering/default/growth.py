@@ -6,16 +6,20 @@ from mgc_ros.clustering.crossings.flat_regions import MAX_AXES
 from mgc_ros.clustering.crossings.growth import Sheets, find_sheets
 from mgc_ros.clustering.default.agglomerate import grow_pieces
 from mgc_ros.clustering.default.average_linkage import estimate_reach, join_pieces
-from mgc_ros.clustering.labels import renumbered
+from mgc_ros.clustering.default.repeats import part_repeats
+from mgc_ros.clustering.default.valleys import follow_valleys
+from mgc_ros.clustering.labels import renumbered, root_of
 from mgc_ros.clustering.neighbour_graph import Neighbours
-from mgc_ros.support.jit import helper, kernel
+from mgc_ros.support.jit import kernel
 
 SCALE_SAMPLE_POINTS = 256
 MIN_DISTANCE_SHARE = 1e-6  # of the mean neighbour distance: about what single precision resolves
 
 
-def grow(points: np.ndarray, near: Neighbours, tracks: np.ndarray, reach: float | None) -> np.ndarray:
-    """Label two or more distinct points."""
+def grow(
+    points: np.ndarray, near: Neighbours, tracks: np.ndarray, copies: np.ndarray, reach: float | None
+) -> np.ndarray:
+    """Label two or more distinct points, of which each stands for `copies` samples."""
     near = _in_euclidean_units(points, near)
     pieces = grow_pieces(points, near, reach or np.inf)
     if reach:
@@ -23,9 +27,10 @@ def grow(points: np.ndarray, near: Neighbours, tracks: np.ndarray, reach: float 
     sheets = find_sheets(points)
     if sheets is not None:
         return _follow_sheets(pieces, sheets, near)
-    if points.shape[1] <= MAX_AXES:  # in so few dimensions, a gap between pieces is real
-        return pieces
-    return join_pieces(points, pieces, estimate_reach(points, pieces), tracks)
+    pieces = follow_valleys(points, pieces, near)
+    if points.shape[1] > MAX_AXES:  # in fewer dimensions, a gap between pieces is real
+        pieces = join_pieces(points, pieces, estimate_reach(points, pieces), tracks)
+    return part_repeats(points, pieces, near, copies)
 
 
 def _in_euclidean_units(points: np.ndarray, near: Neighbours) -> Neighbours:
@@ -49,15 +54,6 @@ def _follow_sheets(pieces: np.ndarray, sheets: Sheets, near: Neighbours) -> np.n
     return renumbered(roots[node])
 
 
-@helper()
-def _root_of(parents: np.ndarray, node: int) -> int:
-    """The node's set in a union-find forest, which it flattens on the way."""
-    while parents[node] != node:
-        parents[node] = parents[parents[node]]
-        node = parents[node]
-    return node
-
-
 @kernel()
 def _unite(nodes: int, links: np.ndarray, crossings: np.ndarray, sheets: int) -> np.ndarray:
     """Each node's root after union-find over the links in turn, skipping any that would join two sheets that cross.
@@ -66,15 +62,15 @@ def _unite(nodes: int, links: np.ndarray, crossings: np.ndarray, sheets: int) ->
     """
     parents = np.arange(nodes)
     for link in range(len(links)):
-        one, other = _root_of(parents, links[link, 0]), _root_of(parents, links[link, 1])
+        one, other = root_of(parents, links[link, 0]), root_of(parents, links[link, 1])
         one, other, free = min(one, other), max(one, other), one != other
         for pair in range(len(crossings) if free and other < sheets else 0):
-            first, second = _root_of(parents, crossings[pair, 0]), _root_of(parents, crossings[pair, 1])
+            first, second = root_of(parents, crossings[pair, 0]), root_of(parents, crossings[pair, 1])
             if min(first, second) == one and max(first, second) == other:
                 free = False
                 break
         if free:
             parents[other] = one
     for node in range(nodes):
-        parents[node] = _root_of(parents, node)
+        parents[node] = root_of(parents, node)
     return parents

@@ -45,8 +45,7 @@ def chain_links(points: np.ndarray, near: Neighbours, links: NeighbourLinks) -> 
     """Indices of the links that form chains. A point of a chain has at most one link on each side."""
     if near.rows.shape[1] < CHAIN_RANK:
         return np.empty(0, int)
-    flanked = _flanked(points, near.rows)
-    share = near.smoothed(near.smoothed(flanked, SMOOTHING_NEIGHBOURS), SMOOTHING_NEIGHBOURS)
+    share = near.smoothed(near.smoothed(flanked(points, near.rows), SMOOTHING_NEIGHBOURS), SMOOTHING_NEIGHBOURS)
     short = np.flatnonzero((links.rank <= MAX_CHAIN_LINK_RANK) & (links.stretch < MAX_CHAIN_STRETCH))
     taken = short[_two_branches(near.rows, links.first[short], links.second[short])]
     return taken[np.minimum(share[links.first[taken]], share[links.second[taken]]) > MIN_FLANKED_SHARE]
@@ -70,8 +69,9 @@ def _ranks_back(rows: np.ndarray) -> np.ndarray:
 
 
 @kernel(fastmath=VECTORISED_SUMS)
-def _flanked(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    flanked = np.zeros(len(rows))
+def flanked(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """1 for each point that lies between its two nearest, else 0."""
+    result = np.zeros(len(rows))
     for point in range(len(rows)):
         one, other = rows[point, 0], rows[point, 1]
         if max(_rank(rows, one, point), _rank(rows, other, point)) < CHAIN_RANK:
@@ -79,8 +79,8 @@ def _flanked(points: np.ndarray, rows: np.ndarray) -> np.ndarray:
             for axis in range(points.shape[1]):
                 across += (points[one, axis] - points[other, axis]) ** 2
                 outward += (points[point, axis] - points[other, axis]) ** 2
-            flanked[point] = across > FLANK_RATIO**2 * outward
-    return flanked
+            result[point] = across > FLANK_RATIO**2 * outward
+    return result
 
 
 @kernel()

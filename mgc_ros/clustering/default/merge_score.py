@@ -1,7 +1,7 @@
-"""The merge score: roughly the log odds that two pieces which meet belong to one manifold.
+"""The merge score: positive where two pieces that meet seem to belong to one manifold.
 
-Every term is a ratio, so the score does not depend on the data's units. The weights were fitted together, on
-generated clouds and curves and on pictures of turning objects, and then rounded.
+Every term is a ratio, so the score does not depend on the data's units. The weights are hand-set constants, tuned on
+generated clouds and curves and on pictures of turning objects. No script reproduces them.
 """
 
 import numpy as np

@@ -15,7 +15,7 @@ from mgc_ros.clustering.neighbours.ivf_index import with_room
 MAX_STALE_SHARE = 0.01
 CLEAR_SAMPLE_STALENESS = 0.2
 HASH_BATCH_ROWS = 256
-Grower = Callable[[Space, np.ndarray], np.ndarray]  # from distinct points and their tracks to their labels
+Grower = Callable[[Space, np.ndarray, np.ndarray], np.ndarray]  # distinct points, their tracks and copies → labels
 
 
 class SampleSet:
@@ -84,7 +84,11 @@ class SampleSet:
     def _grow(self, points: np.ndarray, tracks: np.ndarray, grower: Grower) -> None:
         _, first, rows = np.unique(_digests(points), return_index=True, return_inverse=True)
         space = Space(points[np.ix_(first, first)] if self._metric == "precomputed" else points[first], self._metric)
-        labels = renumbered(grower(space, tracks[first])[rows]) if len(first) > 1 else np.zeros(len(rows), int)
+        labels = (
+            renumbered(grower(space, tracks[first], np.bincount(rows))[rows])
+            if len(first) > 1
+            else np.zeros(len(rows), int)
+        )
         self.space, self._rows, self._tracks = space, rows, tracks
         self._labels, self._row_labels = labels, labels[first]
         self._count = self._labelled = len(points)
