@@ -9,3 +9,4 @@ from mgc_ros.support.jit import helper, kernel
 fastmath_kernel = kernel(fastmath=True)  # called from Python
 allocating_helper = helper(fastmath=True)  # called from kernels, and may allocate arrays
 fastmath_helper = helper(fastmath=True, _nrt=False)  # called from kernels; allocates nothing, so counts no references
+inlined_helper = helper(fastmath=True, _nrt=False, forceinline=True)  # the same, for the body of a pixel loop

@@ -3,55 +3,31 @@
 import numpy as np
 
 from mgc_ros.segmentation.grid import DEPTH_STEP_RATIO, Grid
-from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
-from mgc_ros.segmentation.merging.boundary_features import BASE_HEIGHT, measure_boundaries
+from mgc_ros.segmentation.jit import fastmath_helper, fastmath_kernel
+from mgc_ros.segmentation.merging.boundary_features import BASE_HEIGHT
+from mgc_ros.segmentation.merging.graph import measure_graph
 from mgc_ros.segmentation.merging.grouping import merge_regions
-from mgc_ros.segmentation.merging.region_features import measure_regions
-from mgc_ros.segmentation.merging.rules import LOW_OBJECT_HEIGHT
+from mgc_ros.segmentation.merging.network import fitted_models
 from mgc_ros.segmentation.merging.selection import select_objects
-from mgc_ros.segmentation.regions.hole_filling import add_regions, colour_candidates, drop_soft_edged, fill_holes
-from mgc_ros.segmentation.regions.neck_split import split_at_necks
-from mgc_ros.segmentation.regions.table_colour import find_colour_outliers
-from mgc_ros.segmentation.regions.watershed import flood, measure_bends, seed_regions
+from mgc_ros.segmentation.regions.cutting import cut_regions
 from mgc_ros.segmentation.surfaces.height_map import HOLE, RAISED, TABLE_LEVEL, HeightMap
 from mgc_ros.segmentation.surfaces.table import Table
 
 MAX_HOLE_PIXELS, MAX_BOWL_FLOOR_PIXELS = 16, 80  # the widest gaps within an object that are filled, on the grid
+LOW_OBJECT_HEIGHT = 0.03  # metres. The box of a lower thing also takes in its pixels that have no height
 
 
-@fastmath_kernel
 def find_objects(
     grid: Grid, table: Table, height_map: HeightMap, log_colour: np.ndarray, expected: np.ndarray, flat_objects: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The grid's labels; whether each object is partial; and points for the boxes, each with its object's index."""
-    shape, columns = height_map.pixel_type.shape, height_map.pixel_type.shape[1]
-    # the loops below index each image as a flat array
-    pixel_type, colour_rows = height_map.pixel_type.ravel(), log_colour.reshape(-1, 3)
-
-    concavity, bend, smooth = measure_bends(height_map.inverse_depth, height_map.pixel_type, grid.focal, table.noise)
-    regions, count, raised = seed_regions(smooth, pixel_type, columns)
-    count = flood(regions, count, raised, pixel_type, height_map.inverse_depth.ravel(), concavity, columns)
-    image = regions.reshape(shape)
-    count = split_at_necks(image, count, grid, height_map, table.axes)
-
-    colour_outlier = find_colour_outliers(grid, height_map, log_colour, expected)
-    candidate, off_table, pixels = colour_candidates(colour_outlier, height_map.over_table.ravel(), pixel_type)
-    drop_soft_edged(pixels, candidate, pixel_type, colour_rows, columns)
-    count = add_regions(regions, count, pixels, candidate, pixel_type, np.uint8(TABLE_LEVEL), columns)
-    source = fill_holes(regions, candidate, off_table, pixel_type, height_map.height.ravel(), colour_rows, columns)
-    count = add_regions(regions, count, pixels, candidate, pixel_type, np.uint8(HOLE), columns)
-
-    region_features = measure_regions(
-        image, count, grid, height_map, bend.reshape(shape), log_colour, colour_outlier.reshape(shape), table.axes
-    )
-    pairs, boundaries = measure_boundaries(
-        regions, region_features, height_map, concavity, colour_rows, source, grid.focal
-    )
-    roots = merge_regions(region_features, pairs, boundaries)
-    objects, kept, partial = select_objects(region_features, roots, pairs, boundaries, flat_objects)
-
-    labels = paint_labels(image, objects, height_map.pixel_type, height_map.height)
-    owners, points = outer_points(labels, region_features, kept, grid, height_map, table)
+    models = fitted_models()
+    regions = cut_regions(grid, table, height_map, log_colour, expected)
+    graph = measure_graph(regions, grid, height_map, table.axes)
+    roots, scores = merge_regions(graph, models.same_object)
+    objects, kept, partial = select_objects(graph, roots, scores, models.is_object, flat_objects)
+    labels = paint_labels(regions.labels, objects, height_map.pixel_type, height_map.height)
+    owners, points = outer_points(labels, graph.regions, kept, grid, height_map, table)
     return labels, partial, owners, points
 
 
@@ -66,7 +42,7 @@ def skip_unlabelled(
     return q
 
 
-@allocating_helper
+@fastmath_kernel
 def paint_labels(regions: np.ndarray, objects: np.ndarray, pixel_type: np.ndarray, height: np.ndarray) -> np.ndarray:
     """Label the regions, the holes between two pixels of one object, and the floors of bowls."""
     rows, columns = regions.shape
@@ -113,7 +89,7 @@ def paint_labels(regions: np.ndarray, objects: np.ndarray, pixel_type: np.ndarra
     return image
 
 
-@allocating_helper
+@fastmath_kernel
 def outer_points(
     labels: np.ndarray, region_features: np.ndarray, kept: np.ndarray, grid: Grid, height_map: HeightMap, table: Table
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -6,27 +6,38 @@ import numpy as np
 
 from mgc_ros.segmentation.grid import DEPTH_STEP_RATIO
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper
+from mgc_ros.segmentation.regions.cutting import Regions
 from mgc_ros.segmentation.regions.table_colour import contrast
 from mgc_ros.segmentation.regions.watershed import CREASE_VALUE
 from mgc_ros.segmentation.surfaces.height_map import HOLE, RAISED, TABLE_LEVEL, HeightMap
 
-# Each counts pairs of neighbouring pixels, one of the first region and one of the second.
+# Each is a sum over pairs of neighbouring pixels, one of the first region and one of the second.
 BOUNDARY_FEATURES = np.dtype(
     [
-        (name, np.float32)
+        (name, np.float64)
         for name in (
-            "first_nearer",  # a step in depth
+            "first_nearer",  # pairs with a step in depth
             "second_nearer",
-            "length",
-            "convex",  # one smooth or convex surface
-            "groove",  # the same, apart from a fine groove
-            "unclear",  # concave, between regions too narrow to measure further
-            "bridged",  # at similar depths, with a hole between
+            "length",  # all pairs
             "across_hole",  # with a hole between
-            "flat_beside_low",  # one is flat, the other barely raised
-            "flat_beside_tall",  # one is flat, the other tall
-            "near",  # close enough in space to be attached
+            "bridged",  # of those, at similar depths
+            "beside_flat",  # of which one pixel is as low as the support
             "colour_edge",  # with an edge in colour
+            "contrast",  # log colour
+            "hue_contrast",  # the same, without the change of brightness
+            "dark_line",  # log colour by which the boundary is darker than both its sides, as a gap is
+            "measured",  # pairs with depth on both sides, over which the next four are taken
+            "near",  # close enough in space to be attached
+            "gap",  # metres along the line of sight, up to MAX_GAP
+            "lower",  # metres: the height of the lower pixel
+            "upper",
+            "joined",  # pairs with neither a step nor a hole, over which the next five are taken
+            "concavity",  # in units of the smallest crease
+            "bend",  # the same, concave or convex
+            "smooth",  # with no crease
+            "groove",  # creased up close, but straight or convex from further off
+            "unclear",  # creased, between regions too narrow to measure further
+            "turn",  # radians from one surface to the other across the other creases, positive if concave
             "aligned",  # not neighbours, but in line on the two sides of something nearer
             "misaligned",  # the same, out of line
         )
@@ -38,7 +49,8 @@ MAX_BRIDGE_PIXELS = 22  # the widest hole across which two regions are neighbour
 BLIND_MARGIN = 0.1  # share of the image's width, at its left and right, in which a Kinect gives no depth
 BRIDGE_DEPTH = 0.03  # metres
 ATTACHED_DISTANCE = 0.04  # metres
-BARELY_RAISED_HEIGHT = 0.025  # metres
+MAX_GAP = 0.1  # metres
+MAX_CONTRAST = 60  # log colour: one very strong edge must not outweigh many weak ones
 BASE_HEIGHT = 0.015  # metres
 COLOUR_EDGE_CONTRAST = 20  # log colour
 ROUNDED_PIXELS = 2  # grid pixels on each side of an edge that the sensor rounds off
@@ -50,59 +62,51 @@ MAX_HIDDEN_LENGTH = 0.3  # metres
 
 @allocating_helper
 def measure_boundaries(
-    regions: np.ndarray,
-    region_features: np.ndarray,
-    height_map: HeightMap,
-    concavity: np.ndarray,
-    log_colour: np.ndarray,
-    source: np.ndarray,
-    focal: float,
+    regions: Regions, region_features: np.ndarray, height_map: HeightMap, focal: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """The pairs of regions that meet, and a `BOUNDARY_FEATURES` record for each.
 
     Also fills in the fields of `region_features` that describe a region's outline.
     """
-    pixel_type, inverse_depth, height = (
-        height_map.pixel_type.ravel(),
-        height_map.inverse_depth.ravel(),
-        height_map.height.ravel(),
-    )
-    columns, boundaries = (
-        height_map.pixel_type.shape[1],
-        np.zeros(BOUNDARIES_PER_REGION * len(region_features), BOUNDARY_FEATURES),
-    )
+    labels, pixel_type, columns = regions.labels.ravel(), height_map.pixel_type.ravel(), regions.labels.shape[1]
+    inverse_depth, height = height_map.inverse_depth.ravel(), height_map.height.ravel()
+    log_colour, source, concavity = regions.log_colour, regions.source, regions.concavity
+    boundaries = np.zeros(BOUNDARIES_PER_REGION * len(region_features), BOUNDARY_FEATURES)
     links, latest = np.zeros((len(boundaries), 3), np.int32), np.zeros(len(region_features), np.int32)
     margin = max(int(BLIND_MARGIN * columns), MAX_BRIDGE_PIXELS)
-    for p in range(columns, len(regions) - columns):
-        a = regions[p]
+    for p in range(columns, len(labels) - columns):
+        a = labels[p]
         if a == 0 or (
-            regions[p - 1] == a and regions[p + 1] == a and regions[p - columns] == a and regions[p + columns] == a
+            labels[p - 1] == a and labels[p + 1] == a and labels[p - columns] == a and labels[p + columns] == a
         ):
             continue
         for side in range(4):
             offset = (columns if side & 2 else 1) * (1 if side & 1 else -1)
             q, gap = p + offset, 0
-            while regions[q] == 0 and pixel_type[q] == HOLE and gap < (MAX_BRIDGE_PIXELS if side & 2 else margin):
+            while labels[q] == 0 and pixel_type[q] == HOLE and gap < (MAX_BRIDGE_PIXELS if side & 2 else margin):
                 q, gap = q + offset, gap + 1
-            b, region = regions[q] if gap <= MAX_BRIDGE_PIXELS else 0, region_features[a]
+            b, region = labels[q] if gap <= MAX_BRIDGE_PIXELS else 0, region_features[a]
             if b == a:
                 continue
             region.edge += 1
-            if b == 0 and pixel_type[q] != TABLE_LEVEL:
-                at_border = q < columns or q >= len(regions) - columns or (q + 1) % columns < 2
-                region.edge_at_image_border += at_border
-                region.edge_into_wall += (
-                    not at_border and abs(inverse_depth[q] - inverse_depth[p]) < DEPTH_STEP_RATIO * inverse_depth[p]
-                )
-                continue
-            sharpness = contrast(log_colour, p - offset, q + offset)
             if b == 0:
-                region.edge_on_table += 1
-                region.contrast += sharpness
-                region.edge_at_base += gap == 0 and pixel_type[p] == RAISED and height[p] < BASE_HEIGHT
+                s = source[p] if pixel_type[p] == HOLE and region.measured else p
+                if q < columns or q >= len(labels) - columns or (q + 1) % columns < 2:
+                    region.edge_at_image_border += 1
+                elif pixel_type[q] == TABLE_LEVEL:
+                    region.edge_on_table += 1
+                    region.contrast += min(contrast(log_colour, p - offset, q + offset), MAX_CONTRAST)
+                    region.table_depth += 1 / inverse_depth[q]
+                    region.edge_at_base += gap == 0 and pixel_type[p] == RAISED and height[p] < BASE_HEIGHT
+                elif pixel_type[q] == HOLE or labels[q]:
+                    region.edge_at_hole += 1
+                else:
+                    nearer = inverse_depth[q] - inverse_depth[s]
+                    region.edge_into_wall += abs(nearer) < DEPTH_STEP_RATIO * inverse_depth[s]
+                    region.edge_behind_wall += nearer >= DEPTH_STEP_RATIO * inverse_depth[s]
                 continue
             if offset > 0:
-                other, in_line = look_behind(regions, pixel_type, inverse_depth, p, offset, focal)
+                other, in_line = look_behind(labels, pixel_type, inverse_depth, p, offset, focal)
                 if other and other != a and other != b:
                     boundary = boundaries[boundary_row(links, latest, min(a, other), max(a, other))]
                     boundary.aligned += in_line
@@ -110,35 +114,55 @@ def measure_boundaries(
             if b < a:
                 continue
             boundary = boundaries[boundary_row(links, latest, a, b)]
-            boundary.length += 1
-            boundary.colour_edge += sharpness > COLOUR_EDGE_CONTRAST
             across_hole = gap > 0 or pixel_type[p] == HOLE or pixel_type[q] == HOLE
+            boundary.length += 1
             boundary.across_hole += across_hole
+            add_colour_edge(boundary, log_colour, p, q, offset)
             if region.measured == 0 or region_features[b].measured == 0:
                 continue
             s, t = source[p] if pixel_type[p] == HOLE else p, source[q] if pixel_type[q] == HOLE else q
             apart = 1 / inverse_depth[t] - 1 / inverse_depth[s]
             pixels_apart = abs(s // columns - t // columns) + abs(s % columns - t % columns) if across_hole else 0
+            boundary.measured += 1
             boundary.near += abs(apart) < ATTACHED_DISTANCE
-            if pixel_type[s] == TABLE_LEVEL or pixel_type[t] == TABLE_LEVEL:
-                boundary.flat_beside_low += max(height[s], height[t]) < BARELY_RAISED_HEIGHT
-                boundary.flat_beside_tall += max(height[s], height[t]) >= BARELY_RAISED_HEIGHT
-            elif abs(apart) > min(
+            boundary.gap += min(abs(apart), MAX_GAP)
+            boundary.lower += min(height[s], height[t])
+            boundary.upper += max(height[s], height[t])
+            boundary.beside_flat += pixel_type[s] == TABLE_LEVEL or pixel_type[t] == TABLE_LEVEL
+            if abs(apart) > min(
                 (DEPTH_STEP_RATIO + pixels_apart / focal) / inverse_depth[s], BRIDGE_DEPTH if across_hole else 1
             ):
                 boundary.first_nearer += apart > 0
                 boundary.second_nearer += apart < 0
             elif across_hole:
                 boundary.bridged += 1
-            elif max(concavity[p], concavity[q]) < CREASE_VALUE:
-                boundary.convex += 1
             else:
-                # The lip of a lid is concave up close, but from further off it is a convex edge.
-                sharpest, total = bend_between(regions, pixel_type, inverse_depth, p, q, offset, LIP_PIXELS, focal)
-                boundary.convex += sharpest < STRAIGHT_ANGLE and total < -2 * STRAIGHT_ANGLE
-                boundary.unclear += sharpest == np.pi
-                boundary.groove += sharpest < STRAIGHT_ANGLE and total >= -2 * STRAIGHT_ANGLE
+                crease = max(concavity[p], concavity[q]) / CREASE_VALUE
+                boundary.joined += 1
+                boundary.concavity += crease
+                boundary.bend += max(regions.bend[p], regions.bend[q]) / CREASE_VALUE
+                boundary.smooth += crease < 1
+                if crease >= 1:
+                    # The lip of a lid is concave up close, but from further off it is a convex edge.
+                    sharpest, total = bend_between(labels, pixel_type, inverse_depth, p, q, offset, LIP_PIXELS, focal)
+                    boundary.groove += sharpest < STRAIGHT_ANGLE
+                    boundary.unclear += sharpest == np.pi
+                    boundary.turn += total if sharpest < np.pi else 0
     return links[: latest[0] + 1], boundaries[: latest[0] + 1]
+
+
+@fastmath_helper
+def add_colour_edge(boundary: BoundaryFeatures, log_colour: np.ndarray, p: int, q: int, offset: int) -> None:
+    before, after = p - offset, q + offset
+    blue = np.int32(log_colour[before, 0]) - np.int32(log_colour[after, 0])
+    green = np.int32(log_colour[before, 1]) - np.int32(log_colour[after, 1])
+    red = np.int32(log_colour[before, 2]) - np.int32(log_colour[after, 2])
+    sharpness = max(abs(blue), abs(green), abs(red))
+    boundary.colour_edge += sharpness > COLOUR_EDGE_CONTRAST
+    boundary.contrast += min(sharpness, MAX_CONTRAST)
+    boundary.hue_contrast += min(max(blue, green, red) - min(blue, green, red), MAX_CONTRAST)
+    sides, middle = min(log_colour[before, 1], log_colour[after, 1]), min(log_colour[p, 1], log_colour[q, 1])
+    boundary.dark_line += min(max(np.int32(sides) - np.int32(middle), 0), MAX_CONTRAST)
 
 
 @fastmath_helper

@@ -1,62 +1,67 @@
-"""Merge neighbouring regions greedily, the pair with the highest score first."""
+"""Merge neighbouring regions greedily: first the pair that the "same object" model is surest of."""
 
 import numpy as np
 
-from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper
-from mgc_ros.segmentation.merging.region_features import FIRST_SUM
-from mgc_ros.segmentation.merging.rules import APART, merge_score
+from mgc_ros.segmentation.jit import fastmath_helper, fastmath_kernel
+from mgc_ros.segmentation.merging.graph import Graph, contract
+from mgc_ros.segmentation.merging.inputs import pair_inputs
+from mgc_ros.segmentation.merging.network import MAX_WIDTH, Network, log_odds
+
+REMOVED = np.float32(-1e9)  # the score of a boundary that no longer exists
+MAX_UNSCORED_GROWTH = 1.1  # a region that has grown by less keeps its unchanged boundaries' scores for now
+
+
+@fastmath_kernel
+def merge_regions(graph: Graph, same_object: Network) -> tuple[np.ndarray, np.ndarray]:
+    """Merge in place while any pair's log odds are positive.
+
+    Gives the region that each one ends up in, and the log odds of the boundaries that remain. Most merges add a crumb
+    to a large region, which barely changes its other boundaries. So those are only marked stale, and are scored again
+    when their turn comes, or at the end.
+    """
+    regions, pairs, boundaries = graph
+    roots, boundary_with = np.arange(len(regions)), np.zeros(len(regions), np.int64)
+    scores, stale = np.full(len(pairs), REMOVED), np.ones(len(pairs), np.bool_)
+    scored_size, touched = np.zeros((len(pairs), 2)), np.empty(len(pairs), np.int64)
+    inputs, spare = np.empty(MAX_WIDTH, np.float32), np.empty(MAX_WIDTH, np.float32)
+    count = 0
+    while True:
+        for row in touched[:count]:
+            scores[row], stale[row] = score_pair(graph, row, same_object, inputs, spare), False
+            scored_size[row, 0], scored_size[row, 1] = smaller_size(graph, row), boundaries[row].length
+        best, highest, count = 0, np.float32(0), 0
+        for row in range(len(scores)):
+            if scores[row] > highest:
+                if pairs[row, 0]:
+                    best, highest = row, scores[row]
+                else:
+                    scores[row] = REMOVED
+        if best == 0:
+            for row in range(1, len(pairs)):
+                touched[count] = row
+                count += stale[row] and pairs[row, 0] > 0
+            if count == 0:
+                break
+        elif stale[best]:
+            touched[0], count = best, 1
+        else:
+            for row in touched[: contract(graph, best, roots, touched, boundary_with)]:
+                grown = max(
+                    smaller_size(graph, row) / scored_size[row, 0], boundaries[row].length / max(scored_size[row, 1], 1)
+                )
+                stale[row], touched[count] = True, row
+                count += grown > MAX_UNSCORED_GROWTH
+    for region in range(len(roots)):
+        roots[region] = roots[roots[region]]
+    return roots, scores
 
 
 @fastmath_helper
-def score_pair(region_features: np.ndarray, pairs: np.ndarray, boundaries: np.ndarray, row: int) -> float:
-    small, large, boundary = region_features[pairs[row, 0]], region_features[pairs[row, 1]], boundaries[row]
-    small_nearer, large_nearer = boundary.first_nearer, boundary.second_nearer
-    if small.pixels > large.pixels:
-        small, large, small_nearer, large_nearer = large, small, large_nearer, small_nearer
-    return merge_score(small, large, boundary, np.float64(small_nearer), np.float64(large_nearer))
+def smaller_size(graph: Graph, row: int) -> float:
+    return min(graph.regions[graph.pairs[row, 0]].pixels, graph.regions[graph.pairs[row, 1]].pixels)
 
 
-@allocating_helper
-def merge_regions(region_features: np.ndarray, pairs: np.ndarray, boundaries: np.ndarray) -> np.ndarray:
-    """Merge the features of regions and boundaries in place, and give the region that each one ends up in.
-
-    A boundary that disappears, or is added to another, is left as one between regions 0 and 0.
-    """
-    region_rows = region_features.view(np.float32).reshape(len(region_features), -1)
-    boundary_rows = boundaries.view(np.float32).reshape(len(boundaries), -1)
-    roots, scores = np.arange(len(region_features)), np.zeros(len(pairs), np.float32)
-    touched, boundary_with = np.empty(len(pairs), np.int64), np.zeros(len(region_features), np.int64)
-    for row in range(1, len(pairs)):
-        scores[row] = score_pair(region_features, pairs, boundaries, row)
-    while True:
-        best, highest = 0, np.float32(APART)
-        for row in range(len(scores)):
-            if scores[row] > highest:
-                best, highest = row, scores[row]
-        if best == 0:
-            break
-        kept, gone = min(pairs[best, 0], pairs[best, 1]), max(pairs[best, 0], pairs[best, 1])
-        for column in range(region_rows.shape[1]):
-            a, b = region_rows[kept, column], region_rows[gone, column]
-            region_rows[kept, column] = max(a, b) if column < FIRST_SUM else a + b
-        region_features[kept].edge = max(region_features[kept].edge - 2 * boundaries[best].length, 1)
-        roots[gone], pairs[best, 0], pairs[best, 1], scores[best], count = kept, 0, 0, APART, 0
-        for row in range(len(pairs)):
-            a, b = pairs[row, 0], pairs[row, 1]
-            if (a != kept) & (a != gone) & (b != kept) & (b != gone):
-                continue
-            if b in (kept, gone):
-                b, boundary = a, boundaries[row]
-                boundary.first_nearer, boundary.second_nearer = boundary.second_nearer, boundary.first_nearer
-            if boundary_with[b]:
-                for column in range(boundary_rows.shape[1]):
-                    boundary_rows[boundary_with[b], column] += boundary_rows[row, column]
-                pairs[row, 0], pairs[row, 1], scores[row] = 0, 0, APART
-            else:
-                pairs[row, 0], pairs[row, 1], boundary_with[b], touched[count] = kept, b, row, row
-                count += 1
-        for row in touched[:count]:
-            scores[row], boundary_with[pairs[row, 1]] = score_pair(region_features, pairs, boundaries, row), 0
-    for region_id in range(len(roots)):
-        roots[region_id] = roots[roots[region_id]]
-    return roots
+@fastmath_helper
+def score_pair(graph: Graph, row: int, same_object: Network, inputs: np.ndarray, spare: np.ndarray) -> float:
+    pair_inputs(graph, row, inputs)
+    return log_odds(same_object, inputs, spare)

@@ -1,138 +1,131 @@
-"""Decide which merged regions are objects on the table, and which of those are only partly in view."""
+"""Decide by the "is an object" model which merged regions are objects, and which of those are only partly in view."""
 
 import numpy as np
 
-from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper
+from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
+from mgc_ros.segmentation.merging.graph import Graph
+from mgc_ros.segmentation.merging.inputs import (
+    append,
+    colour_difference,
+    compress,
+    describe_region,
+    overhang,
+    share,
+)
+from mgc_ros.segmentation.merging.network import MAX_WIDTH, Network, log_odds
 from mgc_ros.segmentation.merging.region_features import RegionFeatures
-from mgc_ros.segmentation.merging.rules import HANDLE_AREA, LOW_OBJECT_HEIGHT, overhang
 
-MIN_PIXELS, MIN_FLAT_PIXELS = 25, 40
-MAX_WARP = 0.022  # metres by which a sensor may lift a patch of bare table, at a depth of 1 m
-MIN_FLAT_CONTRAST = 25  # mean log colour contrast around a flat object; shadows and reflections have less
-CABLE_OUTLINE_PIXELS = 200  # a thin flat region with a longer outline is a cable, a crack or a pattern
-MAX_OVERHANG = 0.03  # metres
-MAX_HIDDEN_TABLE = 0.3  # metres of table that a pile may hide
-WALL_LENGTH, WALL_DEPTH = 0.25, 0.06  # metres
-FLOATING_HEIGHT = 0.05  # metres
+MIN_PIXELS = 25  # on the grid
+FLAT_SHARE, FLAT_HEIGHT = 0.7, 0.011  # what `flat_objects` means: this share as low as the support, or all this low (m)
+TALL_HEIGHT = 0.04  # metres: high enough to cast a shadow that could pass for a thing
+TWIN_AREA_RATIO, TWIN_COLOUR_DISTANCE = 2.0, 30.0  # within these, two regions may be parts of one pattern
 PARTIAL_COVERED_SHARE = 0.2  # share of an outline behind other things, from which an object counts as largely covered
 PARTIAL_BORDER_SHARE = 0.04  # share of an outline at the image's border, from which more than a corner is missing
+# Each is a sum along the boundaries with other regions, but for the last.
+CONTACTS = np.dtype(
+    [
+        (name, np.float64)
+        for name in (
+            "length",
+            "near",  # close enough in space to be attached
+            "covered",  # behind the other region
+            "covering",
+            "with_larger",
+            "with_outside",  # with regions that lie outside the support's outline
+            "same_object",  # the greatest probability that a larger neighbour is of the same object
+        )
+    ]
+)
+
+
+@fastmath_kernel
+def select_objects(
+    graph: Graph, roots: np.ndarray, scores: np.ndarray, is_object: Network, flat_objects: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each region's object, from 1, or 0 for none; and for each object, its region and whether it is partial."""
+    candidates, contacts = find_candidates(graph, roots), measure_contacts(graph, scores)
+    objects, partial, count = np.zeros(len(roots), np.uint16), np.empty(len(candidates), np.bool_), 0
+    kept, inputs, spare = candidates.copy(), np.empty(MAX_WIDTH, np.float32), np.empty(MAX_WIDTH, np.float32)
+    for label in candidates:
+        region = graph.regions[label]
+        object_inputs(graph, label, candidates, contacts, inputs)
+        if (flat_objects or not is_flat(region)) and log_odds(is_object, inputs, spare) > 0:
+            cut_off = region.edge_at_image_border > PARTIAL_BORDER_SHARE * region.edge
+            partial[count] = cut_off or contacts[label].covered > PARTIAL_COVERED_SHARE * region.edge
+            kept[count], objects[label], count = label, count + 1, count + 1
+    for label in range(len(roots)):
+        objects[label] = objects[roots[label]]
+    return objects, kept[:count], partial[:count]
 
 
 @fastmath_helper
-def is_flat_object(region: RegionFeatures, touching: float) -> bool:
-    """A flat object is known only by its colour, so it must lie clear of all else and have a sharp outline."""
-    clear = (
-        region.edge_on_table > 0.88 * region.edge
-        and region.edge_at_image_border == 0
-        and region.inside >= region.samples / 2
-    )
-    crisp = region.contrast > MIN_FLAT_CONTRAST * (1.8 if touching > 3 else 1) * region.edge_on_table
-    return (
-        clear
-        and crisp
-        and region.pixels >= MIN_FLAT_PIXELS
-        and region.edge <= min(max(region.pixels, CABLE_OUTLINE_PIXELS), 1.5 * region.pixels)
-    )
-
-
-@fastmath_helper
-def is_bare_table(region: RegionFeatures) -> bool:
-    """Is it the table's rim, or a low bulge of the table's colour? Sensors warp the image's corners the most."""
-    warp = MAX_WARP * max(region.depth, 1) * (1.5 if region.edge_at_image_border else 1)
-    bulge = (
-        region.top < warp and region.height < warp / 2 * region.samples and region.colour_outlier < region.measured / 2
-    )
-    at_outline = region.edge_at_image_border > 0 or (
-        region.flat > region.measured / 2 and region.inside < region.samples / 2
-    )
-    rim = at_outline and region.top < LOW_OBJECT_HEIGHT and region.max_inset < WALL_DEPTH
-    return bulge or rim
-
-
-@fastmath_helper
-def is_wall(region: RegionFeatures) -> bool:
-    """Is it a bit of wall or furniture along the table's edge, too small to have been removed as a plane?"""
-    length = max(region.right + region.minus_left, region.back + region.minus_front)
-    if (
-        region.edge_at_image_border
-        and region.max_inset < WALL_DEPTH
-        and length > WALL_LENGTH
-        and region.top > FLOATING_HEIGHT
-    ):
-        return True
-    outlying = region.inside < 0.3 * region.samples or (region.edge_at_base == 0 and region.max_inset < 2 * WALL_DEPTH)
-    return outlying and region.edge_into_wall > 0.1 * region.edge
-
-
-@fastmath_helper
-def is_over_table(region: RegionFeatures) -> bool:
-    """Is it well within the table's outline, at its edge, or behind a pile that hides the table there?"""
-    if region.inside >= 0.1 * region.samples or (
-        region.hidden > region.samples / 2 and region.max_inset > -MAX_HIDDEN_TABLE
-    ):
-        return True
-    grounded = region.edge_at_image_border == 0 or region.edge_at_base > 0.05 * region.edge
-    return grounded and region.max_inset > (-MAX_OVERHANG if -region.minus_bottom < MAX_OVERHANG else 0)
-
-
-@fastmath_helper
-def is_shadow(region: RegionFeatures, region_features: np.ndarray) -> bool:
-    """Does it lie flat at the foot of something tall, as that thing's shadow or reflection would?"""
-    if region.top > MAX_WARP / 2:
-        return False
-    for index in range(len(region_features)):
-        if (
-            region_features[index].top > FLOATING_HEIGHT
-            and region_features[index].edge_at_base
-            and overhang(region, region_features[index]) < MAX_OVERHANG
-        ):
-            return region.measured > 0
-    return False
-
-
-@fastmath_helper
-def is_object(region: RegionFeatures, touching: float, supported: bool, flat_objects: bool) -> bool:
-    if region.pixels < MIN_PIXELS:
-        return False
-    if region.flat >= 0.7 * region.measured or region.top < MAX_WARP / 2:
-        if not (flat_objects and is_flat_object(region, touching)):
-            return False
-        if region.measured == 0:
-            return True
-    floating = -region.minus_bottom > FLOATING_HEIGHT and region.area < HANDLE_AREA and not supported
-    return is_over_table(region) and not (floating or is_bare_table(region) or is_wall(region))
+def is_flat(region: RegionFeatures) -> bool:
+    return region.flat >= FLAT_SHARE * region.measured or region.top < FLAT_HEIGHT
 
 
 @allocating_helper
-def select_objects(
-    region_features: np.ndarray, roots: np.ndarray, pairs: np.ndarray, boundaries: np.ndarray, flat_objects: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each region's object, from 1, or 0 for none; and for each object, its region and whether it is partial."""
-    touching, attached, covered = (
-        np.zeros(len(region_features)),
-        np.zeros(len(region_features)),
-        np.zeros(len(region_features)),
-    )
+def find_candidates(graph: Graph, roots: np.ndarray) -> np.ndarray:
+    """The merged regions that are large enough to judge."""
+    candidates, count = np.empty(len(roots), np.int64), 0
+    for label in range(1, len(roots)):
+        candidates[count] = label
+        count += roots[label] == label and graph.regions[label].pixels >= MIN_PIXELS
+    return candidates[:count]
+
+
+@allocating_helper
+def measure_contacts(graph: Graph, scores: np.ndarray) -> np.ndarray:
+    """A `CONTACTS` record for each region. `scores` are the boundaries' log odds of "same object"."""
+    regions, pairs, boundaries = graph
+    contacts = np.zeros(len(regions), CONTACTS)
     for row in range(len(pairs)):
-        boundary = boundaries[row]
-        for side in range(2):
-            touching[pairs[row, side]] += boundary.length
-            attached[pairs[row, side]] += boundary.near
-            covered[pairs[row, side]] += boundary.first_nearer if side else boundary.second_nearer
-    objects, count = np.zeros(len(region_features), np.uint16), 0
-    kept, partial = np.empty(len(region_features), np.int64), np.empty(len(region_features), np.bool_)
-    for region_id in range(1, len(region_features)):
-        region = region_features[region_id]
-        if roots[region_id] != region_id:
-            objects[region_id] = objects[roots[region_id]]
-        elif is_object(
-            region, touching[region_id], attached[region_id] + covered[region_id] > 0.2 * region.edge, flat_objects
-        ) and not is_shadow(region, region_features):
-            kept[count], partial[count] = (
-                region_id,
-                region.edge_at_image_border > PARTIAL_BORDER_SHARE * region.edge
-                or covered[region_id] > PARTIAL_COVERED_SHARE * region.edge,
-            )
-            count += 1
-            objects[region_id] = count
-    return objects, kept[:count], partial[:count]
+        for side in range(2 if pairs[row, 0] else 0):
+            own, other, boundary = contacts[pairs[row, side]], regions[pairs[row, 1 - side]], boundaries[row]
+            own.length += boundary.length
+            own.near += boundary.near
+            own.covered += boundary.first_nearer if side else boundary.second_nearer
+            own.covering += boundary.second_nearer if side else boundary.first_nearer
+            own.with_outside += boundary.length * share(other.samples - other.inside, other.samples)
+            if other.pixels > regions[pairs[row, side]].pixels:
+                own.with_larger += boundary.length
+                own.same_object = max(own.same_object, 1 / (1 + np.exp(-max(scores[row], -20.0))))
+    return contacts
+
+
+@fastmath_helper
+def object_inputs(graph: Graph, label: int, candidates: np.ndarray, contacts: np.ndarray, inputs: np.ndarray) -> int:
+    """Write the inputs of "is an object" for a merged region, and give their count."""
+    region, own = graph.regions[label], contacts[label]
+    twins, flat_others, from_tall, known = 0.0, 0.0, 1.0, 1.0 * (region.samples > 0)
+    for index in candidates:
+        other = graph.regions[index]
+        if index == label:
+            continue
+        flat_others += is_flat(other)
+        if other.top > TALL_HEIGHT and known:
+            from_tall = min(from_tall, overhang(region, other))
+        if is_flat(region) and is_flat(other):
+            brighter, hue = colour_difference(region, other)
+            like_sized = max(region.area, other.area) < TWIN_AREA_RATIO * min(region.area, other.area)
+            twins += like_sized and abs(brighter) + hue < TWIN_COLOUR_DISTANCE
+    context = (
+        compress(twins, 4.0),
+        compress(flat_others, 10.0) * is_flat(region),
+        compress(from_tall),
+        share(own.length, region.edge),
+        share(own.near, region.edge),
+        share(own.covered, region.edge),
+        share(own.covering, region.edge),
+        share(own.with_larger, region.edge),
+        share(own.with_outside, region.edge),
+        np.sqrt(own.same_object),
+        share(region.hidden, region.samples),
+        share(region.edge_behind_wall, region.edge),
+        known * compress(-region.minus_min_inset),
+        known * compress(region.max_inset, 0.2),
+        known * compress(region.top / max(region.depth, 0.1) ** 2, 0.01),  # depth errors grow with its square
+        known * compress(region.top, 0.3),
+        known * compress(max(region.right + region.minus_left, region.back + region.minus_front), 0.3),
+        compress(max(region.depth, 0.0), 1.0),
+    )
+    return append(inputs, append(inputs, 0, describe_region(region)), context)

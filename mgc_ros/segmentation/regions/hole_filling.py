@@ -15,6 +15,8 @@ MAX_BLACK, MAX_BLACK_CONTRAST = 70, 16  # log colour
 MIN_BLACK_HEIGHT = 0.03  # metres
 MAX_BLACK_PIXELS = 110  # how far a region may grow into black, on the grid
 MAX_BLACK_PIXELS_TO_BORDER = 45  # black that reaches the image's border from further off is background
+# Further than this into a hole, a region grows only over its own colour: the rest may be a thing that returns no depth.
+MAX_BLIND_FILL_PIXELS, MAX_FILL_CONTRAST = 3, 24
 SOFT_CANDIDATE = 2  # in the mask of candidates, marks a pixel with no sharp edge
 
 
@@ -125,7 +127,11 @@ def fill_holes(
             q = p + sides[side]
             if pixel_type[q] != HOLE or regions[q]:
                 continue
-            if not candidate[q]:
+            distance = abs(q // columns - start // columns) + abs(q % columns - start % columns)
+            if candidate[q]:
+                if distance > MAX_BLIND_FILL_PIXELS and contrast(log_colour, start, q) > MAX_FILL_CONTRAST:
+                    continue
+            else:
                 black = max(log_colour[start, 0], log_colour[start, 1], log_colour[start, 2]) <= MAX_BLACK
                 if not (
                     off_table[q]
@@ -135,7 +141,6 @@ def fill_holes(
                 ):
                     continue
                 at_border = q < 2 * columns or q >= len(pixel_type) - 2 * columns or (q + 2) % columns < 4
-                distance = abs(q // columns - start // columns) + abs(q % columns - start % columns)
                 spilled |= distance > (MAX_BLACK_PIXELS_TO_BORDER if at_border else MAX_BLACK_PIXELS)
                 if spilled:
                     continue

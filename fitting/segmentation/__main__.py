@@ -1,0 +1,96 @@
+"""Fit both models and write them into the package: `python -m fitting.segmentation [--left-out] [--cache DIR]`."""
+
+import argparse
+import tempfile
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+from joblib import Memory
+
+from benchmarks.common import DATA, table
+from benchmarks.segmentation import box_scores, mask_scores
+from fitting.segmentation.examples import Examples, LabelledGraph, label_graph, object_examples, pair_examples
+from fitting.segmentation.scenes import REAL_VARIATIONS, SIMULATED, Sample, real_samples, reframe, simulate
+from fitting.segmentation.training import train, undecided
+from mgc_ros.segmentation.merging.network import WEIGHTS_FILE, Models, Network
+from mgc_ros.segmentation.segmenter import Segmenter
+from mgc_ros.sources.recording import open_recording
+
+SIMULATED_SCENES, CHUNK = 1500, 250
+FALSE_MERGE_COST = 1.5  # against that of a split
+FALSE_OBJECT_COST = 1.0  # against that of a missed one
+train_same_object = partial(train, widths=(48, 24), false_yes_cost=FALSE_MERGE_COST)
+train_is_object = partial(train, widths=(48, 24), false_yes_cost=FALSE_OBJECT_COST)
+
+
+def simulate_chunk(first: int) -> list[Sample]:
+    return [simulate(seed) for seed in range(first, first + CHUNK)]
+
+
+def vary_recording(name: str) -> list[Sample]:
+    return list(real_samples(name))
+
+
+def all_samples(cache: Path | None) -> Iterable[Sample]:
+    memory = Memory(cache, verbose=0)
+    for first in range(0, SIMULATED_SCENES, CHUNK):
+        yield from memory.cache(simulate_chunk)(first)
+    for name in REAL_VARIATIONS:
+        yield from memory.cache(vary_recording)(name)
+
+
+def label_graphs(samples: Iterable[Sample]) -> list[LabelledGraph]:
+    rng = np.random.default_rng(0)
+    return [scene for sample in samples if (scene := label_graph(reframe(sample, rng)))]
+
+
+def collect_pairs(scenes: list[LabelledGraph]) -> list[Examples]:
+    """Each scene's pairs. Which pairs arise depends on the model, so a first one is fitted to find them.
+
+    It sees simulated scenes only, so that a real set that is left out has had no say at all.
+    """
+    simulated = [scene for scene in scenes if scene.source == SIMULATED]
+    network = undecided()
+    for guided in (True, False):
+        parts = [pair_examples(scene, network, guided or seed % 2 == 0, seed) for seed, scene in enumerate(simulated)]
+        network = train_same_object(parts, steps=2000)
+    return [pair_examples(scene, network, seed % 2 == 0, seed) for seed, scene in enumerate(scenes)]
+
+
+def fit(scenes: list[LabelledGraph], pairs: list[Examples], left_out: tuple[str, ...] = ()) -> Models:
+    used = [index for index, scene in enumerate(scenes) if scene.source not in left_out]
+    same_object = train_same_object([pairs[index] for index in used], steps=10_000)
+    is_object = train_is_object([object_examples(scenes[index], same_object) for index in used], steps=3000)
+    return Models(same_object, is_object)
+
+
+def evaluate(name: str, models: Models) -> list[float]:
+    frames, scores = list(open_recording(DATA / name)), box_scores if name == "table_1" else mask_scores
+    with patch("mgc_ros.segmentation.objects.fitted_models", lambda: models), tempfile.TemporaryDirectory() as folder:
+        return scores(name, frames, [Segmenter().segment(frame).labels for frame in frames], Path(folder))
+
+
+def save(models: Models, path: Path = WEIGHTS_FILE) -> None:
+    named = zip(Models._fields, models, strict=True)
+    np.savez(path, **{f"{name}.{part}": getattr(model, part) for name, model in named for part in Network._fields})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--left-out", action="store_true", help="also score each real set by a fit that left it out")
+    parser.add_argument("--cache", type=Path, help="keep the frames here, 1 GB; empty it when the scenes change")
+    options = parser.parse_args()
+    scenes = label_graphs(all_samples(options.cache))
+    pairs = collect_pairs(scenes)
+    save(models := fit(scenes, pairs))
+    rows = [[name, "all", *evaluate(name, models)] for name in REAL_VARIATIONS]
+    if options.left_out:
+        rows += [[name, "the others", *evaluate(name, fit(scenes, pairs, (name,)))] for name in REAL_VARIATIONS]
+    table("Segmentation: masks", ["Data", "Fitted on", "F", "%75", "F, cluttered"], rows)
+
+
+if __name__ == "__main__":
+    main()
