@@ -14,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mgc_ros.errors import InputError
+from mgc_ros.memory.storage.database import claimed
 from mgc_ros.support.private_files import holds_data
 
 IsResult = Callable[[Path], bool]
@@ -28,6 +29,9 @@ def add_overwrite(parser: argparse.ArgumentParser) -> None:
 def check_replaceable(args: argparse.Namespace, outputs: Mapping[Path, IsResult]) -> None:
     """Call it before the work. `outputs` gives each file that will be written, and how to know an earlier result."""
     for path, is_result in outputs.items():
+        if args.overwrite and Path(f"{path.resolve()}.lock").exists():
+            with claimed(path):  # it raises if this is a memory that is learning
+                pass
         if not args.overwrite and holds_data(path) and not is_result(path):
             raise InputError(
                 f"{path} was not written by this command, or has been changed since: "

@@ -88,7 +88,7 @@ def test_classes_are_still_to_be_reclustered_after_a_failed_try(path, monkeypatc
         assert 1 in memory.store.changed
 
 
-def test_a_worker_that_hangs_is_ended_and_replaced():
+def test_a_worker_that_hangs_is_ended():
     with closing(SubprocessRunner(timeout=0.2)) as runner, pytest.raises(InputError, match="no answer"):
         runner.call(time.sleep, 1000)
 

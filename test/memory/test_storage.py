@@ -155,7 +155,9 @@ def test_the_total_cap_never_drops_a_taught_view(path):
     with Memory(path) as memory:
         taught = memory.views(2)
         cap = memory.listing()[1]["views"] + 4
+        size = path.stat().st_size
         memory.shrink(max_views=cap)
+        assert path.stat().st_size < size
         assert (stored(memory), classes(memory)) == (cap, [1, 2, 3])
         learn(memory, *range(4, 20), frames=8)
         assert stored(memory) <= cap

@@ -2,9 +2,11 @@
 
 import csv
 import os
+import re
 import shutil
 import sqlite3
 from contextlib import closing
+from importlib.resources import files
 from pathlib import Path
 
 import cv2
@@ -13,6 +15,7 @@ import pytest
 
 from mgc_ros import Pipeline
 from mgc_ros.cli.main import main
+from mgc_ros.memory import storage
 from mgc_ros.memory.memory import Memory
 from mgc_ros.sources.bag_writer import write_frames
 from mgc_ros.sources.simulator.scenarios import random_table
@@ -42,7 +45,7 @@ def out(inputs, tmp_path):
 
 def as_format_1(path):
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
-        for table in ("memory", "flags", "apart", "merges", "questions", "history"):
+        for table in re.findall(r"CREATE TABLE (\w+)", (files(storage) / "format_2.sql").read_text()):
             db.execute(f"DROP TABLE {table}")
         db.executescript("DELETE FROM facts WHERE key = 'result_of'; PRAGMA user_version = 1")
 
@@ -102,6 +105,7 @@ def test_a_runs_memory_is_replaced_unless_it_has_learned_since(inputs, out, othe
 def test_a_memory_in_use_is_not_replaced_even_when_told_to(inputs, out):
     with Memory(out / "memory.db"):
         assert mgc("run", inputs / "bag2", "--out", out, "--overwrite") == 2
+        assert mgc("cluster", inputs / "points.npy", "--out", out / "memory.db", "--overwrite") == 2
 
 
 def test_discover_keeps_a_memory_and_says_when_a_named_one_is_new(inputs, tmp_path, caplog):

@@ -17,7 +17,8 @@ def shrink(file: MemoryFile, max_views: int | None, max_class_views: int | None)
     asked = {"max_views": max_views, "max_class_views": max_class_views}
     given = {name: cap for name, cap in asked.items() if cap is not None}
     if not given:
-        raise InputError(f"give a cap to set. They are now {capacity.Caps.read(file)._asdict()}")
+        now = capacity.Caps.read(file)
+        raise InputError(f"give a cap to set. Now max_views is {now.max_views}, max_class_views {now.max_class_views}")
     MemorySettings.pick(given)  # checks the ranges
     describer = Describer()
     if describer.identity != file.metadata("signature"):
@@ -31,4 +32,7 @@ def shrink(file: MemoryFile, max_views: int | None, max_class_views: int | None)
             raise InputError(f"its classes and taught views need {least} views or more: forget some classes first")
         caps.save(file)
         capacity.enforce(file, views_by_class, caps, DistanceScale.of(describer))
-        return caps, before - view_rows.count(file)
+        deleted = before - view_rows.count(file)
+    if deleted:
+        file.compact()
+    return caps, deleted

@@ -213,6 +213,11 @@ class MemoryFile:
     def set_metadata(self, key: str, value: object) -> None:
         self.run("UPDATE facts SET value = ? WHERE key = ?", value, key)
 
+    def compact(self) -> None:
+        """Give the room of deleted rows back to the disk. Call it outside a transaction."""
+        with self.faults():  # the copy that this works on may be too large for RAM
+            self._db.executescript("PRAGMA temp_store = FILE; VACUUM")
+
     def mark_as_result(self, command: str) -> None:
         """Note that all that the file holds is what this command has just learned."""
         with self.writing():
