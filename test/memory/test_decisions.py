@@ -131,6 +131,15 @@ def test_forget_refuses_a_merged_id_and_erases_the_names_of_all_that_it_forgets(
     assert (memory.names()[0], classes(memory)) == ({}, [3, 4, 5])
 
 
+def test_forget_takes_the_unassigned_views_of_the_same_tracklet_and_no_others(memory):
+    strays = [view_ids(memory, item)[0] for item in (1, 2)]
+    with memory.store.writing() as file:
+        file.run_each("UPDATE views SET class = -1 WHERE id = ?", [(view,) for view in strays])
+        file.touch(-1, 1, 2)
+    memory.forget(1)
+    assert memory.store.snapshot.views_by_class[-1].ids.tolist() == strays[1:]
+
+
 def test_answers_settle_the_questions_that_follow_from_them(memory, path):
     pairs = [(1, 2), (2, 3), (1, 3), (3, 4), (1, 4), (4, 5)]
     with memory.store.writing() as file:

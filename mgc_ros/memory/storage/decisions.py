@@ -166,7 +166,10 @@ def forget(file: MemoryFile, class_ids: Iterable[int]) -> list[bytes]:
         members = _named_by(classes, class_ids)
         query = "SELECT thumbnail FROM pictures JOIN views ON view = id WHERE class = ?"
         thumbnails = [thumbnail for member in members for (thumbnail,) in file.rows(query, member)]
+        # Views of the same tracklets that were still unassigned show the same things.
+        query = "DELETE FROM views WHERE class = -1 AND strand IN (SELECT strand FROM views WHERE class = ?)"
         for member in members:
+            file.run(query, member)
             edits.retire(file, member, UNKNOWN, PERSON)
         erased = [(item,) for member in members for item in classes.merged_into(member)]
         file.run_each("UPDATE classes SET name = '' WHERE id = ?", erased)
