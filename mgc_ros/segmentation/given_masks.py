@@ -1,30 +1,16 @@
-"""Make segments of another segmenter's labels: each with a support, a 3-D box, and whether it is partial."""
+"""Put another segmenter's labels in the place of ours."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
-import cv2
 import numpy as np
 from scipy import ndimage
 
-from mgc_ros.records.frame import Frame
-from mgc_ros.records.scene import Scene, Segment, Support
-from mgc_ros.segmentation.boxes import MIN_SIDE, plane_axes
-from mgc_ros.segmentation.editing import keep_segments, window_of
-from mgc_ros.segmentation.grid import DEPTH_STEP_RATIO, MAX_DEPTH, MIN_DEPTH
-
-MAX_POINTS, MIN_POINTS = 2000, 5  # for a box
-MAX_DEPTH_GAP = 0.04  # metres: points beyond such a gap in depth are background that the mask spills onto
-MAX_SPILLED_SHARE = 0.15  # of a mask's points
-LEVEL = 0.012  # metres from a support, within which a point is part of it
-MAX_LEVEL_SPILL = 0.3  # a smaller share of level points is the table round a thing, not a flat part of it
-MIN_LEVEL_SHARE, MIN_SURFACE_SIDE = 0.8, 0.35  # a label that is this level and this long, in metres, is the support
-MAX_STANDING_GAP = 0.03  # metres: a box that ends this near its support reaches down to it
-MAX_CUT_SHARE, MAX_COVERED_SHARE = 0.04, 0.2  # of an outline, at the image's border and behind other objects
-NEIGHBOURS = np.ones((3, 3), np.uint8)
+from mgc_ros.records.scene import Scene
+from mgc_ros.segmentation.editing import keep_segments
+from mgc_ros.segmentation.mask_segments import Wanted, segment_of_mask
 
 
-def scene_of_masks(found: Scene, wanted: Callable[[np.ndarray, np.ndarray], bool]) -> Scene:
+def scene_of_masks(found: Scene, wanted: Wanted) -> Scene:
     """`found` with the labels in its frame's `masks`, but for those whose centre and size are not `wanted`.
 
     Only the supports of `found` are used, and it need have none.
@@ -39,87 +25,10 @@ def scene_of_masks(found: Scene, wanted: Callable[[np.ndarray, np.ndarray], bool
         if window is not None:
             rows, columns = window
             box = columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start
-            segment = _segment(frame, labels, label, box, found.supports)
+            segment = segment_of_mask(frame, labels, label, box, found.supports)
             if segment and wanted(segment.centre, segment.size):
                 segments.append(segment)
     supports = tuple(replace(support, label=0) for support in found.supports)
     scene = keep_segments(replace(found, labels=labels, supports=supports), segments)
     problem = "" if segments or frame.depth.any() else found.problem
     return replace(scene, labels=scene.labels.astype(np.uint16, copy=False), problem=problem)
-
-
-def _segment(
-    frame: Frame, labels: np.ndarray, label: int, box: tuple[int, int, int, int], supports: tuple[Support, ...]
-) -> Segment | None:
-    window = window_of(box, 2)
-    mask = labels[window] == label
-    inner = cv2.erode(mask.view(np.uint8), NEIGHBOURS, borderValue=(0,)).view(bool)
-    points = _points(frame, window, inner if inner.sum() > mask.sum() / 2 else mask, supports)
-    if len(points) < MIN_POINTS:
-        return None
-    index = _support_under(points, supports)
-    # With no support, a box is upright by gravity if that is known, and otherwise as the image is.
-    plane = supports[index].plane if supports else np.r_[(0.0, -1.0, 0.0) if frame.up is None else frame.up, 0.0]
-    level = (abs(points @ plane[:3] + plane[3]) < LEVEL) & bool(supports)
-    spilled = level & (level.mean() < MAX_LEVEL_SPILL)
-    centre, size, rotation = upright_box(points[~spilled], plane, standing=bool(supports))
-    outline, at_border = mask & ~inner, _border_pixels(labels, label, window)
-    if level.mean() > MIN_LEVEL_SHARE and size.max() > MIN_SURFACE_SIDE:
-        return None
-    depth = frame.depth[window]
-    others = np.where((labels[window] != 0) & ~mask & (depth > 0), depth, np.float32(MAX_DEPTH))
-    covered = cv2.erode(others, NEIGHBOURS, iterations=2) < depth * (1 - DEPTH_STEP_RATIO)
-    partial = at_border > MAX_CUT_SHARE * outline.sum() or covered[outline].mean() > MAX_COVERED_SHARE
-    return Segment(label, box, centre, size, rotation, bool(partial), index)
-
-
-def _border_pixels(labels: np.ndarray, label: int, window: tuple[slice, slice]) -> int:
-    rows, columns = window
-    sides = labels[0, columns], labels[-1, columns], labels[rows, 0], labels[rows, -1]
-    return sum(int(np.count_nonzero(side == label)) for side in sides)
-
-
-def _points(frame: Frame, window: tuple[slice, slice], mask: np.ndarray, supports: tuple[Support, ...]) -> np.ndarray:
-    """A sample of the mask's points. A thing that gives no depth, such as glass, is taken to lie on the table."""
-    v, u = np.nonzero(mask)
-    stride = len(v) // MAX_POINTS + 1
-    v, u = v[::stride] + window[0].start, u[::stride] + window[1].start
-    depth = frame.depth[v, u]
-    if np.count_nonzero(depth) < MIN_POINTS and supports:
-        plane = supports[0].plane
-        depth = plane[3] / np.maximum(-frame.camera.lift(u, v, np.ones(len(u))) @ plane[:3], 1e-6)
-    order = np.flatnonzero((depth > MIN_DEPTH) & (depth < MAX_DEPTH))
-    order = order[depth[order].argsort()]
-    cuts = np.flatnonzero(np.diff(depth[order]) > MAX_DEPTH_GAP) + 1
-    spilled = MAX_SPILLED_SHARE * len(order)
-    order = order[cuts[cuts < spilled].max(initial=0) : cuts[cuts > len(order) - spilled].min(initial=len(order))]
-    return frame.camera.lift(u[order], v[order], depth[order])
-
-
-def _support_under(points: np.ndarray, supports: tuple[Support, ...]) -> int:
-    """The highest support that the points are over, or failing that, the one whose outline is nearest."""
-    if len(supports) < 2:
-        return 0
-    middle, costs = np.median(points, axis=0), []
-    for support in supports:
-        axes = plane_axes(support.plane)[:2]
-        height = middle @ support.plane[:3] + support.plane[3]
-        polygon = (support.outline @ axes.T).astype(np.float32)
-        inset = cv2.pointPolygonTest(polygon, (axes @ middle).tolist(), True) if len(polygon) > 2 else 0.0
-        own_top = support.label != 0 and height < LEVEL
-        costs.append((height < -LEVEL or own_top, max(-inset - MAX_STANDING_GAP, 0), height))
-    return costs.index(min(costs))
-
-
-def upright_box(points: np.ndarray, plane: np.ndarray, standing: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The centre, size and rotation of the tightest box round `points` whose last axis is the plane's normal."""
-    axes = plane_axes(plane)
-    placed = points @ axes.T + (0, 0, plane[3])
-    (x, y), sides, degrees = cv2.minAreaRect(placed[:, :2].astype(np.float32))
-    yaw = np.radians((degrees + 90 * (sides[1] > sides[0]) + 90) % 180 - 90)
-    bottom, top = placed[:, 2].min(), placed[:, 2].max()
-    if standing and abs(bottom) < MAX_STANDING_GAP:
-        bottom = 0.0
-    size = np.maximum([max(sides), min(sides), top - bottom], MIN_SIDE)
-    turn = np.array([[np.cos(yaw), -np.sin(yaw), 0], [np.sin(yaw), np.cos(yaw), 0], [0, 0, 1]])
-    return np.array([x, y, bottom + size[2] / 2 - plane[3]]) @ axes, size, axes.T @ turn

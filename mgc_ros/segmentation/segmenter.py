@@ -10,6 +10,7 @@ from mgc_ros.segmentation.boxes import RawSegmentation, standing_boxes
 from mgc_ros.segmentation.grid import Grid, grid_of
 from mgc_ros.segmentation.objects import find_objects
 from mgc_ros.segmentation.regions.table_colour import model_table_colour
+from mgc_ros.segmentation.robot.arms import ArmFilter
 from mgc_ros.segmentation.robot.known_links import blank_robot, cut_out_robot
 from mgc_ros.segmentation.settings import EVERYWHERE, SegmentationSettings
 from mgc_ros.segmentation.surfaces.height_map import HeightMap, measure_height_map
@@ -38,6 +39,7 @@ class Segmenter:
 
     def reset(self) -> None:
         """Forget the earlier frames, as before the first frame of another recording."""
+        self._arms = ArmFilter()
         self._plane = np.zeros(4)
         self._boxes = np.empty((0, 7))  # as `standing_boxes` takes them
 
@@ -50,16 +52,18 @@ class Segmenter:
 
         No object has a pixel of the frame's `robot`. If the frame has `masks`, they are the objects, table or not.
         """
+
+        def wanted(centre: np.ndarray, size: np.ndarray) -> bool:
+            fits = self.settings.min_size <= size.max() <= self.settings.max_size
+            return bool(fits and self._in_workspace(centre[None], frame)[0])
+
         scene = self._find(blank_robot(frame))
         if frame.masks is not None:
             from mgc_ros.segmentation.given_masks import scene_of_masks  # SciPy's ndimage is slow to import
 
-            scene = scene_of_masks(scene, lambda centre, size: self._is_wanted(frame, centre, size))
-        return cut_out_robot(replace(scene, frame=frame))
-
-    def _is_wanted(self, frame: Frame, centre: np.ndarray, size: np.ndarray) -> bool:
-        fits = self.settings.min_size <= size.max() <= self.settings.max_size
-        return bool(fits and self._in_workspace(centre[None], frame)[0])
+            scene = scene_of_masks(scene, wanted)
+        scene = cut_out_robot(replace(scene, frame=frame))
+        return scene if self.settings.method == "published" else self._arms.apply(scene, wanted)
 
     def _find(self, frame: Frame) -> Scene:
         found = self._published(frame) if self.settings.method == "published" else self._default(frame)
