@@ -15,7 +15,7 @@ from rosgraph_msgs.msg import Clock
 
 from mgc_ros.errors import InputError
 from mgc_ros.messages.basic import header, transform
-from mgc_ros.messages.frames import camera_messages, optical_frame
+from mgc_ros.messages.frames import ROBOT_MASK_TOPIC, camera_messages, optical_frame, overlay_messages, robot_image
 from mgc_ros.nodes.base.parameters import Parameters
 from mgc_ros.nodes.base.topics import Publisher, Subscription
 from mgc_ros.nodes.process.lifecycle import ros
@@ -42,6 +42,7 @@ class Player(Node):
         self._colour = Publisher(self, "rgb/image", TYPES.Image)
         self._depth = Publisher(self, "depth/image", TYPES.Image)
         self._info = Publisher(self, "camera_info", TYPES.CameraInfo)
+        self._overlays: dict[str, Publisher] = {}  # made on demand, since the node waits for any that exists
         self._clock_publisher: Publisher | None = None
         self._reports: dict[str, dict[str, str]] = {}  # the diagnostics of each node in this namespace
         Subscription(self, "/diagnostics", [DiagnosticArray], self._on_diagnostics, depth=20)
@@ -60,6 +61,14 @@ class Player(Node):
         if self._broadcast and optical_frame(frame) != frame.frame_id:
             quaternion = quaternions_of(frame.pose[:3, :3])
             self._broadcast([transform(TYPES, head, optical_frame(frame), frame.pose[:3, 3], quaternion)])
+        overlays = overlay_messages(TYPES, frame)
+        if frame.robot is None and ROBOT_MASK_TOPIC in self._overlays:
+            overlays[ROBOT_MASK_TOPIC] = robot_image(TYPES, head, frame)
+        for topic, message in overlays.items():
+            if topic not in self._overlays:
+                self._overlays[topic] = Publisher(self, topic, TYPES.Image)
+                self.stop.wait(CONNECT_SECONDS)
+            self._overlays[topic].publish(message)
         colour, depth, info = camera_messages(TYPES, frame)
         self._info.publish(info)
         self._colour.publish(colour)

@@ -29,6 +29,8 @@ def run(args: argparse.Namespace) -> None:
     recording = open_checked(args)
     if holds_images(args.input, args.out):
         raise InputError(f"--out {args.out} holds the input's own images; choose another folder")
+    if args.masks and args.out.resolve() == Path(args.masks).expanduser().resolve():
+        raise InputError(f"--out {args.out} holds the masks that are read; choose another folder")
     args.out.mkdir(parents=True, exist_ok=True)
     tally, images = SceneCounts(), LabelImages(args)
     for frame in progress(prefetch(recording), "frames", recording.count):

@@ -7,7 +7,7 @@ from typing import Any
 from mgc_ros.errors import InputError
 from mgc_ros.messages import table
 from mgc_ros.messages.basic import camera_info, cloud
-from mgc_ros.messages.frames import SCENE_TOPICS, scene_messages, segment_points
+from mgc_ros.messages.frames import SCENE_TOPICS, robot_image, scene_messages, segment_points
 from mgc_ros.nodes.base.stage_node import StageNode
 from mgc_ros.nodes.ros.dds import IMAGE_SEGMENT_BYTES
 from mgc_ros.nodes.ros.message_types import TYPES
@@ -36,6 +36,7 @@ class SegmentationNode(StageNode):
             for topic, message_type in SCENE_TOPICS.items()
         }
         self._info = self.advertise("frame/camera_info", TYPES.CameraInfo)
+        self._robot = self.advertise("frame/robot", TYPES.Image)
         self._segments = self.advertise("segments", TYPES.PointCloud2)
         self._plane = self.advertise("table/plane", TYPES.PoseStamped)
         self._outline = self.advertise("table/outline", TYPES.PolygonStamped)
@@ -50,6 +51,7 @@ class SegmentationNode(StageNode):
 
     def prepare(self) -> None:
         warm_up()
+        self._camera.prepare()
         self._restart(self.parameters.get(SegmentationSettings))
 
     def tick(self) -> None:
@@ -94,6 +96,7 @@ class SegmentationNode(StageNode):
             self._publish_by_topic[topic](message)
         optical, head = messages["frame/image"].header, messages["frame/objects"].header
         self._info.publish_if_subscribed(camera_info, TYPES, optical, scene.frame.camera, scene.labels.shape)
+        self._robot.publish_if_subscribed(robot_image, TYPES, optical, scene.frame)
         self._segments.publish_if_subscribed(lambda: cloud(TYPES, head, segment_points(scene)))
         self._outline.publish_if_subscribed(table.outline, TYPES, scene)
         if scene.plane is not None:
