@@ -29,6 +29,9 @@
   <exec_depend>message_filters</exec_depend>
   <exec_depend>sensor_msgs_py</exec_depend>
 
+  <!-- For the launch files, which run on the system's Python -->
+  <exec_depend>python3-yaml</exec_depend>
+
   <!-- Numba, rosbags and the other Python libraries come from pip: see setup.py. -->
   <exec_depend>python3-venv</exec_depend>
 

@@ -5,7 +5,6 @@ from glob import glob
 from setuptools import find_packages, setup
 
 ROS_WHEELS = ["rclpy[fastrtps]", "sensor-msgs", "visualization-msgs", "std-srvs", "diagnostic-msgs"]
-NODES = ["segmentation", "features", "tracker", "clustering"]
 
 setup(
     name="mgc_ros",
@@ -17,12 +16,16 @@ setup(
     package_data={"": ["py.typed", "*.css", "*.xml", "*.sql", "*.json"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/mgc_ros"]),
+        # What `ros2 run` and `ros2 launch` start. As data they keep their first line, and so run on the active virtual
+        # environment. Scripts that setuptools writes would run on colcon's Python under --symlink-install.
+        ("lib/mgc_ros", glob("scripts/*")),
         ("share/mgc_ros", ["package.xml"]),
         ("share/mgc_ros/launch", glob("launch/*.py")),
         ("share/mgc_ros/config", glob("config/*.*")),
     ],
     install_requires=[
         'backports.zstd; python_version < "3.14"',
+        "coverage>=7.6.1",  # Numba imports any that it finds, and fails on the older one that comes with colcon
         "lz4",
         "numba>=0.59",
         "numpy>=1.26",
@@ -44,6 +47,8 @@ setup(
         "published": ["open3d>=0.18", 'open3d<0.20; python_version < "3.13" and platform_machine == "x86_64"'],
         "learned": ["torch", "transformers>=4.40"],
         "benchmark": ["matplotlib", "opencv-contrib-python-headless"],
+        # Up to Kilted, ROS's own modules, such as cv_bridge, are built for NumPy 1. Later Pythons have only NumPy 2.
+        "robot": ['numpy<2; python_version < "3.13"'],
         "kilted": [f"ros-{name}" for name in ROS_WHEELS],
         "jazzy": [f"ros-jazzy-{name}" for name in ROS_WHEELS],
         "test": [
@@ -53,13 +58,12 @@ setup(
             "psutil",
             'pybullet; python_version < "3.12"',  # later Pythons have no wheel, and compiling takes many minutes
             "pytest",
+            "pytest-xdist",
             "ruff==0.17.*",
             "selenium",
             "types-PyYAML",
             "types-tqdm",
         ],
     },
-    entry_points={
-        "console_scripts": ["mgc = mgc_ros.cli.main:main", *(f"{node} = mgc_ros.nodes.{node}:main" for node in NODES)]
-    },
+    entry_points={"console_scripts": ["mgc = mgc_ros.cli.main:main"]},
 )
