@@ -7,7 +7,7 @@ from typing import Any
 
 from mgc_ros.nodes import launching
 
-ARGUMENTS = {"use_sim_time": ("false", "Follow /clock")}
+ARGUMENTS = {"use_sim_time": ("", "Follow /clock")}
 
 
 def actions(arguments: launching.Arguments) -> list[Any]:

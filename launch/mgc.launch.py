@@ -6,7 +6,7 @@ from mgc_ros.nodes import launching
 from mgc_ros.nodes.settings import PARAMETERS
 
 ARGUMENTS = {
-    "use_sim_time": ("false", "Follow /clock, as with Gazebo or `ros2 bag play --clock`"),
+    "use_sim_time": ("", "Follow /clock, as with Gazebo or `ros2 bag play --clock`"),
     "clustering": ("true", "Start a clustering node; false where clustering.launch.py serves this camera"),
 }
 

@@ -1,6 +1,7 @@
 """Building blocks for the files in launch/. This is the only module that uses launch and launch_ros."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,9 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from mgc_ros.errors import BAD_INPUT, InputError
+from mgc_ros.nodes.parameter_check import misspelling_of
+from mgc_ros.nodes.process.parent import child_environment
+from mgc_ros.nodes.ros.availability import has_ros_package
 from mgc_ros.nodes.ros.dds import localhost_environment
 from mgc_ros.nodes.settings import GROUPS, NAMESPACE, PARAMETERS
 from mgc_ros.support.settings import Declaration, Settings
@@ -31,6 +35,7 @@ COMMON_ARGUMENTS = {
     "params_file": ("", "A parameter file, such as a copy of config/mgc.yaml; launch arguments override it"),
     "rviz": ("false", "Also start RViz"),
 }
+LAUNCH_OWN = ("launch-prefix", "launch-prefix-filter", "emulate_tty", "sigterm_timeout", "sigkill_timeout")
 
 
 class Arguments:
@@ -46,7 +51,7 @@ class Arguments:
         self.namespace = "/" + given["namespace"].strip("/")
 
     def flag(self, name: str) -> bool:
-        return parsed(name, Declaration(False, ""), self.text[name])
+        return parsed(name, Declaration(False, ""), self.text[name] or "false")
 
     def options(self, group: type[Settings]) -> list[str]:
         """The given settings of one group, as options of the `mgc` command."""
@@ -90,26 +95,24 @@ def description(
         for name, item in group.declarations().items()
     }
     declared = {**own, **{name: item for name, item in (COMMON_ARGUMENTS | settings).items() if name not in own}}
-    return LaunchDescription(
-        [
-            *(
-                DeclareLaunchArgument(name, default_value=value, description=text)
-                for name, (value, text) in declared.items()
-            ),
-            OpaqueFunction(
-                function=lambda context: actions(
-                    Arguments({name: context.launch_configurations[name] for name in declared})
-                )
-            ),
-        ]
-    )
+
+    def start(context: Any) -> list[Any]:
+        if PACKAGE in sys.argv:  # when another package's launch file includes ours, the command line is for that one
+            _refuse_unknown(context.argv, [*declared, *LAUNCH_OWN])
+        return actions(Arguments({name: context.launch_configurations[name] for name in declared}))
+
+    declarations = [
+        DeclareLaunchArgument(name, default_value=value, description=text) for name, (value, text) in declared.items()
+    ]
+    return LaunchDescription([*declarations, OpaqueFunction(function=start)])
 
 
 def nodes(arguments: Arguments, names: Iterable[str] = PARAMETERS, simulated_time: bool = False) -> list[Any]:
     """The named nodes, each in its own process, and RViz if it was asked for."""
-    table_frame = arguments.settings.get("table_frame") or f"{arguments.namespace}/table"[1:].replace("/", "_").lstrip(
-        "_"
-    )
+    own_frame = f"{arguments.namespace}/table".replace("/", "_").lstrip("_")
+    table_frame = arguments.settings.get("table_frame") or own_frame
+    # Unless it is asked for here, the choice of clock is left to the parameter file.
+    clock = {"use_sim_time": simulated_time} if simulated_time or arguments.text.get("use_sim_time") else {}
     settings = {"table_frame": table_frame} | arguments.settings
     files = [Path(arguments.text["params_file"]).expanduser()] if arguments.text["params_file"] else []
     if files and not files[0].is_file():
@@ -122,7 +125,7 @@ def nodes(arguments: Arguments, names: Iterable[str] = PARAMETERS, simulated_tim
             key: ParameterValue(value, value_type=str) if isinstance(value, str) else value
             for key, value in own.items()
         }
-        parameters = [*files, typed | {"use_sim_time": simulated_time}]
+        parameters = [*files, *filter(None, [typed | clock])]
         actions.append(
             Node(
                 package=PACKAGE,
@@ -131,6 +134,7 @@ def nodes(arguments: Arguments, names: Iterable[str] = PARAMETERS, simulated_tim
                 namespace=arguments.namespace,
                 parameters=parameters,
                 output="screen",
+                additional_env=child_environment(),
                 on_exit=_on_exit,
             )
         )
@@ -143,7 +147,9 @@ def command(arguments: Arguments, *words: str) -> Any:
     """An action that runs `mgc WORDS` in the nodes' namespace. If it refuses its input, the launch ends."""
     program = Path(get_package_prefix(PACKAGE), "lib", PACKAGE, "mgc")
     words = (*words, "--ros-args", "-r", f"__ns:={arguments.namespace}")
-    return ExecuteProcess(cmd=[str(program), *words], name="player", output="screen", on_exit=_on_exit)
+    return ExecuteProcess(
+        cmd=[str(program), *words], name="player", output="screen", additional_env=child_environment(), on_exit=_on_exit
+    )
 
 
 def confined(domain: int) -> list[Any]:
@@ -157,12 +163,23 @@ def confined(domain: int) -> list[Any]:
     return [*changes, LogInfo(msg=f"ROS traffic stays on this machine, with {shared}")]
 
 
+def _refuse_unknown(words: Iterable[str], known: list[str]) -> None:
+    """`ros2 launch` itself accepts any `name:=value`, so `lerning:=false` would leave learning on."""
+    for name in (word.partition(":=")[0] for word in words):
+        if name not in known:
+            meant = misspelling_of(name, known)
+            advice = f"did you mean {meant}?" if meant else "`ros2 launch --show-args` lists them"
+            raise InputError(f"this launch file has no argument {name}; {advice}")
+
+
 def _on_exit(event: Any, _context: Any) -> Any:
     """A node that refuses its settings ends the launch. One that is killed does not, so that it can be restarted."""
     return Shutdown(reason="bad input") if event.returncode == BAD_INPUT else None
 
 
 def _rviz(arguments: Arguments, table_frame: str, simulated_time: bool) -> Any:
+    if not has_ros_package("rviz2"):  # launch would find out only after it has started the nodes
+        raise InputError("rviz:=true needs the package rviz2, which is not installed")
     config = Path(get_package_share_directory(PACKAGE), "config", "mgc.rviz")
     shown = ("markers", "manifolds", "segments", "annotated", "table/outline", "target/markers")
     return Node(

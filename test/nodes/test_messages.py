@@ -112,3 +112,4 @@ def test_manifolds_of_any_size_are_drawn(sizes):
     ]
     drawn = drawable(markers.manifold_markers(TYPES, HEAD, summaries, np.eye(4)))
     assert [len(marker.points) for marker in drawn if marker.ns == "views"] == [n for n in sizes if n]
+    assert all(marker.header.stamp.nanosec == 0 for marker in drawn)  # RViz then needs no transform of the past

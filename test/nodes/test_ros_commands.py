@@ -7,11 +7,12 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
 import pytest
 
 pytest.importorskip("rclpy")
 
-from ros_rig import TIMEOUT_SECONDS, labelled, table, until
+from ros_rig import TIMEOUT_SECONDS, has_ended, labelled, table, until
 
 from mgc_ros.cli.main import main
 from mgc_ros.messages.basic import rows_of
@@ -78,6 +79,7 @@ def test_a_real_desk_gets_labelled_markers(probe, data):
 
 def test_demo(ros, tmp_path, monkeypatch):
     monkeypatch.setenv("ROS_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("RMW_IMPLEMENTATION", "rmw_zenoh_cpp")  # which the demo could not keep to this machine
     done = subprocess.run([*MGC, "demo", "--frames", "40"], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert len(set(re.findall(r"class (\d+) in", done.stdout))) >= 6, done.stdout
     assert "<img" in (tmp_path / "out/demo/report.html").read_text() and not (tmp_path / "home/mgc_ros").exists()
@@ -88,6 +90,7 @@ def test_demo(ros, tmp_path, monkeypatch):
     [
         ("segmentation", "camera:=webcam", "camera must be one of"),
         ("clustering", "embedding:=./no/such/model", "model"),
+        ("clustering", "lerning:=false", "did you mean learning"),
         ("tracker", "forget_after:=-1.0", "forget_after"),
         ("clustering", f"memory:={CONFIG}", "mgc.yaml"),
     ],
@@ -105,6 +108,29 @@ def test_ctrl_c_during_a_nodes_imports_is_quiet(ros):
         process.send_signal(signal.SIGINT)
         log = process.stderr.read()
     assert process.returncode == 0 and "Traceback" not in log, log
+
+
+def test_a_node_ends_when_the_program_that_started_it_is_killed(ros, tmp_path):
+    script = (
+        "import pathlib, sys, time; from mgc_ros.nodes.process.process_group import ProcessGroup\n"
+        "with ProcessGroup(pathlib.Path(sys.argv[1]), {}, '/orphan', ['features']) as group:\n"
+        "    print(group.processes['features'].pid, flush=True); time.sleep(999)"
+    )
+    with subprocess.Popen([sys.executable, "-c", script, tmp_path], stdout=subprocess.PIPE) as parent:
+        node = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+    until(lambda: has_ended(node))
+    assert "Traceback" not in (tmp_path / "features.log").read_text()
+
+
+def test_a_node_whose_subscription_thread_fails_ends_with_the_cause(ros):
+    script = (
+        "from mgc_ros.nodes.base.subscription_thread import SubscriptionThread;"
+        "from mgc_ros.nodes.features import main;"
+        "SubscriptionThread._serve = lambda *_, **__: 1 / 0; main()"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
+    assert done.returncode == 1 and "ZeroDivisionError" in done.stderr
 
 
 def test_a_killed_node_leaves_no_temporary_file(ros, tmp_path, monkeypatch):

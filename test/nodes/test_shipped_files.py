@@ -1,6 +1,7 @@
 """What is shipped beside the code, and the rule that only nodes/ imports ROS. None of this needs ROS."""
 
 import ast
+import os
 import re
 import subprocess
 import sys
@@ -13,7 +14,8 @@ import yaml
 from mgc_ros.errors import option, ros_wording
 from mgc_ros.nodes.parameter_file import parameter_file
 from mgc_ros.nodes.ros import dds
-from mgc_ros.nodes.settings import GROUPS, ClusteringNodeSettings
+from mgc_ros.nodes.ros.availability import LIBRARIES
+from mgc_ros.nodes.settings import GROUPS, PARAMETERS, ClusteringNodeSettings
 
 ROOT = Path(__file__).parents[2]
 ROS = re.compile(
@@ -46,6 +48,19 @@ def test_nothing_outside_nodes_loads_ros_through_another_module():
     script = f"import sys, {', '.join(at_the_top)}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not [name for name in loaded if ROS.fullmatch(name)]
+
+
+def test_the_launch_files_need_none_of_the_virtual_environments_libraries():
+    """`ros2 launch` runs on the system's Python."""
+    paths = [ROOT / "mgc_ros/nodes/launching.py", *(ROOT / "launch").glob("*.py")]
+    ours = {name for path in paths for name in imports(path) if name.startswith("mgc_ros")}
+    script = f"import sys, {', '.join(ours)}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert set(LIBRARIES).intersection(loaded) == {"yaml"}
+
+
+def test_each_node_has_an_executable():
+    assert {path.name for path in (ROOT / "scripts").iterdir() if os.access(path, os.X_OK)} == {*PARAMETERS, "mgc"}
 
 
 def test_without_ros_a_command_says_what_to_install():

@@ -46,7 +46,8 @@ class StageNode(Node):
         self.failure: Exception | None = None  # what keeps the node from working; it ends the process
         self._inputs: list[Subscription] = []
         self._outputs: list[Publisher] = []
-        self._name, self._start_time, self._ticks = name, time.monotonic(), 0
+        self.stage_name = name  # the node itself may be renamed
+        self._start_time, self._ticks = time.monotonic(), 0
         self._diagnostics_publisher = Publisher(self, "/diagnostics", DiagnosticArray)
         self._subscription_thread = SubscriptionThread(self, self._tick, self.run_guarded, self._fail)
 
@@ -81,7 +82,7 @@ class StageNode(Node):
         on_undeclared: Callable[[str, Any], None] | None = None,
     ) -> Parameters:
         """Declare this node's settings as ROS parameters. See `Parameters` for the arguments."""
-        return Parameters(self, PARAMETERS[self._name], defaults, adjustable or {}, on_undeclared)
+        return Parameters(self, PARAMETERS[self.stage_name], defaults, adjustable or {}, on_undeclared)
 
     def subscribe(
         self, topic: str, message_types: Sequence[type], callback: Callable[[Any], None], **options: Any

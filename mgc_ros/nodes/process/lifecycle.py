@@ -17,7 +17,9 @@ from rclpy.signals import SignalHandlerOptions
 
 from mgc_ros.errors import InputError, refuse
 from mgc_ros.nodes.base.subscription_thread import TICK_SECONDS
-from mgc_ros.nodes.ros.dds import dds_profile
+from mgc_ros.nodes.parameter_check import check_parameters
+from mgc_ros.nodes.process.parent import stop_with_parent
+from mgc_ros.nodes.ros.dds import dds_profile, ignored_localhost_setting
 from mgc_ros.support import process_tuning
 
 STOP_TIMEOUT_SECONDS = 3.0  # for a worker to finish its job; `ros2 launch` itself waits five
@@ -27,7 +29,7 @@ SWITCH_INTERVAL_SECONDS = 0.0003  # between threads; at Python's 0.005, each mes
 
 @contextmanager
 def ros(arguments: Sequence[str]) -> Iterator[threading.Event]:
-    """Start ROS, and shut it down after the block. Gives an event that is set by Ctrl-C or SIGTERM.
+    """Start ROS for the length of the block. Gives an event that is set by Ctrl-C, SIGTERM or the end of the launch.
 
     rclpy's own signal handlers are not used, since they would shut ROS down while a worker is still publishing.
     """
@@ -37,6 +39,7 @@ def ros(arguments: Sequence[str]) -> Iterator[threading.Event]:
         raise InputError(f"ROS could not start: {error}") from error
     stop = threading.Event()
     before = {number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)}
+    stop_with_parent(stop)
     try:
         yield stop
     finally:
@@ -56,6 +59,11 @@ def run(
     with process_tuning.no_thread_pools(), ros(arguments) as stop:
         with dds_profile(max(node_class.segment_size for node_class in node_classes)):
             nodes = [node_class(defaults, namespace) for node_class in node_classes]
+        for node in nodes:
+            for warning in check_parameters(arguments, node.stage_name, node.get_fully_qualified_name()):
+                node.get_logger().warning(warning)
+        if warning := ignored_localhost_setting():
+            nodes[0].get_logger().warning(warning)
         logging.getLogger("mgc_ros").addHandler(_RosLogHandler(nodes[-1]))
         process_tuning.load_numba_without_scipy()  # DDS discovery goes on meanwhile
         try:

@@ -1,5 +1,6 @@
 """Runs the nodes as child processes without `ros2 launch`, for the demo, the tests and the benchmarks."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from mgc_ros.errors import InputError
+from mgc_ros.nodes.process.parent import child_environment
 from mgc_ros.nodes.settings import NAMESPACE, PARAMETERS
 
 KILL_AFTER_SECONDS = 20.0  # from asking a node to end until it is killed
@@ -15,6 +17,7 @@ KILL_AFTER_SECONDS = 20.0  # from asking a node to end until it is killed
 def ros_arguments(parameters: Mapping[str, object], namespace: str) -> list[str]:
     arguments = ["--ros-args", "-r", f"__ns:={namespace}"]
     for name, value in parameters.items():
+        value = list(value) if isinstance(value, tuple) else value
         # ROS reads the value as YAML, in which single quotes keep any text as it is.
         text = "'" + str(value).replace("'", "''") + "'" if isinstance(value, str | Path) else str(value)
         arguments += ["-p", f"{name}:={text}"]
@@ -42,7 +45,9 @@ class ProcessGroup:
     def start(self, name: str) -> None:
         with (self._folder / f"{name}.log").open("ab") as log:
             command = [*self._prefix, sys.executable, "-m", f"mgc_ros.nodes.{name}", *self._arguments]
-            self.processes[name] = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            self.processes[name] = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=os.environ | child_environment()
+            )
 
     def log(self, name: str) -> str:
         return (self._folder / f"{name}.log").read_text(errors="replace")
