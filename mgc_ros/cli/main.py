@@ -16,6 +16,7 @@ from mgc_ros.support.process_tuning import keep_freed_images
 # Each is a module of `commands` with `configure(parser)` and `run(args)`. Only the chosen one is imported,
 # and it leaves its slow imports to `run`, so that help and a wrong option are answered at once.
 COMMANDS = {
+    "doctor": "check the install and the camera, and print the command that starts the nodes",
     "demo": "send a simulated table through the four ROS nodes, and write a report",
     "live": "run the four ROS nodes in one process",
     "play": "publish a recording on the input topics, as a driver would",

@@ -6,27 +6,33 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
-for package in "launch_ros", "ros2launch", "colcon_core", "vision_msgs", "tf2_ros", "sensor_msgs_py", "cv_bridge":
+for package in "launch_ros", "ros2launch", "colcon_core", "vision_msgs", "tf2_ros":
     pytest.importorskip(package)
 
 import drivers
-from ros_rig import OBJECTS, TIMEOUT_SECONDS, labelled, probing, table, until
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from ros_rig import OBJECTS, TIMEOUT_SECONDS, has_ended, labelled, probing, table, until
 from scipy.spatial.transform import Rotation
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 
+from mgc_ros.errors import InputError
 from mgc_ros.messages.basic import rows_of
+from mgc_ros.nodes.ros.availability import has_ros_package
 from mgc_ros.nodes.ros.message_types import TYPES
+from mgc_ros.nodes.ros.tf import Transforms
 from mgc_ros.sources.bag_writer import write_frames
 from mgc_ros.sources.simulator.scenarios import random_table
-from mgc_ros.support.stamps import FRAME_PERIOD, stamp_of
+from mgc_ros.support.stamps import FRAME_PERIOD, SECOND, stamp_of
 
 PROJECT = Path(__file__).parents[2]
 
@@ -35,7 +41,7 @@ class Workspace:
     def __init__(self, folder):
         self.folder = folder
         shutil.copytree(PROJECT, folder / "src" / "mgc_ros", ignore=shutil.ignore_patterns(".*", "*.egg-info", "out"))
-        subprocess.run(["colcon", "build"], cwd=folder, check=True)
+        subprocess.run(["colcon", "build", "--symlink-install"], cwd=folder, check=True)
 
     def command(self, words):
         return ["bash", "-c", 'source install/setup.bash && exec "$@"', "bash", *map(str, words)]
@@ -84,7 +90,7 @@ def wait_for_classes(probe, count):
     return rows_of(found)
 
 
-def test_the_demo_with_the_documented_commands_and_the_example(workspace, probe, ros):
+def test_the_demo_with_the_documented_commands(workspace, probe, ros):
     with workspace.launch("demo.launch.py"):
         class_id = wait_for_classes(probe, 5)["class"].max()
         ros2, node = workspace.ros2, "/mgc/clustering"
@@ -96,10 +102,17 @@ def test_the_demo_with_the_documented_commands_and_the_example(workspace, probe,
         assert "failed" in ros2("param", "set", "/mgc/segmentation", "min_size", "-1.0")
         assert "class_id" in ros2("topic", "echo", "--once", "/mgc/detections")
         assert "rate_hz" in ros2("topic", "echo", "--once", "/diagnostics")
+    assert not list(ros.rglob("*.db"))
+
+
+def test_the_example_finds_a_named_object(workspace, probe):
+    for package in "sensor_msgs_py", "cv_bridge":
+        pytest.importorskip(package)
+    with workspace.launch("demo.launch.py"):
+        assert probe.set("clustering", f"name.{wait_for_classes(probe, 5)['class'].max()}", "tea").successful
         with workspace.running(sys.executable, PROJECT / "examples" / "find_object.py", "tea") as log:
             until(lambda: "points, mean colour" in log.read_text())
         assert " 0 points" not in log.read_text()
-    assert not list(ros.rglob("*.db"))
 
 
 def test_a_looped_bag_keeps_its_classes(workspace, probe, ros, tmp_path):
@@ -112,7 +125,7 @@ def test_a_looped_bag_keeps_its_classes(workspace, probe, ros, tmp_path):
     assert not list(ros.rglob("*.db"))
 
 
-def test_a_kinect_needs_only_its_name(workspace, probe, tmp_path):
+def test_a_kinect_needs_only_the_line_that_the_doctor_prints(workspace, probe, tmp_path):
     objects = probe.listen("objects")
 
     def publish():
@@ -120,6 +133,10 @@ def test_a_kinect_needs_only_its_name(workspace, probe, tmp_path):
         for topic, message in drivers.publish("kinect", replace(table()[0].frame, stamp=probe.stamp), TYPES):
             probe.send(topic, message)
 
+    with ThreadPoolExecutor() as pool:
+        doctor = pool.submit(workspace.ros2, "run", "mgc_ros", "mgc", "doctor", "--no-compile")
+        until(doctor.done, publish, period=0.1)
+    assert "ros2 launch mgc_ros mgc.launch.py camera:=kinect" in doctor.result()
     with workspace.launch("mgc.launch.py", "camera:=kinect", f"memory:={tmp_path / 'kinect.db'}"):
         until(lambda: objects and labelled(rows_of(objects[-1])), publish, period=0.1)
         assert len(json.loads(probe.call("clustering/list_classes").message)) == OBJECTS
@@ -158,3 +175,44 @@ def test_a_moving_camera_gives_still_detections_in_the_fixed_frame(workspace, pr
 def test_a_bad_argument_ends_the_launch_with_its_cause(workspace):
     assert "camera must be one of" in workspace.ros2("launch", "mgc_ros", "mgc.launch.py", "camera:=kinekt")
     assert "does not exist" in workspace.ros2("launch", "mgc_ros", "replay.launch.py", "bag:=missing")
+    assert "did you mean learning" in workspace.ros2("launch", "mgc_ros", "mgc.launch.py", "lerning:=false")
+
+
+def test_a_bad_parameter_file_ends_the_launch_before_the_memory_is_opened(workspace, tmp_path):
+    (tmp_path / "my.yaml").write_text("clustering:\n  ros__parameters:\n    learning: false\n")
+    words = f"params_file:={tmp_path / 'my.yaml'}", f"memory:={tmp_path / 'a.db'}"
+    assert "does not match the node /mgc/clustering" in workspace.ros2("launch", "mgc_ros", "mgc.launch.py", *words)
+    assert not (tmp_path / "a.db").exists()
+
+
+def test_a_missing_rviz_ends_the_launch_before_any_node_starts(workspace):
+    if has_ros_package("rviz2"):
+        pytest.skip("RViz is installed")
+    said = workspace.ros2("launch", "mgc_ros", "mgc.launch.py", "rviz:=true")
+    assert "needs the package rviz2" in said and "process started" not in said
+
+
+def test_the_nodes_end_with_a_launch_that_is_killed(workspace):
+    command = workspace.command(["ros2", "launch", "mgc_ros", "demo.launch.py"])
+    with subprocess.Popen(command, cwd=workspace.folder, stdout=subprocess.PIPE, text=True) as launch:
+        next(line for line in launch.stdout if "ready" in line)
+        children = psutil.Process(launch.pid).children()
+        launch.kill()
+    assert len(children) == 5
+    until(lambda: all(map(has_ended, children)))
+
+
+def test_static_transforms_outlive_a_jump_back_in_time(probe):
+    types, transforms = type("Types", (), vars(TYPES) | {"TFMessage": TFMessage}), Transforms(probe.node, "this test")
+
+    def found(stamp):
+        probe.send("/tf", drivers.transforms(types, stamp, "map", "base", (1, 0, 0)))
+        with suppress(InputError):
+            return transforms.lookup("map", "lens", stamp, 0.1)[:3, 3].tolist()
+
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    probe.send("/tf_static", drivers.transforms(types, 0, "base", "lens", (0, 0, 2)), latched)
+    assert until(lambda: found(500 * SECOND)) == [1, 0, 2]
+    probe.unplug()
+    transforms.clear()
+    assert until(lambda: found(SECOND)) == [1, 0, 2]
