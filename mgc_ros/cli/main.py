@@ -28,7 +28,7 @@ COMMANDS = {
     "track": "follow one box through a video",
     "learn": "learn a detector and its view clusters from one box in a video",
     "detect": "find a learned object and its view in a video",
-    "memory": "list, name, merge, split, forget, export or rebuild the classes of a memory",
+    "memory": "list, name, correct or export the classes of a memory, and undo edits",
 }
 EXIT_INTERRUPTED = 130
 EXIT_PIPE_CLOSED = 141
