@@ -14,10 +14,12 @@ from mgc_ros.segmentation.robot.colours import colour_bins, histogram, overlap
 from mgc_ros.segmentation.robot.entering import find_arms
 from mgc_ros.segmentation.robot.held import RecentThings, Thing
 
+ARM_MEMORY_FRAMES = 60
 MIN_PART_SHARE = 0.25  # of a segment's cells, from which it is a piece of an arm or of a held thing
 MIN_FOOT_SHARE = 0.05  # of its cells with depth that are low, from which it stands on its support
 MAX_COLOUR_OVERLAP = 0.4  # with the rest of the arm, for its last piece to be taken for a held thing
 SCRAP_CELLS, MAX_SCRAP_GAP, MAX_SCRAP_AREA = 4, 0.1, 0.003  # from the arm in cells, and in metres of depth; m²
+MAX_STANDING_SCRAP_AREA = 0.0008  # m²: less than a thing of 2.5 cm shows
 MIN_GRIPPED_AREA, MAX_GRIPPED_AREA = 0.0004, 0.05  # m²
 
 
@@ -38,6 +40,7 @@ class ArmFilter:
 
     def __init__(self) -> None:
         self._things = RecentThings()
+        self._arm_ages = np.empty((0, 0), int)  # for each cell, the frames since it was shown to be an arm's
 
     def apply(self, scene: Scene, wanted: Wanted) -> Scene:
         """The scene with no segment on an arm. What an arm holds or touches is `partial`, so is not learned."""
@@ -45,7 +48,7 @@ class ArmFilter:
             return scene
         bodies = find_bodies(scene)
         labels, colour = (np.ascontiguousarray(bodies.sample(image)) for image in (scene.labels, scene.frame.colour))
-        arm, pieces = find_arms(scene, bodies, labels)[bodies.ids], _pieces(scene, bodies, labels)
+        arm, pieces = self._arm_cells(scene, bodies, labels), _pieces(scene, bodies, labels)
         pieces = _without_scraps(pieces, arm, bodies) if arm.any() else pieces
         touched = [piece for piece in pieces if piece.share_in(arm)]
         free = [piece for piece in pieces if not piece.share_in(arm)]
@@ -62,6 +65,16 @@ class ArmFilter:
         for mask in masks:
             scene = add_partial_segment(scene, mask & (scene.labels == 0), wanted)
         return scene
+
+    def _arm_cells(self, scene: Scene, bodies: Bodies, labels: np.ndarray) -> np.ndarray:
+        if self._arm_ages.shape != labels.shape:
+            self._arm_ages = np.full(labels.shape, ARM_MEMORY_FRAMES)
+        proven, arms = find_arms(scene, bodies, labels, self._arm_ages < ARM_MEMORY_FRAMES)
+        self._arm_ages += 1
+        if not arms.any():
+            return np.zeros(labels.shape, bool)
+        self._arm_ages[proven[bodies.ids]] = 0
+        return arms[bodies.ids]
 
     def _remember(self, free: list[Piece], bodies: Bodies, colour: np.ndarray) -> None:
         standing: list[Thing] = []
@@ -116,7 +129,7 @@ def _without_scraps(pieces: list[Piece], arm: np.ndarray, bodies: Bodies) -> lis
             return True
         own = depths.ravel()[piece.measured]
         near = (abs(own - beside[piece.measured]) < MAX_SCRAP_GAP).any()
-        return bool(near and bodies.area(own) < (MIN_GRIPPED_AREA if piece.stands else MAX_SCRAP_AREA))
+        return bool(near and bodies.area(own) < (MAX_STANDING_SCRAP_AREA if piece.stands else MAX_SCRAP_AREA))
 
     return [piece for piece in pieces if not is_scrap(piece)]
 

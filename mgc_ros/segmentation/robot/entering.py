@@ -11,42 +11,52 @@ from mgc_ros.segmentation.robot.colours import SHADES, colour_bins, histogram
 
 MIN_EDGE_HEIGHT = 0.1  # metres above the support, at which an arm enters the image
 MIN_FREE_AREA, MIN_FREE_RATIO = 0.002, 3.0  # m² with empty space under it; and against the area that stands
-OVERHEAD, MIN_CLEARANCE = 0.3, 0.08  # metres: what enters this high and never comes this low needs no other proof
+OVERHEAD, MIN_CLEARANCE = 0.25, 0.08  # metres: what enters this high and never comes this low needs no other proof
 MIN_SLENDERNESS = 3.0  # the square of an arm's length, over its area
 MIN_PANEL_SHARE, PANEL_TOLERANCE, MIN_PANEL_WIDTH = 0.6, 0.008, 0.11  # of a body's points; metres; metres
+MIN_RECENT_SHARE = 0.5  # of a body's cells that were an arm's, for it to be one still
 MAX_PLANE_POINTS = 400
 MIN_TABLE_SHARE = 0.1  # of the image, that must be bare support for heights above it to be trusted
 MIN_COLOUR_SHARE = 0.15  # of the count of the table's commonest colour, for another to be the table's too
 MIN_OUTSIDE_SHARE = 0.7  # of the cells at the image's edge, which must be beyond the table's
 
 
-def find_arms(scene: Scene, bodies: Bodies, labels: np.ndarray) -> np.ndarray:
-    """Whether each body is an arm: it enters the image well above its support, and does not stand on that."""
+def find_arms(scene: Scene, bodies: Bodies, labels: np.ndarray, recent: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each body is shown to be an arm by this frame; and whether it is one, given the `recent` arms' cells."""
     free, standing, edge_height, bottom = (
         bodies.measures[key] for key in ("free", "standing", "edge_height", "bottom")
     )
-    aloft = bottom > MIN_CLEARANCE
-    hovering = (free > np.maximum(MIN_FREE_AREA, MIN_FREE_RATIO * standing)) | (aloft & (edge_height > OVERHEAD))
-    labelled = np.bincount(bodies.ids[labels > 0], minlength=len(free)) > 0
+    proven = np.zeros(len(free), bool)
     level = (abs(bodies.heights) < LEVEL) & (bodies.points[..., 2] > 0) & (labels == 0)
-    arms, table = np.zeros(len(free), bool), cache(lambda: _table_cells(scene, bodies, level))
     if np.count_nonzero(level) < MIN_TABLE_SHARE * level.size:
-        return arms
-    for body in np.flatnonzero((edge_height > MIN_EDGE_HEIGHT) & (hovering | (labelled & (free > standing)))):
+        return proven, proven
+    entering, aloft, overhead = edge_height > MIN_EDGE_HEIGHT, bottom > MIN_CLEARANCE, edge_height > OVERHEAD
+    hovering = (free > np.maximum(MIN_FREE_AREA, MIN_FREE_RATIO * standing)) | (aloft & overhead)
+    labelled = np.bincount(bodies.ids[labels > 0], minlength=len(free)) > 0
+    table = cache(lambda: _table_cells(scene, bodies, level))
+    for body in np.flatnonzero(entering & (hovering | (labelled & (free > standing)))):
         cells = np.flatnonzero(bodies.ids == body)
         points, entry = bodies.points.reshape(-1, 3)[cells], bodies.at_edge.ravel()[cells]
         if _is_panel(points[:: len(points) // MAX_PLANE_POINTS + 1]):
             continue
-        # A bowl or a cap overhangs too, so what comes down to the support must be long and thin.
+        # A bowl or a cap overhangs too, so what is low and comes down to the support must be long and thin.
         reach = ((points - points[entry].mean(axis=0)) ** 2).sum(axis=1).max()
-        arms[body] = hovering[body] and (aloft[body] or reach > MIN_SLENDERNESS * bodies.area(points[:, 2]))
+        slender = reach > MIN_SLENDERNESS * bodies.area(points[:, 2])
+        proven[body] = hovering[body] and (aloft[body] or overhead[body] or slender)
         # Little is seen of the space under a robot's shoulders, but they come from beyond the table.
-        if not arms[body] and (inside := table()) is not None:
+        if not proven[body] and (inside := table()) is not None:
             feet = points[entry] - bodies.heights.ravel()[cells[entry], None] * scene.supports[0].plane[:3]
             places = scene.frame.camera.project(feet) / bodies.step
             u, v = np.clip(places, 0, np.subtract(inside.shape[::-1], 1)).astype(int).T
-            arms[body] = np.mean(inside[v, u] == 0) > MIN_OUTSIDE_SHARE
-    return arms
+            proven[body] = np.mean(inside[v, u] == 0) > MIN_OUTSIDE_SHARE
+    arms = proven.copy()
+    if recent.any():  # an arm that sets a thing down hides the space under itself for a while
+        sizes, shared = (np.bincount(ids, minlength=len(free)) for ids in (bodies.ids.ravel(), bodies.ids[recent]))
+        arms |= entering & (shared > MIN_RECENT_SHARE * sizes)
+    if arms.any():  # a wrist that its own elbow hides is cut off from it in depth
+        beside = bodies.ids[cv2.dilate(arms[bodies.ids].view(np.uint8), NEIGHBOURS, iterations=2).view(bool)]
+        arms[beside] |= (hovering | (aloft & (free > standing)))[beside] & (edge_height[beside] == 0)
+    return proven, arms
 
 
 def _is_panel(points: np.ndarray) -> bool:

@@ -64,7 +64,7 @@ class RecentThings:
             votes[arm] = np.where(near & (own[bins] > np.maximum(other[bins], MIN_COLOUR_SHARE * own.max())), 1, -1)
             mask = arm & (cv2.blur(votes, (3, 3)) > 0)
             # A finger or a dark label may cut it in two.
-            _, parts = cv2.connectedComponents(cv2.dilate(mask.view(np.uint8), NEIGHBOURS, iterations=2))
+            _, parts = cv2.connectedComponents(cv2.dilate(mask.view(np.uint8), NEIGHBOURS, iterations=3))
             mask &= parts == np.bincount(parts[mask], minlength=1).argmax()
             if bodies.area(bodies.points[mask, 2]) > MIN_HELD_SHARE * thing.area and not bodies.at_edge[mask].any():
                 mask = arm & (cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, NEIGHBOURS, iterations=3) > 0)
