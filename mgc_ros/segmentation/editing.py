@@ -16,7 +16,8 @@ def window_of(box: Box, margin: int = 0) -> tuple[slice, slice]:
 
 def keep_segments(scene: Scene, kept: Iterable[Segment], removed: np.ndarray | None = None) -> Scene:
     """The scene with these of its segments only, less the pixels that are true in `removed`."""
-    labels, segments, numbers = np.zeros_like(scene.labels), [], {}
+    labels, segments = np.zeros_like(scene.labels), []
+    numbers: dict[int, int] = {}
     for segment in kept:
         window = window_of(segment.box)
         mask = scene.labels[window] == segment.label

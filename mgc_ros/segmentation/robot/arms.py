@@ -49,13 +49,14 @@ class ArmFilter:
         bodies = find_bodies(scene)
         labels, colour = (np.ascontiguousarray(bodies.sample(image)) for image in (scene.labels, scene.frame.colour))
         arm, pieces = self._arm_cells(scene, bodies, labels), _pieces(scene, bodies, labels)
-        pieces = _without_scraps(pieces, arm, bodies) if arm.any() else pieces
-        touched = [piece for piece in pieces if piece.share_in(arm)]
-        free = [piece for piece in pieces if not piece.share_in(arm)]
+        any_arm = arm.any()
+        pieces = _without_scraps(pieces, arm, bodies) if any_arm else pieces
+        touched = [piece for piece in pieces if piece.share_in(arm)] if any_arm else []
+        free = [piece for piece in pieces if all(piece is not other for other in touched)]
         self._remember(free, bodies, colour)
-        held = _gripped(bodies, labels) if scene.frame.masks is None else []
+        held = _gripped(bodies, labels) if scene.frame.robot is not None and scene.frame.masks is None else []
         kept = [piece.segment for piece in free]
-        if arm.any():
+        if any_arm:
             found, touching = self._part_from(arm, touched, bodies, colour)
             held, kept = held + found, kept + [replace(piece.segment, partial=True) for piece in touching]
         if not (held or touched or len(kept) < len(scene.segments)):
@@ -83,7 +84,7 @@ class ArmFilter:
             if np.count_nonzero(bodies.heights.ravel()[piece.measured] > LEVEL) > len(piece.cells) / 2:
                 area, size = bodies.area(bodies.points.reshape(-1, 3)[piece.measured, 2]), piece.segment.size
                 thing = Thing(
-                    colour.reshape(-1, 3)[piece.measured], area, (size @ size) ** 0.5 / 2, piece.segment.centre
+                    colour.reshape(-1, 3)[piece.measured], area, (size @ size) ** 0.5 / 2, piece.segment.centre.tolist()
                 )
                 (standing if piece.stands else floating).append(thing)
         self._things.update(standing, floating)

@@ -1,6 +1,6 @@
 """Join what rises above the supports into bodies, on a coarse grid of cells, and measure whether each one hovers."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -83,6 +83,11 @@ def _mark_first(depths: np.ndarray, at_edge: np.ndarray) -> None:
                 break
 
 
+@fastmath_helper
+def _start(body: Any, height: float) -> None:
+    body.free, body.standing, body.edge_height, body.bottom, body.at_robot = 0, 0, 0, height, 0
+
+
 @fastmath_kernel
 def _bodies(
     depth: np.ndarray, robot: np.ndarray, lens: np.ndarray, discs: np.ndarray
@@ -102,14 +107,16 @@ def _bodies(
                 under[v, u], heights[v, u] = _support_under(x, y, z, discs)
 
     ids, count = np.zeros(depth.shape, np.int32), 0
-    measures, stack = np.zeros(depth.size + 1, BODY), np.empty((depth.size, 2), np.int32)
+    measures, stack = np.empty(depth.size + 1, BODY), np.empty((depth.size, 2), np.int32)
+    _start(measures[0], np.float32(0))
+    flat_ids, flat_heights = ids.ravel(), heights.ravel()
     for first in range(depth.size):
-        v, u = first // columns, first % columns
-        if ids[v, u] or not MIN_HEIGHT < heights[v, u] < MAX_HEIGHT:
+        if flat_ids[first] or not MIN_HEIGHT < flat_heights[first] < MAX_HEIGHT:
             continue
+        v, u = first // columns, first % columns
         count += 1
         body, ids[v, u], stack[0, 0], stack[0, 1], waiting = measures[count], count, v, u, 1
-        body.bottom = heights[v, u]
+        _start(body, heights[v, u])
         while waiting:
             waiting -= 1
             v, u = np.int64(stack[waiting, 0]), np.int64(stack[waiting, 1])

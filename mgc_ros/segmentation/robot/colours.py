@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 HUES, SHADES = 16, 4  # bins along each axis of chromaticity, and of brightness
+SHADE_BLUR = np.eye(SHADES) + 0.3 * (np.eye(SHADES, k=1) + np.eye(SHADES, k=-1))
 DARK = 12.0  # grey levels added to each channel, so that noise in black gives it no colour
 
 
@@ -18,7 +19,7 @@ def colour_bins(colour: np.ndarray) -> np.ndarray:
 def histogram(bins: np.ndarray) -> np.ndarray:
     """The share of each bin, smoothed to allow for other light."""
     counts = np.bincount(bins.ravel(), minlength=HUES * HUES * SHADES).astype(np.float32).reshape(HUES, HUES, SHADES)
-    smooth = cv2.GaussianBlur(counts, (3, 3), 0) @ (np.eye(SHADES) + 0.3 * (np.eye(SHADES, k=1) + np.eye(SHADES, k=-1)))
+    smooth = cv2.GaussianBlur(counts, (3, 3), 0) @ SHADE_BLUR
     return smooth.ravel() / max(smooth.sum(), 1e-9)
 
 

@@ -1,6 +1,8 @@
 """Find the thing at the end of an arm, by how it looked and where it was before it was picked up."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from math import dist
 
 import cv2
 import numpy as np
@@ -22,9 +24,10 @@ class Thing:
     colours: np.ndarray  # (cells, 3) uint8
     area: float  # m²
     radius: float  # metres
-    centre: np.ndarray
+    centre: list[float]
     age: int = 0  # frames since it was seen
 
+    @cached_property
     def histogram(self) -> np.ndarray:
         return histogram(colour_bins(self.colours))
 
@@ -36,16 +39,16 @@ class RecentThings:
 
     def update(self, standing: list[Thing], floating: list[Thing]) -> None:
         """Take in a frame's objects that touch no arm. Only those that stand are trusted to be no part of one."""
-        centres = np.array([thing.centre for thing in standing]).reshape(-1, 3)
-        missed = []
+        places, missed = [thing.centre for thing in standing], []
         for thing in self._standing + self._missed:
             thing.age += 1
-            if thing.age <= MAX_AGE and not (((centres - thing.centre) ** 2).sum(axis=1) < thing.radius**2).any():
+            if thing.age <= MAX_AGE and all(dist(thing.centre, place) > thing.radius for place in places):
                 missed.append(thing)
-                for other in floating:  # it is carried by an arm that gives no depth
-                    near = np.linalg.norm(other.centre - thing.centre) < thing.radius + MAX_MOVE
-                    if near and overlap(thing.histogram(), other.histogram()) > MIN_SAME_OVERLAP:
-                        thing.centre, thing.age = other.centre, 0
+        for other in floating:  # it may be carried by an arm that gives no depth
+            near = [thing for thing in missed if dist(thing.centre, other.centre) < thing.radius + MAX_MOVE]
+            nearest = min(near, key=lambda thing: dist(thing.centre, other.centre), default=None)
+            if nearest and overlap(nearest.histogram, other.histogram) > MIN_SAME_OVERLAP:
+                nearest.centre, nearest.age = other.centre, 0
         self._standing, self._missed = standing, missed
 
     def find_in(self, arm: np.ndarray, bodies: Bodies, colour: np.ndarray) -> list[np.ndarray]:
@@ -59,7 +62,7 @@ class RecentThings:
             near = unclaimed & (distances < thing.radius + MAX_MOVE)
             if not near.any():
                 continue
-            own, other = thing.histogram(), histogram(bins[distances > thing.radius])
+            own, other = thing.histogram, histogram(bins[distances > thing.radius])
             votes = np.zeros(arm.shape, np.float32)
             votes[arm] = np.where(near & (own[bins] > np.maximum(other[bins], MIN_COLOUR_SHARE * own.max())), 1, -1)
             mask = arm & (cv2.blur(votes, (3, 3)) > 0)
@@ -69,7 +72,7 @@ class RecentThings:
             if bodies.area(bodies.points[mask, 2]) > MIN_HELD_SHARE * thing.area and not bodies.at_edge[mask].any():
                 mask = arm & (cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, NEIGHBOURS, iterations=3) > 0)
                 mask[arm] &= unclaimed
-                thing.centre, thing.age = bodies.points[mask].mean(axis=0), 0
+                thing.centre, thing.age = bodies.points[mask].mean(axis=0).tolist(), 0
                 unclaimed &= ~mask[arm]
                 held.append(mask)
         return held

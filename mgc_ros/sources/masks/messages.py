@@ -31,7 +31,7 @@ def add_masks(frame: Frame, message: Any) -> Frame:
 
 def add_robot_mask(frame: Frame, message: Any) -> Frame:
     """The frame with every pixel that is not 0 in the message marked as the robot."""
-    return frame.with_metadata(robot=np.not_equal(with_masks(frame, _pixels(message)).masks, 0))
+    return frame.with_metadata(robot=np.asarray(with_masks(frame, _pixels(message)).masks) > 0)
 
 
 def _pixels(message: Any) -> np.ndarray:
