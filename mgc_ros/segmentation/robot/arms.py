@@ -16,7 +16,7 @@ from mgc_ros.segmentation.robot.held import RecentThings, Thing
 
 ARM_MEMORY_FRAMES = 60
 MIN_PART_SHARE = 0.25  # of a segment's cells, from which it is a piece of an arm or of a held thing
-MIN_FOOT_SHARE = 0.05  # of its cells with depth that are low, from which it stands on its support
+MIN_FOOT_SHARE = 0.05  # of its raised cells that are low, from which it stands on its support
 MAX_COLOUR_OVERLAP = 0.4  # with the rest of the arm, for its last piece to be taken for a held thing
 SCRAP_CELLS, MAX_SCRAP_GAP, MAX_SCRAP_AREA = 4, 0.1, 0.003  # from the arm in cells, and in metres of depth; m²
 MAX_STANDING_SCRAP_AREA = 0.0008  # m²: less than a thing of 2.5 cm shows
@@ -113,7 +113,8 @@ def _pieces(scene: Scene, bodies: Bodies, labels: np.ndarray) -> list[Piece]:
     for segment in scene.segments:
         cells = labelled[values == segment.label]
         measured = cells[depths[cells] > 0]
-        stands = np.count_nonzero(heights[measured] < MIN_HEIGHT) > MIN_FOOT_SHARE * len(measured)
+        raised = heights[measured][heights[measured] > LEVEL]  # not the table, where it shows between fingers
+        stands = np.count_nonzero(raised < MIN_HEIGHT) >= MIN_FOOT_SHARE * len(raised)
         pieces.append(Piece(segment, cells, measured, bool(stands)))
     return pieces
 
