@@ -1,5 +1,6 @@
 """How well the robot is left out: PyBullet's Panda with its model, and real arms with none."""
 
+import csv
 import sys
 import tempfile
 import time
@@ -42,8 +43,9 @@ def with_no_model() -> None:
     with tempfile.TemporaryDirectory() as out:
         mgc("run", DATA / "handover", "--out", out)
         scores = score("detections", DATA / "handover" / "truth.csv", Path(out, "detections.csv"))
-    names = ["recall", "detections_per_true_box", "classes"]
-    table("Two arms pass a bottle (real)", names, [[scores[name] for name in names]])
+        classes = {row["class"] for row in csv.DictReader(Path(out, "detections.csv").read_text().splitlines())}
+    row = [scores["recall"], scores["detections_per_true_box"], len(classes - {"-1"})]
+    table("Two arms pass a bottle (real)", ["Recall", "Detections per true box", "Classes"], [row])
 
 
 if __name__ == "__main__":

@@ -41,6 +41,12 @@ def test_classes_and_tracks_on_a_desk(data, score, tmp_path):
     assert scores["live_wrong"] <= 0.01 and scores["track_switches"] <= 1
 
 
+def test_a_bottle_is_followed_through_two_grippers(data, score, tmp_path):
+    mgc("run", data / "handover", "--out", tmp_path)
+    scores = score("detections", data / "handover" / "truth.csv", tmp_path / "detections.csv")
+    assert scores["recall"] >= 0.92 and scores["classes"] == 1 and scores["detections_per_true_box"] <= 2.3
+
+
 @pytest.mark.parametrize(("name", "floor"), [("car", 0.78), ("david", 0.68)])
 def test_tracking_one_box(data, score, tmp_path, name, floor):
     folder = data / "tracking" / name
