@@ -1,11 +1,13 @@
-"""Fit each object with a 3-D box that stands on the table, and keep its yaw steady from frame to frame."""
+"""Fit each object with a 3-D box that stands on its support, and keep its yaw steady from frame to frame."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from mgc_ros.records.scene import Support
 from mgc_ros.segmentation.grid import Grid
-from mgc_ros.segmentation.jit import allocating_helper, fastmath_kernel
+from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
 
 YAW_STEPS = 32  # yaws tried in a quarter turn
 COSINES = np.cos(np.arange(YAW_STEPS) * np.pi / 2 / YAW_STEPS).astype(np.float32)
@@ -23,11 +25,20 @@ class RawSegmentation:
 
     labels: np.ndarray  # (rows, columns) uint16: objects from 1, and 0 elsewhere
     grid: Grid  # the grid that the labels are on
-    plane: np.ndarray  # (a, b, c, d) of the table
-    outline: np.ndarray  # (corners, 3) metres: the table's edge
+    supports: list[Support]  # the table first
+    support_of: np.ndarray  # (objects,) int64: indices into `supports`
     partial: np.ndarray  # (objects,) bool
     owners: np.ndarray  # (n,) int64: the object, from 0, that each point belongs to
-    points: np.ndarray  # (n, 3) float32 metres: along the first two `plane_axes`, and height
+    points: np.ndarray  # (n, 3) float32 metres, in the optical frame
+
+
+class Boxes(NamedTuple):
+    """A 3-D box for each object, in metres in the optical frame. An object with no points has a size of 0."""
+
+    centres: np.ndarray  # (objects, 3)
+    sizes: np.ndarray  # (objects, 3)
+    rotations: np.ndarray  # (objects, 3, 3)
+    lowest: np.ndarray  # (objects,) the height of the lowest point that is seen, above the object's support
 
 
 @fastmath_kernel
@@ -44,87 +55,91 @@ def plane_axes(plane: np.ndarray) -> np.ndarray:
 
 
 @fastmath_kernel
-def standing_boxes(
-    owners: np.ndarray, points: np.ndarray, count: int, plane: np.ndarray, before: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Centres, sizes and rotations of objects 0 to `count` - 1, from `points` (n, 3) along `plane_axes` and height.
+def standing_boxes(owners: np.ndarray, points: np.ndarray, planes: np.ndarray, before: np.ndarray) -> Boxes:
+    """Boxes round `points` (n, 3), each of which stands on its object's row of `planes`.
 
-    `before` has a row for each box of recent frames: its centre, its first axis, and its age in frames.
-    An object with no points gets a size of 0.
+    `before` has a row for each recent box, which begins with its centre, its first axis and its age in frames.
     """
-    axes, earlier = plane_axes(plane), np.zeros((len(before), 5))
-    for row in range(len(before)):
-        earlier[row, 4] = before[row, 6]
-        for column in range(4):
-            for axis in range(3):
-                earlier[row, column] += before[row, column // 2 * 3 + axis] * axes[column % 2, axis]
-    spans, tops = footprints(owners, points, count, COSINES, SINES)
-    places, sizes, yaws = tightest_boxes(spans, tops, earlier)
-    centres, rotations = np.empty((count, 3)), np.empty((count, 3, 3))
+    count = len(planes)
+    all_axes = np.empty((count, 3, 3))
     for index in range(count):
-        cos, sin = np.cos(yaws[index]), np.sin(yaws[index])
+        axes = plane_axes(planes[index])
+        for i in range(9):
+            all_axes[index, i // 3, i % 3] = axes[i // 3, i % 3]
+    spans, tops, lowest = footprints(owners, points, planes, all_axes, COSINES, SINES)
+    boxes = Boxes(np.zeros((count, 3)), np.zeros((count, 3)), np.zeros((count, 3, 3)), lowest)
+    for index in range(count):
+        span, axes, size = spans[index], all_axes[index], boxes.sizes[index]
+        if span[0, 0] == EMPTY_SPAN:
+            continue
+        size[2] = max(tops[index], MIN_SIDE)
+        rise = size[2] / 2 - planes[index, 3]
+        x, y, yaw, size[0], size[1] = tightest_box(span, *last_yaw(span, rise, axes, before))
+        cos, sin = np.cos(yaw), np.sin(yaw)
         for axis in range(3):
-            x, y, z = axes[0, axis], axes[1, axis], axes[2, axis]
-            rotation = rotations[index, axis]
-            rotation[0], rotation[1], rotation[2] = cos * x + sin * y, cos * y - sin * x, z
-            centres[index, axis] = places[index, 0] * x + places[index, 1] * y + (places[index, 2] - plane[3]) * z
-    return centres, sizes, rotations
+            a, b, c, rotation = axes[0, axis], axes[1, axis], axes[2, axis], boxes.rotations[index, axis]
+            rotation[0], rotation[1], rotation[2] = cos * a + sin * b, cos * b - sin * a, c
+            boxes.centres[index, axis] = x * a + y * b + rise * c
+    return boxes
+
+
+@fastmath_helper
+def along_axes(axes: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float]:
+    return (
+        axes[0, 0] * x + axes[0, 1] * y + axes[0, 2] * z,
+        axes[1, 0] * x + axes[1, 1] * y + axes[1, 2] * z,
+        axes[2, 0] * x + axes[2, 1] * y + axes[2, 2] * z,
+    )
 
 
 @allocating_helper
 def footprints(
-    owners: np.ndarray, points: np.ndarray, count: int, cosines: np.ndarray, sines: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each object and yaw, its bounds along and across the yaw (upper ones negated); and each object's height."""
-    spans, tops = np.full((count, 4, YAW_STEPS), EMPTY_SPAN), np.zeros(count)
+    owners: np.ndarray, points: np.ndarray, planes: np.ndarray, axes: np.ndarray, cosines: np.ndarray, sines: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each object and yaw, its bounds along and across the yaw (upper ones negated); and its top and bottom."""
+    count = len(planes)
+    spans, tops, bottoms = np.full((count, 4, YAW_STEPS), EMPTY_SPAN), np.zeros(count), np.full(count, 1e3)
     for index in range(len(owners)):
-        owner, x, y = owners[index], points[index, 0], points[index, 1]
-        tops[owner] = max(tops[owner], points[index, 2])
-        span = spans[owner]
+        owner = owners[index]
+        a, b, c = along_axes(axes[owner], points[index, 0], points[index, 1], points[index, 2])
+        x, y, height, span = np.float32(a), np.float32(b), c + planes[owner, 3], spans[owner]
+        tops[owner], bottoms[owner] = max(tops[owner], height), min(bottoms[owner], height)
         for angle in range(len(cosines)):
             along, across = x * cosines[angle] + y * sines[angle], y * cosines[angle] - x * sines[angle]
             span[0, angle] = min(span[0, angle], along)
             span[1, angle] = min(span[1, angle], -along)
             span[2, angle] = min(span[2, angle], across)
             span[3, angle] = min(span[3, angle], -across)
-    return spans, tops
+    return spans, tops, bottoms
 
 
-@allocating_helper
-def tightest_boxes(
-    spans: np.ndarray, tops: np.ndarray, earlier: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Choose the yaw with the smallest footprint, favouring the object's last yaw. Gives centres, sizes and yaws.
+@fastmath_helper
+def last_yaw(span: np.ndarray, rise: float, axes: np.ndarray, before: np.ndarray) -> tuple[float, bool]:
+    """The yaw of the recent box that is nearest to this footprint, and whether there is one."""
+    x, y, nearest, yaw = (span[0, 0] - span[1, 0]) / 2, (span[2, 0] - span[3, 0]) / 2, MAX_MOVE, 0.0
+    for other in range(len(before)):
+        a, b, c = along_axes(axes, before[other, 0], before[other, 1], before[other, 2])
+        distance = np.hypot(a - x, b - y) + max(abs(c - rise) - MAX_MOVE, 0) + AGE_PENALTY * before[other, 6]
+        if distance < nearest:
+            a, b, _ = along_axes(axes, before[other, 3], before[other, 4], before[other, 5])
+            nearest, yaw = distance, np.arctan2(b, a)
+    return yaw, nearest < MAX_MOVE
 
-    `earlier` has a row for each recent box: its position and direction in the plane, and its age in frames.
-    """
-    places, sizes, yaws = np.zeros((len(tops), 3)), np.zeros((len(tops), 3)), np.zeros(len(tops))
-    quarter = np.pi / 2
-    for index in range(len(tops)):
-        span = spans[index]
-        if span[0, 0] == EMPTY_SPAN:
-            continue
-        x, y = (span[0, 0] - span[1, 0]) / 2, (span[2, 0] - span[3, 0]) / 2
-        nearest, last_yaw = MAX_MOVE, 0.0
-        for other in range(len(earlier)):
-            distance = np.hypot(earlier[other, 0] - x, earlier[other, 1] - y) + AGE_PENALTY * earlier[other, 4]
-            if distance < nearest:
-                nearest, last_yaw = distance, np.arctan2(earlier[other, 3], earlier[other, 2])
-        seen, least, best = nearest < MAX_MOVE, 1e30, 0
-        for angle in range(YAW_STEPS):
-            turn = abs((angle * quarter / YAW_STEPS - last_yaw + quarter / 2) % quarter - quarter / 2)
-            area = (MIN_SIDE - span[0, angle] - span[1, angle]) * (MIN_SIDE - span[2, angle] - span[3, angle])
-            cost = area * (1 + TURNING_COST * turn * seen)
-            if cost < least:
-                least, best = cost, angle
-        yaw = best * quarter / YAW_STEPS
-        length, width = max(-span[0, best] - span[1, best], MIN_SIDE), max(-span[2, best] - span[3, best], MIN_SIDE)
-        along, across = (span[0, best] - span[1, best]) / 2, (span[2, best] - span[3, best]) / 2
-        places[index, 0] = along * np.cos(yaw) - across * np.sin(yaw)
-        places[index, 1] = along * np.sin(yaw) + across * np.cos(yaw)
-        quarters = round((last_yaw - yaw) / quarter) if seen else -int(width > length)
-        yaws[index] = yaw + quarters * quarter
-        sizes[index, 0], sizes[index, 1] = (width, length) if quarters % 2 else (length, width)
-        sizes[index, 2] = max(tops[index], MIN_SIDE)
-        places[index, 2] = sizes[index, 2] / 2
-    return places, sizes, yaws
+
+@fastmath_helper
+def tightest_box(span: np.ndarray, last: float, seen: bool) -> tuple[float, float, float, float, float]:
+    """Choose the yaw with the smallest footprint, favouring the `last`. Gives its centre (x, y), yaw and two sides."""
+    quarter, least, best = np.pi / 2, 1e30, 0
+    for angle in range(YAW_STEPS):
+        turn = abs((angle * quarter / YAW_STEPS - last + quarter / 2) % quarter - quarter / 2)
+        area = (MIN_SIDE - span[0, angle] - span[1, angle]) * (MIN_SIDE - span[2, angle] - span[3, angle])
+        cost = area * (1 + TURNING_COST * turn * seen)
+        if cost < least:
+            least, best = cost, angle
+    yaw = best * quarter / YAW_STEPS
+    length, width = max(-span[0, best] - span[1, best], MIN_SIDE), max(-span[2, best] - span[3, best], MIN_SIDE)
+    along, across = (span[0, best] - span[1, best]) / 2, (span[2, best] - span[3, best]) / 2
+    x, y = along * np.cos(yaw) - across * np.sin(yaw), along * np.sin(yaw) + across * np.cos(yaw)
+    quarters = round((last - yaw) / quarter) if seen else -int(width > length)
+    length, width = (width, length) if quarters % 2 else (length, width)
+    return x, y, yaw + quarters * quarter, length, width

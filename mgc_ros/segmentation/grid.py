@@ -5,8 +5,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mgc_ros.records.frame import Frame
-from mgc_ros.segmentation.jit import fastmath_kernel
+from mgc_ros.records.frame import Camera, Frame
+from mgc_ros.segmentation.jit import fastmath_helper, fastmath_kernel
 from mgc_ros.support.jit import read_only
 
 MAX_FOCAL = 370.0  # pixels. A Kinect's depth holds no detail finer than half its resolution
@@ -24,6 +24,11 @@ class Grid(NamedTuple):
     step: float  # frame pixels per grid pixel: a power of two
     across: np.ndarray  # (columns,) float32: x / z of each column
     down: np.ndarray  # (rows,) float32: y / z of each row
+
+    @property
+    def camera(self) -> Camera:
+        fy = float(1 / (self.down[1] - self.down[0]))
+        return Camera(self.focal, fy, float(-self.across[0] * self.focal), float(-self.down[0] * fy))
 
 
 def grid_of(frame: Frame, keep_size: bool = False) -> Grid:
@@ -73,3 +78,10 @@ def halve(depth: np.ndarray, colour: np.ndarray) -> tuple[np.ndarray, np.ndarray
         for u in range(half.shape[1]):
             row[3 * u], row[3 * u + 1], row[3 * u + 2] = sums[6 * u], sums[6 * u + 1], sums[6 * u + 2]
     return half, small
+
+
+@fastmath_helper
+def pixel_of(grid: Grid, x: float, y: float) -> tuple[int, int]:
+    """The row and column that the ray (x, y, 1) passes through. They may lie outside the grid."""
+    across, down = grid.across, grid.down
+    return round((y - down[0]) / (down[1] - down[0])), round((x - across[0]) / (across[1] - across[0]))

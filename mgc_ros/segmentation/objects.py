@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mgc_ros.segmentation.grid import DEPTH_STEP_RATIO, Grid
+from mgc_ros.segmentation.grid import Grid
 from mgc_ros.segmentation.jit import fastmath_helper, fastmath_kernel
 from mgc_ros.segmentation.merging.boundary_features import BASE_HEIGHT
 from mgc_ros.segmentation.merging.graph import measure_graph
@@ -14,21 +14,19 @@ from mgc_ros.segmentation.surfaces.height_map import HOLE, RAISED, TABLE_LEVEL, 
 from mgc_ros.segmentation.surfaces.table import Table
 
 MAX_HOLE_PIXELS, MAX_BOWL_FLOOR_PIXELS = 16, 80  # the widest gaps within an object that are filled, on the grid
-LOW_OBJECT_HEIGHT = 0.03  # metres. The box of a lower thing also takes in its pixels that have no height
 
 
 def find_objects(
     grid: Grid, table: Table, height_map: HeightMap, log_colour: np.ndarray, expected: np.ndarray, flat_objects: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The grid's labels; whether each object is partial; and points for the boxes, each with its object's index."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The grid's labels, and whether each object is partial."""
     models = fitted_models()
     regions = cut_regions(grid, table, height_map, log_colour, expected)
     graph = measure_graph(regions, grid, height_map, table.axes)
     roots, scores = merge_regions(graph, models.same_object)
-    objects, kept, partial = select_objects(graph, roots, scores, models.is_object, flat_objects)
+    objects, _, partial = select_objects(graph, roots, scores, models.is_object, flat_objects)
     labels = paint_labels(regions.labels, objects, height_map.pixel_type, height_map.height)
-    owners, points = outer_points(labels, graph.regions, kept, grid, height_map, table)
-    return labels, partial, owners, points
+    return labels, partial
 
 
 @fastmath_helper
@@ -87,42 +85,3 @@ def paint_labels(regions: np.ndarray, objects: np.ndarray, pixel_type: np.ndarra
     for u in range(columns):
         image[0, u], image[rows - 1, u] = image[1, u], image[rows - 2, u]
     return image
-
-
-@fastmath_kernel
-def outer_points(
-    labels: np.ndarray, region_features: np.ndarray, kept: np.ndarray, grid: Grid, height_map: HeightMap, table: Table
-) -> tuple[np.ndarray, np.ndarray]:
-    """Enough points to bound each object, along the table's axes: its outline and a sparse sample of the rest."""
-    pixel_type, inverse_depth, axes, distance = (
-        height_map.pixel_type,
-        height_map.inverse_depth,
-        table.axes,
-        table.plane[3],
-    )
-    owners, points, count = np.empty(labels.size, np.int64), np.empty((labels.size, 3), np.float32), 0
-    for v in range(1, labels.shape[0] - 1):
-        for u in range(1, labels.shape[1] - 1):
-            label = labels[v, u]
-            if label == 0 or (
-                (u | v) & 3 and label == labels[v, u - 1] == labels[v, u + 1] == labels[v - 1, u] == labels[v + 1, u]
-            ):
-                continue
-            x, y, w = grid.across[u], grid.down[v], inverse_depth[v, u]
-            if pixel_type[v, u] == RAISED:
-                # A pixel whose depth differs from both its neighbours' is a flying pixel between two surfaces.
-                sideways = min(abs(inverse_depth[v, u - 1] - w), abs(inverse_depth[v, u + 1] - w))
-                if (
-                    max(sideways, min(abs(inverse_depth[v - 1, u] - w), abs(inverse_depth[v + 1, u] - w)))
-                    > DEPTH_STEP_RATIO * w
-                ):
-                    continue
-            elif region_features[kept[label - 1]].top >= LOW_OBJECT_HEIGHT:
-                continue
-            elif pixel_type[v, u] != TABLE_LEVEL:
-                w = max(-(axes[2, 0] * x + axes[2, 1] * y + axes[2, 2]) / distance, 0.05)
-            for axis in range(2):
-                points[count, axis] = (axes[axis, 0] * x + axes[axis, 1] * y + axes[axis, 2]) / w
-            owners[count], points[count, 2] = label - 1, height_map.height[v, u]
-            count += 1
-    return owners[:count], points[:count]

@@ -8,6 +8,7 @@ from scipy.spatial import cKDTree
 
 from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Frame
+from mgc_ros.records.scene import Support
 from mgc_ros.segmentation.boxes import RawSegmentation, plane_axes
 from mgc_ros.segmentation.grid import grid_of
 from mgc_ros.segmentation.settings import SegmentationSettings
@@ -64,7 +65,6 @@ def grow_regions(frame: Frame, settings: SegmentationSettings) -> RawSegmentatio
     axes = plane_axes(plane)
     hull = cv2.convexHull((voxels[inliers] @ axes[:2].T).astype(np.float32))[:, 0]
     owners = labels[v, u].astype(np.int64) - 1
-    placed = (points[owners >= 0] @ axes.T + (0, 0, plane[3])).astype(np.float32)
     partial = np.zeros(labels.max(), bool)
     at_border = (
         (u < u.min() + BORDER_PIXELS)
@@ -73,6 +73,6 @@ def grow_regions(frame: Frame, settings: SegmentationSettings) -> RawSegmentatio
         | (v > v.max() - BORDER_PIXELS)
     )
     partial[owners[at_border & (owners >= 0)]] = True
-    return RawSegmentation(
-        labels, grid, plane, hull @ axes[:2] - plane[3] * axes[2], partial, owners[owners >= 0], placed
-    )
+    table, kept = Support(plane, hull @ axes[:2] - plane[3] * axes[2]), owners >= 0
+    on_table = np.zeros(len(partial), np.int64)
+    return RawSegmentation(labels, grid, [table], on_table, partial, owners[kept], points[kept].astype(np.float32))

@@ -5,21 +5,24 @@ from dataclasses import replace
 import numpy as np
 
 from mgc_ros.records.frame import Frame
-from mgc_ros.records.scene import Scene, Segment
+from mgc_ros.records.scene import Scene, Segment, Support
+from mgc_ros.segmentation.box_history import no_history, update_history
 from mgc_ros.segmentation.boxes import RawSegmentation, standing_boxes
 from mgc_ros.segmentation.grid import Grid, grid_of
+from mgc_ros.segmentation.object_points import outer_points
 from mgc_ros.segmentation.objects import find_objects
-from mgc_ros.segmentation.regions.table_colour import model_table_colour
+from mgc_ros.segmentation.regions.table_colour import bare_colours, log_colours
 from mgc_ros.segmentation.robot.arms import ArmFilter
 from mgc_ros.segmentation.robot.known_links import blank_robot, cut_out_robot
 from mgc_ros.segmentation.settings import EVERYWHERE, SegmentationSettings
-from mgc_ros.segmentation.surfaces.height_map import HeightMap, measure_height_map
+from mgc_ros.segmentation.stacking import lift_boxes, link_supports
+from mgc_ros.segmentation.surfaces.height_map import HeightMap
 from mgc_ros.segmentation.surfaces.planes import find_planes
-from mgc_ros.segmentation.surfaces.support import choose_support
+from mgc_ros.segmentation.surfaces.supports import find_supports
 from mgc_ros.segmentation.surfaces.table import Table, measure_table
+from mgc_ros.segmentation.surfaces.table_choice import choose_table
 from mgc_ros.segmentation.upsampling import upsample_labels
 
-YAW_MEMORY_FRAMES = 6  # how long an object that is missed keeps its yaw
 WORKSPACE_MARGIN = 0.1  # metres: a workspace may start just above the table
 MIN_DEPTH_PIXELS = 100
 NO_DEPTH = "the frame has no depth: the lens may be covered, or everything too near or too far"
@@ -41,7 +44,7 @@ class Segmenter:
         """Forget the earlier frames, as before the first frame of another recording."""
         self._arms = ArmFilter()
         self._plane = np.zeros(4)
-        self._boxes = np.empty((0, 7))  # as `standing_boxes` takes them
+        self._history = no_history()
 
     def segment(self, frame: Frame) -> Scene:
         """Segment one RGB-D frame.
@@ -70,42 +73,55 @@ class Segmenter:
         if found is None:
             no_depth = np.count_nonzero(frame.depth) < min(MIN_DEPTH_PIXELS, frame.depth.size / 2)
             return Scene(frame, np.zeros(frame.depth.shape, np.uint16), problem=NO_DEPTH if no_depth else NO_TABLE)
-        count = len(found.partial)
-        centres, sizes, rotations = standing_boxes(found.owners, found.points, count, found.plane, self._boxes)
-        longest = sizes.max(axis=1)
+        planes = np.array([support.plane for support in found.supports])[found.support_of]
+        boxes = standing_boxes(found.owners, found.points, planes, self._history)
+        bases = lift_boxes(boxes, found.labels, found.grid)
+        longest = boxes.sizes.max(axis=1)
         fitting = (longest > 0) & (longest >= self.settings.min_size) & (longest <= self.settings.max_size)
-        (wanted,) = (fitting & self._in_workspace(centres, frame)).nonzero()
-        numbers = np.zeros(count + 1, np.uint16)
+        (wanted,) = (fitting & self._in_workspace(boxes.centres, frame)).nonzero()
+        numbers = np.zeros(len(longest) + 1, np.uint16)
         numbers[wanted + 1] = np.arange(1, len(wanted) + 1)
-        labels, boxes = upsample_labels(found.labels, numbers, found.grid, frame)
-        self._remember(found.plane, centres[wanted], rotations[wanted, :, 0])
-        segments = tuple(
-            Segment(label, boxes[label], centres[index], sizes[index], rotations[index], bool(found.partial[index]))
-            for label, index in enumerate(wanted.tolist(), 1)
-        )
-        return Scene(frame, labels, segments, found.plane, found.outline)
+        labels, pixel_boxes = upsample_labels(found.labels, numbers, found.grid, frame)
+        self._history, swollen = update_history(self._history, boxes, wanted)
+        partial = (found.partial[wanted] | swollen).tolist()
+        segments = [
+            Segment(
+                label, pixel_boxes[label], boxes.centres[i], boxes.sizes[i], boxes.rotations[i], partial[label - 1], on
+            )
+            for label, (i, on) in enumerate(zip(wanted.tolist(), found.support_of[wanted].tolist(), strict=True), 1)
+        ]
+        reached = [self._reaches_workspace(support, frame) for support in found.supports]
+        supports, segments = link_supports(found.supports, reached, segments, numbers[bases[wanted] + 1].tolist())
+        self._plane = supports[0].plane
+        return Scene(frame, labels, tuple(segments), self._plane, supports[0].outline, supports=tuple(supports))
 
     def measure_supports(self, frame: Frame) -> tuple[Grid, Table, HeightMap, np.ndarray, np.ndarray] | None:
         """What `find_objects` works on, or None if no support is in view."""
+        measured = self._measure(frame)
+        return measured[0] if measured else None
+
+    def _measure(
+        self, frame: Frame
+    ) -> tuple[tuple[Grid, Table, HeightMap, np.ndarray, np.ndarray], list[Support]] | None:
         grid, max_size = grid_of(frame), float(self.settings.max_size)
         planes = find_planes(grid)
         wanted = self._in_workspace(planes.points, frame, WORKSPACE_MARGIN)
         up = np.zeros(3) if frame.up is None else np.array(frame.up, float)
-        support, large = choose_support(planes, grid.focal, wanted, up, self._plane, max_size)
-        if support < 0:
+        chosen, large = choose_table(planes, grid.focal, wanted, up, self._plane, max_size)
+        if chosen < 0:
             return None
-        table = measure_table(planes, support, large, wanted)
-        height_map = measure_height_map(grid, table, max_size)
-        return grid, table, height_map, *model_table_colour(grid, table.tiles)
+        table, log_colour = measure_table(planes, chosen, large, wanted), log_colours(grid.colour)
+        height_map, supports = find_supports(grid, table, log_colour, max_size)
+        return (grid, table, height_map, log_colour, bare_colours(log_colour, height_map, len(supports))), supports
 
     def _default(self, frame: Frame) -> RawSegmentation | None:
-        if (measured := self.measure_supports(frame)) is None:
+        if (measured := self._measure(frame)) is None:
             return None
-        grid, table, height_map, log_colour, expected = measured
-        labels, partial, owners, points = find_objects(
-            grid, table, height_map, log_colour, expected, self.settings.flat_objects
-        )
-        return RawSegmentation(labels, grid, table.plane, height_map.outline, partial, owners, points)
+        (grid, table, height_map, log_colour, expected), supports = measured
+        labels, partial = find_objects(grid, table, height_map, log_colour, expected, self.settings.flat_objects)
+        planes = np.array([support.plane for support in supports])
+        support_of, owners, points = outer_points(labels, len(partial), grid, height_map, planes)
+        return RawSegmentation(labels, grid, supports, support_of, partial, owners, points)
 
     def _published(self, frame: Frame) -> RawSegmentation | None:
         from mgc_ros.segmentation.published import grow_regions
@@ -118,7 +134,10 @@ class Segmenter:
         placed, box = points @ frame.pose[:3, :3].T + frame.pose[:3, 3], np.array(self.settings.workspace)
         return ((placed >= box[::2] - margin) & (placed <= box[1::2] + margin)).all(axis=1)
 
-    def _remember(self, plane: np.ndarray, centres: np.ndarray, directions: np.ndarray) -> None:
-        self._boxes[:, 6] += 1
-        newest = np.concatenate([centres, directions, np.zeros((len(centres), 1))], axis=1)
-        self._plane, self._boxes = plane, np.concatenate([newest, self._boxes[self._boxes[:, 6] < YAW_MEMORY_FRAMES]])
+    def _reaches_workspace(self, support: Support, frame: Frame) -> bool:
+        if self.settings.workspace == EVERYWHERE:
+            return True
+        corners, box = support.outline @ frame.pose[:3, :3].T + frame.pose[:3, 3], np.array(self.settings.workspace)
+        return bool(
+            (np.maximum(box[::2] - corners.max(axis=0), corners.min(axis=0) - box[1::2]) < WORKSPACE_MARGIN).all()
+        )

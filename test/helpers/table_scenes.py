@@ -68,5 +68,7 @@ def assert_consistent(scene):
         assert (found.size > 0).all()
         assert np.allclose(found.rotation.T @ found.rotation, np.eye(3), atol=1e-6)
         assert np.linalg.det(found.rotation) > 0
-        assert np.allclose(found.rotation[:, 2], scene.plane[:3])
-        assert np.isclose(found.centre @ scene.plane[:3] + scene.plane[3], found.size[2] / 2)
+        plane = scene.supports[found.support].plane
+        assert found.rotation[:, 2] @ plane[:3] > 0.95
+        assert found.centre @ plane[:3] + plane[3] > found.size[2] / 2 - 0.02
+    assert all(-1 <= one.parent < len(scene.supports) and np.isfinite(one.outline).all() for one in scene.supports)

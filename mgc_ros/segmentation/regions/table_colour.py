@@ -1,4 +1,4 @@
-"""Model the bare table's colour, and find the pixels that differ from it.
+"""Model each bare support's colour, and find the pixels that differ from it.
 
 Colours here are log colours: 100 × the logarithm of each BGR channel, as uint8. So shade shifts all three channels
 alike, and a difference of hue stands out.
@@ -9,7 +9,7 @@ import numpy as np
 
 from mgc_ros.segmentation.grid import Grid
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
-from mgc_ros.segmentation.surfaces.height_map import HOLE, TABLE_LEVEL, HeightMap
+from mgc_ros.segmentation.surfaces.height_map import HOLE, IGNORED, TABLE_LEVEL, HeightMap
 from mgc_ros.segmentation.surfaces.planes import TILE_SIDE
 
 DARK_OFFSET = 24.0  # grey levels added before the logarithm, to keep the noise of dark pixels down
@@ -22,28 +22,50 @@ MAX_LIGHTING_STEP = 10  # log colour from one tile to the next: lighting changes
 SAMPLE_SPACING = 6  # grid pixels between those that are sampled
 
 
-def model_table_colour(grid: Grid, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The grid's log colours, and those that the bare table would have at each pixel."""
-    log_colour, coarse = measure_log_colours(grid.colour, tiles)
-    expected = cv2.resize(cv2.medianBlur(coarse, 5), None, fx=TILE_SIDE, fy=TILE_SIDE)
-    if expected.shape != log_colour.shape:
-        expected = cv2.copyMakeBorder(
-            expected, 0, len(log_colour) % TILE_SIDE, 0, log_colour.shape[1] % TILE_SIDE, cv2.BORDER_REPLICATE
-        )
-    return log_colour, expected
-
-
 @fastmath_kernel
-def measure_log_colours(colour: np.ndarray, tiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's log colour, and the bare table's for each tile."""
+def log_colours(colour: np.ndarray) -> np.ndarray:
     log_colour = np.empty(colour.shape, np.uint8)
     levels, flat = colour.ravel(), log_colour.ravel()
     for i in range(len(flat)):
         flat[i] = LOG_OF_LEVEL[levels[i]]
+    return log_colour
+
+
+def bare_colours(log_colour: np.ndarray, height_map: HeightMap, supports: int) -> np.ndarray:
+    """The log colour that each pixel's support would have there if it were bare."""
+    expected = np.empty(0, np.uint8)
+    for support in range(supports):
+        coarse = bare_tile_colours(log_colour, height_map, support)
+        fine = cv2.resize(cv2.medianBlur(coarse, 5), None, fx=TILE_SIDE, fy=TILE_SIDE)
+        if fine.shape != log_colour.shape:
+            rows, columns = log_colour.shape[:2]
+            fine = cv2.copyMakeBorder(fine, 0, rows % TILE_SIDE, 0, columns % TILE_SIDE, cv2.BORDER_REPLICATE)
+        expected = cv2.copyTo(fine, (height_map.support == support).view(np.uint8), expected) if support else fine
+    return expected
+
+
+@fastmath_kernel
+def bare_tile_colours(log_colour: np.ndarray, height_map: HeightMap, support: int) -> np.ndarray:
+    """One support's log colour for each tile. One that is not seen, as in a full tote, has the colour of its walls."""
+    tiles = np.zeros((log_colour.shape[0] // TILE_SIDE, log_colour.shape[1] // TILE_SIDE), np.bool_)
+    for wanted in (TABLE_LEVEL, IGNORED):
+        found = 0
+        for row in range(tiles.shape[0]):
+            for column in range(tiles.shape[1]):
+                alike = others = 0
+                for v in range(row * TILE_SIDE + 1, (row + 1) * TILE_SIDE, 3):
+                    for u in range(column * TILE_SIDE + 1, (column + 1) * TILE_SIDE, 3):
+                        own = height_map.pixel_type[v, u] == wanted and height_map.support[v, u] == support
+                        own &= wanted == IGNORED or height_map.inset[v, u] > 0
+                        alike, others = alike + own, others + (not own and height_map.pixel_type[v, u] != HOLE)
+                tiles[row, column] = alike > 2 and others == 0
+                found += tiles[row, column]
+        if found:
+            break
     coarse = tile_colours(log_colour, tiles)
     rows = coarse.reshape(-1, 3)
     fill_from_seeds(rows, tiles, typical_tiles(rows, tiles.ravel()))
-    return log_colour, coarse
+    return coarse
 
 
 @allocating_helper

@@ -58,7 +58,7 @@ def any_thing(rng: np.random.Generator, lying: float = 0.2, flat: float = 0.0) -
         mesh = SHAPES[shape](*rng.uniform(0.7, 1.2, 2))
     base = mesh[..., :2][mesh[..., 2] < 1e-6]
     if shape == "box":
-        mesh = np.concatenate([mesh, board(*2 * base.max(axis=0), 0, 1e-4)])
+        mesh = np.concatenate([mesh, board(np.ptp(base[:, 0]), np.ptp(base[:, 1]), 0, 1e-4)])
     elif len(base):
         mesh = np.concatenate([mesh, lathe([(1e-4, 1e-4), (base.max(), 1e-4)])])
     item = painted(shape, mesh, rng)
@@ -99,8 +99,11 @@ def are_apart(one: Placed, other: Placed, gap: float) -> bool:
     return bool(distance - reach / distance >= gap)
 
 
-def pile(things: list[Thing], room: tuple[float, float], rng: np.random.Generator) -> list[Placed]:
-    """Drop things one by one into a rectangle `room` about the origin. Each tilts to lie low on those before it."""
+def pile(things: list[Thing], room: tuple[float, float], ceiling: float, rng: np.random.Generator) -> list[Placed]:
+    """Drop things one by one into a rectangle `room` about the origin.
+
+    Each tilts to lie low on those before it, and is left out if its middle would be above `ceiling`.
+    """
     heights, placed = np.zeros((np.array(room) / PILE_CELL_M).astype(int) + 2), []
     for item in things:
         corners = item.mesh[..., :3]
@@ -118,7 +121,7 @@ def pile(things: list[Thing], room: tuple[float, float], rng: np.random.Generato
                 tries.append(
                     (z + tilted.height / 2, Placed(0, tilted, place[0], place[1], z=z), cells, points[:, 2] + z)
                 )
-        if tries:
+        if tries := [attempt for attempt in tries if attempt[0] < ceiling]:
             _, lowest, cells, tops = min(tries, key=lambda attempt: attempt[0])
             np.maximum.at(heights, cells, tops)
             placed.append(lowest)

@@ -12,7 +12,7 @@ def slab(x: tuple[float, float], y: tuple[float, float], z: tuple[float, float])
     low, edges = np.array([x[0], y[0], z[0]]), np.diag([x[1] - x[0], y[1] - y[0], z[1] - z[0]])
     cells = int(edges.max() / CELL_M) + 1
     faces = [(low + far * edges[axis], edges[axis - 2], edges[axis - 1]) for axis in range(3) for far in (0, 1)]
-    return np.concatenate([rectangle(*(side.tolist() for side in face), cells) for face in faces])
+    return np.concatenate([rectangle(corner, across, down, cells) for corner, across, down in np.array(faces).tolist()])
 
 
 def board(length: float, width: float, bottom: float, top: float) -> Mesh:

@@ -122,7 +122,7 @@ def tote(scene: Layout) -> None:
     mesh = furniture.container(length, width, height, 0.005, flare, lip)
     placed = scene.fixture("tote", mesh, yaw=rng.uniform(-0.3, 0.3), z=z)
     things = scene.things(6, 26, lying=0.8) if rng.random() < 0.9 else []
-    scene.put(pile(things, (length, width), rng), placed, 0.005)
+    scene.put(pile(things, (length, width), height - 0.02, rng), placed, 0.005)
     scene.look((1.15, 1.57), (0.65, 1.0), (0, 0, z), 0.3)
 
 
@@ -170,12 +170,13 @@ def stacks(scene: Layout) -> None:
     for base in spread(cartons + scene.things(0, 3), (0.7, 0.55), 0.02, rng):
         scene.put([base])
         if base.thing.name in [one.name for one in cartons]:
-            scene.put([Placed(0, any_thing(rng), *rng.normal(0, 0.012, 2), rng.uniform(0, 6))], base, base.thing.height)
+            item, (x, y) = any_thing(rng), rng.normal(0, 0.012, 2)
+            scene.put([Placed(0, item, x, y, rng.uniform(0, 6))], base, base.thing.height)
     scene.look((0.45, 1.2), (0.75, 1.15), (0, 0, 0.05))
 
 
 def heap(scene: Layout) -> None:
-    scene.put(pile(scene.things(5, 12, lying=0.7), (0.42, 0.34), scene.rng))
+    scene.put(pile(scene.things(5, 12, lying=0.7), (0.42, 0.34), 0.16, scene.rng))
     scene.look((0.6, 1.5), (0.7, 1.1))
 
 

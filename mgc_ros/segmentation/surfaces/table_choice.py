@@ -1,4 +1,4 @@
-"""Choose the support plane: the one among the frame's planes that objects stand on."""
+"""Choose the table: the main support, which tells which way is up."""
 
 from typing import NamedTuple
 
@@ -43,7 +43,7 @@ class PlaneStatistics(NamedTuple):
 
 
 @fastmath_kernel
-def choose_support(
+def choose_table(
     planes: Planes, focal: float, wanted: np.ndarray, up: np.ndarray, last: np.ndarray, max_size: float
 ) -> tuple[int, np.ndarray]:
     """The table's index among the planes, or -1; and which planes are longer than any object.
@@ -68,7 +68,9 @@ def choose_support(
         if cosine(up, up):
             odds[index] *= cosine(plane, up) > PARALLEL_COSINE
         else:
-            odds[index] *= UPRIGHT_ODDS ** min(max(-1.5 * plane[1], -0.15), 1)
+            odds[index] *= UPRIGHT_ODDS ** min(
+                max(-1.5 * plane[1], -0.15), 1 - is_side_of_bin(equations, statistics, index)
+            )
             if is_over_floor(equations, statistics, index):
                 odds[index] *= OVER_FLOOR_ODDS
             elif is_wall(planes, statistics, index):
@@ -93,6 +95,15 @@ def is_over_floor(equations: np.ndarray, statistics: PlaneStatistics, index: int
         if below and parallel and min(statistics.area[index], statistics.area[other]) > TABLE_AREA:
             return True
     return False
+
+
+@fastmath_helper
+def is_side_of_bin(equations: np.ndarray, statistics: PlaneStatistics, index: int) -> bool:
+    """Is it seen edge-on, and faced by another plane? Then it may as well be a bin's wall from above as a shelf."""
+    faced = False
+    for other in range(len(equations)):
+        faced |= statistics.tiles[other] >= MIN_TILES and cosine(equations[index], equations[other]) < -OVERHEAD_COSINE
+    return faced and -equations[index, 2] < BELOW_CAMERA_SINE
 
 
 @fastmath_helper

@@ -1,0 +1,53 @@
+"""Find each object's support, and the points that its box must hold."""
+
+import numpy as np
+
+from mgc_ros.segmentation.grid import DEPTH_STEP_RATIO, Grid
+from mgc_ros.segmentation.jit import fastmath_kernel
+from mgc_ros.segmentation.surfaces.height_map import HOLE, RAISED, TABLE_LEVEL, HeightMap
+
+LOW_OBJECT_HEIGHT = 0.03  # metres. The box of a lower thing also takes in its pixels that have no height
+
+
+@fastmath_kernel
+def outer_points(
+    labels: np.ndarray, count: int, grid: Grid, height_map: HeightMap, planes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each object's support, as a row of `planes`; and points (n, 3) that bound the objects, each with its object.
+
+    The points are an object's outline and a sparse sample of the rest, in the optical frame.
+    """
+    pixel_type, inverse_depth = height_map.pixel_type, height_map.inverse_depth
+    pixels, found = np.empty((labels.size, 2), np.int32), 0
+    votes, tops = np.zeros((count, len(planes)), np.int64), np.zeros(count, np.float32)
+    for v in range(1, labels.shape[0] - 1):
+        for u in range(1, labels.shape[1] - 1):
+            label = labels[v, u]
+            if label == 0 or (
+                (u | v) & 3 and label == labels[v, u - 1] == labels[v, u + 1] == labels[v - 1, u] == labels[v + 1, u]
+            ):
+                continue
+            pixels[found, 0], pixels[found, 1], found = v, u, found + 1
+            votes[label - 1, height_map.support[v, u]] += 1 if pixel_type[v, u] == HOLE else 100
+            tops[label - 1] = max(tops[label - 1], height_map.height[v, u] * (pixel_type[v, u] == RAISED))
+    supports = np.zeros(count, np.int64)
+    for index in range(count):
+        for support in range(len(planes)):
+            supports[index] = support if votes[index, support] > votes[index, supports[index]] else supports[index]
+    owners, points, kept = np.empty(found, np.int64), np.empty((found, 3), np.float32), 0
+    for i in range(found):
+        v, u = pixels[i, 0], pixels[i, 1]
+        owner, x, y, w = labels[v, u] - 1, grid.across[u], grid.down[v], inverse_depth[v, u]
+        if pixel_type[v, u] == RAISED:
+            # A pixel whose depth differs from both its neighbours' is a flying pixel between two surfaces.
+            sideways = min(abs(inverse_depth[v, u - 1] - w), abs(inverse_depth[v, u + 1] - w))
+            upwards = min(abs(inverse_depth[v - 1, u] - w), abs(inverse_depth[v + 1, u] - w))
+            if max(sideways, upwards) > DEPTH_STEP_RATIO * w:
+                continue
+        elif tops[owner] >= LOW_OBJECT_HEIGHT:
+            continue
+        elif pixel_type[v, u] != TABLE_LEVEL:
+            plane = planes[supports[owner]]
+            w = max(-(plane[0] * x + plane[1] * y + plane[2]) / plane[3], 0.05)
+        owners[kept], points[kept, 0], points[kept, 1], points[kept, 2], kept = owner, x / w, y / w, 1 / w, kept + 1
+    return supports, owners[:kept], points[:kept]

@@ -1,0 +1,181 @@
+"""Turn a rim into a container: mark its walls, and find its floor."""
+
+import numpy as np
+
+from mgc_ros.segmentation.grid import Grid, pixel_of
+from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
+from mgc_ros.segmentation.surfaces.height_map import HOLE, IGNORED, TABLE_LEVEL, WALL, HeightMap
+from mgc_ros.segmentation.surfaces.rims import COVERS, MIN_COVER, SIDES, TOPS, YAW
+from mgc_ros.segmentation.surfaces.surface import Surface, contains, edges_of, lies_within
+from mgc_ros.segmentation.surfaces.table import Table
+
+STEP = 0.005  # metres: the resolution of a wall's cross-section
+OUTSIDE, INSIDE = 8, 30  # steps of that section on each side of the rim
+PLACES = 32  # along a wall
+MIN_PLACES = 11  # a part of the section belongs to the wall if it is seen at this many places
+MAX_LEAN = 2  # steps by which a wall comes in for each step down
+RIM_MARGIN = 0.012  # metres above the rim's mean height that are still rim
+RIM_ROW = int(RIM_MARGIN / STEP)
+MIN_FOURTH_COVER = 0.3
+MAX_SEE_THROUGH = 0.3
+MIN_TOTAL_COVER = 2.75  # sides: three that are nearly whole, or four with gaps. Chance gives less in a pile of boxes
+MAX_CANDIDATES = 12
+FLOOR_GAP = 0.02  # metres: a level this near to what a container stands on is the container's floor
+MAX_HIDDEN_DEPTH = 0.3  # metres by which a container may reach below the table, where that was one of its contents
+MAX_FOOT = 0.06  # metres
+
+
+def corners_of(rim: np.ndarray) -> np.ndarray:
+    """A rim's four corners in plan, anticlockwise."""
+    cos, sin = np.cos(rim[YAW]), np.sin(rim[YAW])
+    return (rim[SIDES + np.array([(0, 2), (1, 2), (1, 3), (0, 3)])] @ [[cos, sin], [-sin, cos]]).astype(np.float32)
+
+
+def height_of(rim: np.ndarray) -> float:
+    return float(np.sort(rim[TOPS : TOPS + 4])[2])
+
+
+def choose_rims(
+    rims: np.ndarray, taken: list[np.ndarray], height_map: HeightMap, grid: Grid, table: Table, level: float
+) -> list[np.ndarray]:
+    """The clearest rims that overlap neither each other nor the outlines in `taken`, and that no view contradicts."""
+    chosen: list[np.ndarray] = []
+    rims = rims[rims[:, COVERS:].sum(axis=1) > MIN_TOTAL_COVER]
+    for rim in rims[np.argsort(-rims[:, COVERS:].sum(axis=1), kind="stable")][:MAX_CANDIDATES]:
+        corners = corners_of(rim)
+        others = taken + [corners_of(other) for other in chosen]
+        overlaps = any(contains(one, corners) or contains(corners, one) for one in others)
+        if not overlaps and see_through(height_map, grid, table, corners, level, height_of(rim)) < MAX_SEE_THROUGH:
+            chosen.append(rim)
+    return chosen
+
+
+def container_floor(height_map: HeightMap, rim: np.ndarray, base: Surface, index: int) -> Surface:
+    """Mark a container's walls, and give its floor: the lowest level in it, or one under everything that is seen."""
+    is_content, top = lies_within(base.corners, corners_of(rim)), base.level + height_of(rim)
+    depth = height_of(rim) + (MAX_HIDDEN_DEPTH if is_content else FLOOR_GAP)
+    inside, feet = mark_container(height_map, rim, top, depth, index)
+    heights = np.sort(height_map.height.ravel()[inside[::7]])
+    lowest = heights[len(heights) // 20] if len(heights) else 2 * FLOOR_GAP
+    if abs(lowest) < FLOOR_GAP:
+        rise = 0.0 if is_content else float(heights[heights.searchsorted(lowest + 2 * STEP) // 2])
+    else:
+        rise = min(0.0, float(lowest) - FLOOR_GAP)
+    foot = rim.copy()
+    foot[SIDES : SIDES + 4] += np.minimum(feet, MAX_FOOT) * (1, -1, 1, -1) / 2
+    corners, plane, level = corners_of(foot), base.plane - (0, 0, 0, rise), base.level + rise
+    warped = base.warped * base.plane[3] / plane[3]
+    return Surface(plane, warped, base.noise, corners, edges_of(corners), level, top - level)
+
+
+@fastmath_kernel
+def see_through(
+    height_map: HeightMap, grid: Grid, table: Table, corners: np.ndarray, level: float, height: float
+) -> float:
+    """The greatest share of any wall that the camera sees through. One that is hidden or out of view may be there."""
+    most, axes = 0, table.axes
+    for side in range(4):
+        through, start, end = 0, corners[side], corners[(side + 1) % 4]
+        for place in range(PLACES):
+            share, rise = (place + 0.5) / PLACES, level + height / 2
+            x, y, z = (
+                start[0] + share * (end[0] - start[0]),
+                start[1] + share * (end[1] - start[1]),
+                rise - table.plane[3],
+            )
+            depth = max(x * axes[0, 2] + y * axes[1, 2] + z * axes[2, 2], 1e-3)
+            v, u = pixel_of(
+                grid,
+                (x * axes[0, 0] + y * axes[1, 0] + z * axes[2, 0]) / depth,
+                (x * axes[0, 1] + y * axes[1, 1] + z * axes[2, 1]) / depth,
+            )
+            clear = 1 < v < len(grid.down) - 2 and 1 < u < len(grid.across) - 2
+            for near in range(9 * clear):
+                row, column = v + 2 * (near // 3 - 1), u + 2 * (near % 3 - 1)
+                clear &= (
+                    height_map.pixel_type[row, column] != HOLE and height_map.plan[2, row, column] < level + height / 5
+                )
+            through += clear
+        most = max(most, through)
+    return most / PLACES
+
+
+@fastmath_helper
+def nearest_side(rim: np.ndarray, cos: float, sin: float, x: float, y: float) -> tuple[int, float, float]:
+    """The side nearest to a point in plan, how far the point is inside it, and where along it, from 0 to 1."""
+    x, y = x * cos + y * sin, y * cos - x * sin
+    left, right, front, back = x - rim[SIDES], rim[SIDES + 1] - x, y - rim[SIDES + 2], rim[SIDES + 3] - y
+    if min(left, right) < min(front, back):
+        return int(right < left), min(left, right), front / (front + back)
+    return 2 + int(back < front), min(front, back), left / (left + right)
+
+
+@fastmath_kernel
+def mark_container(
+    height_map: HeightMap, rim: np.ndarray, top: float, depth: float, index: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Mark the walls of a container whose rim is `top` metres above the table, and at most `depth` above its floor.
+
+    Gives the flat indices of the pixels inside it, and how far each wall comes in at its foot.
+    """
+    xs, ys, heights = height_map.plan[0].ravel(), height_map.plan[1].ravel(), height_map.plan[2].ravel()
+    pixel_type, cos, sin = height_map.pixel_type.ravel(), np.cos(rim[YAW]), np.sin(rim[YAW])
+    seen = np.zeros((4, int((depth + RIM_MARGIN) / STEP) + 1, OUTSIDE + INSIDE), np.int64)
+    pixels, count = np.empty(len(xs), np.int64), 0
+    for p in range(len(xs)):
+        side, inset, along = nearest_side(rim, cos, sin, xs[p], ys[p])
+        down, across = (top + RIM_MARGIN - heights[p]) / STEP, inset / STEP + OUTSIDE
+        if across > 0 and pixel_type[p] != HOLE and down < seen.shape[1]:
+            pixels[count], count = p, count + 1
+            if down > 0 and across < seen.shape[2] and 0 < along < 1 and pixel_type[p] != TABLE_LEVEL:
+                seen[side, int(down), int(across)] |= 1 << int(along * PLACES)
+    inner, outer = wall_sections(seen)
+    inside = 0
+    for p in pixels[:count]:
+        side, inset, _ = nearest_side(rim, cos, sin, xs[p], ys[p])
+        down, across = (top + RIM_MARGIN - heights[p]) / STEP, inset / STEP + OUTSIDE
+        walled = rim[COVERS + side] >= MIN_FOURTH_COVER or inner[side, -1] > OUTSIDE + 2
+        if walled and down > 0 and outer[side] <= across < inner[side, int(down)] and pixel_type[p] != TABLE_LEVEL:
+            pixel_type[p] = WALL + index
+        elif inset > 0:
+            pixels[inside], inside = p, inside + 1
+            pixel_type[p] = min(pixel_type[p], IGNORED)  # what seemed the edge of a surface is one of the contents
+    return pixels[:inside], (inner[:, -1] - OUTSIDE) * STEP
+
+
+@fastmath_helper
+def count_places(seen: np.ndarray, row: int, column: int) -> int:
+    """At how many places along a wall this part of its section is seen, to within a step."""
+    places, count = 0, 0
+    for v in range(max(row - 1, 0), min(row + 2, len(seen))):
+        places |= seen[v, column] | seen[v, column - 1]
+    while places:
+        places, count = places & (places - 1), count + 1
+    return count
+
+
+@allocating_helper
+def wall_sections(seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each side, the step at which the wall ends on the inside at each depth below the rim, and on the outside.
+
+    A wall has the same cross-section all along it, which tells it from the things that lean on it.
+    """
+    inner, outer = np.empty((4, seen.shape[1]), np.int64), np.empty(4, np.int64)
+    for side in range(4):
+        section, low, high, reach = seen[side], OUTSIDE - 1, OUTSIDE, 0
+        for column in range(OUTSIDE - 1, 1, -1):
+            low -= column == low and count_places(section, RIM_ROW, column) >= MIN_COVER * PLACES
+        for column in range(OUTSIDE + 1, 2 * OUTSIDE - 1):
+            high += column == high + 1 and count_places(section, RIM_ROW, column) >= MIN_COVER * PLACES
+        outer[side] = low - 1
+        for row in range(len(section)):
+            # Below a stretch that is hidden, the wall may have come in further.
+            reach = min(reach + MAX_LEAN, 3 * MAX_LEAN)
+            most = count_places(section, row, high)
+            for column in range(high + 1, min(high + reach + 1, OUTSIDE + INSIDE)):
+                places = count_places(section, row, column)
+                if places > most and places >= MIN_PLACES:
+                    most, high = places, column
+            reach = reach if most < MIN_PLACES else 0
+            inner[side, row] = high + 1
+    return inner, outer

@@ -1,0 +1,131 @@
+"""Fill in the height map: first over the table, and then over each further support in turn."""
+
+import numpy as np
+
+from mgc_ros.segmentation.grid import Grid
+from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
+from mgc_ros.segmentation.surfaces.height_map import HOLE, IGNORED, RAISED, TABLE_LEVEL, WALL, HeightMap
+from mgc_ros.segmentation.surfaces.surface import Surface
+from mgc_ros.segmentation.surfaces.table import Table
+
+MIN_HEIGHT = 0.005  # metres
+MIN_HEIGHT_SIGMAS = 3.5  # a raised pixel is also this many standard deviations of depth noise above its support
+BELOW_FACTOR = 2.5  # a pixel is below its support at this many times the least height of a raised one
+MAX_SMOOTHED_SIGMAS = 8.0  # a greater bend between three pixels is real shape and not noise, so it is not smoothed
+SEARCH_MARGIN = 0.4  # metres past a support's visible edge in which objects are looked for
+EDGE_MARGIN = 0.02  # metres by which a support may reach past its measured outline
+BOARD_THICKNESS = 0.04  # metres: what lies this little under a support is its edge
+
+
+@fastmath_kernel
+def measure_heights(grid: Grid, table: Table) -> HeightMap:
+    """The height map over the table's whole plane, whose outline is not yet known."""
+    inverse_depth, shape = smooth(grid.depth, MAX_SMOOTHED_SIGMAS * table.noise), grid.depth.shape
+    height, pixel_type = np.empty(shape, np.float32), np.empty(shape, np.uint8)
+    plan, axes = np.empty((3, shape[0], shape[1]), np.float32), table.axes
+    for v in range(shape[0]):
+        measure_row(grid, v, inverse_depth[v], table.surface, table.plane[3], table.noise, height[v], pixel_type[v])
+        for axis in range(3):
+            slope, rest = np.float32(axes[axis, 0]), np.float32(axes[axis, 1] * grid.down[v] + axes[axis, 2])
+            out, offset = plan[axis, v], np.float32(table.plane[3] * (axis == 2))
+            for u in range(shape[1]):
+                out[u] = (slope * grid.across[u] + rest) / max(inverse_depth[v, u], np.float32(1e-3)) + offset
+    over_table, support = np.zeros(shape, np.uint8), np.zeros(shape, np.uint8)
+    return HeightMap(inverse_depth, height, pixel_type, over_table, np.empty(shape, np.float32), support, plan)
+
+
+@allocating_helper
+def smooth(depth: np.ndarray, max_bend: float) -> np.ndarray:
+    """Inverse depth, averaged with opposite pairs of neighbours only, which leaves a plane of any slope as it is."""
+    columns, flat = depth.shape[1], depth.ravel()
+    raw, result = np.empty(depth.size, np.float32), np.empty(depth.size, np.float32)
+    for i in range(depth.size):
+        raw[i] = result[i] = np.float32(1) / flat[i] if flat[i] > 0 else np.float32(0)
+    first, limit = columns + 1, np.float32(max_bend)
+    centre, out = raw[first:], result[first:]
+    for offset in (1, columns - 1, columns, columns + 1):
+        before, after = raw[first - offset :], raw[first + offset :]
+        for i in range(depth.size - 2 * first):
+            bend = before[i] + after[i] - centre[i] - centre[i]
+            out[i] += bend * np.float32(1 / 9) if (abs(bend) < limit) & (centre[i] > 0) else np.float32(0)
+    return result.reshape(depth.shape)
+
+
+@fastmath_helper
+def measure_row(
+    grid: Grid,
+    v: int,
+    inverse_depth: np.ndarray,
+    warped: np.ndarray,
+    distance: float,
+    noise: float,
+    height: np.ndarray,
+    pixel_type: np.ndarray,
+) -> None:
+    """Fill in one row's heights and types over a surface that is `distance` metres below the camera."""
+    scale, spread = np.float32(distance), np.float32(MIN_HEIGHT_SIGMAS * noise * abs(distance))
+    across, y = grid.across, grid.down[v]
+    a = np.float32(warped[0] + warped[2] * y + warped[5] * y * y)
+    b, c = np.float32(warped[1] + warped[4] * y), np.float32(warped[3])
+    for u in range(len(across)):
+        w, x = inverse_depth[u], across[u]
+        z = np.float32(1) / max(w, np.float32(1e-3))
+        above = scale * (np.float32(1) - z * (a + (b + c * x) * x))
+        least = max(np.float32(MIN_HEIGHT), spread * z)
+        height[u] = above if w > 0 else np.float32(0)
+        pixel_type[u] = (w > 0) * (TABLE_LEVEL + (above > least) + 2 * (above < np.float32(-BELOW_FACTOR) * least))
+
+
+@fastmath_helper
+def measure_insets(edges: np.ndarray, xs: np.ndarray, ys: np.ndarray, inset: np.ndarray) -> None:
+    """Fill in how far each point of the plan lies inside an outline."""
+    inset[:] = 1e3
+    for i in range(len(edges)):
+        a, b, c = edges[i, 0], edges[i, 1], edges[i, 2]
+        for u in range(len(inset)):
+            inset[u] = min(inset[u], a * xs[u] + b * ys[u] + c)
+
+
+@fastmath_kernel
+def cut_to_table(height_map: HeightMap, edges: np.ndarray, max_height: float) -> None:
+    """Mark as IGNORED what is far past the table's outline or far above it, and its own edge as WALL."""
+    for v in range(len(height_map.height)):
+        inset, height, types = height_map.inset[v], height_map.height[v], height_map.pixel_type[v]
+        measure_insets(edges, height_map.plan[0, v], height_map.plan[1, v], inset)
+        for u in range(len(inset)):
+            far = (inset[u] < np.float32(-SEARCH_MARGIN)) | (height[u] > np.float32(max_height))
+            edge = (types[u] == IGNORED) & is_edge(inset[u], height[u])
+            types[u] = WALL if edge else (IGNORED if far & (types[u] != HOLE) & (types[u] < WALL) else types[u])
+
+
+@fastmath_helper
+def is_edge(inset: float, height: float) -> bool:
+    return bool((inset > np.float32(-EDGE_MARGIN)) & (height > np.float32(-BOARD_THICKNESS)))
+
+
+@fastmath_kernel
+def add_support(height_map: HeightMap, grid: Grid, surface: Surface, index: int, max_height: float) -> None:
+    """Give a support its pixels. Each goes to the highest support right under it, or else to the nearest one."""
+    columns = len(grid.across)
+    height, inset, types = np.empty(columns, np.float32), np.empty(columns, np.float32), np.empty(columns, np.uint8)
+    margin, walled = np.float32(-EDGE_MARGIN), surface.rim > 0
+    for v in range(len(grid.down)):
+        measure_row(
+            grid, v, height_map.inverse_depth[v], surface.warped, surface.plane[3], surface.noise, height, types
+        )
+        measure_insets(surface.edges, height_map.plan[0, v], height_map.plan[1, v], inset)
+        old_height, old_inset, old_types = height_map.height[v], height_map.inset[v], height_map.pixel_type[v]
+        support = height_map.support[v]
+        for u in range(columns):
+            new, old = types[u], old_types[u]
+            over = (new != HOLE) & (new != IGNORED) & (height[u] < np.float32(max_height) * (1 + (old == IGNORED)))
+            # Beside a thin board, the table is within the noise of the board's plane too.
+            bare = (old == TABLE_LEVEL) & (old_inset[u] > margin) & (inset[u] < 0)
+            higher = (inset[u] > margin) & ((height[u] < old_height[u]) | (old_inset[u] < margin)) & ~bare
+            nearer = (old_inset[u] < margin) & (inset[u] > old_inset[u]) & (height[u] < old_height[u])
+            free = (old == IGNORED) & (inset[u] > np.float32(-SEARCH_MARGIN))
+            taken = over & (free | ((old <= RAISED) & (higher | nearer | (walled & (inset[u] > 0)))))
+            edge = (new == IGNORED) & (old != TABLE_LEVEL) & (old < WALL) & ~walled & is_edge(inset[u], height[u])
+            old_types[u] = WALL + index if edge else (new if taken else old)
+            old_height[u], old_inset[u] = height[u] if taken else old_height[u], inset[u] if taken else old_inset[u]
+            support[u] = index if taken else support[u]

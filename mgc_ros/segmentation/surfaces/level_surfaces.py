@@ -1,0 +1,83 @@
+"""Join the levels that are parts of one surface, and measure those that are broad enough to hold things."""
+
+import cv2
+import numpy as np
+
+from mgc_ros.segmentation.jit import fastmath_kernel
+from mgc_ros.segmentation.surfaces.levels import Levels, survey
+from mgc_ros.segmentation.surfaces.surface import Surface, contains, convex_outline, edges_of
+from mgc_ros.segmentation.surfaces.table import Table, fit_surface
+
+MIN_SPAN = 0.28  # metres across a support
+MIN_AREA = 0.03  # m²
+MIN_WIDTH = 0.06  # metres
+SAME_LEVEL = 0.006  # metres at a distance of 1 m; it grows with the distance squared, as a depth camera's error does
+MAX_THROUGH, MAX_THROUGH_JOINT = 0.3, 0.04  # cells that are seen through a surface, for each that lies in it
+NOISE_FACTOR = 1.5  # a level is fitted less closely than the table
+FITTED_CELLS = 200
+
+
+def level_surfaces(levels: Levels, table: Table) -> tuple[np.ndarray, list[tuple[int, Surface]]]:
+    """The table's outline; and the other levels that could hold things, from the lowest up, each with its index."""
+    outlines, others = joined_outlines(levels, table), []
+    corners = outlines.pop(0)
+    for index, outline in outlines.items():
+        broad = cv2.contourArea(outline) > max(MIN_AREA, MIN_WIDTH * np.hypot(*np.ptp(outline, axis=0)))
+        if broad and is_solid(levels, table, index, outline, MAX_THROUGH):
+            plane, warped, level = fit_cells(levels, index, table)
+            surface = Surface(plane, warped, NOISE_FACTOR * table.noise, outline, edges_of(outline), level, 0.0)
+            others.append((index, surface))
+    return corners, sorted(others, key=lambda one: one[1].level)
+
+
+def joined_outlines(levels: Levels, table: Table) -> dict[int, np.ndarray]:
+    """The outline of each level, by its index.
+
+    Levels of one height become one if nothing lower is seen between them, as with the floor on two sides of a table.
+    """
+    outlines = {0: outline_of(levels, 0)}
+    for index in np.argsort(-levels.spans)[: np.count_nonzero(levels.spans > MIN_SPAN)].tolist():
+        if index == 0:
+            continue
+        corners = outline_of(levels, index)
+        middle = np.append(corners.mean(axis=0), 1)
+        heights = levels.planes @ middle
+        tolerance = SAME_LEVEL * max(middle[:2] @ middle[:2] + (table.plane[3] - heights[index]) ** 2, 1)
+        for other, outline in outlines.items():
+            nested = other == 0 and (contains(outline, corners) or contains(corners, outline))  # a thin board, maybe
+            if abs(heights[other] - heights[index]) < tolerance and not nested:
+                both = convex_outline(np.concatenate([outline, corners]))
+                if is_solid(levels, table, other, both, MAX_THROUGH_JOINT):
+                    outlines[other], levels.owner[levels.owner == index] = both, other
+                    break
+        else:
+            outlines[index] = corners
+    return outlines
+
+
+def is_solid(levels: Levels, table: Table, index: int, corners: np.ndarray, max_share: float) -> bool:
+    level, _, through = survey(levels, table, levels.planes[index], edges_of(corners))
+    return bool(through < max_share * level)
+
+
+def outline_of(levels: Levels, index: int) -> np.ndarray:
+    border = levels.border[levels.border_owner == index]
+    return convex_outline(border) if len(border) else np.zeros((1, 2), np.float32)
+
+
+@fastmath_kernel
+def fit_cells(levels: Levels, index: int, table: Table) -> tuple[np.ndarray, np.ndarray, float]:
+    """A level's plane in the optical frame, its warped surface, and its mean height above the table."""
+    points, count, height, axes = np.zeros((len(levels.cells), 3)), 0, 0.0, table.axes
+    for cell in range(len(levels.cells)):
+        if levels.owner[cell] == index:
+            x, y, h = levels.cells[cell, 0], levels.cells[cell, 1], levels.cells[cell, 2]
+            for axis in range(3):
+                points[count, axis] = x * axes[0, axis] + y * axes[1, axis] + (h - table.plane[3]) * axes[2, axis]
+            count, height = count + 1, height + h
+    a, b, c = levels.planes[index, 0], levels.planes[index, 1], levels.planes[index, 2]
+    plane, length = np.empty(4), np.sqrt(1 + a * a + b * b)
+    for axis in range(3):
+        plane[axis] = (axes[2, axis] - a * axes[0, axis] - b * axes[1, axis]) / length
+    plane[3] = (table.plane[3] - c) / length
+    return plane, fit_surface(points, np.arange(0, count, count // FITTED_CELLS + 1), table.noise), height / count
