@@ -1,7 +1,8 @@
-"""Two robots and a clustering node, each in a network namespace of its own, on a network that loses packets."""
+"""What crosses a network that loses packets, with each machine in a network namespace of its own."""
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -16,11 +17,19 @@ pytest.importorskip("rclpy")
 from ros_rig import OBJECTS, TIMEOUT_SECONDS
 
 from mgc_ros.nodes.process.process_group import ProcessGroup
+from mgc_ros.nodes.ros.dds import PROFILE, PROFILE_FILES, PROFILE_VARIABLES
 
 # Each machine loses one in twenty of the packets that reach it, before fragments are put together.
 LOSS = """add table netdev lossy
 add chain netdev lossy arriving { type filter hook ingress device eth0 priority 0; }
 add rule netdev lossy arriving numgen random mod 20 == 0 drop"""
+COUNT_SENT = """add table ip sent
+add chain ip sent leaving { type filter hook output priority 0; }
+add rule ip sent leaving oifname eth0 meta l4proto { udp, tcp } counter"""
+PROFILE_WITH_A_PEER = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
+<participant profile_name="mine" is_default_profile="true"><rtps><builtin><initialPeersList>
+<locator><udpv4><address>192.0.2.2</address></udpv4></locator>
+</initialPeersList></builtin></rtps></participant></profiles>"""
 CAMERA = Path(__file__).parents[1] / "helpers" / "remote_camera.py"
 # Fast DDS would take processes with one machine id for neighbours, and talk through their shared memory.
 APART = """mount --bind "$0/shm" /dev/shm || exit
@@ -91,3 +100,23 @@ def test_two_robots_share_the_classes_of_one_clustering_node(ros, tmp_path):
     for host in hosts:
         assert told[host]["answered"] > 0.5  # a busy machine drops frames too
         assert 50_000 < sent[host] < told[host]["image_bytes"] / 10
+
+
+@pytest.mark.skipif(not shutil.which("ip"), reason="needs iproute2")
+def test_the_demo_and_our_profile_keep_to_the_machine(ros, tmp_path):
+    def packets_after(*words):
+        subprocess.run([*prefix, *map(str, words)], cwd=tmp_path, check=True, timeout=2 * TIMEOUT_SECONDS)
+        return int(re.search(r"packets (\d+)", ip(f"netns exec {spaces['here']} nft list table ip sent"))[1])
+
+    node = [sys.executable, "-c", "import rclpy, time; rclpy.init(); node = rclpy.create_node('n'); time.sleep(0.5)"]
+    local = ["env", "ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST"]
+    wide = ["env", "-u", "SKIP_DEFAULT_XML_FILE", "ROS_STATIC_PEERS=192.0.2.2", "ROS2_EASY_MODE=192.0.2.2"]
+    for name in PROFILE_FILES:
+        (tmp_path / name).write_text(PROFILE_WITH_A_PEER)
+    own_profile = [f"{variable}={name}" for variable, name in zip(PROFILE_VARIABLES, PROFILE_FILES, strict=True)]
+    with network(["here", "there"]) as spaces:
+        prefix = on_host(spaces["here"], tmp_path / "here")
+        ip(f"netns exec {spaces['here']} nft", COUNT_SENT)
+        assert packets_after(*local, *(f"{variable}={PROFILE}" for variable in PROFILE_VARIABLES), *node) == 0
+        assert packets_after(*wide, *own_profile, sys.executable, "-m", "mgc_ros", "demo", "--frames", "1") == 0
+        assert packets_after(*local, *own_profile, *node) > 0  # so the counter does see a leak
