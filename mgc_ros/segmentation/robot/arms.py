@@ -40,7 +40,7 @@ class ArmFilter:
 
     def __init__(self) -> None:
         self._things = RecentThings()
-        self._arm_ages = np.empty((0, 0), int)  # for each cell, the frames since it was shown to be an arm's
+        self._arm_ages: np.ndarray = np.empty((0, 0), int)  # frames since each cell was shown to be an arm's
 
     def apply(self, scene: Scene, wanted: Wanted) -> Scene:
         """The scene with no segment on an arm. What an arm holds or touches is `partial`, so is not learned."""

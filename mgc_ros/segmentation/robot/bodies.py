@@ -101,7 +101,7 @@ def _bodies(
         _mark_first(depth[v], at_edge[v])
         for u in range(columns):
             if depth[v, u] > 0 and not robot[v, u]:
-                z = np.float64(depth[v, u])
+                z = float(depth[v, u])
                 x, y = (u - lens[2]) / lens[0] * z, (v - lens[3]) / lens[1] * z
                 points[v, u, 0], points[v, u, 1], points[v, u, 2] = x, y, z
                 under[v, u], heights[v, u] = _support_under(x, y, z, discs)
@@ -119,7 +119,7 @@ def _bodies(
         _start(body, heights[v, u])
         while waiting:
             waiting -= 1
-            v, u = np.int64(stack[waiting, 0]), np.int64(stack[waiting, 1])
+            v, u = int(stack[waiting, 0]), int(stack[waiting, 1])
             body.bottom = min(body.bottom, heights[v, u])
             if at_edge[v, u]:
                 body.edge_height = max(body.edge_height, heights[v, u])
