@@ -1,4 +1,6 @@
+import threading
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -6,19 +8,21 @@ import pytest
 pytest.importorskip("rclpy")
 
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from ros_rig import OBJECTS, running, table, until
+from ros_rig import OBJECTS, running, spinning, table, until
 
 from mgc_ros.messages.basic import header, image, pixels_of, rows_of
+from mgc_ros.nodes.player import Player
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.segmentation.node import SegmentationNode
+from mgc_ros.nodes.settings import PlaybackSettings
 from mgc_ros.segmentation.segmenter import Segmenter
-from mgc_ros.support.stamps import FRAME_PERIOD
+from mgc_ros.support.stamps import FRAME_PERIOD, SECOND
 
 
-def objects_become(count, probe, frame, meanwhile=lambda stamp: None):
+def objects_become(number, probe, frame, meanwhile=lambda stamp: None):
     heard = probe.listen("frame/objects")
     heard.clear()
-    until(lambda: heard and len(rows_of(heard[-1])) == count, lambda: meanwhile(probe.show(frame)), 0.2)
+    until(lambda: heard and len(rows_of(heard[-1])) == number, lambda: meanwhile(probe.show(frame)), 0.2)
 
 
 def test_late_masks_take_the_place_of_ours_while_they_are_published(probe):
@@ -52,3 +56,13 @@ def test_a_latched_description_takes_the_robot_out(probe):
         x, y, width, height = thing.box
         until(lambda: robot and pixels_of(robot[-1])[y + height // 2, x + width // 2] == 255)
     assert pixels_of(robot[-1]).mean() < 50
+
+
+def test_the_player_passes_a_recordings_masks_and_robot_on(probe):
+    shot = table()[0]
+    frame = replace(shot.frame, masks=np.where(shot.truth == 1, 0, shot.truth), robot=shot.truth == 2)
+    player, stamps = Player(threading.Event(), PlaybackSettings(), probe.namespace), count(SECOND, FRAME_PERIOD)
+    heard = probe.listen("frame/objects")
+    with spinning(player), running(SegmentationNode({}, probe.namespace)):
+        until(lambda: len(heard) > 2, lambda: player.publish(replace(frame, stamp=next(stamps))), 0.2)
+    assert {len(rows_of(message)) for message in heard} == {OBJECTS - 2}

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,6 +56,7 @@ def read_links(text: str, folder: Path | None) -> tuple[list[Link], list[str]]:
 
 
 def _parse(text: str) -> Any:
+    text = re.sub(r"<!--.*?-->", "", text, flags=re.DOTALL)  # generated files keep xacro in comments
     if "<xacro:" in text and ("${" in text or "$(" in text or "<link" not in text):
         raise InputError("it is a xacro file; make the URDF with `xacro FILE > robot.urdf`")
     if "</robot>" not in text:  # the parser would take what there is of a file that is cut off
