@@ -16,10 +16,10 @@ from benchmarks.common import DATA, mgc, score, table
 from mgc_ros.cli.output import write_csv
 from mgc_ros.clustering.estimator import ManifoldGrowing
 from mgc_ros.features.describer import Describer
+from mgc_ros.ferns.patch import patch_of
+from mgc_ros.identity.views import Views
 from mgc_ros.memory.discovery import CropBatch, discover
 from mgc_ros.memory.memory import Memory
-from mgc_ros.memory.recognition.labels import score_of
-from mgc_ros.memory.recognition.matching import match
 from mgc_ros.records.scene import Crop
 from mgc_ros.sources.crops import read_crops
 
@@ -81,7 +81,8 @@ def open_set(out: Path, name: str, samples: list[Sample]) -> list[tuple[float, b
         stored, learned = sort(memory, known)
         memory.learning = False
         signatures, frozen = sort(memory, shown)
-        snapshot, matches = memory.store.snapshot, match(memory.store, signatures)
+        lone = (Views(row[None], patch_of(crop)[None]) for row, (_, crop) in zip(signatures, shown, strict=True))
+        matches = [memory.identifier.identify(views) for views in lone]
     if name == "turntable":
         distances = cdist(signatures, stored)
         nearest = np.where(distances.min(axis=1) <= Describer().reach, np.array(learned)[distances.argmin(axis=1)], -1)
@@ -98,8 +99,9 @@ def open_set(out: Path, name: str, samples: list[Sample]) -> list[tuple[float, b
     for (row, _), class_id in zip(known, learned, strict=True):
         objects[class_id][row["identity"]] += 1
     return [
-        (score_of(snapshot, found, found.nearest), objects[found.nearest].most_common(1)[0][0] == row["identity"])
+        (found.score(found.likeliest), objects[found.likeliest].most_common(1)[0][0] == row["identity"])
         for (row, _), found in zip(shown, matches, strict=True)
+        if found.log_odds
     ]
 
 

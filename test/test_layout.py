@@ -23,6 +23,7 @@ TOP_TO_BOTTOM = [
     "pipeline_settings",
     "memory",
     "ferns",
+    "identity",
     "clustering",
     "features",
     "segmentation",

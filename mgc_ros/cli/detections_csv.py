@@ -11,6 +11,7 @@ from mgc_ros.cli.output import as_text, write_csv
 from mgc_ros.ferns.patch import PATCH_SIZE
 from mgc_ros.memory.memory import Memory
 from mgc_ros.pipeline import Result
+from mgc_ros.records.tracks import Label
 from mgc_ros.support.geometry import quaternions_of
 from mgc_ros.support.stamps import SECOND
 
@@ -62,13 +63,16 @@ class DetectionsCsv:
             indices_by_track = defaultdict(list)
             for index, track in enumerate(batch["track"].tolist()):
                 indices_by_track[track].append(index)
-            labels = {track: memory.final_label(track) for track in indices_by_track}
-            views = np.empty(len(batch), int)
+            labels, views = dict[int, Label](), np.empty(len(batch), int)
             for track, indices in indices_by_track.items():
-                views[indices] = memory.views_of(labels[track].class_id, batch["patch"][indices])
+                stamps = [self.frames[frame][1] for frame in batch["frame"][indices]]
+                labels.update(zip(indices, memory.final_labels(track, stamps), strict=True))
+                for class_id in {labels[index].class_id for index in indices}:
+                    shown = [index for index in indices if labels[index].class_id == class_id]
+                    views[shown] = memory.views_of(class_id, batch["patch"][shown])
             boxes_3d = np.c_[batch["centre"], batch["size"], quaternions_of(batch["rotation"])]
-            for row, view, box_3d in zip(batch, views.tolist(), boxes_3d.tolist(), strict=True):
-                if (label := labels[row["track"]]).ignored:
+            for index, (row, view, box_3d) in enumerate(zip(batch, views.tolist(), boxes_3d.tolist(), strict=True)):
+                if (label := labels[index]).ignored:
                     continue
                 name, stamp = self.frames[row["frame"]]
                 yield (

@@ -14,6 +14,7 @@ from mgc_ros.records.scene import Crop, Scene
 from mgc_ros.records.tracks import Observation
 
 REVISION = 1  # raise it with any change to a signature's values, so that old memories are refused
+PUBLISHED_UNIT = 0.1  # the thesis's signature has no stated scale; this is where its objects begin to meet
 NO_CAMERA = Camera(1, 1, 0, 0)  # a placeholder for a crop with no depth, whose camera is never used
 
 
@@ -32,6 +33,7 @@ class Describer:
         ends = accumulate(sizes.values())
         self.blocks = {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
         self.reach = None if is_published else default.SAME_OBJECT_DISTANCE  # for `ManifoldGrowing`
+        self.unit = self.reach or PUBLISHED_UNIT  # the distance that the memory counts as 1
         self.size = sum(sizes.values())
         self.identity = f"{self.settings.method} {REVISION}: " + ", ".join(
             f"{name} {size}" for name, size in sizes.items()

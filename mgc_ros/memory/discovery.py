@@ -1,31 +1,33 @@
 """Sort a batch of crops into classes, with no tracks to help: the work of `mgc discover`."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
 
-from mgc_ros.features.embedding import append_embeddings
+from mgc_ros.clustering.distances import pairwise_distances
+from mgc_ros.clustering.labels import rows_by_label
 from mgc_ros.ferns.patch import patch_of, sketch_of
+from mgc_ros.identity.joining import Group, Joining, join
+from mgc_ros.identity.views import Views
 from mgc_ros.memory.learning.embedding import BATCH_CROPS
-from mgc_ros.memory.learning.reclustering import grow
+from mgc_ros.memory.learning.growth import pieces_of
 from mgc_ros.memory.memory import Memory
-from mgc_ros.memory.recognition.labels import label_of, score_of
-from mgc_ros.memory.recognition.matching import ClassMatch, match, match_embedded
-from mgc_ros.memory.storage import capacity, edits
+from mgc_ros.memory.recognition.labels import label_of
+from mgc_ros.memory.storage import capacity, edits, questions
 from mgc_ros.memory.storage.class_model import FIRST_VIEW_CLUSTER
 from mgc_ros.memory.storage.pictures import Pictures
+from mgc_ros.memory.storage.questions import Question
 from mgc_ros.memory.storage.store import NewView, insert
-from mgc_ros.memory.thresholds import SAME_MANIFOLD_DISTANCE, SURE_MATCH_DISTANCE, DistanceScale
+from mgc_ros.memory.view_spacing import MIN_VIEW_GAP
 from mgc_ros.records.scene import Crop
 from mgc_ros.records.tracks import UNKNOWN, Label
 from mgc_ros.support.prefetch import prefetch
 
-FROZEN_REACH_FACTOR = 0.7  # with learning off; small, pure manifolds are best, as known classes join them
-MIN_SURE_SHARE = 0.2  # a manifold joins a known class if this share of its views surely match one
-REASSIGN_RATIO = 0.7  # a view goes to another class at this share of its distance to the manifold's class
+MAX_COMPARED_VIEWS = 200  # of one piece
+PIECE_PURITY = 0.97  # growth now and then steps into another thing, so no crop scores higher
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,99 +55,127 @@ class CropBatch:
             np.array(signatures), np.array(patches), pictures, np.concatenate(embeddings) if embeddings else None
         )
 
+    @cached_property
+    def sketches(self) -> np.ndarray:
+        return np.array([sketch_of(patch) for patch in self.patches])
+
+    def views(self, rows: np.ndarray, points: np.ndarray) -> Views:
+        """These crops without their duplicates, as the memory would keep them."""
+        kept = rows[capacity.farthest_point_sample(points[rows], MAX_COMPARED_VIEWS, least=MIN_VIEW_GAP)[0]]
+        return Views(self.signatures[kept], self.patches[kept], self.embeddings_of(kept))
+
     def embeddings_of(self, rows: np.ndarray | int) -> np.ndarray | None:
         return None if self.embeddings is None else self.embeddings[rows]
 
 
 def discover(memory: Memory, batch: CropBatch) -> list[Label]:
-    """Grow the batch's manifolds. Each joins the known class that it lies on, or else is new, or unknown if frozen."""
+    """Grow the batch into pieces of manifolds, and join those that are surely one thing, or surely a known class.
+
+    What is left makes new classes, or is unknown if learning is off.
+    """
     if not len(batch.signatures):
         return []
-    store = memory.store
+    store, identifier = memory.store, memory.identifier
     if memory.learning:
         memory.scheduler.embed_stored()
-    vectors = batch.signatures if batch.embeddings is None else append_embeddings(batch.signatures, batch.embeddings)
-    order = np.lexsort(batch.signatures.T)  # so that nothing depends on the files' names or order
-    found = grow(
-        vectors[order],
-        memory.clustering,
-        DistanceScale(store.scale.unit * (1 if memory.learning else FROZEN_REACH_FACTOR)),
-    )
-    matches = _matches(memory, batch)
-    groups, classes = [], []
-    for group in np.unique(found):
-        rows = order[found == group]
-        known = _known_classes([matches[row] for row in rows])
-        for class_id in np.unique(known).tolist():
-            groups.append(rows[known == class_id])
-            classes.append(class_id)
+    points = store.scale.with_sketch(batch.signatures, batch.sketches)
+    pieces = _pieces(memory, batch, points)
+    groups = [Group(batch.views(rows, points)) for rows in pieces]
+    known = sorted({item for group in groups for item in identifier.nearby(group.views.signatures)})
+    for item in known:
+        views, name = (
+            identifier.views_of(store.snapshot.views_by_class[item]),
+            store.snapshot.registry.classes.name(item),
+        )
+        groups.append(Group(views, decided=True, changed=False, name=name))
+    # The thesis's manifolds are its classes, so they are only matched with known ones.
+    joining = join(identifier.model, groups, only_with_decided=memory.clustering.method == "published")
+    class_by_key = dict(zip(joining.labels[len(pieces) :].tolist(), known, strict=True))
+    keys = joining.labels[: len(pieces)].tolist()
+    scores = _scores(joining, [*map(len, pieces), *[np.inf] * len(known)])
     if memory.learning:
-        classes, unstored = _learn(memory, batch, groups, classes)
+        unstored = _learn(memory, batch, points, pieces, joining, class_by_key)
         memory.scheduler.maintenance.train(None, unstored)
         memory.kinds.regroup(memory.scheduler.maintenance.runner)
-        matches = _matches(memory, batch)
     snapshot, labels = store.snapshot, {}
-    for rows, class_id in zip(groups, classes, strict=True):
-        if (class_id := snapshot.registry.classes.resolve(class_id)) == UNKNOWN:
+    for key in dict.fromkeys(keys):
+        indices = [index for index, other in enumerate(keys) if other == key]
+        rows = np.concatenate([pieces[index] for index in indices])
+        if (class_id := snapshot.registry.classes.resolve(class_by_key.get(key, UNKNOWN))) == UNKNOWN:
             kind = memory.kinds.like(batch.signatures[rows], batch.embeddings_of(rows))
             labels.update(dict.fromkeys(rows.tolist(), label_of(snapshot, UNKNOWN, kind=kind)))
             continue
         model = snapshot.views_by_class[class_id].model
-        views = model.ferns.assign(batch.patches[rows]).tolist() if model else [FIRST_VIEW_CLUSTER] * len(rows)
-        score = score_of(snapshot, ClassMatch.median([matches[row] for row in rows]), class_id)
-        for row, view in zip(rows.tolist(), views, strict=True):
-            labels[row] = label_of(snapshot, class_id, view, score)
+        clusters = model.ferns.assign(batch.patches[rows]).tolist() if model else [FIRST_VIEW_CLUSTER] * len(rows)
+        row_scores = np.repeat(scores[indices], [len(pieces[index]) for index in indices]).tolist()
+        for row, cluster, score in zip(rows.tolist(), clusters, row_scores, strict=True):
+            labels[row] = label_of(snapshot, class_id, cluster, score)
     return [labels[row] for row in range(len(labels))]
 
 
-def _matches(memory: Memory, batch: CropBatch) -> list[ClassMatch]:
-    if batch.embeddings is None:
-        return match(memory.store, batch.signatures)
-    return match_embedded(memory.store, batch.signatures, batch.embeddings)
+def _pieces(memory: Memory, batch: CropBatch, points: np.ndarray) -> list[np.ndarray]:
+    """The rows of each piece. One that retraces several known classes is cut between them, as a person may have."""
+    store = memory.store
+    order = np.lexsort(batch.signatures.T)  # so that nothing depends on the files' names or order
+    nearest = store.index.search(batch.signatures, 1).classes[:, 0]
+    retraced = np.zeros(len(points), bool)
+    for item in set(nearest.tolist()) - {UNKNOWN}:
+        retraced[nearest == item] = store.view_gaps(item, points[nearest == item]).min(axis=1) <= MIN_VIEW_GAP
+    pieces = []
+    for places in rows_by_label(pieces_of(batch.signatures[order], memory.clustering, store.scale.unit)):
+        rows = order[places]
+        if len(set(nearest[anchors := rows[retraced[rows]]])) > 1:
+            owners = nearest[anchors[pairwise_distances(points[rows], points[anchors]).argmin(axis=1)]]
+            pieces += [rows[owners == item] for item in np.unique(owners)]
+        else:
+            pieces.append(rows)
+    return pieces
 
 
-def _known_classes(matches: list[ClassMatch]) -> np.ndarray:
-    """The class of each view of one manifold: that of the whole, but for views that plainly lie on another.
-
-    So a manifold may grow out of a known class, and one that a person has split stays split.
-    """
-    whole = ClassMatch.median(matches)
-    sure = np.array(
-        [found.nearest if found.distance(found.nearest) <= SURE_MATCH_DISTANCE else UNKNOWN for found in matches]
-    )
-    class_id = whole.nearest if whole.distance(whole.nearest) <= SAME_MANIFOLD_DISTANCE else UNKNOWN
-    if class_id == UNKNOWN and np.mean(sure != UNKNOWN) >= MIN_SURE_SHARE:
-        class_id = int(np.bincount(sure[sure != UNKNOWN]).argmax())
-    nearer = np.array([found.distance(found.nearest) < REASSIGN_RATIO * found.distance(class_id) for found in matches])
-    return np.where((sure != UNKNOWN) & nearer, sure, class_id)
+def _scores(joining: Joining, sizes: list[float]) -> np.ndarray:
+    """For each group, the probability of the weakest join between it and its class's largest group, or known views."""
+    scores, labels, largest = np.full(len(sizes), PIECE_PURITY), np.arange(len(sizes)), list(sizes)
+    for one, other, probability in joining.joins:
+        lesser = labels == (other if largest[one] >= largest[other] else one)
+        scores[lesser] = np.minimum(scores[lesser], probability)
+        labels[labels == other], largest[one] = one, max(largest[one], largest[other])
+    return scores
 
 
 def _learn(
-    memory: Memory, batch: CropBatch, groups: list[np.ndarray], classes: list[int]
-) -> tuple[list[int], dict[int, np.ndarray]]:
-    """Store each manifold's new views as one tracklet, so that reclustering keeps them together.
+    memory: Memory,
+    batch: CropBatch,
+    points: np.ndarray,
+    pieces: list[np.ndarray],
+    joining: Joining,
+    class_by_key: dict[int, int],
+) -> dict[int, np.ndarray]:
+    """Store the new views, each piece's as one tracklet, and the questions. New classes are added to `class_by_key`.
 
-    Gives each manifold's class, and for each class the patches of the other views.
+    Gives for each class the patches of the views that were not stored.
     """
-    store, learned = memory.store, []
-    unstored: dict[int, list[int]] = defaultdict(list)
-    sketches = np.array([sketch_of(patch) for patch in batch.patches])
+    store, unstored = memory.store, {}
     with store.writing() as file:
-        for rows, known in zip(groups, classes, strict=True):
-            class_id = store.snapshot.registry.classes.resolve(known)
-            least = store.min_view_gap(class_id)
-            most = store.settings.max_class_views
-            points, gaps = store.scale.with_sketch(batch.signatures[rows], sketches[rows]), None
-            if class_id != UNKNOWN:
-                gaps = store.view_gaps(class_id, points).min(axis=1)
-            kept, spacing = capacity.farthest_point_sample(points, most, gaps=gaps, least=least)
-            learned.append(class_id := edits.new_class(file) if class_id == UNKNOWN else class_id)
-            tracklet = store.take_id("next_strand")
-            for row in rows[kept].tolist():
-                content = batch.signatures[row], sketches[row], batch.pictures[row], batch.embeddings_of(row)
-                insert(file, NewView(store.take_id("next_view"), class_id, tracklet, *content))
+        for key, indices in enumerate(rows_by_label(joining.labels[: len(pieces)])):
+            if not len(indices):
+                continue
+            rows = np.concatenate([pieces[index] for index in indices])
+            class_id = store.snapshot.registry.classes.resolve(class_by_key.get(key, UNKNOWN))
+            gaps = None if class_id == UNKNOWN else store.view_gaps(class_id, points[rows]).min(axis=1)
+            kept, spacing = capacity.farthest_point_sample(
+                points[rows], store.snapshot.caps.max_class_views, gaps=gaps, least=store.min_view_gap(class_id)
+            )
+            class_id = class_by_key[key] = edits.new_class(file) if class_id == UNKNOWN else class_id
+            for index in sorted(indices, key=lambda index: -len(pieces[index])):  # the largest is the oldest
+                tracklet = store.take_id("next_strand")
+                for row in pieces[index][np.isin(pieces[index], rows[kept])].tolist():
+                    content = batch.signatures[row], batch.sketches[row], batch.pictures[row], batch.embeddings_of(row)
+                    insert(file, NewView(store.take_id("next_view"), class_id, tracklet, *content))
             edits.widen_spacing(file, class_id, spacing)
             file.touch(class_id)
-            unstored[class_id] += np.delete(rows, kept).tolist()
+            unstored[class_id] = batch.patches[np.delete(rows, kept)]
+        ids = [(class_by_key[one], class_by_key[other]) for one, other, _ in joining.doubts]
+        asked = zip(ids, joining.doubts, strict=True)
+        questions.save(file, [Question(*pair, it.probability, joining.usefulness(it)) for pair, it in asked], ())
     store.evict()
-    return learned, {item: batch.patches[rows] for item, rows in unstored.items()}
+    return unstored

@@ -13,14 +13,16 @@ from mgc_ros.errors import InputError
 from mgc_ros.features.describer import Describer
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.ferns.view_clusters import model as view_ferns
+from mgc_ros.identity import detail
+from mgc_ros.identity.model import SameObjectModel
 from mgc_ros.memory.editing.teaching import Teaching
 from mgc_ros.memory.learning.embedding import EmbeddingService
 from mgc_ros.memory.learning.kinds import KindGrouper
 from mgc_ros.memory.learning.scheduler import Scheduler, check_compatible
 from mgc_ros.memory.learning.subprocess_runner import InlineRunner, SubprocessRunner
-from mgc_ros.memory.recognition import final_labels
+from mgc_ros.memory.recognition.final_labels import final_labels
+from mgc_ros.memory.recognition.identification import Identifier
 from mgc_ros.memory.recognition.labels import display_view
-from mgc_ros.memory.recognition.matching import match
 from mgc_ros.memory.recognition.recogniser import Recogniser
 from mgc_ros.memory.settings import MemorySettings
 from mgc_ros.memory.storage import edits
@@ -28,7 +30,7 @@ from mgc_ros.memory.storage.class_model import FIRST_VIEW_CLUSTER
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.store import Store
 from mgc_ros.memory.summaries import summaries
-from mgc_ros.memory.thresholds import DistanceScale
+from mgc_ros.memory.view_spacing import DistanceScale
 from mgc_ros.records.summary import ClassSummary
 from mgc_ros.records.tracks import UNKNOWN, Label, Tracking
 
@@ -74,13 +76,12 @@ class Memory(Teaching):
             self.store = Store(file, self.describer, settings, DistanceScale.of(self.describer, settings.tolerance))
             embedded = self.embeddings is not None
             self.kinds = KindGrouper(self.store, self.describer.blocks, embedded)
+            self.identifier = Identifier(self.store, SameObjectModel(self.describer, settings.tolerance), embedded)
             self.scheduler = scheduler = Scheduler(
-                self.store, self.kinds, self.embeddings, self.clustering, background, live_views
+                self.identifier, self.kinds, self.embeddings, self.clustering, background, live_views
             )
             opened.callback(scheduler.close)
-            self._recogniser = Recogniser(
-                self.store, scheduler.submit, scheduler.ask, embedded, archiving=not background
-            )
+            self._recogniser = Recogniser(self.identifier, scheduler.submit, scheduler.embed, background)
             self.learning = learning
             self._opened = opened.pop_all()
 
@@ -108,8 +109,12 @@ class Memory(Teaching):
         `track_id` and `source` are as given to `observe`. The label's `view` is -1, since a track shows many.
         With `background`, only the last few hundred tracks are remembered; others are unknown.
         """
+        return self.final_labels(track_id, [None], source)[0]
+
+    def final_labels(self, track_id: int, stamps: Iterable[int | None], source: str = "") -> list[Label]:
+        """The same for each of a track's frames, given their stamps. They differ if it has passed to another thing."""
         with self._frame_lock:
-            return final_labels.final_label(self.store, self._recogniser.tracklet_summaries(track_id, source))
+            return final_labels(self.identifier, self._recogniser.tracklet_summaries(track_id, source), stamps)
 
     def views_of(self, class_id: int, patches: np.ndarray) -> np.ndarray:
         """(n,) view clusters, for one track's (n, 32, 32, 3) uint8 patches in time order. -1 for an unknown class."""
@@ -127,7 +132,7 @@ class Memory(Teaching):
             self._recogniser.end_tracks(source)
 
     def recluster(self) -> None:
-        """Grow all manifolds again, and bring ferns and kinds up to date. It returns when that is done."""
+        """Part and join all classes anew, and bring questions, ferns and kinds up to date. It returns when done."""
         with self.scheduler.guarded():
             self.scheduler.recluster()
 
@@ -196,7 +201,8 @@ class Memory(Teaching):
     def warm_up(self) -> None:
         """Load the kernels that `observe` uses, so that the first frame is as quick as the rest."""
         view_ferns.warm_up()
-        match(self.store, np.zeros((1, self.store.size), np.float32))
+        detail.warm_up()
+        self.store.index.search(np.zeros((1, self.store.size), np.float32), 1)
 
     def close(self) -> None:
         """End all tracks, save the views that are not yet in the file, and stop the background work."""

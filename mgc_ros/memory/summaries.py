@@ -10,7 +10,7 @@ from mgc_ros.memory.storage.class_model import FIRST_VIEW_CLUSTER
 from mgc_ros.memory.storage.class_views import ClassViews
 from mgc_ros.memory.storage.pictures import read_thumbnails
 from mgc_ros.memory.storage.store import Snapshot, Store
-from mgc_ros.memory.thresholds import DistanceScale
+from mgc_ros.memory.view_spacing import DistanceScale
 from mgc_ros.records.summary import ClassSummary
 
 GOLDEN_ANGLE = np.pi * (3 - 5**0.5)  # spreads new views round their neighbour without overlap

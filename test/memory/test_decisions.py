@@ -112,7 +112,7 @@ def test_what_was_learned_during_a_merge_goes_to_the_right_class(memory, take_ba
     take_back(memory)
     assert all(gained)
     assert [set(view_ids(memory, item)) for item in (1, 2)] == [a | b for a, b in zip(before, gained, strict=True)]
-    assert memory.names()[0] == {2: "can"}
+    assert {item: name for item, name in memory.class_names().items() if name} == {2: "can"}
 
 
 def test_forget_refuses_a_merged_id_and_erases_the_names_of_all_that_it_forgets(memory, path):

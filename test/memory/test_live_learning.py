@@ -5,6 +5,7 @@ import pytest
 from memory_helpers import SIZE, Shown, classes, learn, show, signature_of, stored, tracking
 
 from mgc_ros.errors import InputError
+from mgc_ros.identity.views import Views
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.storage import edits
 from mgc_ros.records.tracks import UNKNOWN, Tracking
@@ -65,9 +66,8 @@ def test_a_bad_segment_merges_nothing_and_creates_no_class(memory):
     show(memory, 5, thing=1)
     for _ in range(10):
         (label,) = memory.observe(tracking(Shown(5, 1, signature=(signature_of(1) + signature_of(2)) / 2)))
-    assert label.class_id == ids[0]
-    assert label.score < 0.5
-    show(memory, 5, thing=1)
+    assert (label.class_id, label.score) == (UNKNOWN, 0)
+    assert show(memory, 5, thing=1)[0].class_id == ids[0]
     memory.end_tracks()
     memory.recluster()
     assert classes(memory) == ids
@@ -137,17 +137,18 @@ def test_track_ids_belong_to_their_source(memory):
     assert memory.final_label(1, "b").class_id == 2
 
 
-def test_the_score_falls_with_distance_and_with_a_competing_class(memory):
+def test_the_score_falls_with_distance_and_with_a_rival(memory):
     learn(memory, 1)
     away = (signature_of(2) - signature_of(1)) / np.linalg.norm(signature_of(2) - signature_of(1))
 
-    def score(track, distance):
-        return memory.observe(tracking(Shown(track, 1, signature=signature_of(1) + distance * away)))[0].score
+    def score(distance):
+        views = Views((signature_of(1) + distance * away)[None])
+        return memory.identifier.identify(views).score(1)
 
-    near, far = score(1, 0.1), score(2, 0.7)
+    near, far = score(0.1), score(0.7)
     for _ in range(10):
         memory.observe(tracking(Shown(3, 3, signature=signature_of(1) + 1.5 * away)))
-    assert near > far > score(4, 0.7) > 0
+    assert near > far > score(0.7) > 0
 
 
 def test_summaries_hold_every_view_in_a_connected_graph(memory):
@@ -166,24 +167,12 @@ def test_a_signature_of_the_wrong_size_is_refused(memory):
         memory.observe(tracking(Shown(1, 1, signature=np.zeros(3, np.float32))))
 
 
-def test_among_many_classes_a_difference_that_all_show_is_learned_to_mean_nothing(memory):
-    light, rng = signature_of(500) / np.linalg.norm(signature_of(500)), np.random.default_rng(0)
-    shades = dict.fromkeys(range(1, 41), (-0.4, 0, 0.4)) | {41: (-0.9, -0.8, 0.8, 0.9)}
-    tracks = [(thing, shade) for thing, some in shades.items() for shade in some]
-    for track, (thing, shade) in enumerate(tracks, 1):
-        memory.observe(tracking(Shown(track, thing, rng.uniform(0, 6), signature=signature_of(thing) + shade * light)))
-    memory.end_tracks()
-    memory.recluster()
-    assert len({(thing, memory.final_label(track).class_id) for track, (thing, _) in enumerate(tracks, 1)}) == 41
-    assert len(classes(memory)) == 41
-
-
-def test_reclustering_takes_a_wrongly_joined_track_out_under_a_new_id(memory):
+def test_reclustering_takes_a_wrongly_joined_track_out_under_its_old_id(memory):
     learn(memory, 1, frames=60)
     show(memory, 2, thing=2, turn=1)
     with memory.store.writing() as file:
         edits.retire(file, 2, 1, edits.LEARNING)
     assert show(memory, 2, thing=2, frames=1, start=1)[0].class_id == 1
     memory.recluster()
-    assert show(memory, 2, thing=2, frames=1, start=1)[0].class_id == memory.final_label(2).class_id == 3
-    assert [(e.event, e.class_id, e.other) for e in memory.events()] == [("merge", 2, 1), ("split", 1, 3)]
+    assert show(memory, 2, thing=2, frames=1, start=1)[0].class_id == memory.final_label(2).class_id == 2
+    assert [(e.event, e.class_id, e.other) for e in memory.events()] == [("merge", 2, 1), ("split", 1, 2)]

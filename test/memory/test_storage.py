@@ -146,7 +146,8 @@ def test_thinning_keeps_a_class_whole_and_then_takes_no_more():
         views = memory.store.snapshot.views_by_class[1].ids.tolist()
         labels = [show(memory, 10 + step, thing=1, frames=1, start=step / 2)[0] for step in range(12)]
         show(memory, 5, thing=1, frames=60, turn=2 * np.pi)
-        assert {label.class_id for label in labels} == {1}
+        assert {label.class_id for label in labels} - {-1} == {1}  # a side whose print was dropped may be unknown
+        assert classes(memory) == [1]
         assert memory.store.snapshot.views_by_class[1].ids.tolist() == views
         assert len(views) == 6
 

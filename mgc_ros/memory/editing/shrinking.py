@@ -8,7 +8,7 @@ from mgc_ros.memory.storage import capacity, view_rows
 from mgc_ros.memory.storage.class_views import ClassViews
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.registry import Registry
-from mgc_ros.memory.thresholds import DistanceScale
+from mgc_ros.memory.view_spacing import DistanceScale
 from mgc_ros.records import UNKNOWN
 
 

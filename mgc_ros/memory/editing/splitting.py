@@ -10,7 +10,7 @@ from mgc_ros.memory.storage.class_views import ClassViews
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.registry import Registry
 from mgc_ros.memory.summaries import graph_of
-from mgc_ros.memory.thresholds import DistanceScale
+from mgc_ros.memory.view_spacing import DistanceScale
 
 
 def split(file: MemoryFile, class_id: int, clusters: list[int] | None = None) -> int:

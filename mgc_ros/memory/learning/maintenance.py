@@ -12,15 +12,16 @@ from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.memory.learning import reclustering
 from mgc_ros.memory.learning.kinds import KindGrouper
 from mgc_ros.memory.learning.subprocess_runner import Runner
-from mgc_ros.memory.recognition.matching import match
-from mgc_ros.memory.storage import class_model
+from mgc_ros.memory.recognition.identification import Identifier
+from mgc_ros.memory.storage import class_model, companions, joins
 from mgc_ros.memory.storage.class_views import ClassViews
 from mgc_ros.memory.storage.pictures import read_patches, read_pictures
-from mgc_ros.memory.storage.store import Store
+from mgc_ros.memory.storage.store import Snapshot
 from mgc_ros.records import UNKNOWN
 
 FULL_RECLUSTER_VIEWS = 1500  # in a larger memory, only changed classes and their neighbours are reclustered
-QUERY_VIEWS = 8  # views of a changed class whose neighbours are looked up
+QUERIED_UNASSIGNED = 32  # the latest unassigned views, whose neighbours are looked up
+RECLUSTERING_TRIES = 3
 MIN_TRAINING_VIEWS = 3  # fewer have no sides to tell apart
 RETRAIN_VIEWS = 5  # a class is retrained once this many views have come or gone,
 RETRAIN_SHARE = 0.4  # and at least this share of its views
@@ -33,53 +34,64 @@ class Maintenance:
     """For one thread at a time."""
 
     def __init__(
-        self, store: Store, kinds: KindGrouper, settings: ClusteringSettings, runner: Runner, embedded: bool
+        self, identifier: Identifier, kinds: KindGrouper, settings: ClusteringSettings, runner: Runner
     ) -> None:
-        self._store, self._kinds, self._settings = store, kinds, settings
-        self.runner, self._embedded = runner, embedded
+        self._identifier, self._store = identifier, identifier.store
+        self._kinds, self._settings, self.runner = kinds, settings, runner
 
     def run(self, changed: set[int] | None, *, training: bool = True) -> None:
         """Bring the classes that have changed up to date, or all with None."""
-        while (moved := self._recluster(changed)) is None:
-            pass  # the classes were changed meanwhile
+        tries = (self._recluster(changed) for _ in range(RECLUSTERING_TRIES))
+        if (moved := next((result for result in tries if result is not None), None)) is None:
+            with self._store.lock:  # they keep changing under it, so the next round takes them up
+                self._store.changed |= set(self._store.snapshot.views_by_class) if changed is None else changed
         if training:
-            self.train(None if changed is None else changed | moved)
+            self.train(None if changed is None else changed | (moved or set()))
         self._kinds.regroup(self.runner)
 
     def _recluster(self, changed: set[int] | None) -> set[int] | None:
+        """Gives the classes whose views have moved, or None if the plan was out of date when it was ready."""
         store = self._store
         with store.lock:
-            edits_before, views_by_class = store.edits, store.snapshot.views_by_class
-        chosen = {
-            item: views_by_class[item] for item in self._scope(views_by_class, changed) if len(views_by_class[item])
-        }
-        if self._embedded:
-            chosen = {item: class_views for item, class_views in chosen.items() if class_views.embeddings is not None}
-        if sum(map(len, chosen.values())) < 2:
-            return set()
-        evidence = reclustering.ReclusteringInput(
-            np.concatenate([class_views.vectors(self._embedded) for class_views in chosen.values()]),
-            np.repeat(list(chosen), [len(class_views) for class_views in chosen.values()]),
-            np.concatenate([class_views.tracklets for class_views in chosen.values()]),
-            np.concatenate([class_views.pinned for class_views in chosen.values()]),
+            edits_before, snapshot = store.edits, store.snapshot
+            seen_together, merged_by_person = companions.pairs(store.file), joins.merged_by_person(store.file)
+        classes = snapshot.registry.classes
+        changed = set(snapshot.views_by_class) if changed is None else set(map(classes.resolve, changed))
+        evidence = reclustering.Evidence(
+            [
+                self._stored(snapshot, item, item in changed)
+                for item in self._scope(snapshot.views_by_class, changed)
+                if len(snapshot.views_by_class[item])
+            ],
+            {(classes.resolve(one), classes.resolve(other)) for one, other in seen_together},
+            [item for merged in merged_by_person for item in classes.merged_into(merged)],
         )
-        plan = self.runner.call(reclustering.plan, evidence, self._settings, store.scale)
-        if not plan.moves:
+        if not evidence.classes:
             return set()
+        plan = self.runner.call(reclustering.plan, evidence, self._identifier.model, self._settings)
         with store.writing() as file:
-            if store.edits != edits_before or not plan.still_holds(file):
-                return None
-            moved = plan.apply(file)
+            moved = plan.apply(file) if store.edits == edits_before else None
         store.evict()
         return moved
 
-    def _scope(self, views_by_class: dict[int, ClassViews], changed: set[int] | None) -> list[int]:
-        if changed is None or sum(map(len, views_by_class.values())) < FULL_RECLUSTER_VIEWS:
+    def _stored(self, snapshot: Snapshot, class_id: int, changed: bool) -> reclustering.Stored:
+        views, identifier = snapshot.views_by_class[class_id], self._identifier
+        return reclustering.Stored(
+            *(class_id, views.ids, views.tracklets, views.pinned, views.origins, views.signatures),
+            patches=identifier.patches(views.ids.tolist()),
+            embeddings=views.embeddings if identifier.embedded else None,
+            name=snapshot.registry.classes.name(class_id),
+            changed=changed,
+        )
+
+    def _scope(self, views_by_class: dict[int, ClassViews], changed: set[int]) -> list[int]:
+        if sum(map(len, views_by_class.values())) < FULL_RECLUSTER_VIEWS or changed >= views_by_class.keys():
             return sorted(views_by_class)
         scope = {UNKNOWN, *changed}
-        for item in changed & views_by_class.keys():
-            latest = views_by_class[item].signatures[-QUERY_VIEWS * (8 if item == UNKNOWN else 1) :]
-            scope.update(other for found in match(self._store, latest) for other in list(found.distances)[:3])
+        for item in changed - {UNKNOWN}:
+            scope |= self._identifier.nearby(views_by_class[item].signatures)
+        for signature in views_by_class[UNKNOWN].signatures[-QUERIED_UNASSIGNED:] if UNKNOWN in changed else ():
+            scope |= self._identifier.nearby(signature[None])
         return sorted(scope & views_by_class.keys())
 
     def train(self, changed: Iterable[int] | None, unstored: Mapping[int, np.ndarray] | None = None) -> None:

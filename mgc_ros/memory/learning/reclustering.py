@@ -1,100 +1,214 @@
-"""Reclustering: grow the manifolds again over stored views, and work out what that means for the classes."""
+"""Reclustering: part the classes that hold more than one thing, join those that are one, and list those in doubt.
 
-from dataclasses import dataclass
+`plan` only computes, so that another process can run it. `Plan.apply` writes the result.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mgc_ros.clustering.labels import commonest, components
-from mgc_ros.clustering.neighbours.ivf_index import NeighbourIndex
+from mgc_ros.clustering.labels import commonest, rows_by_label
 from mgc_ros.clustering.settings import ClusteringSettings
-from mgc_ros.memory.learning.lineage import Lineage, carry_ids
-from mgc_ros.memory.learning.whitening import whitened
-from mgc_ros.memory.storage import edits, view_rows
+from mgc_ros.identity.joining import Group, Pair, join
+from mgc_ros.identity.model import ONE_TRACK, SameObjectModel
+from mgc_ros.identity.parting import Cut, refuted_cut
+from mgc_ros.identity.views import Views, gaps_between
+from mgc_ros.memory.learning.growth import pieces_of
+from mgc_ros.memory.storage import edits, joins, questions, view_rows
 from mgc_ros.memory.storage.database import MemoryFile
-from mgc_ros.memory.thresholds import SAME_CLASS_DISTANCE, DistanceScale
 from mgc_ros.records import UNKNOWN
 
-LINKED_NEIGHBOURS = 16  # neighbours of a view that may tie its tracklet to another
+MIN_PIECE_VIEWS = 4  # fewer odd views in a tracklet are bad segments, and no other thing
 
 
 @dataclass(frozen=True, eq=False)
-class ReclusteringInput:
-    """A row for each view."""
+class Stored:
+    """Some or all of the stored views of one class. The arrays have a row for each, by ascending id."""
 
-    vectors: np.ndarray
-    classes: np.ndarray
+    class_id: int
+    ids: np.ndarray
     tracklets: np.ndarray
     pinned: np.ndarray
+    origins: np.ndarray  # the class that each was in before its first join, or -1
+    signatures: np.ndarray
+    patches: np.ndarray | None
+    embeddings: np.ndarray | None  # zero where there is none
+    name: str = ""
+    changed: bool = True
+    keeps_id: bool = True  # false for views that have no class, or are leaving theirs
+
+    def rows(self, rows: np.ndarray) -> "Stored":
+        return replace(self, **{key: it[rows] for key, it in vars(self).items() if isinstance(it, np.ndarray)})
+
+    def views(self) -> Views:
+        embedded = None if self.embeddings is None else self.embeddings[self.embeddings.any(axis=1)]
+        return Views(self.signatures, self.patches, embedded if embedded is not None and len(embedded) else None)
 
 
 @dataclass(frozen=True, eq=False)
-class ReclusteringPlan:
-    """The class that each tracklet goes to. The views that one tracklet has in one class move together."""
+class Evidence:
+    classes: list[Stored]  # the unassigned views come as class -1
+    companions: Collection[tuple[int, int]]  # classes that were in one frame
+    merged_by_person: Collection[int]  # origins whose merge a person has ordered
 
-    moves: list[tuple[int, int, int]]  # new class, class and tracklet
-    anchors: list[tuple[int, int]]  # a (class, tracklet) for each class that the moves touch
-    lineage: Lineage
 
-    def still_holds(self, file: MemoryFile) -> bool:
-        """False if one of these tracklets has been evicted meanwhile, which could leave a class with no views."""
-        return all(view_rows.has_tracklet(file, *key) for key in self.anchors)
+@dataclass(frozen=True)
+class Member:
+    """Views that move together."""
 
-    def apply(self, file: MemoryFile) -> set[int]:
-        """Gives the classes that have changed."""
-        ids = {item: edits.new_class(file) for item in self.lineage.born}
-        moves = [(ids.get(after, after), before, tracklet) for after, before, tracklet in self.moves]
-        view_rows.move_tracklets(file, moves)
-        file.touch(*(changed := {item for move in moves for item in move[:2]}))
-        for item, parent in self.lineage.born.items():
-            if parent != UNKNOWN:
-                edits.branch(file, parent, ids[item], edits.LEARNING)
-        for item, successor in self.lineage.merged.items():
-            edits.retire(file, item, successor, edits.LEARNING)
+    class_id: int  # that they are in now
+    view_ids: list[int]  # empty for the part of the class that keeps its id
+    origin: int  # the id that they had before a join, which they take back; or -1
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    outcomes: dict[int, list[Member]]  # the members of each class to be, under a key of the plan's own
+    doubts: list[tuple[Pair, float]]  # between those keys, each with its usefulness as a question
+    suspect: dict[int, bool]  # by each class that was examined
+
+    def apply(self, file: MemoryFile) -> set[int] | None:
+        """Gives the classes that have changed; or None, with nothing done, if the views have moved meanwhile."""
+        members = [member for outcome in self.outcomes.values() for member in outcome]
+        for member in members:
+            present = set(view_rows.ids_in_class(file, member.class_id))
+            if not (present.issuperset(member.view_ids) and (member.view_ids or present)):
+                return None
+        for class_id, suspect in self.suspect.items():
+            edits.set_suspect(file, class_id, suspect)
+        # All views leave first, since a join would carry them along.
+        homes = {key: _gather(file, outcome) for key, outcome in self.outcomes.items()}
+        ids = {key: _joined(file, classes) for key, classes in homes.items()}
+        moved = [key for key, outcome in self.outcomes.items() if len(outcome) > 1 or outcome[0].view_ids]
+        changed = {ids[key] for key in moved} | {it.class_id for key in moved for it in self.outcomes[key]}
+        file.touch(*changed)
+        doubts = [(ids[one], ids[other], probability, use) for (one, other, probability), use in self.doubts]
+        questions.save(file, (questions.Question(*it) for it in doubts if UNKNOWN not in it[:2]), self.suspect)
         return changed
 
 
-def grow(
-    vectors: np.ndarray, settings: ClusteringSettings, scale: DistanceScale, tracks: np.ndarray | None = None
-) -> np.ndarray:
-    from mgc_ros.clustering.manifolds import Manifolds  # it loads SciPy, which the frame path does without
-
-    return Manifolds(vectors, settings, scale.unit, tracks).labels
-
-
-def plan(evidence: ReclusteringInput, settings: ClusteringSettings, scale: DistanceScale) -> ReclusteringPlan:
-    tracklets, tracklet_of, sizes = np.unique(
-        np.column_stack([evidence.classes, evidence.tracklets]), axis=0, return_inverse=True, return_counts=True
-    )
-    tracklet_of = tracklet_of.ravel()
-    found = grow(evidence.vectors, settings, scale, evidence.tracklets)
-    if settings.method != "published" and (better := whitened(evidence.vectors, found, scale.unit)) is not None:
-        found = grow(better, settings, scale, evidence.tracklets)
-    groups = commonest(tracklet_of, found)
-    if settings.method == "published":
-        groups = _cut_long_links(evidence.vectors, tracklet_of, groups, scale)
-    # A lone view makes no class: it stays unassigned, or stays with the rest of its class.
-    lone, unassigned = np.bincount(groups)[groups] == 1, tracklets[:, 0] == UNKNOWN
-    classes = np.unique(tracklets[:, 0], return_inverse=True)[1]
-    usual = commonest(classes[tracklet_of], groups[tracklet_of])[classes]
-    groups = np.where(lone & unassigned, -1, np.where(lone & (sizes == 1), usual, groups))
-    lineage = carry_ids(tracklets[:, 0], groups, sizes, np.bincount(tracklet_of, evidence.pinned) > 0)
-    places = [
-        (after, before, tracklet) for after, (before, tracklet) in zip(lineage.ids, tracklets.tolist(), strict=True)
-    ]
-    moves = [place for place in places if place[0] != place[1]]
-    touched = {item for move in moves for item in move[:2]} - {UNKNOWN}
-    anchors = {after: (before, tracklet) for after, before, tracklet in places if after in touched}
-    return ReclusteringPlan(moves, list(anchors.values()), lineage)
+def _gather(file: MemoryFile, members: list[Member]) -> list[int]:
+    """Put the members that are on the move into a class. Gives all the classes that hold the members then."""
+    classes, loose = [member.class_id for member in members if not member.view_ids], []
+    for member in (member for member in members if member.view_ids):
+        if member.origin != UNKNOWN and joins.take_back(file, member.origin):
+            view_rows.move(file, member.view_ids, member.origin)
+            classes.append(member.origin)
+        else:
+            loose.append(member)
+    view_ids = [view for member in loose for view in member.view_ids]
+    if not classes and len(view_ids) > 1:  # a lone view makes no class
+        classes.append(edits.new_class(file))
+        if parents := [member.class_id for member in loose if member.class_id != UNKNOWN]:
+            edits.branch(file, parents[0], classes[0], edits.LEARNING)
+    view_rows.move(file, view_ids, classes[0] if classes else UNKNOWN)
+    return classes
 
 
-def _cut_long_links(
-    vectors: np.ndarray, tracklet_of: np.ndarray, groups: np.ndarray, scale: DistanceScale
-) -> np.ndarray:
-    """The papers' grower steps to a neighbour however far it is, which among a few stored views merges every class."""
-    index = NeighbourIndex(vectors.shape[1])
-    index.add(vectors)
-    rows, distances = index.neighbours(min(LINKED_NEIGHBOURS, len(vectors) - 1))
-    near = distances <= SAME_CLASS_DISTANCE * scale.unit
-    one, other = tracklet_of[np.nonzero(near)[0]], tracklet_of[rows[near]]
-    linked = groups[one] == groups[other]
-    return components(len(groups), one[linked], other[linked])
+def _joined(file: MemoryFile, classes: list[int]) -> int:
+    survivor, *others = sorted(classes, key=lambda item: (not edits.is_decided(file, item), item)) or [UNKNOWN]
+    for other in others:
+        joins.join(file, survivor, other)
+    return survivor
+
+
+def plan(evidence: Evidence, model: SameObjectModel, settings: ClusteringSettings) -> Plan:
+    parts: list[Stored] = []
+    suspect = {}
+    classes = [stored for stored in evidence.classes if stored.class_id != UNKNOWN]
+    for stored in evidence.classes:
+        if stored.class_id == UNKNOWN:
+            tracklets = np.unique(stored.tracklets, return_inverse=True)[1]
+            parts += [replace(stored.rows(rows), keeps_id=False) for rows in rows_by_label(tracklets)]
+        elif stored.changed:
+            others = [it for it in classes if it is not stored and not (it.name and it.name == stored.name)]
+            parting = _Parting(stored, model, settings, evidence.merged_by_person)
+            parts += parting.parts([Views(other.signatures) for other in others])
+            suspect[stored.class_id] = parting.suspect
+        else:
+            parts.append(stored)
+    place = {part.class_id: index for index, part in enumerate(parts) if part.keeps_id}
+    groups = [Group(part.views(), bool(part.pinned.any()), part.changed, part.name) for part in parts]
+    for one, other in evidence.companions:
+        if one in place and other in place:
+            groups[place[one]].companions.add(place[other])
+    joining = join(model, groups)
+    doubted = {key for pair in joining.doubts for key in pair[:2]}
+    outcomes = {}
+    for key, indices in enumerate(rows_by_label(joining.labels)):
+        keepers = {parts[index].class_id for index in indices if parts[index].keeps_id}
+        staying = [index for index in indices if parts[index].keeps_id or parts[index].class_id not in keepers]
+        members = [_member(parts[index]) for index in staying]
+        idle = len(members) == 1 and (members[0].class_id == UNKNOWN or (keepers and key not in doubted))
+        if members and not idle:
+            outcomes[key] = members
+    doubts = [(pair, joining.usefulness(pair)) for pair in joining.doubts if outcomes.keys() >= set(pair[:2])]
+    return Plan(outcomes, doubts, suspect)
+
+
+def _member(part: Stored) -> Member:
+    origin = UNKNOWN if part.class_id == UNKNOWN else int(part.origins[0])
+    return Member(part.class_id, [] if part.keeps_id else part.ids.tolist(), origin)
+
+
+class _Parting:
+    """Cuts one class between its pieces, wherever the evidence is against a join."""
+
+    def __init__(
+        self, stored: Stored, model: SameObjectModel, settings: ClusteringSettings, merged_by_person: Collection[int]
+    ) -> None:
+        self._stored, self._model = stored, model
+        self._pieces = _pieces(stored, settings, model.unit)
+        # A person who merges unlike things means it, so only what lies within one of the merged classes is suspect.
+        self._ordered = np.where(np.isin(stored.origins, list(merged_by_person)), stored.origins, UNKNOWN)
+        self.suspect = False  # a cut is due that would part pinned views
+
+    def parts(self, rivals: list[Views]) -> Iterator[Stored]:
+        """The part with the pinned views, or else the one that the class began with, keeps the id and the name."""
+        stored, done, waiting = self._stored, list[list[int]](), [list(range(len(self._pieces)))]
+        views = [stored.rows(rows).views() for rows in self._pieces]
+        outside, inside = gaps_between(views, rivals if len(views) > 1 else []), gaps_between(views, views)
+        while waiting:
+            chosen = waiting.pop()
+            gaps = np.column_stack([outside, *(inside[:, part].min(axis=1) for part in done + waiting)])[chosen]
+            cut = self._cut(chosen, [views[index] for index in chosen], gaps)
+            if cut is None:
+                done.append(chosen)
+            else:
+                waiting += [[chosen[index] for index in side] for side in cut]
+        keeper = np.lexsort((stored.ids, stored.origins != UNKNOWN, ~stored.pinned))[0]
+        for rows in map(self._rows, done):
+            yield stored.rows(rows) if keeper in rows else replace(stored.rows(rows), name="", keeps_id=False)
+
+    def _cut(self, chosen: list[int], views: list[Views], gaps: np.ndarray) -> Cut | None:
+        stored = self._stored
+
+        def sides(cut: Cut) -> list[np.ndarray]:
+            return [self._rows([chosen[index] for index in side]) for side in cut]
+
+        def prior(cut: Cut, across_pins: bool) -> float | None:
+            one, other = sides(cut)
+            pinned = [set(self._ordered[rows][stored.pinned[rows]].tolist()) for rows in (one, other)]
+            if not (pinned[0] & pinned[1] if across_pins else not all(pinned)):
+                return None
+            return ONE_TRACK * bool(np.isin(stored.tracklets[one], stored.tracklets[other]).any())
+
+        cut = refuted_cut(self._model, views, gaps, lambda cut: prior(cut, False))
+        if cut is None and stored.pinned.any():
+            self.suspect |= refuted_cut(self._model, views, gaps, lambda cut: prior(cut, True)) is not None
+        return cut
+
+    def _rows(self, pieces: list[int]) -> np.ndarray:
+        return np.sort(np.concatenate([self._pieces[index] for index in pieces]))
+
+
+def _pieces(stored: Stored, settings: ClusteringSettings, unit: float) -> list[np.ndarray]:
+    """The rows of each tracklet, cut where growth finds that its views are not continuous."""
+    tracklets = np.unique(stored.tracklets, return_inverse=True)[1]
+    if np.bincount(tracklets).max() < 2 * MIN_PIECE_VIEWS:
+        return rows_by_label(tracklets)
+    grown = pieces_of(stored.signatures, settings, unit)
+    _, pieces, sizes = np.unique(tracklets * len(grown) + grown, return_inverse=True, return_counts=True)
+    pieces = np.where(sizes[pieces] >= MIN_PIECE_VIEWS, pieces, commonest(tracklets, pieces)[tracklets])
+    return rows_by_label(np.unique(pieces, return_inverse=True)[1])

@@ -7,19 +7,22 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
+import numpy as np
+
 from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.errors import InputError
 from mgc_ros.memory.learning.embedding import EmbeddingService
-from mgc_ros.memory.learning.ingest import store_views
+from mgc_ros.memory.learning.ingest import create_class, store_views
 from mgc_ros.memory.learning.kinds import KindGrouper
 from mgc_ros.memory.learning.maintenance import Maintenance
+from mgc_ros.memory.learning.settling import is_new, settle
 from mgc_ros.memory.learning.subprocess_runner import InlineRunner, Runner, SubprocessRunner
-from mgc_ros.memory.recognition.matching import match, match_embedded
-from mgc_ros.memory.recognition.recogniser import StoreRequest
+from mgc_ros.memory.recognition.identification import Identifier
+from mgc_ros.memory.recognition.recogniser import Request
 from mgc_ros.memory.recognition.tracklets import Tracklet
 from mgc_ros.memory.storage import capacity
 from mgc_ros.memory.storage.database import FileFault, MemoryFile
-from mgc_ros.memory.storage.store import LearningOff, Store
+from mgc_ros.memory.storage.store import LearningOff
 from mgc_ros.records.tracks import UNKNOWN, View
 from mgc_ros.support.job_queue import InlineQueue, ThreadedQueue
 
@@ -33,21 +36,22 @@ log = logging.getLogger(__name__)
 
 
 class Scheduler:
-    """Has a queue each for storing views, maintenance and embedding. It starts with learning off."""
+    """Has a queue each for tracklets, maintenance and embedding. It starts with learning off."""
 
     def __init__(
         self,
-        store: Store,
+        identifier: Identifier,
         kinds: KindGrouper,
         embeddings: EmbeddingService | None,
         settings: ClusteringSettings,
         background: bool,
         live_views: bool,
     ) -> None:
-        self._store, self._kinds, self._embeddings = store, kinds, embeddings
+        self._identifier, self._store = identifier, identifier.store
+        self._kinds, self._embeddings = kinds, embeddings
         self._background, self._live_views = background, live_views
         runner: Runner = SubprocessRunner(linger=LINGER_SECONDS) if background else InlineRunner()
-        self.maintenance = Maintenance(store, kinds, settings, runner, embeddings is not None)
+        self.maintenance = Maintenance(identifier, kinds, settings, runner)
         self._maintenance_lock = threading.RLock()
         self._frames, self._pause, self._maintained_at = 0, FIRST_PAUSE_FRAMES, 0.0
         self._pause_seconds = MAINTENANCE_SECONDS
@@ -108,12 +112,13 @@ class Scheduler:
         with self._maintenance_lock:
             self.stop()
 
-    def submit(self, request: StoreRequest) -> None:
-        if self._store.learning:
-            self._ingest_queue.put(partial(self._store_views, request))
+    def submit(self, request: Request) -> None:
+        if request.identify or self._store.learning:
+            self._ingest_queue.put(partial(self._work_on, request))
 
-    def ask(self, tracklet: Tracklet, view: View) -> None:
-        self._embedding_queue.put(partial(self._match_slowly, tracklet, view))
+    def embed(self, tracklet: Tracklet, view: View) -> None:
+        if self._embeddings:
+            self._embedding_queue.put(partial(self._embed_view, self._embeddings, tracklet, view))
 
     def step(self, frames: int = 0) -> None:
         """With no background threads, do their periodic work here."""
@@ -206,22 +211,23 @@ class Scheduler:
                 log.error("a job of the memory failed", exc_info=error)
         self._last_problem = str(error)
 
-    def _store_views(self, request: StoreRequest) -> None:
-        with self._store.lock:
-            if self._store.learning:
-                self._store.changed |= store_views(self._store, request)
+    def _work_on(self, request: Request) -> None:
+        store, tracklet = self._store, request.tracklet
+        verdict = settle(self._identifier, request) if request.identify else None
+        if verdict and tracklet.class_id == tracklet.kind == UNKNOWN and not tracklet.partial:
+            tracklet.kind = self._kinds.like(tracklet.views().signatures, tracklet.embeddings)
+        with store.lock:
+            if not store.learning:
+                return
+            if not (request.creates_class and tracklet.class_id == UNKNOWN):
+                store.changed |= store_views(self._identifier, request)
+            elif verdict and is_new(verdict):
+                store.changed |= create_class(self._identifier, request, verdict.log_odds)
 
-    def _match_slowly(self, tracklet: Tracklet, view: View) -> None:
-        """Find a new tracklet's embedding match and its kind, which take too long for the frame path."""
-        signatures, embeddings = view.track.signature[None], None
-        if self._embeddings:
-            embeddings = self._embeddings.of([view.crop])
-            tracklet.embedding_match = match_embedded(self._store, signatures, embeddings)[0]
-        if (
-            tracklet.class_id == UNKNOWN
-            and (tracklet.embedding_match or match(self._store, signatures)[0]).recognised == UNKNOWN
-        ):
-            tracklet.kind = self._kinds.like(signatures, embeddings)
+    def _embed_view(self, embeddings: EmbeddingService, tracklet: Tracklet, view: View) -> None:
+        embedding = embeddings.of([view.crop])
+        tracklet.embeddings = embedding if tracklet.embeddings is None else np.r_[tracklet.embeddings, embedding]
+        tracklet.embedded_anew = True
 
     def _embed_some(self) -> bool:
         if not (self._embeddings and self._store.learning and (filled := self._embeddings.fill(self._store))):

@@ -1,60 +1,72 @@
-"""Give a track its final label, after all the merges and splits since it was seen."""
+"""Give a track its final label, after all the joins and splits since it was seen."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from mgc_ros.memory.recognition.labels import label_of, score_of
-from mgc_ros.memory.recognition.matching import match
-from mgc_ros.memory.recognition.tracklets import TrackHistory
-from mgc_ros.memory.storage.store import Store
-from mgc_ros.memory.thresholds import PARTIAL_MATCH_DISTANCE, SAME_CLASS_DISTANCE, SAME_MANIFOLD_DISTANCE
+from mgc_ros.identity.model import SURE
+from mgc_ros.identity.views import Views
+from mgc_ros.memory.recognition.identification import Identifier
+from mgc_ros.memory.recognition.labels import label_of
+from mgc_ros.memory.recognition.tracklets import TrackHistory, Tracklet
 from mgc_ros.records.tracks import UNKNOWN, Label
+
+KEPT_APPEARANCES = 3  # of a tracklet that never had a class
 
 
 class TrackletSummary(NamedTuple):
     """The little that is kept of a tracklet, since a long recording has very many."""
 
     frames: int  # in which it was whole
+    first_stamp: int
+    last_stamp: int
     class_id: int
     stored: tuple[int, ...]
     score: float
     kind: int
-    signature: np.ndarray | None  # only where it never had a class
+    views: Views | None  # only where it never had a class
 
 
 def summarise_tracklets(history: TrackHistory) -> tuple[TrackletSummary, ...]:
-    if not history.tracklets and history.partial_signature is not None:
-        return (TrackletSummary(0, UNKNOWN, (), 0, UNKNOWN, history.partial_signature),)
     return tuple(
         TrackletSummary(
-            s.frames, s.class_id, tuple(s.stored), s.score, s.kind, s.signature if s.class_id == UNKNOWN else None
+            it.frames, it.first_stamp, it.last_stamp, it.class_id, tuple(it.stored), it.score, it.kind, _few_views(it)
         )
-        for s in history.tracklets
+        for it in history.tracklets
     )
 
 
-def final_label(store: Store, tracklet_summaries: tuple[TrackletSummary, ...]) -> Label:
-    """The class of most of the track's frames. It has no view cluster, as a track shows many."""
-    snapshot, frames, scores = store.snapshot, Counter[int](), {}
-    for summary in sorted(tracklet_summaries, key=lambda summary: summary.frames):
-        homes = Counter(home for view in summary.stored if (home := store.index.class_of(view)) != UNKNOWN)
-        class_id, score = homes.most_common(1)[0][0] if homes else summary.class_id, summary.score
-        if summary.signature is not None:
-            found = match(store, summary.signature[None])[0]
-            if class_id == UNKNOWN and found.distance(found.nearest) <= _max_distance(summary):
-                class_id = found.nearest
-            score = score_of(snapshot, found, class_id)
+def _few_views(tracklet: Tracklet) -> Views | None:
+    if tracklet.class_id != UNKNOWN:
+        return None
+    return tracklet.views(step=-(-len(tracklet.appearances) // KEPT_APPEARANCES))
+
+
+def final_labels(
+    identifier: Identifier, summaries: Sequence[TrackletSummary], stamps: Iterable[int | None]
+) -> list[Label]:
+    """For each stamp, the class of the tracklet at that time; or, failing that, of most of the track's frames."""
+    snapshot, frames = identifier.store.snapshot, Counter[int]()
+    labelled: list[tuple[TrackletSummary, Label]] = []
+    by_class = {UNKNOWN: label_of(snapshot, UNKNOWN, kind=summaries[-1].kind if summaries else UNKNOWN)}
+    for summary in sorted(summaries, key=lambda it: it.last_stamp - it.first_stamp):  # one may lie inside another
+        class_id, score = _class_of(identifier, summary)
         if (class_id := snapshot.registry.classes.resolve(class_id)) != UNKNOWN:
             frames[class_id] += max(summary.frames, 1)
-            scores[class_id] = score
-    if not frames:
-        return label_of(snapshot, UNKNOWN, kind=tracklet_summaries[-1].kind if tracklet_summaries else UNKNOWN)
-    class_id = frames.most_common(1)[0][0]
-    return label_of(snapshot, class_id, score=scores[class_id])
+            by_class[class_id] = label_of(snapshot, class_id, score=score)
+            labelled.append((summary, by_class[class_id]))
+    usual = by_class[frames.most_common(1)[0][0] if frames else UNKNOWN]
+    return [
+        next((label for it, label in labelled if stamp is not None and it.first_stamp <= stamp <= it.last_stamp), usual)
+        for stamp in stamps
+    ]
 
 
-def _max_distance(summary: TrackletSummary) -> float:
-    """The largest distance that still matches. It shrinks with the frames for which the object stayed unknown."""
-    return (PARTIAL_MATCH_DISTANCE, SAME_MANIFOLD_DISTANCE, SAME_CLASS_DISTANCE)[min(summary.frames, 2)]
+def _class_of(identifier: Identifier, summary: TrackletSummary) -> tuple[int, float]:
+    homes = Counter(home for view in summary.stored if (home := identifier.store.index.class_of(view)) != UNKNOWN)
+    if homes:
+        return homes.most_common(1)[0][0], summary.score or SURE  # reclustering has joined what had no score
+    if summary.views is None:
+        return summary.class_id, summary.score
+    verdict = identifier.identify(summary.views)
+    return verdict.recognised, verdict.score(verdict.recognised)

@@ -1,14 +1,8 @@
 """Make the labels that users see, in which classes that share a name are one."""
 
-from mgc_ros.memory.recognition.matching import ClassMatch
 from mgc_ros.memory.storage.class_model import FIRST_VIEW_CLUSTER
 from mgc_ros.memory.storage.store import Snapshot
 from mgc_ros.records.tracks import UNKNOWN, Label
-
-
-def score_of(snapshot: Snapshot, found: ClassMatch, class_id: int) -> float:
-    classes = snapshot.registry.classes
-    return found.score(class_id, classes.members.get(classes.display_id(class_id), []))
 
 
 def label_of(snapshot: Snapshot, class_id: int, view: int = UNKNOWN, score: float = 0, kind: int = UNKNOWN) -> Label:

@@ -1,37 +1,62 @@
 """The state that the memory keeps for each track and its tracklets.
 
-A track is cut into tracklets wherever its signature jumps. Only the views of one tracklet are taken to show one object,
-since the tracker may have switched ids or been given a bad segment.
+A track is cut into tracklets wherever it may have passed to another thing. Only the views of one tracklet are taken to
+show one object, since the tracker may have switched ids or been given a bad segment.
 """
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from mgc_ros.memory.recognition.matching import ClassMatch
+from mgc_ros.identity.views import Views
 from mgc_ros.records.tracks import UNKNOWN, View
+
+MAX_APPEARANCES = 48  # of one tracklet; the oldest give way
+
+
+class Appearance(NamedTuple):
+    """A track in one frame."""
+
+    signature: np.ndarray
+    patch: np.ndarray
+    point: np.ndarray  # the signature joined with the patch's sketch
+    confidence: float  # the tracker's, that it is the thing that it followed before
 
 
 @dataclass(eq=False)
 class Tracklet:
     """The recogniser owns it. The ingest and embedder threads write only the fields marked for them."""
 
-    signature: np.ndarray  # its latest signature
-    class_id: int = UNKNOWN  # settled: recognised in several frames, or created (ingest)
-    guess: int = UNKNOWN  # what the latest frame looked like, while no class is settled
-    competing_class: int = UNKNOWN  # another class that it has looked more like of late
-    streak: int = 0  # frames in a row that have supported the guess, or the competitor
-    frames: int = 0  # in which it was seen whole
-    frames_unassigned: int = 0  # such frames since it last had a class, or asked for one
-    score: float = 0.0  # as last told, with its settled class
-    moving: bool = False  # it moves against the other things, or floats above the table
-    centres: dict[int, np.ndarray] = field(default_factory=dict)  # of whole tracks, at its last motion check
-    held: list[View] = field(default_factory=list)  # views that wait for its class to be settled
+    appearances: tuple[Appearance, ...]  # those that differ from each other, the latest last
+    first_stamp: int
+    last_stamp: int
+    partial: bool = False  # it has only been seen cut off or covered, and is never learned from
+    after_jump: bool = False  # its track had a class before it, so it may be no more than a bad segment
+    frames: int = 0
+    changes: int = 1  # appearances so far, also those that have given way
+    changes_when_asked: int = 0
+    edits_when_asked: int = 0  # by people, as the store counts them
+    presence: float = 0.0  # the evidence that it is an object that stays, while it has no class
+    motion: float = 0.0  # 1 when it has just moved against the other things, and fading after that
+    floating: bool = False  # above its support, in its latest view
+    centres: dict[int, np.ndarray] = field(default_factory=dict)  # of whole tracks, when it last moved
+    held: list[View] = field(default_factory=list)  # views that wait for its class
+    views_received: int = 0
+
+    class_id: int = UNKNOWN  # (ingest)
+    score: float = 0.0  # the probability that this class is right (ingest)
+    founded: int = UNKNOWN  # the class that was created for it (ingest)
+    companions: frozenset[int] = frozenset()  # the classes of things that were in a frame with it (ingest)
     stored: list[int] = field(default_factory=list)  # ids of the latest stored views that show it (ingest)
     number: int = 0  # its id in the file, once it has a view there (ingest)
     kind: int = UNKNOWN  # what it is like, for as long as its class has no kind (ingest)
-    asked: bool = False  # its embedding has been asked for
-    embedding_match: ClassMatch | None = None  # by its embedding (embedder)
+    embeddings: np.ndarray | None = None  # of a few of its views (embedder)
+    embedded_anew: bool = False  # since it was last identified (embedder)
+
+    def views(self, step: int = 1) -> Views:
+        signatures, patches, *_ = zip(*self.appearances[::step], strict=True)
+        return Views(np.array(signatures), np.array(patches), self.embeddings)
 
 
 @dataclass(eq=False)
@@ -39,9 +64,8 @@ class TrackHistory:
     """One track."""
 
     tracklets: list[Tracklet] = field(default_factory=list)  # the current one is last
+    returned: bool = False  # it has been gone, and has not been seen whole since
     class_id: int = UNKNOWN  # as last told
     view: int = UNKNOWN
-    score: float = 0.0
     absent: int = 0  # frames since it was seen; -1 in the frame that it comes
-    partial_signature: np.ndarray | None = None  # its largest cut-off signature, while it has never been whole
-    partial_area: int = 0
+    partial_area: int = 0  # of its largest box, while it has never been whole

@@ -12,7 +12,7 @@ from mgc_ros.memory.settings import MemorySettings
 from mgc_ros.memory.storage import edits
 from mgc_ros.memory.storage.class_views import ClassViews
 from mgc_ros.memory.storage.database import MemoryFile
-from mgc_ros.memory.thresholds import DistanceScale
+from mgc_ros.memory.view_spacing import DistanceScale
 from mgc_ros.records import UNKNOWN
 
 MAX_UNASSIGNED_VIEWS = 500  # views with no class yet; the oldest are evicted first

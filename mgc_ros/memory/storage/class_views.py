@@ -6,11 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from mgc_ros.features.embedding import append_embeddings
 from mgc_ros.ferns.patch import SKETCH_SIZE
 from mgc_ros.memory.storage.class_model import ClassModel
 from mgc_ros.memory.storage.database import MemoryFile
-from mgc_ros.memory.thresholds import DistanceScale
+from mgc_ros.memory.view_spacing import DistanceScale
 
 FLOATS = np.dtype("<f4")
 
@@ -81,13 +80,3 @@ class ClassViews:
 
     def points(self, scale: DistanceScale) -> np.ndarray:
         return scale.with_sketch(self.signatures, self.sketches)
-
-    def vectors(self, embedded: bool) -> np.ndarray:
-        """Signatures, or signatures joined with embeddings. A view with no embedding yet uses its nearest view's."""
-        if not embedded or self.embeddings is None:
-            return self.signatures
-        have = np.flatnonzero(self.embedded)
-        nearest = np.arange(len(self))
-        for row in np.flatnonzero(~self.embedded):
-            nearest[row] = have[np.linalg.norm(self.signatures[have] - self.signatures[row], axis=1).argmin()]
-        return append_embeddings(self.signatures, self.embeddings[nearest])

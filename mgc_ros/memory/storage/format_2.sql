@@ -41,6 +41,9 @@ CREATE TABLE questions (
     PRIMARY KEY (class, other)
 ) WITHOUT ROWID;
 
+-- Classes that look alike and were seen in one frame. The ids are as they were then.
+CREATE TABLE companions (class INTEGER NOT NULL, other INTEGER NOT NULL, PRIMARY KEY (class, other)) WITHOUT ROWID;
+
 -- A person's edits, the latest last.
 CREATE TABLE history (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

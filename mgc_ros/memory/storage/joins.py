@@ -48,3 +48,8 @@ def take_back(file: MemoryFile, class_id: int, cause: str = edits.LEARNING) -> b
     file.run("UPDATE classes SET successor = NULL WHERE id = ?", class_id)
     edits.branch(file, holder, class_id, cause)
     return True
+
+
+def merged_by_person(file: MemoryFile) -> list[int]:
+    """The ids whose merge into another class a person has ordered."""
+    return [class_id for (class_id,) in file.rows("SELECT class FROM merges")]

@@ -25,7 +25,7 @@ from mgc_ros.memory.storage.edits import KEPT_EVENTS, OTHER_EDIT, PERSON, Event
 from mgc_ros.memory.storage.pictures import Pictures
 from mgc_ros.memory.storage.registry import Registry, changed_classes
 from mgc_ros.memory.storage.view_index import ViewIndex
-from mgc_ros.memory.thresholds import MIN_VIEW_GAP, DistanceScale
+from mgc_ros.memory.view_spacing import MIN_VIEW_GAP, DistanceScale
 from mgc_ros.records import UNKNOWN
 
 FLUSH_SECONDS = 0.4  # with the queue's tick and the commit, a kill then loses less than a second of views

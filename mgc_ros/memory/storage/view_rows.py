@@ -27,18 +27,15 @@ def classes_of(file: MemoryFile, view_ids: Iterable[int]) -> set[int]:
     return {file.value("SELECT class FROM views WHERE id = ?", view) for view in view_ids} - {None}
 
 
-def has_tracklet(file: MemoryFile, class_id: int, tracklet_id: int) -> bool:
-    return bool(file.value("SELECT 1 FROM views WHERE class = ? AND strand = ?", class_id, tracklet_id))
-
-
 def assign(file: MemoryFile, view_ids: Iterable[int], class_id: int, tracklet_id: int) -> None:
     rows = [(class_id, tracklet_id, view) for view in view_ids]
     file.run_each("UPDATE views SET class = ?, strand = ? WHERE id = ?", rows)
 
 
-def move_tracklets(file: MemoryFile, moves: list[tuple[int, int, int]]) -> None:
-    """Each move is the new class, the old class and the tracklet's id. Pinned views stay where they are."""
-    file.run_each("UPDATE views SET class = ?, former = NULL WHERE class = ? AND strand = ? AND NOT pinned", moves)
+def move(file: MemoryFile, view_ids: Iterable[int], class_id: int) -> None:
+    """For learning, so pinned views stay where they are. Those that come from another class lose their origin."""
+    query = "UPDATE views SET class = ?1, former = NULL WHERE id = ?2 AND class != ?1 AND NOT pinned"
+    file.run_each(query, [(class_id, view) for view in view_ids])
 
 
 def write_signatures(file: MemoryFile, by_view: Mapping[int, np.ndarray]) -> None:

@@ -1,0 +1,110 @@
+"""Join the sets of views that are surely the same thing, and list the pairs that stay in doubt."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from mgc_ros.identity.cues import Cues
+from mgc_ros.identity.model import (
+    COMPARED_CANDIDATES,
+    SEEN_TOGETHER,
+    SURE,
+    WORTH_ASKING,
+    SameObjectModel,
+    probability_of,
+)
+from mgc_ros.identity.views import Views, gaps_between
+
+
+@dataclass(eq=False)
+class Group:
+    """Views that are taken to show one thing, and what else is known of it."""
+
+    views: Views
+    decided: bool = False  # two decided groups are never joined
+    changed: bool = True  # two groups that are as they were at the last joining are not compared again
+    name: str = ""  # groups of one name are one thing, so neither is the other's rival
+    companions: set[int] = field(default_factory=set)  # indices of the groups that were in a frame with it
+
+
+class Pair(NamedTuple):
+    one: int
+    other: int
+    probability: float
+
+
+@dataclass(frozen=True, eq=False)
+class Joining:
+    """Groups are given by their indices. After a join, `one` stands for both."""
+
+    labels: np.ndarray  # for each group, the one that stands for it in the end
+    joins: list[Pair]  # in the order in which they were made
+    doubts: list[Pair]  # among the groups that are left
+    sizes: list[int]  # their views
+
+    def usefulness(self, doubt: Pair) -> float:
+        """Of asking a person about it. A yes is worth more the more views it brings together."""
+        return doubt.probability * min(self.sizes[doubt.one], self.sizes[doubt.other]) ** 0.25
+
+
+def join(model: SameObjectModel, groups: Sequence[Group], only_with_decided: bool = False) -> Joining:
+    """Join in rounds, each group with its likeliest partner. A joined group is then judged anew, on all its views."""
+    groups, labels, joins = list(groups), np.arange(len(groups)), list[Pair]()
+    gaps = gaps_between(views := [group.views for group in groups], views)
+    for index, group in enumerate(groups):
+        gaps[index, index] = np.inf
+        if group.name:
+            gaps[index, [other.name == group.name for other in groups]] = np.inf
+    measured: dict[tuple[Group, Group], Cues] = {}
+
+    def judged(one: int, other: int) -> Pair:
+        if (key := (groups[one], groups[other])) not in measured:
+            measured[key] = model.cues(key[0].views, key[1].views)
+        both_ways = [model.log_odds(measured[key], np.delete(gaps[a], b)) for a, b in ((one, other), (other, one))]
+        together = other in labels[list(groups[one].companions)] or one in labels[list(groups[other].companions)]
+        return Pair(one, other, probability_of(sum(both_ways) / 2 + together * SEEN_TOGETHER))
+
+    while True:
+        pairs = [judged(*pair) for pair in _candidates(gaps, model.farthest, [group.changed for group in groups])]
+        pairs.sort(key=lambda pair: -pair.probability)
+        allowed = (1,) if only_with_decided else (0, 1)  # how many of a pair may be decided
+        joinable = [it for it in pairs if groups[it.one].decided + groups[it.other].decided in allowed]
+        chosen = _best_partners([pair for pair in joinable if pair.probability >= SURE])
+        if not chosen:
+            doubts = [pair for pair in pairs if pair.probability >= WORTH_ASKING]
+            return Joining(labels, joins, doubts, [len(group.views) for group in groups])
+        for one, other, _ in chosen:
+            groups[one] = _united(groups[one], groups[other])
+            labels[labels == other] = one
+            gaps[one] = gaps[:, one] = np.minimum(gaps[one], gaps[other])
+            gaps[other] = gaps[:, other] = gaps[one, one] = np.inf
+        joins += chosen
+
+
+def _candidates(gaps: np.ndarray, farthest: float, changed: Sequence[bool]) -> Collection[tuple[int, int]]:
+    nearest = np.argsort(gaps, axis=1, kind="stable")[:, :COMPARED_CANDIDATES].tolist()
+    return sorted(
+        {
+            (min(one, other), max(one, other))
+            for one, others in enumerate(nearest)
+            for other in others
+            if gaps[one, other] < farthest and (changed[one] or changed[other])
+        }
+    )
+
+
+def _best_partners(pairs: list[Pair]) -> list[Pair]:
+    """Those of the pairs, which come likeliest first, in which neither group has a likelier partner."""
+    chosen, taken = [], set[int]()
+    for pair in pairs:
+        if taken.isdisjoint(pair[:2]):
+            chosen.append(pair)
+        taken.update(pair[:2])
+    return chosen
+
+
+def _united(one: Group, other: Group) -> Group:
+    views = Views.union([one.views, other.views])
+    return Group(views, one.decided or other.decided, True, one.name or other.name, one.companions | other.companions)

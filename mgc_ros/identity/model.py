@@ -1,0 +1,94 @@
+"""The same-object model: the probability that two sets of views show the same thing."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from mgc_ros.features.describer import Describer
+from mgc_ros.identity.cues import FARTHEST_RIVAL, Cues, pair_cues, rival_cues
+from mgc_ros.identity.views import Views
+
+# What to do at which probability. These are choices about risk, not fitted: a false merge is worse than a split.
+SURE = 0.75  # two sets are joined, and a track is told a class
+REFUTED = 0.25  # a join is taken back. Between the two nothing changes, so that no decision flips to and fro
+WORTH_ASKING = 0.01  # two classes are kept as a question for a person
+
+# Log-odds that are added for what is known besides the views.
+SEEN_TOGETHER = -2.0  # two things in one frame are the same only if they are twins
+ONE_TRACK = 1.5  # the tracker has followed one into the other, though it can be wrong
+
+COMPARED_CANDIDATES = 3  # the nearest; others only count as rivals
+WEIGHTS = Path(__file__).with_name("weights.json")
+WEIGHTS_VARIABLE = "MGC_IDENTITY_WEIGHTS"  # names another file, such as a fit that leaves one data set out
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """Log-odds: a weighted sum of the cues, less vetoes. A veto is a softplus of another such sum.
+
+    It is near 0 until its cues speak against the pair, and never speaks for it.
+    """
+
+    cues: tuple[str, ...]
+    weights: np.ndarray  # (1 + vetoes, cues + 1); the last column is the constant
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        """For values (..., cues)."""
+        sums = values @ self.weights[:, :-1].T + self.weights[:, -1]
+        return sums[..., 0] - np.logaddexp(0, sums[..., 1:]).sum(axis=-1)
+
+    def of(self, cues: Cues) -> float:
+        return float(self(np.array([cues[name] for name in self.cues])))
+
+
+@cache
+def _formulas(path: Path | str, method: str) -> dict[str, Formula]:
+    fitted = json.loads(Path(path).read_text("utf-8"))[method]
+    return {inputs: Formula(tuple(by_cue)[:-1], np.array(list(by_cue.values())).T) for inputs, by_cue in fitted.items()}
+
+
+def probability_of(log_odds: float) -> float:
+    return float(0.5 + 0.5 * np.tanh(log_odds / 2))
+
+
+class SameObjectModel:
+    """Says how likely it is that two sets of views show the same thing. It keeps no state, so any thread may call it.
+
+    Args:
+        describer: What made the signatures; by default `Describer()`.
+        tolerance: Distances between signatures are divided by it, so a lower one tells more things apart.
+    """
+
+    def __init__(self, describer: Describer | None = None, tolerance: float = 1.0) -> None:
+        describer = describer or Describer()
+        self.unit = describer.unit * tolerance  # the distance that counts as 1
+        self.farthest = FARTHEST_RIVAL * self.unit  # sets with a wider gap are not compared
+        self._blocks = describer.blocks
+        self._formulas = _formulas(os.environ.get(WEIGHTS_VARIABLE, WEIGHTS), describer.settings.method)
+
+    def probability(
+        self, one: Views, other: Views, rivals: Sequence[float] | np.ndarray = (), prior: float = 0
+    ) -> float:
+        """The probability that `one` and `other` show the same thing.
+
+        Args:
+            rivals: The gaps from `one` to all else that it might be, as `gaps_between` gives them.
+            prior: Log-odds for what else is known, such as `SEEN_TOGETHER` or `ONE_TRACK`.
+        """
+        return probability_of(self.log_odds(self.cues(one, other), rivals) + prior)
+
+    def cues(self, one: Views, other: Views) -> Cues:
+        """The costly part of a comparison, which does not depend on any third thing."""
+        return pair_cues(one, other, self.unit, self._blocks)
+
+    def log_odds(self, cues: Cues, rivals: Sequence[float] | np.ndarray) -> float:
+        cues = cues | rival_cues(np.asarray(rivals) / self.unit)
+        log_odds = self._formulas["patches" if "mismatch" in cues else "signatures"].of(cues)
+        if "embedding_gap" in cues and "embeddings" in self._formulas:
+            return self._formulas["embeddings"].of(cues | {"without_embedding": log_odds})
+        return log_odds

@@ -1,0 +1,77 @@
+"""A set of views of one thing: a tracklet, a piece of a manifold or a class."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from mgc_ros.clustering.distances import pairwise_distances
+from mgc_ros.identity.detail import detail_of
+
+SKETCH_SIDE = 8
+CHUNK_DISTANCES = 4_000_000  # held at a time
+
+
+@dataclass(frozen=True, eq=False)
+class Views:
+    """One or more views of one thing. Near-duplicates should be left out, as the memory leaves them out.
+
+    signatures: (views, size) float32.
+    patches: (views, 32, 32, 3) uint8, as in `Track.patch`. Without them a comparison is quicker, and blind to print.
+    embeddings: (any number, size) unit rows, of some of the views.
+    """
+
+    signatures: np.ndarray
+    patches: np.ndarray | None = None
+    embeddings: np.ndarray | None = None
+    _details: dict[int, np.ndarray] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def union(cls, parts: Sequence["Views"]) -> "Views":
+        patches = [part.patches for part in parts if part.patches is not None]
+        embeddings = [part.embeddings for part in parts if part.embeddings is not None]
+        return cls(
+            np.concatenate([part.signatures for part in parts]),
+            np.concatenate(patches) if len(patches) == len(parts) else None,
+            np.concatenate(embeddings) if embeddings else None,
+        )
+
+    def __len__(self) -> int:
+        return len(self.signatures)
+
+    @cached_property
+    def centre(self) -> np.ndarray:
+        return self.signatures.mean(axis=0)
+
+    @cached_property
+    def sketches(self) -> np.ndarray:
+        """(views, 192): each patch at 8 x 8 pixels, scaled so that distances are RMS differences as shares of white."""
+        assert self.patches is not None
+        count, side = self.patches.shape[:2]
+        small = cv2.resize(
+            self.patches.reshape(-1, side, 3), (SKETCH_SIDE, count * SKETCH_SIDE), interpolation=cv2.INTER_AREA
+        ).reshape(count, -1)
+        return small / np.float32(255 * small.shape[1] ** 0.5)
+
+    def detail(self, row: int) -> np.ndarray:
+        assert self.patches is not None
+        if row not in self._details:
+            self._details[row] = detail_of(self.patches[row])
+        return self._details[row]
+
+
+def gaps_between(rows: Sequence[Views], columns: Sequence[Views]) -> np.ndarray:
+    """(rows, columns): for each two sets, the distance between their nearest signatures."""
+    if not rows or not columns:
+        return np.empty((len(rows), len(columns)), np.float32)
+    (ours, our_starts), (theirs, their_starts) = _stacked(rows), _stacked(columns)
+    chunks = np.array_split(ours, min(len(ours), 1 + len(ours) * len(theirs) // CHUNK_DISTANCES))
+    by_view = [np.minimum.reduceat(pairwise_distances(chunk, theirs), their_starts, axis=1) for chunk in chunks]
+    return np.minimum.reduceat(np.concatenate(by_view), our_starts)
+
+
+def _stacked(sets: Sequence[Views]) -> tuple[np.ndarray, np.ndarray]:
+    """All the signatures, and the row at which each set starts."""
+    return np.concatenate([views.signatures for views in sets]), np.cumsum([0, *map(len, sets[:-1])])

@@ -1,0 +1,49 @@
+"""Cut a track into tracklets: find the one that a new appearance goes on from, or else start another."""
+
+import numpy as np
+
+from mgc_ros.identity.model import ONE_TRACK, SURE, SameObjectModel
+from mgc_ros.identity.views import Views
+from mgc_ros.memory.recognition.tracklets import MAX_APPEARANCES, Appearance, TrackHistory, Tracklet
+from mgc_ros.memory.view_spacing import MIN_VIEW_GAP
+from mgc_ros.records import UNKNOWN
+
+MAX_TRACKLETS = 6  # of one track; the shortest give way
+BEYOND_DOUBT = 0.95  # by signatures alone. Below it the patches are compared too, which takes five times as long
+
+
+def continued(model: SameObjectModel, history: TrackHistory, appearance: Appearance, stamp: int) -> Tracklet:
+    """The tracklet that a whole appearance belongs to. It has taken the appearance in, and is in the history."""
+    tracklets = history.tracklets = [tracklet for tracklet in history.tracklets if not tracklet.partial]
+    unbroken = not history.returned  # else it is identified anew, among all its rivals
+    history.returned = False
+    # The latest first; but one with a class wins back the track as soon as it fits.
+    for tracklet in sorted(tracklets, key=lambda it: (it.class_id == UNKNOWN, -tracklets.index(it))):
+        if _is_duplicate(tracklet, appearance):
+            return tracklet
+        if unbroken and _probability(model, tracklet, appearance) >= SURE:
+            tracklet.appearances = (*tracklet.appearances[1 - MAX_APPEARANCES :], appearance)
+            tracklet.changes += 1
+            return tracklet
+    after_jump = unbroken and any(tracklet.class_id != UNKNOWN for tracklet in tracklets)
+    if len(tracklets) >= MAX_TRACKLETS:
+        tracklets.remove(min(tracklets, key=lambda tracklet: tracklet.frames))
+    tracklets.append(Tracklet((appearance,), stamp, stamp, after_jump=after_jump))
+    return tracklets[-1]
+
+
+def _is_duplicate(tracklet: Tracklet, appearance: Appearance) -> bool:
+    offsets = np.array([known.point for known in tracklet.appearances]) - appearance.point
+    return bool(np.einsum("ij,ij->i", offsets, offsets).min() <= MIN_VIEW_GAP**2)
+
+
+def _probability(model: SameObjectModel, tracklet: Tracklet, appearance: Appearance) -> float:
+    signature, prior = appearance.signature[None], ONE_TRACK * appearance.confidence
+    signatures = np.array([known.signature for known in tracklet.appearances])
+    if (
+        not 1 - BEYOND_DOUBT
+        < (quick := model.probability(Views(signature), Views(signatures), (), prior))
+        < BEYOND_DOUBT
+    ):
+        return quick
+    return model.probability(Views(signature, appearance.patch[None]), tracklet.views(), (), prior)

@@ -1,0 +1,63 @@
+"""Weigh the evidence that an unknown tracklet is an object that stays, and not a passing hand or a bad segment."""
+
+import numpy as np
+
+from mgc_ros.memory.recognition.tracklets import Tracklet
+from mgc_ros.records.scene import Crop
+from mgc_ros.records.tracks import View
+
+# What one whole frame adds to the evidence, of which a class takes 1. They are set by hand. At 30 Hz a thing at rest
+# waits a sixth of a second, what follows a jump one second, and what moves longer than a hand takes to pass.
+AT_REST, AFTER_JUMP, IN_MOTION = 0.201, 0.034, 0.0112
+MOTION_FADING, MAX_RESTING_MOTION = 0.9, 0.3  # motion counts for a dozen frames
+MAX_STILL_METRES = 0.025  # the centres of resting objects wander less
+MIN_FLOATING_METRES = 0.06  # from the table to an object's lowest points
+LOWEST_SHARE = 0.02  # of its points, so that a few stray ones do not count as touching the table
+SAMPLES_PER_SIDE = 32  # along the crop's longer side
+
+
+def weigh(tracklet: Tracklet, track_id: int, centres: dict[int, np.ndarray]) -> bool:
+    """Add a frame, given the centres of its whole tracks. True if the tracklet has now earned a class."""
+    tracklet.motion *= MOTION_FADING
+    if moved := _moves(track_id, tracklet.centres, centres):
+        tracklet.motion = 1
+    if moved or track_id not in tracklet.centres:
+        tracklet.centres = centres
+    tracklet.presence += IN_MOTION if not rests(tracklet) else AFTER_JUMP if tracklet.after_jump else AT_REST
+    if tracklet.presence < 1 or not tracklet.held:
+        return False
+    tracklet.presence = 0  # if it gets none, as when learning is off, it has to earn one again
+    return True
+
+
+def note_view(tracklet: Tracklet, view: View) -> None:
+    tracklet.floating = _floats(view.crop)
+
+
+def rests(tracklet: Tracklet) -> bool:
+    return tracklet.motion < MAX_RESTING_MOTION and not tracklet.floating
+
+
+def _moves(track_id: int, before: dict[int, np.ndarray], now: dict[int, np.ndarray]) -> bool:
+    """Whether it has moved both in the picture and against most other things, which no camera motion explains."""
+    if track_id not in before or np.linalg.norm(now[track_id] - before[track_id]) < MAX_STILL_METRES:
+        return False
+    others = [other for other in now if other != track_id and other in before]
+    if not others:
+        return False
+    spans = [
+        np.linalg.norm([centres[other] - centres[track_id] for other in others], axis=1) for centres in (before, now)
+    ]
+    return bool(np.mean(np.abs(spans[1] - spans[0]) > MAX_STILL_METRES) > 0.5)
+
+
+def _floats(crop: Crop) -> bool:
+    if crop.depth is None or crop.camera is None or crop.plane is None:
+        return False
+    step = 1 + max(crop.mask.shape) // SAMPLES_PER_SIDE
+    sample = np.s_[::step, ::step]
+    v, u = np.nonzero(crop.mask[sample] & (crop.depth[sample] > 0))
+    if not len(u):
+        return False
+    heights = crop.camera.lift(u * step, v * step, crop.depth[sample][v, u]) @ crop.plane[:3]
+    return bool(np.count_nonzero(heights < MIN_FLOATING_METRES - crop.plane[3]) < LOWEST_SHARE * len(u))
