@@ -44,7 +44,7 @@ class Player(Node):
         self._info = Publisher(self, "camera_info", TYPES.CameraInfo)
         self._overlays: dict[str, Publisher] = {}  # made on demand, since the node waits for any that exists
         self._clock_publisher: Publisher | None = None
-        self._reports: dict[str, dict[str, str]] = {}  # the diagnostics of each node in this namespace
+        self._reports: dict[str, dict[str, str]] = {}  # the diagnostics of each node that serves this namespace
         Subscription(self, "/diagnostics", [DiagnosticArray], self._on_diagnostics, depth=20)
         self._broadcast: Callable[[list[Any]], None] | None = None
         with suppress(InputError):  # without tf2, the frames are still usable in their own optical frame
@@ -83,6 +83,10 @@ class Player(Node):
         true, it raises `InputError` rather than play to a node that learns into the robot's default memory.
         """
         if guarded or self.wait_for(self._has_subscribers, DISCOVERY_SECONDS):
+            # Subscribers are discovered before the names of nodes are, and a short recording could end in between.
+            self.wait_for(
+                lambda: any("default_memory" in one for one in list(self._reports.values())), DISCOVERY_SECONDS
+            )
             self.wait_for(
                 lambda: self.ready(PARAMETERS if guarded else self._running()),
                 np.inf if guarded else START_TIMEOUT_SECONDS,
@@ -138,8 +142,15 @@ class Player(Node):
     def _on_diagnostics(self, message: Any) -> None:
         for status in message.status:
             namespace, _, name = status.name.rpartition("/")
+            report = {pair.key: pair.value for pair in status.values}
             if (namespace or "/") == self.get_namespace():
-                self._reports[name] = {pair.key: pair.value for pair in status.values}
+                self._reports[name] = report
+            elif "default_memory" in report and (namespace or "/", name) in self._takers_of_tracks():
+                self._reports[status.name] = report  # a clustering node that serves several namespaces
+
+    def _takers_of_tracks(self) -> set[tuple[str, str]]:
+        subscribers = self.get_subscriptions_info_by_topic(self.resolve_topic_name("tracks"))
+        return {(one.node_namespace, one.node_name) for one in subscribers}
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from ros_rig import TIMEOUT_SECONDS, has_ended, labelled, table, until
 
 from mgc_ros.cli.main import main
 from mgc_ros.messages.basic import rows_of
+from mgc_ros.nodes.process.process_group import ProcessGroup
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.sources.bag_writer import write_frames
 
@@ -55,6 +56,16 @@ def test_live_learns_into_the_ros_home_which_a_replay_leaves_alone(probe, tmp_pa
         [*MGC, "memory", "list", tmp_path / "mgc_ros/memory.db", "--json"], capture_output=True, text=True
     )
     assert all(f'"id": {class_id}' in listing.stdout for class_id in rows["class"])
+
+
+def test_play_refuses_a_clustering_node_that_serves_it_from_another_namespace(probe, tmp_path, monkeypatch):
+    monkeypatch.setenv("ROS_HOME", str(tmp_path))
+    write_frames(bag := tmp_path / "bag", [shot.frame for shot in table()])
+    probe.listen("rgb/image", TYPES.Image)
+    with ProcessGroup(tmp_path, {"sources": probe.namespace}, "/hub", ["clustering"]) as hub:
+        until(lambda: "ready" in hub.log("clustering"))
+        refusal = subprocess.run(play(probe, bag), capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
+    assert refusal.returncode == 2 and "--teach" in refusal.stderr and not probe.heard["rgb/image"]
 
 
 def test_a_real_desk_gets_labelled_markers(probe, data):
