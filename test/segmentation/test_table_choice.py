@@ -105,7 +105,7 @@ def test_a_dark_table_full_of_holes():
     assert_all_found(segment(shot.frame), shot)
 
 
-def test_things_at_the_edge_count_and_things_beside_the_table_do_not():
+def test_things_at_the_edge_count_and_things_beside_the_table_are_not_on_it():
     at_edge = [
         Placed(1, thing("can"), 0.34, 0),
         Placed(2, thing("box", 1), 0, 0.29),
@@ -113,7 +113,9 @@ def test_things_at_the_edge_count_and_things_beside_the_table_do_not():
     ]
     post = Placed(4, block(0.1, 0.1, 0.9), -0.48, 0.1, z=-0.72)
     shot = shoot([*at_edge, post], (0, 0.75, 1.1), table=(0.7, 0.6))
-    assert_all_found(segment(shot.frame), replace(shot, identities=(1, 2, 3)))
+    scene = segment(shot.frame)
+    assert min(match(scene, shot, identity)[1] for identity in (1, 2, 3)) > 0.85
+    assert sum(found.support == 0 for found in scene.segments) == 3
 
 
 def test_a_thing_behind_a_row_that_hides_the_table_counts():

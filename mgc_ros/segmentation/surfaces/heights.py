@@ -118,7 +118,7 @@ def add_support(height_map: HeightMap, grid: Grid, surface: Surface, index: int,
         support = height_map.support[v]
         for u in range(columns):
             new, old = types[u], old_types[u]
-            over = (new != HOLE) & (new != IGNORED) & (height[u] < np.float32(max_height) * (1 + (old == IGNORED)))
+            over = (new != HOLE) & (new != IGNORED) & (height[u] < np.float32(max_height) * (1 + (old != RAISED)))
             # Beside a thin board, the table is within the noise of the board's plane too.
             bare = (old == TABLE_LEVEL) & (old_inset[u] > margin) & (inset[u] < 0)
             higher = (inset[u] > margin) & ((height[u] < old_height[u]) | (old_inset[u] < margin)) & ~bare
