@@ -1,6 +1,7 @@
 """The segmentation stage's entry point: `Segmenter` finds the table and the objects in each frame."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from mgc_ros.segmentation.robot.known_links import blank_robot, cut_out_robot
 from mgc_ros.segmentation.settings import EVERYWHERE, SegmentationSettings
 from mgc_ros.segmentation.stacking import lift_boxes, link_supports
 from mgc_ros.segmentation.surfaces.height_map import HeightMap
-from mgc_ros.segmentation.surfaces.planes import find_planes
+from mgc_ros.segmentation.surfaces.hidden_table import HiddenTable, find_hidden_table, floor_of_workspace
+from mgc_ros.segmentation.surfaces.planes import Planes, find_planes
 from mgc_ros.segmentation.surfaces.supports import find_supports
 from mgc_ros.segmentation.surfaces.table import Table, measure_table
 from mgc_ros.segmentation.surfaces.table_choice import choose_table
@@ -44,6 +46,7 @@ class Segmenter:
         """Forget the earlier frames, as before the first frame of another recording."""
         self._arms = ArmFilter()
         self._plane = np.zeros(4)
+        self._ledge: np.ndarray | None = None  # the last hidden table's, in the fixed frame
         self._history = no_history()
 
     def segment(self, frame: Frame) -> Scene:
@@ -83,11 +86,9 @@ class Segmenter:
         numbers[wanted + 1] = np.arange(1, len(wanted) + 1)
         labels, pixel_boxes = upsample_labels(found.labels, numbers, found.grid, frame)
         self._history, swollen = update_history(self._history, boxes, wanted)
-        partial = (found.partial[wanted] | swollen).tolist()
+        cut = (found.partial[wanted] | swollen).tolist()
         segments = [
-            Segment(
-                label, pixel_boxes[label], boxes.centres[i], boxes.sizes[i], boxes.rotations[i], partial[label - 1], on
-            )
+            Segment(label, pixel_boxes[label], boxes.centres[i], boxes.sizes[i], boxes.rotations[i], cut[label - 1], on)
             for label, (i, on) in enumerate(zip(wanted.tolist(), found.support_of[wanted].tolist(), strict=True), 1)
         ]
         reached = [self._reaches_workspace(support, frame) for support in found.supports]
@@ -107,21 +108,34 @@ class Segmenter:
         planes = find_planes(grid)
         wanted = self._in_workspace(planes.points, frame, WORKSPACE_MARGIN)
         up = np.zeros(3) if frame.up is None else np.array(frame.up, float)
-        chosen, large = choose_table(planes, grid.focal, wanted, up, self._plane, max_size)
-        if chosen < 0:
+        chosen, large, doubtful = choose_table(planes, grid.focal, wanted, up, self._plane, max_size)
+        hidden = self._hidden_table(frame, grid, planes, chosen < 0) if doubtful else None
+        if hidden is None and chosen < 0:
             return None
-        table, log_colour = measure_table(planes, chosen, large, wanted), log_colours(grid.colour)
-        height_map, supports = find_supports(grid, table, log_colour, max_size)
+        table = hidden.table if hidden else measure_table(planes, chosen, large, wanted)
+        log_colour = log_colours(grid.colour)
+        height_map, supports = find_supports(grid, table, log_colour, max_size, hidden)
         return (grid, table, height_map, log_colour, bare_colours(log_colour, height_map, len(supports))), supports
+
+    def _hidden_table(self, frame: Frame, grid: Grid, planes: Planes, no_other: bool) -> HiddenTable | None:
+        rotation, origin = frame.pose[:3, :3], frame.pose[:3, 3]
+        known = (self._ledge - origin) @ rotation if frame.anchored and self._ledge is not None else None
+        near_workspace = partial(self._in_workspace, frame=frame, margin=WORKSPACE_MARGIN)
+        hidden = find_hidden_table(grid, planes, frame.up, near_workspace, known)
+        if hidden and hidden.ledge is not None and frame.anchored:
+            self._ledge = hidden.ledge @ rotation.T + origin
+        if hidden is None and no_other and frame.up is not None and self.settings.workspace != EVERYWHERE:
+            return floor_of_workspace(planes, frame.up, self._in_workspace(planes.points, frame))
+        return hidden
 
     def _default(self, frame: Frame) -> RawSegmentation | None:
         if (measured := self._measure(frame)) is None:
             return None
         (grid, table, height_map, log_colour, expected), supports = measured
-        labels, partial = find_objects(grid, table, height_map, log_colour, expected, self.settings.flat_objects)
+        labels, cut = find_objects(grid, table, height_map, log_colour, expected, self.settings.flat_objects)
         planes = np.array([support.plane for support in supports])
-        support_of, owners, points = outer_points(labels, len(partial), grid, height_map, planes)
-        return RawSegmentation(labels, grid, supports, support_of, partial, owners, points)
+        support_of, owners, points = outer_points(labels, len(cut), grid, height_map, planes)
+        return RawSegmentation(labels, grid, supports, support_of, cut, owners, points)
 
     def _published(self, frame: Frame) -> RawSegmentation | None:
         from mgc_ros.segmentation.published import grow_regions

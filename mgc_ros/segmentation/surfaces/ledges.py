@@ -12,10 +12,11 @@ COLUMN_SPACING = 3  # grid pixels
 TOLERANCE = 0.01  # metres at a depth of 1 m, by which an edge may stray from a level, straight line
 MIN_RECESS = 0.04  # metres, at a depth of 1 m: what is seen above an edge lies this far behind it
 MAX_INSET = 0.03  # metres: an edge further inside a support belongs to an object
-MIN_POINTS = 20
+MIN_POINTS = 16
 MAX_GAP = 0.5  # metres of an edge that something may hide
-MIN_SEEN = 0.5  # the share of the columns along an edge in which it must be seen
-MAX_LEDGES = 4
+MIN_SEEN = 0.4  # the share of the columns along an edge in which it must be seen
+MAX_LEDGES = 6
+MIN_FACING_COSINE = 0.6  # a ledge is seen from the front
 TRIES = 48
 MIN_BREADTH, MAX_BREADTH = 0.1, 0.65  # metres from the edge to the back of the support
 END_MARGIN = 0.04  # metres by which the support goes on past each end of its edge
@@ -48,11 +49,13 @@ def outline_behind(edge: np.ndarray, cells: np.ndarray) -> np.ndarray:
     aside, behind, above = (cells[:, :2] - start) @ along, (cells[:, :2] - start) @ back, cells[:, 2] - edge[4]
     over = (cells[:, 3] > 0) & (abs(aside - length / 2) < length / 2) & (above > 0) & (above < MAX_HEADROOM)
     behind = np.sort(behind[over & (behind > 0) & (behind < MAX_BREADTH)])
+    middle = start + along * length / 2
+    facing = back @ middle > MIN_FACING_COSINE * np.hypot(*middle)
     breadth = behind[len(behind) * 9 // 10] if len(behind) else 0.0
     sides = np.array(
         [(-END_MARGIN, 0), (length + END_MARGIN, 0), (length + END_MARGIN, breadth), (-END_MARGIN, breadth)]
     )
-    return (start + sides @ [along, back]).astype(np.float32)[: 4 * (breadth > MIN_BREADTH)]
+    return (start + sides @ [along, back]).astype(np.float32)[: 4 * (breadth > MIN_BREADTH and facing)]
 
 
 @fastmath_kernel
@@ -130,7 +133,7 @@ def top_edge_points(height_map: HeightMap) -> np.ndarray:
             ):
                 continue
             tolerance = TOLERANCE / min(w, 1)
-            upright = abs(inverse_depth[v + 1, u] - w) < 2 * tolerance * w * w
+            upright = inverse_depth[v + 1, u] < w + 2 * tolerance * w * w
             if (
                 upright
                 and count < len(points)

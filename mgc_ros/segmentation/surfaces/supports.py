@@ -8,6 +8,7 @@ from mgc_ros.segmentation.grid import Grid
 from mgc_ros.segmentation.surfaces.containers import choose_rims, container_floor, corners_of, height_of
 from mgc_ros.segmentation.surfaces.height_map import HOLE, ROOM_WALL, WALL, HeightMap
 from mgc_ros.segmentation.surfaces.heights import add_support, cut_to_table, measure_heights
+from mgc_ros.segmentation.surfaces.hidden_table import HiddenTable
 from mgc_ros.segmentation.surfaces.ledges import find_ledges
 from mgc_ros.segmentation.surfaces.level_surfaces import level_surfaces
 from mgc_ros.segmentation.surfaces.levels import find_levels, survey
@@ -28,13 +29,13 @@ LEG_HEIGHT = 0.55  # metres: what stands under a support that is this high is ta
 
 
 def find_supports(
-    grid: Grid, table: Table, log_colour: np.ndarray, max_size: float, outline: np.ndarray | None = None
+    grid: Grid, table: Table, log_colour: np.ndarray, max_size: float, hidden: HiddenTable | None
 ) -> tuple[HeightMap, list[Support]]:
     """The height map, and the supports that its indices stand for. The first is the table.
 
-    `outline` gives the table's corners in plan, where the table itself is not seen.
+    `hidden` is given where the table itself is not seen.
     """
-    search = SupportSearch(grid, table, max_size, outline)
+    search = SupportSearch(grid, table, max_size, hidden)
     # A tray's floor would pass for a board, and a flat thing in a tote for a small table. So containers come first.
     search.add_furniture(large_only=True)
     search.add_containers()
@@ -61,15 +62,17 @@ def find_supports(
 class SupportSearch:
     """The supports of one frame that are known so far, and the height map over them. It starts with the table."""
 
-    def __init__(self, grid: Grid, table: Table, max_size: float, outline: np.ndarray | None) -> None:
+    def __init__(self, grid: Grid, table: Table, max_size: float, hidden: HiddenTable | None) -> None:
         self.grid, self.table, self.max_size = grid, table, max_size
         self.height_map = measure_heights(grid, table)
         self.levels = find_levels(self.height_map, table)
         corners, self.candidates = level_surfaces(self.levels, table)
-        corners = corners if outline is None else outline
+        corners = hidden.corners if hidden else corners
         self.surfaces = [Surface(table.plane, table.surface, table.noise, corners, edges_of(corners), 0.0, 0.0)]
         self.searched = 0  # how many of the surfaces have been searched for containers
-        mark_room_walls(self.height_map, grid, table.walls)
+        mark_room_walls(self.height_map, grid, table.walls, False)
+        if hidden:
+            mark_room_walls(self.height_map, grid, hidden.dividers, True)
         cut_to_table(self.height_map, self.surfaces[0].edges, 2 * max_size)
 
     def add(self, surface: Surface) -> None:

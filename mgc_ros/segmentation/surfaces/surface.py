@@ -37,11 +37,15 @@ def lies_within(inner: np.ndarray, outer: np.ndarray) -> bool:
     return contains(outer, inner) and cv2.contourArea(inner) < cv2.contourArea(outer)
 
 
+def flat_warp(plane: np.ndarray) -> np.ndarray:
+    """`Surface.warped` for a plane that the sensor does not warp."""
+    return np.append(-plane[[2, 0, 1]] / plane[3], (0, 0, 0))
+
+
 def level_surface(table: Table, level: float, corners: np.ndarray) -> Surface:
     """A surface that is not seen itself, and so is taken to be parallel to the table."""
     plane = table.plane - (0, 0, 0, level)
-    warped = np.r_[-plane[[2, 0, 1]] / plane[3], 0, 0, 0]
-    return Surface(plane, warped, table.noise, corners, edges_of(corners), float(level), 0.0)
+    return Surface(plane, flat_warp(plane), table.noise, corners, edges_of(corners), float(level), 0.0)
 
 
 def outline_in_space(surface: Surface, axes: np.ndarray) -> np.ndarray:

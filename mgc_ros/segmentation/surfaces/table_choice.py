@@ -45,8 +45,8 @@ class PlaneStatistics(NamedTuple):
 @fastmath_kernel
 def choose_table(
     planes: Planes, focal: float, wanted: np.ndarray, up: np.ndarray, last: np.ndarray, max_size: float
-) -> tuple[int, np.ndarray]:
-    """The table's index among the planes, or -1; and which planes are longer than any object.
+) -> tuple[int, np.ndarray, bool]:
+    """The table's index among the planes, or -1; which planes are longer than any object; and if it is in doubt.
 
     `wanted` tells which tiles are in the workspace. `last` is the last frame's table, which wins a close contest.
     It and `up` are zero where they are not known.
@@ -84,7 +84,17 @@ def choose_table(
     for index in range(len(equations)):
         if odds[index] > (odds[higher] if higher >= 0 else 0) and is_furniture(equations, statistics, index, best):
             higher = index
-    return higher if higher >= 0 else best, statistics.large
+    best = higher if higher >= 0 else best
+    return best, statistics.large, is_doubtful(planes, statistics, best, cosine(up, up) > 0)
+
+
+@fastmath_helper
+def is_doubtful(planes: Planes, statistics: PlaneStatistics, index: int, has_gravity: bool) -> bool:
+    """May the plane be the top of a thing on a shelf or, without gravity, the back of one?"""
+    if index < 0 or (statistics.area[index] < TABLE_AREA and statistics.tiles[index] < len(planes.owner) / 8):
+        return True
+    faced = not has_gravity and -planes.equations[index, 1] < BELOW_CAMERA_SINE
+    return faced and surrounded_tiles(planes, statistics, index) < statistics.standing_tiles[index] / 4
 
 
 @fastmath_helper

@@ -25,8 +25,8 @@ COLOUR_SAMPLE_SPACING = 7  # pixels
 
 
 @fastmath_kernel
-def mark_room_walls(height_map: HeightMap, grid: Grid, walls: np.ndarray) -> None:
-    """Mark what lies in each of the planes (n, 4), and ignore what lies behind it."""
+def mark_room_walls(height_map: HeightMap, grid: Grid, walls: np.ndarray, thin: bool) -> None:
+    """Mark what lies in each of the planes (n, 4) and, unless they are `thin`, ignore what lies behind it."""
     across, margin = grid.across, np.float32(WALL_MARGIN)
     for index in range(len(walls)):
         slope, distance = np.float32(walls[index, 0]), np.float32(walls[index, 3])
@@ -35,8 +35,12 @@ def mark_room_walls(height_map: HeightMap, grid: Grid, walls: np.ndarray) -> Non
             types, inverse_depth = height_map.pixel_type[v], height_map.inverse_depth[v]
             for u in range(len(across)):
                 off = slope * across[u] + level + distance * inverse_depth[u]
-                cut = (off < margin) & (types[u] != HOLE) & (types[u] < ROOM_WALL)
-                types[u] = (ROOM_WALL + index if off > -margin else IGNORED) if cut else types[u]
+                cut = (off < margin) & ((off > -margin) | (not thin)) & (types[u] != HOLE) & (types[u] < ROOM_WALL)
+                types[u] = (
+                    (ROOM_WALL + (TYPES - ROOM_WALL - 1 if thin else index) if off > -margin else IGNORED)
+                    if cut
+                    else types[u]
+                )
 
 
 @fastmath_kernel
