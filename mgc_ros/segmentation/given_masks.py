@@ -10,10 +10,10 @@ from mgc_ros.segmentation.editing import keep_segments
 from mgc_ros.segmentation.mask_segments import Wanted, segment_of_mask
 
 
-def scene_of_masks(found: Scene, wanted: Wanted) -> Scene:
+def scene_of_masks(found: Scene, wanted: Wanted, history: np.ndarray) -> Scene:
     """`found` with the labels in its frame's `masks`, but for those whose centre and size are not `wanted`.
 
-    Only the supports of `found` are used, and it need have none.
+    Only the supports of `found` are used, and it need have none. `history` holds recent boxes, to steady the yaw.
     """
     frame = found.frame
     assert frame.masks is not None
@@ -25,7 +25,7 @@ def scene_of_masks(found: Scene, wanted: Wanted) -> Scene:
         if window is not None:
             rows, columns = window
             box = columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start
-            segment = segment_of_mask(frame, labels, label, box, found.supports)
+            segment = segment_of_mask(frame, labels, label, box, found.supports, history)
             if segment and wanted(segment.centre, segment.size):
                 segments.append(segment)
     supports = tuple(replace(support, label=0) for support in found.supports)

@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from mgc_ros.records.frame import Frame
-from mgc_ros.records.scene import Scene, Segment, Support
-from mgc_ros.segmentation.boxes import MIN_SIDE, plane_axes
+from mgc_ros.records.scene import Box, Scene, Segment, Support
+from mgc_ros.segmentation.box_history import no_history
+from mgc_ros.segmentation.boxes import Boxes, plane_axes, standing_boxes
 from mgc_ros.segmentation.editing import window_of
 from mgc_ros.segmentation.grid import DEPTH_STEP_RATIO, MAX_DEPTH, MIN_DEPTH
 
@@ -29,16 +30,20 @@ def add_partial_segment(scene: Scene, mask: np.ndarray, wanted: Wanted) -> Scene
     label, labels = len(scene.segments) + 1, scene.labels.copy()
     np.copyto(labels, label, where=mask)
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-    segment = segment_of_mask(scene.frame, labels, label, (x, y, width, height), scene.supports) if width else None
+    box = x, y, width, height
+    segment = segment_of_mask(scene.frame, labels, label, box, scene.supports, no_history()) if width else None
     if segment is None or not wanted(segment.centre, segment.size):
         return scene
     return replace(scene, labels=labels, segments=(*scene.segments, replace(segment, partial=True)))
 
 
 def segment_of_mask(
-    frame: Frame, labels: np.ndarray, label: int, box: tuple[int, int, int, int], supports: tuple[Support, ...]
+    frame: Frame, labels: np.ndarray, label: int, box: Box, supports: tuple[Support, ...], history: np.ndarray
 ) -> Segment | None:
-    """The segment of `label`, whose pixels `box` bounds. None if it has no depth, or is a support itself."""
+    """The segment of `label`, whose pixels `box` bounds. None if it has no depth, or is a support itself.
+
+    `history` holds recent boxes, as in `box_history`, and steadies its yaw.
+    """
     window = window_of(box, 2)
     mask = labels[window] == label
     inner = cv2.erode(mask.view(np.uint8), NEIGHBOURS, borderValue=(0,)).view(bool)
@@ -50,7 +55,8 @@ def segment_of_mask(
     plane = supports[index].plane if supports else np.r_[(0.0, -1.0, 0.0) if frame.up is None else frame.up, 0.0]
     level = (abs(points @ plane[:3] + plane[3]) < LEVEL) & bool(supports)
     spilled = level & (level.mean() < MAX_LEVEL_SPILL)
-    centre, size, rotation = _upright_box(points[~spilled], plane, standing=bool(supports))
+    boxes = _upright_box(points[~spilled], plane, bool(supports), history)
+    centre, size, rotation = boxes.centres[0], boxes.sizes[0], boxes.rotations[0]
     outline, at_border = mask & ~inner, _border_pixels(labels, label, window)
     if level.mean() > MIN_LEVEL_SHARE and size.max() > MIN_SURFACE_SIDE:
         return None
@@ -99,15 +105,8 @@ def _support_under(points: np.ndarray, supports: tuple[Support, ...]) -> int:
     return costs.index(min(costs))
 
 
-def _upright_box(points: np.ndarray, plane: np.ndarray, standing: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The centre, size and rotation of the tightest box round `points` whose last axis is the plane's normal."""
-    axes = plane_axes(plane)
-    placed = points @ axes.T + (0, 0, plane[3])
-    (x, y), sides, degrees = cv2.minAreaRect(placed[:, :2].astype(np.float32))
-    yaw = np.radians((degrees + 90 * (sides[1] > sides[0]) + 90) % 180 - 90)
-    bottom, top = placed[:, 2].min(), placed[:, 2].max()
-    if standing and abs(bottom) < MAX_STANDING_GAP:
-        bottom = 0.0
-    size = np.maximum([max(sides), min(sides), top - bottom], MIN_SIDE)
-    turn = np.array([[np.cos(yaw), -np.sin(yaw), 0], [np.sin(yaw), np.cos(yaw), 0], [0, 0, 1]])
-    return np.array([x, y, bottom + size[2] / 2 - plane[3]]) @ axes, size, axes.T @ turn
+def _upright_box(points: np.ndarray, plane: np.ndarray, standing: bool, history: np.ndarray) -> Boxes:
+    """A box along the plane's normal. It reaches down to the plane only if that is a support, and is near."""
+    bottom = (points @ plane[:3]).min() + plane[3]
+    base = plane - (0, 0, 0, 0 if standing and abs(bottom) < MAX_STANDING_GAP else bottom)
+    return standing_boxes(np.zeros(len(points), np.int64), points.astype(np.float32), base[None], history)

@@ -67,7 +67,7 @@ class Segmenter:
         if frame.masks is not None:
             from mgc_ros.segmentation.given_masks import scene_of_masks  # SciPy's ndimage is slow to import
 
-            scene = scene_of_masks(scene, wanted)
+            scene = scene_of_masks(scene, wanted, self._history)
         scene = cut_out_robot(replace(scene, frame=frame))
         return scene if self.settings.method == "published" else self._arms.apply(scene, wanted)
 

@@ -8,6 +8,8 @@ import sys
 import pytest
 
 from mgc_ros.cli.main import main
+from mgc_ros.segmentation.segmenter import Segmenter
+from mgc_ros.sources.recording import open_recording
 
 
 def mgc(*words):
@@ -53,3 +55,8 @@ def test_tracking_one_box(data, score, tmp_path, name, floor):
     box = list(csv.reader((folder / "truth.csv").read_text().splitlines()))[1][1:]
     mgc("track", folder / "video.mpg", "--box", ",".join(box), "--out", tmp_path / "boxes.csv")
     assert score("track", folder / "truth.csv", tmp_path / "boxes.csv")["auc"] >= floor
+
+
+def test_a_robots_shoulders_are_no_objects(data):
+    (frame,) = open_recording(data / "cases" / "robot_in_view")
+    assert not Segmenter().segment(frame).labels[400:].any()

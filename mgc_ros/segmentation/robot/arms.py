@@ -11,7 +11,7 @@ from mgc_ros.segmentation.editing import keep_segments
 from mgc_ros.segmentation.mask_segments import Wanted, add_partial_segment
 from mgc_ros.segmentation.robot.bodies import LEVEL, MIN_HEIGHT, NEIGHBOURS, Bodies, find_bodies
 from mgc_ros.segmentation.robot.colours import colour_bins, histogram, overlap
-from mgc_ros.segmentation.robot.entering import find_arms
+from mgc_ros.segmentation.robot.entering import MIN_EDGE_HEIGHT, MIN_OUTSIDE_SHARE, find_arms, table_cells
 from mgc_ros.segmentation.robot.held import RecentThings, Thing
 
 ARM_MEMORY_FRAMES = 60
@@ -50,7 +50,8 @@ class ArmFilter:
         labels, colour = (np.ascontiguousarray(bodies.sample(image)) for image in (scene.labels, scene.frame.colour))
         arm, pieces = self._arm_cells(scene, bodies, labels), _pieces(scene, bodies, labels)
         any_arm = arm.any()
-        pieces = _without_scraps(pieces, arm, bodies) if any_arm else pieces
+        if any_arm:
+            pieces = _over_the_table(_without_scraps(pieces, arm, bodies), scene, bodies, labels)
         touched = [piece for piece in pieces if piece.share_in(arm)] if any_arm else []
         free = [piece for piece in pieces if all(piece is not other for other in touched)]
         self._remember(free, bodies, colour)
@@ -134,6 +135,20 @@ def _without_scraps(pieces: list[Piece], arm: np.ndarray, bodies: Bodies) -> lis
         return bool(near and bodies.area(own) < (MAX_STANDING_SCRAP_AREA if piece.stands else MAX_SCRAP_AREA))
 
     return [piece for piece in pieces if not is_scrap(piece)]
+
+
+def _over_the_table(pieces: list[Piece], scene: Scene, bodies: Bodies, labels: np.ndarray) -> list[Piece]:
+    """Less the low, partial pieces beyond the table's edge. Where a robot is in view, so are its stand and cables."""
+    heights = bodies.heights.ravel()
+    low = [piece.segment.partial and heights[piece.cells].max(initial=0) < MIN_EDGE_HEIGHT for piece in pieces]
+    if not any(low) or (table := table_cells(scene, bodies, labels)) is None:
+        return pieces
+    outside = cv2.erode(table, NEIGHBOURS) == 0
+    return [
+        one
+        for one, is_low in zip(pieces, low, strict=True)
+        if not (is_low and one.share_in(outside) > MIN_OUTSIDE_SHARE)
+    ]
 
 
 def _brought_in(pieces: list[Piece], arm: np.ndarray, bodies: Bodies, colour: np.ndarray) -> list[Piece]:

@@ -27,13 +27,13 @@ def find_arms(scene: Scene, bodies: Bodies, labels: np.ndarray, recent: np.ndarr
         bodies.measures[key] for key in ("free", "standing", "edge_height", "bottom")
     )
     proven = np.zeros(len(free), bool)
-    level = (abs(bodies.heights) < LEVEL) & (bodies.points[..., 2] > 0) & (labels == 0)
+    level = _bare(bodies, labels)
     if np.count_nonzero(level) < MIN_TABLE_SHARE * level.size:
         return proven, proven
     entering, aloft, overhead = edge_height > MIN_EDGE_HEIGHT, bottom > MIN_CLEARANCE, edge_height > OVERHEAD
     hovering = (free > np.maximum(MIN_FREE_AREA, MIN_FREE_RATIO * standing)) | (aloft & overhead)
     labelled = np.bincount(bodies.ids[labels > 0], minlength=len(free)) > 0
-    table = cache(lambda: _table_cells(scene, bodies, level))
+    table = cache(lambda: table_cells(scene, bodies, labels))
     for body in np.flatnonzero(entering & (hovering | (labelled & (free > standing)))):
         cells = np.flatnonzero(bodies.ids == body)
         points, entry = bodies.points.reshape(-1, 3)[cells], bodies.at_edge.ravel()[cells]
@@ -71,9 +71,13 @@ def _is_panel(points: np.ndarray) -> bool:
     return bool(distances[flat].max() < PANEL_TOLERANCE and 12 * variances[1] > MIN_PANEL_WIDTH**2)
 
 
-def _table_cells(scene: Scene, bodies: Bodies, level: np.ndarray) -> np.ndarray | None:
-    """1 within the hull of the `level` cells, or None if they are only specks."""
-    level = level.copy()
+def _bare(bodies: Bodies, labels: np.ndarray) -> np.ndarray:
+    return (abs(bodies.heights) < LEVEL) & (bodies.points[..., 2] > 0) & (labels == 0)
+
+
+def table_cells(scene: Scene, bodies: Bodies, labels: np.ndarray) -> np.ndarray | None:
+    """1 within the hull of the bare supports, or None if only specks of them show."""
+    level = _bare(bodies, labels)
     if len(scene.supports) == 1:  # by colour too, since some drivers fill in the depth beyond the table from the table
         bins = colour_bins(bodies.sample(scene.frame.colour)[level])
         shares = histogram(bins).reshape(-1, SHADES).sum(axis=1)
