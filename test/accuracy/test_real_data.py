@@ -59,4 +59,4 @@ def test_tracking_one_box(data, score, tmp_path, name, floor):
 
 def test_a_robots_shoulders_are_no_objects(data):
     (frame,) = open_recording(data / "cases" / "robot_in_view")
-    assert not Segmenter().segment(frame).labels[400:].any()
+    assert len(Segmenter().segment(frame).segments) == 1

@@ -51,7 +51,7 @@ class ArmFilter:
         arm, pieces = self._arm_cells(scene, bodies, labels), _pieces(scene, bodies, labels)
         any_arm = arm.any()
         if any_arm:
-            pieces = _over_the_table(_without_scraps(pieces, arm, bodies), scene, bodies, labels)
+            pieces = _over_the_table(_without_scraps(pieces, arm, bodies), arm, scene, bodies, labels)
         touched = [piece for piece in pieces if piece.share_in(arm)] if any_arm else []
         free = [piece for piece in pieces if all(piece is not other for other in touched)]
         self._remember(free, bodies, colour)
@@ -137,10 +137,15 @@ def _without_scraps(pieces: list[Piece], arm: np.ndarray, bodies: Bodies) -> lis
     return [piece for piece in pieces if not is_scrap(piece)]
 
 
-def _over_the_table(pieces: list[Piece], scene: Scene, bodies: Bodies, labels: np.ndarray) -> list[Piece]:
-    """Less the low, partial pieces beyond the table's edge. Where a robot is in view, so are its stand and cables."""
+def _over_the_table(
+    pieces: list[Piece], arm: np.ndarray, scene: Scene, bodies: Bodies, labels: np.ndarray
+) -> list[Piece]:
+    """Less a robot's stand and cables: low pieces beyond the table's edge that are partial, or touch the arm."""
     heights = bodies.heights.ravel()
-    low = [piece.segment.partial and heights[piece.cells].max(initial=0) < MIN_EDGE_HEIGHT for piece in pieces]
+    low = [
+        (piece.segment.partial or piece.share_in(arm) > 0) and heights[piece.cells].max(initial=0) < MIN_EDGE_HEIGHT
+        for piece in pieces
+    ]
     if not any(low) or (table := table_cells(scene, bodies, labels)) is None:
         return pieces
     outside = cv2.erode(table, NEIGHBOURS) == 0
