@@ -10,6 +10,7 @@ from mgc_ros.records.scene import Scene, Segment, Support
 from mgc_ros.segmentation.box_history import no_history, update_history
 from mgc_ros.segmentation.boxes import RawSegmentation, standing_boxes
 from mgc_ros.segmentation.grid import Grid, grid_of
+from mgc_ros.segmentation.notches import without_notches
 from mgc_ros.segmentation.object_points import outer_points
 from mgc_ros.segmentation.objects import find_objects
 from mgc_ros.segmentation.regions.table_colour import bare_colours, log_colours
@@ -68,6 +69,8 @@ class Segmenter:
             from mgc_ros.segmentation.given_masks import scene_of_masks  # SciPy's ndimage is slow to import
 
             scene = scene_of_masks(scene, wanted, self._history)
+        elif self.settings.method != "published":
+            scene = without_notches(replace(scene, frame=frame))
         scene = cut_out_robot(replace(scene, frame=frame))
         return scene if self.settings.method == "published" else self._arms.apply(scene, wanted)
 
