@@ -29,7 +29,10 @@ def without_notches(scene: Scene) -> Scene:
     labels, count = scene.labels[::STEP, ::STEP], len(scene.segments) + 1
     labelled = labels > 0
     own = labels[labelled]
-    sizes, in_void = np.bincount(own, minlength=count), np.bincount(own, is_void[stretches[labelled]], count)
+    sizes, in_void = (
+        np.bincount(own, minlength=count),
+        np.bincount(own, is_void[stretches[labelled].astype(int)], count),
+    )
     # A large black thing may make up most of such a stretch by itself.
     notch = flat & (in_void > (1 - MAX_MEASURED_SHARE) * sizes) & (sizes < MIN_VOID_SHARE * empty.size / 10)
     return keep_segments(scene, [one for one in scene.segments if not notch[one.label]]) if notch.any() else scene
