@@ -1,14 +1,16 @@
-"""Fit the tracker's appearance model and continuity check: python -m fitting.tracker
+"""Fit the tracker's appearance model and continuity check: python -m fitting.tracker [FOLDER]
 
 Both learn from pairs of a track and a segment: the track's own object some frames later, or another that is like it.
-Each real recording is also scored by a fit that left it out.
+Each recording with true labels is also scored by a fit that left it out. FOLDER keeps those fits, for benchmarks/tracking.py.
 """
 
 import json
+import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -29,7 +31,7 @@ from mgc_ros.sources.simulator.render import Placed, Shot, Studio, orbit, render
 from mgc_ros.sources.simulator.scenarios import scatter
 
 REAL = (*PARADES, "table_1", *FLOW_LABELLED)
-SIMULATED_SCENES, STAY_FRAMES, MEMBERS = 30, 10, 3
+SIMULATED_SCENES, STAY_FRAMES, MEMBERS = 45, 10, 3
 LIKENESSES = ("other_print", "other_shape", "other_size", "near_colour", "unrelated")
 GAPS = (1, 1, 2, 3, 5, 9)  # frames between a track's last picture and the segment
 MAX_RUN_GAP = 10  # frames; after a longer absence an object has a new track
@@ -177,18 +179,23 @@ def errors(fitted: dict[str, np.ndarray], pairs: Pairs) -> list[float]:
     return [float(1 - passed[step & pairs.same].mean()), float(passed[step & pairs.hard].mean())]
 
 
-def report_and_save(sets: dict[str, Pairs]) -> None:
-    warnings.simplefilter("ignore")  # training is stopped before it converges, which regularises it
-    rows = [[name, *errors(fit(sets[other] for other in sets if other != name), sets[name])] for name in REAL]
-    table("Continuity check, each set left out", ["Set", "True steps refused", "Look-alikes passed"], rows)
-    fitted = {name: values.round(4).tolist() for name, values in fit(sets.values()).items()}
-    weights.PATH.write_text(json.dumps(fitted) + "\n")
+def save(fitted: dict[str, np.ndarray], path: Path) -> None:
+    path.write_text(json.dumps({name: values.round(4).tolist() for name, values in fitted.items()}) + "\n")
 
 
 def main() -> None:
+    warnings.simplefilter("ignore")  # training is stopped before it converges, which regularises it
     scenes = (labelled_scenes.from_shots(swapping_families(seed)) for seed in range(SIMULATED_SCENES))
     sets = {name: pairs_of([sightings_of(labelled_scenes.real(name))], name in FLOW_LABELLED) for name in REAL}
-    report_and_save(sets | {"simulated": pairs_of(map(sightings_of, scenes))})
+    sets["simulated"] = pairs_of(map(sightings_of, scenes))
+    save(fit(sets.values()), weights.PATH)
+    rows = []
+    for name in (*PARADES, "table_1"):
+        fitted = fit(sets[other] for other in sets if other != name)
+        rows.append([name, *errors(fitted, sets[name])])
+        for folder in sys.argv[1:]:
+            save(fitted, Path(folder, f"{name}.json"))
+    table("Continuity check, each set left out", ["Set", "True steps refused", "Look-alikes passed"], rows)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from mgc_ros.ferns.tracking.association.appearance import (
     TrackAppearance,
     appearance_log_odds,
 )
-from mgc_ros.ferns.tracking.association.continuity import Continuity, Snapshot, snapshots_of
+from mgc_ros.ferns.tracking.association.continuity import MAX_GAP_FRAMES, Continuity, Snapshot, snapshots_of
 from mgc_ros.ferns.tracking.association.ego_motion import GravityAlignedFrame, camera_motion, moved, position_odds
 from mgc_ros.ferns.tracking.association.frame_changes import still_there
 from mgc_ros.ferns.tracking.association.track_state import TrackState
@@ -29,9 +29,9 @@ SIGMA_METRES, SIGMA_PER_EXTENT, PARTIAL_SIGMA_PER_EXTENT = 0.012, 0.08, 0.25
 POSE_TRUST_LOG_ODDS = 12.0  # against camera motion that the pose does not report; finite, as a robot's pose can jump
 UNSTEADY_TRUST = 0.25  # the say in the camera's motion of an object that is entering, leaving or missing
 # That a segment at a track's position is its object and no replacement, before looking at it.
-MAX_STAY_LOG_ODDS, PARTIAL_STAY_LOG_ODDS, GONE_STAY_LOG_ODDS = 3.0, 6.0, 0.0
-MIN_CANDIDATE_LOG_ODDS = -2.0  # by appearance and position, for a pair to be given to the continuity check
-MAX_GONE_FRAMES = 3  # the segmentation may miss an object for this long; after that it must be re-identified
+MAX_STAY_LOG_ODDS, GONE_STAY_LOG_ODDS = 3.0, -2.0
+PARTIAL_LOG_ODDS = 3.0  # added for a partial segment: nothing learns from it, and the next whole one is checked again
+MIN_CANDIDATE_LOG_ODDS = -4.0  # by appearance and position, for a pair to be given to the continuity check
 RELOCATION_LOG_ODDS = -8.0  # that an object which has left its position is now at a given other one
 TWIN_LOG_ODDS = 2.0  # by appearance: two segments that both fit a track this well cannot be told apart
 SCENE_CUT_SHARE = 1 / 3  # a frame in which a smaller share of the objects goes on shows another scene
@@ -181,12 +181,12 @@ class Associator:
             1 + AGE_BONUS * min(track.sightings / FULL_AGE_SIGHTINGS, 1) for track in tracks
         ]
         gains[(evidence.position < 0) & [track.missed > 0 for track in tracks]] = 0
-        gains[:, [track.gone and track.missed > MAX_GONE_FRAMES for track in tracks]] = 0
+        gains[:, [track.gone and track.missed > MAX_GAP_FRAMES for track in tracks]] = 0
 
         def check(row: int, column: int) -> float:
             track, snapshot = tracks[column], measured.snapshots[row]
             cut_off = snapshot.partial or track.continuity.last_whole is None
-            stay = GONE_STAY_LOG_ODDS if track.gone else PARTIAL_STAY_LOG_ODDS if cut_off else MAX_STAY_LOG_ODDS
+            stay = (GONE_STAY_LOG_ODDS if track.gone else MAX_STAY_LOG_ODDS) + PARTIAL_LOG_ODDS * cut_off
             return stay + track.continuity.log_odds(snapshot, evidence.cues[row, column])
 
         pairs = checked_pairs(gains, check)

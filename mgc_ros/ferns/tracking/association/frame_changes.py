@@ -57,39 +57,40 @@ def still_there(before: Pixels, after: Pixels) -> bool:
 
 
 @helper(inline="always")
-def _target(source: Pixels, target: Pixels, point: int, down: float, across: float) -> tuple[int, int, bool]:
-    """Where a point of `source` lands under a shift, and whether that is in view with a pixel to spare."""
-    scale = source.distance / target.distance
-    v, u = round(scale * source.points[point, 0] + down), round(scale * source.points[point, 1] + across)
-    return v, u, 0 < v < target.depth.shape[0] - 1 and 0 < u < target.depth.shape[1] - 1
+def _landing(row: float, column: float, shape: tuple[int, ...]) -> tuple[int, int, bool]:
+    """The nearest pixel, and whether it is in view with a pixel to spare."""
+    v, u = int(row + 0.5), int(column + 0.5)
+    return v, u, 0 < v < shape[0] - 1 and 0 < u < shape[1] - 1
 
 
-@helper()
-def _cost(source: Pixels, target: Pixels, colours: np.ndarray, down: float, across: float) -> float:
-    total = 0.0
+@helper(fastmath=True)
+def _cost(points: np.ndarray, colours: np.ndarray, image: np.ndarray, down: float, across: float) -> float:
+    total, shape = 0.0, image.shape
     for point in range(len(colours)):
-        v, u, in_view = _target(source, target, point, down, across)
-        cost = 0.0 if in_view else MAX_COLOUR_COST / 2
-        for channel in range(3 * in_view):
-            cost += abs(LOG_LEVELS[target.colour[v, u, channel]] - colours[point, channel])
+        v, u, in_view = _landing(points[point, 0] + down, points[point, 1] + across, shape)
+        cost = np.float32(MAX_COLOUR_COST / 2)
+        if in_view:
+            cost = np.float32(0)
+            for channel in range(3):
+                cost += abs(LOG_LEVELS[image[np.uint64(v), np.uint64(u), channel]] - colours[point, channel])
         total += min(cost, MAX_COLOUR_COST)
     return total
 
 
 @helper()
-def _best_shift(source: Pixels, target: Pixels, colours: np.ndarray) -> tuple[float, float]:
+def _best_shift(source: Pixels, target: Pixels, points: np.ndarray, colours: np.ndarray) -> tuple[float, float]:
     """Start from the best way to line up the boxes' middles or sides, and descend."""
     scale, least, down, across = source.distance / target.distance, np.inf, 0.0, 0.0
     top, bottom = target.box[0, 0] - scale * source.box[0, 0], target.box[1, 0] - scale * source.box[1, 0]
     left, right = target.box[0, 1] - scale * source.box[0, 1], target.box[1, 1] - scale * source.box[1, 1]
     for v in ((top + bottom) / 2, top, bottom):
         for u in ((left + right) / 2, left, right):
-            cost = _cost(source, target, colours, v, u)
+            cost = _cost(points, colours, target.colour, v, u)
             if cost < least:
                 least, down, across = cost, v, u
     for step in (3.0, 2.0, 1.0, 1.0):
         for v, u in ((down - step, across), (down + step, across), (down, across - step), (down, across + step)):
-            cost = _cost(source, target, colours, v, u)
+            cost = _cost(points, colours, target.colour, v, u)
             if cost < least:
                 least, down, across = cost, v, u
     return down, across
@@ -109,10 +110,11 @@ def _carried(source: Pixels, target: Pixels) -> np.ndarray:
             colours[point, channel] = LOG_LEVELS[
                 source.colour[source.points[point, 0], source.points[point, 1], channel]
             ]
-    down, across = _best_shift(source, target, colours)
+    points, shape = source.points * (source.distance / target.distance), target.colour.shape
+    down, across = _best_shift(source, target, points, colours)
     shift, seen, measured = np.zeros(3), 1e-9, 0
     for point in range(count):
-        v, u, in_view = _target(source, target, point, down, across)
+        v, u, in_view = _landing(points[point, 0] + down, points[point, 1] + across, shape)
         if in_view:
             seen, least = seen + 1, MAX_COLOUR_COST
             for near in range(9):  # a turn moves each point a little differently
