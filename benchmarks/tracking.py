@@ -1,9 +1,14 @@
-"""The fern tracker: one box against OpenCV's trackers, and every object of real and simulated tables."""
+"""The fern tracker: one box against OpenCV's trackers, and every object of real and simulated tables.
+
+Given the folder that fitting/tracker.py filled, each real recording is tracked with the fit that left it out.
+"""
 
 import csv
+import json
+import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,14 +18,17 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from threadpoolctl import threadpool_limits
 
+from benchmarks import labelled_scenes
 from benchmarks.common import DATA, score, table
 from mgc_ros.cli.output import write_csv
+from mgc_ros.features.describer import Describer
+from mgc_ros.ferns.tracking.association.weights import WEIGHTS
 from mgc_ros.ferns.tracking.settings import TargetSettings, TrackerSettings
 from mgc_ros.ferns.tracking.target import follow
 from mgc_ros.ferns.tracking.tracker import Tracker, warm_up
 from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Scene
-from mgc_ros.records.tracks import Observation, Track
+from mgc_ros.records.tracks import Track
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.sources.recording import open_recording
@@ -31,6 +39,7 @@ from mgc_ros.sources.video import read_video
 Follow = Callable[[list[np.ndarray], Sequence[float]], Iterator[Sequence[float] | None]]
 BOX = ("x", "y", "width", "height")
 METHODS = ("default", "published")
+VISIT_FRAMES, MIXED_ROWS = 30, 5  # as in parade.py and score.py
 VISIBLE = 300  # pixels of a simulated thing, for it to count as present
 
 
@@ -77,11 +86,37 @@ def segmented(frames: Iterable[Frame]) -> list[Scene]:
     return list(map(Segmenter(SegmentationSettings()).segment, frames))
 
 
+def leave_out(name: str) -> None:
+    for folder in sys.argv[1:]:
+        fitted = json.loads(Path(folder, f"{name}.json").read_text())
+        WEIGHTS.update({key: np.array(values) for key, values in fitted.items()})
+
+
 def tracked(scenes: list[Scene], method: str) -> tuple[list[tuple[Track, ...]], float]:
-    """Each scene's tracks, and the milliseconds a frame. The tracker only passes signatures on, so they are empty."""
+    """Each scene's tracks, and the milliseconds a frame."""
+    observations = list(map(Describer().observe, scenes))
     tracker, start = Tracker(TrackerSettings(method=method)), time.process_time()
-    tracks = [tracker.update(scene, [Observation(s, np.empty(0)) for s in scene.segments]).tracks for scene in scenes]
+    tracks = [tracking.tracks for tracking in map(tracker.update, scenes, observations)]
     return tracks, 1000 * (time.process_time() - start) / len(scenes)
+
+
+def parades() -> None:
+    """Each parade as it is, and without its empty frames, so that one object becomes another from frame to frame."""
+    rows, describer = [], Describer()
+    for name in labelled_scenes.PARADES:
+        leave_out(name)
+        runs = {gap: (Tracker(), defaultdict[int, Counter[str]](Counter)) for gap in ("one second", "none")}
+        for index, (scene, names) in enumerate(labelled_scenes.real(name)):
+            observations = describer.observe(scene)
+            for gap, (tracker, shown) in runs.items():
+                if gap != "none" or index % (2 * VISIT_FRAMES) < VISIT_FRAMES:
+                    for track, thing in zip(tracker.update(scene, observations).tracks, names, strict=True):
+                        shown[track.id].update([thing] if thing else [])
+        for gap, (_, shown) in runs.items():
+            things = [sorted(thing for thing, n in counts.items() if n >= MIXED_ROWS) for counts in shown.values()]
+            mixed = [" + ".join(some) for some in things if len(some) > 1]
+            rows.append((name, gap, sum(map(bool, things)), ", ".join(mixed) or "none"))
+    table("Parades", ("Set", "Gap", f"Tracks of {MIXED_ROWS} frames or more", "Mixed tracks"), rows)
 
 
 def idf1(shots: list[Shot], scenes: list[Scene], tracks: list[tuple[Track, ...]]) -> float:
@@ -113,6 +148,7 @@ def simulated() -> None:
 
 
 def real(out: Path) -> None:
+    leave_out("table_1")
     scenes, rows = segmented(open_recording(DATA / "table_1")), []
     for method in METHODS:
         tracks, cost = tracked(scenes, method)
@@ -128,8 +164,9 @@ def main() -> None:
     threadpool_limits(1)
     warm_up(TrackerSettings())
     with tempfile.TemporaryDirectory() as folder:
-        real(Path(folder, "tracks.csv"))
         simulated()
+        real(Path(folder, "tracks.csv"))
+        parades()
         one_box(Path(folder, "boxes.csv"))
 
 

@@ -1,4 +1,4 @@
-"""Group classes into kinds by shape and size, so that three different mugs are one kind."""
+"""Compare classes by their mean shape and size, so that three different mugs can be one kind."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ import scipy  # it loads its parts on first use, which a node leaves to its work
 from mgc_ros.features.default.signature import size_and_shape
 from mgc_ros.records.tracks import UNKNOWN
 
+# These, and the weights of `size_and_shape`, are hand-set.
 KIND_DISTANCE = 1.0  # profiles are scaled so that classes of one kind lie, on average, within this of each other
 SHAPE_WEIGHT = 1.6
 SHAPE_WEIGHT_WITH_EMBEDDING, EMBEDDING_WEIGHT = 1.1, 1.0

@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 from sklearn.metrics.cluster import contingency_matrix
 
-from mgc_ros.clustering.kinds import Hierarchy, profile
+from mgc_ros.clustering.kind_graph import kinds_of_classes
+from mgc_ros.clustering.kinds import profile
 from mgc_ros.clustering.labels import rows_by_label
 from mgc_ros.clustering.neighbours.ivf_index import NeighbourIndex
 from mgc_ros.evaluation.dataset import LabelledSet
@@ -76,7 +77,9 @@ def profiles(data: LabelledSet, groups: np.ndarray) -> np.ndarray:
 
 def kinds_of(data: LabelledSet, classes: np.ndarray) -> np.ndarray:
     """Each row's kind."""
-    return Hierarchy.of(profiles(data, classes)).cut()[classes]
+    members = rows_by_label(classes)
+    embeddings = None if data.embeddings is None else [data.embeddings[m] for m in members]
+    return kinds_of_classes([data.signatures[m] for m in members], data.blocks, embeddings)[classes]
 
 
 def agreement(truth: np.ndarray, found: np.ndarray) -> list[int | float]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mgc_ros.clustering.kind_graph import kinds_of_classes, thinned
 from mgc_ros.clustering.kinds import Hierarchy, nearest_kind, profile
 from mgc_ros.memory.learning.lineage import carry_ids
 from mgc_ros.memory.learning.subprocess_runner import Runner
@@ -21,10 +22,11 @@ class KindGrouper:
     def regroup(self, runner: Runner) -> None:
         store = self._store
         edits_before = store.edits
-        ids, profiles = self._profiles()
-        if not ids:
+        if not (classes := self._classes()):
             return
-        groups = runner.call(_cut, profiles)
+        ids, views = list(classes), list(map(self._views, classes.values()))
+        embeddings = [thinned(rows) for _, rows in views if rows is not None] or None
+        groups = runner.call(kinds_of_classes, [thinned(rows) for rows, _ in views], self._blocks, embeddings)
         with store.lock:
             entries = [store.snapshot.registry.classes.entries[item] for item in ids]
             old, pinned = np.array([(entry.kind, entry.kind_pinned) for entry in entries]).T
@@ -59,23 +61,28 @@ class KindGrouper:
             item: [ids[other] for other in hierarchy.similar(index, SIMILAR_CLASSES)] for index, item in enumerate(ids)
         }
 
+    def _classes(self) -> dict[int, ClassViews]:
+        """Those that can be given a kind."""
+        return {
+            item: class_views
+            for item, class_views in sorted(self._store.snapshot.views_by_class.items())
+            if item != UNKNOWN and not (self._embedded and class_views.embeddings is None)
+        }
+
     def _profiles(self) -> tuple[list[int], np.ndarray]:
         cache = {}
-        for item, class_views in sorted(self._store.snapshot.views_by_class.items()):
-            if item == UNKNOWN or (self._embedded and class_views.embeddings is None):
-                continue
+        for item, class_views in self._classes().items():
             known = self._cache.get(item)
             cache[item] = known if known and known[0] is class_views else (class_views, self._profile(class_views))
         self._cache = cache
         return list(cache), np.array([row for _, row in cache.values()])
 
     def _profile(self, class_views: ClassViews) -> np.ndarray:
+        signatures, embeddings = self._views(class_views)
+        return profile(signatures, self._blocks, embeddings)
+
+    def _views(self, class_views: ClassViews) -> tuple[np.ndarray, np.ndarray | None]:
+        """The signatures that decide the class's kind, and their embeddings."""
         if self._embedded and class_views.embeddings is not None:
-            return profile(
-                class_views.signatures[class_views.embedded], self._blocks, class_views.embeddings[class_views.embedded]
-            )
-        return profile(class_views.signatures, self._blocks, None)
-
-
-def _cut(profiles: np.ndarray) -> np.ndarray:
-    return Hierarchy.of(profiles).cut()
+            return class_views.signatures[class_views.embedded], class_views.embeddings[class_views.embedded]
+        return class_views.signatures, None
