@@ -1,7 +1,8 @@
 """Fit the tracker's appearance model and continuity check: python -m fitting.tracker [FOLDER]
 
 Both learn from pairs of a track and a segment: the track's own object some frames later, or another that is like it.
-Each recording with true labels is also scored by a fit that left it out. FOLDER keeps those fits, for benchmarks/tracking.py.
+Each recording with true labels is also scored by a fit that left it out.
+FOLDER keeps those fits, for benchmarks/tracking.py.
 """
 
 import json
@@ -35,8 +36,9 @@ SIMULATED_SCENES, STAY_FRAMES, MEMBERS = 45, 10, 3
 LIKENESSES = ("other_print", "other_shape", "other_size", "near_colour", "unrelated")
 GAPS = (1, 1, 2, 3, 5, 9)  # frames between a track's last picture and the segment
 MAX_RUN_GAP = 10  # frames; after a longer absence an object has a new track
-RIVALS = 8  # of this many other sightings, the most alike is the hard negative
-HIDDEN_UNITS = 32
+RIVALS = 24  # of this many other sightings, the most alike in colour and place is the hard negative
+PLACE_COST = 0.003  # of colour similarity, for each thumbnail pixel by which a box's side differs
+NETWORKS, HIDDEN_UNITS = 4, 16  # the mean of several depends less on chance than one wider network does
 SETTINGS = TrackerSettings()
 MODEL = AppearanceModel(SETTINGS.tracker_ferns, SETTINGS.seed)
 
@@ -115,6 +117,7 @@ def rows_of(sightings: list[Sighting], by_flow: bool, rng: np.random.Generator) 
     things = np.array([thing_of(sighting.name) for sighting in sightings])
     frames = np.array([sighting.snapshot.frame for sighting in sightings])
     colours = np.array([sighting.snapshot.colours for sighting in sightings])
+    boxes = np.array([sighting.snapshot.pixels.box.ravel() for sighting in sightings])
     for run in runs_of(sightings):
         different = things != thing_of(run[0].name)
         if by_flow:  # one thing may have several names, so only those that are seen beside it are surely others
@@ -129,7 +132,8 @@ def rows_of(sightings: list[Sighting], by_flow: bool, rng: np.random.Generator) 
                 appearance.learn(seen.descriptors, 0)
             for step in {1, int(rng.choice(GAPS))}:
                 later, rivals = run[min(at + step, len(run) - 1)], rng.choice(others, RIVALS)
-                alike = rivals[(colours[rivals] @ seen.snapshot.colours).argmax()]
+                moved = np.abs(boxes[rivals] - seen.snapshot.pixels.box.ravel()).sum(axis=1)
+                alike = rivals[(colours[rivals] @ seen.snapshot.colours - PLACE_COST * moved).argmax()]
                 for segment, hard in ((later, False), (sightings[alike], True), (sightings[rivals[0]], False)):
                     # A negative takes the positive's moment, so that neither the gap nor the light gives it away.
                     after = replace(segment.snapshot, frame=later.snapshot.frame, light=later.snapshot.light)
@@ -158,17 +162,20 @@ def fit(sets: Iterable[Pairs]) -> dict[str, np.ndarray]:
         for rows in (~pairs.hard & ~pairs.partial, ~pairs.hard & pairs.partial)
     ]
     mean, scale = pairs.features.mean(axis=0), pairs.features.std(axis=0)
-    network = MLPClassifier(
-        (HIDDEN_UNITS,), alpha=0.01, batch_size=512, learning_rate_init=0.004, max_iter=40, random_state=0
-    )
-    network.fit((pairs.features - mean) / scale, pairs.same)
-    hidden, prior = network.coefs_[0] / scale[:, None], np.log(pairs.same.sum() / (~pairs.same).sum())
+    networks = [
+        MLPClassifier(
+            (HIDDEN_UNITS,), alpha=0.01, batch_size=512, learning_rate_init=0.005, max_iter=25, random_state=seed
+        ).fit(((pairs.features - mean) / scale).astype(np.float32), pairs.same)
+        for seed in range(NETWORKS)
+    ]
+    hidden = np.hstack([network.coefs_[0] for network in networks]) / scale[:, None]
+    prior = np.log(pairs.same.sum() / (~pairs.same).sum())
     return {
         "appearance": np.array([np.r_[model.coef_[0], model.intercept_] for model in logistic]),
         "hidden": hidden,
-        "hidden_bias": network.intercepts_[0] - mean @ hidden,
-        "output": network.coefs_[1][:, 0],
-        "output_bias": network.intercepts_[1] - prior,
+        "hidden_bias": np.concatenate([network.intercepts_[0] for network in networks]) - mean @ hidden,
+        "output": np.concatenate([network.coefs_[1][:, 0] for network in networks]).astype(float) / NETWORKS,
+        "output_bias": np.mean([network.intercepts_[1] for network in networks], axis=0, dtype=float) - prior,
     }
 
 
