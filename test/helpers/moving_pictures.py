@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
+from mgc_ros.features.describer import Describer
 from mgc_ros.records.frame import Camera, Frame
 from mgc_ros.records.scene import Scene, Segment
-from mgc_ros.records.tracks import Observation
 
 CAMERA = Camera(260.0, 260.0, 159.5, 119.5)
 TABLE = 1.0  # metres below the camera, which looks straight down
@@ -47,4 +47,4 @@ def blocks(placed, index, camera=(0.0, 0.0), anchored=False):
         colour, depth, CAMERA, (index + 1) * 10**9 // 30, pose=pose if anchored else np.eye(4), anchored=anchored
     )
     scene = Scene(frame, labels, tuple(segments), np.array([0, 0, -1, TABLE]))
-    return scene, [Observation(segment, np.zeros(1, np.float32)) for segment in segments]
+    return scene, list(Describer().observe(scene))

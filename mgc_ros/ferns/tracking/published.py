@@ -10,7 +10,8 @@ from mgc_ros.ferns.tracking.boxes import centred, overlap
 from mgc_ros.ferns.tracking.pyramid import Pyramid
 from mgc_ros.ferns.tracking.settings import TargetSettings, TrackerSettings
 from mgc_ros.ferns.tracking.single_target.detector import FernDetector, ScanSchedule
-from mgc_ros.records.scene import Scene, Segment
+from mgc_ros.records.scene import Scene
+from mgc_ros.records.tracks import Observation
 
 SCALES = (1.0, 1 / 1.1, 1.1)
 MAX_SCALE_RATIO = 2.5  # how many times larger or smaller than the first box the target may become
@@ -69,11 +70,11 @@ class PublishedAssociator:
         return self._trackers.keys()
 
     def assign(
-        self, scene: Scene, segments: Sequence[Segment], patches: np.ndarray, seconds: float
+        self, scene: Scene, observations: Sequence[Observation], patches: np.ndarray, seconds: float
     ) -> list[Assignment]:
         """Give each segment to the tracker whose detection overlaps it, or else to a new one."""
         image = Pyramid(scene.frame.colour)
-        boxes = np.array([centred(segment.box) for segment in segments]).reshape(-1, 4)
+        boxes = np.array([centred(o.segment.box) for o in observations]).reshape(-1, 4)
         results = {id: tracker.update(image) for id, tracker in self._trackers.items()}
         found = [id for id, (is_found, _) in results.items() if is_found]
         overlaps = overlap(boxes[:, None], np.array([self._trackers[id].box for id in found]).reshape(-1, 4))

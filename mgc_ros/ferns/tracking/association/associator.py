@@ -17,10 +17,14 @@ from mgc_ros.ferns.tracking.association.appearance import (
 from mgc_ros.ferns.tracking.association.continuity import MAX_GAP_FRAMES, Continuity, Snapshot, snapshots_of
 from mgc_ros.ferns.tracking.association.ego_motion import GravityAlignedFrame, camera_motion, moved, position_odds
 from mgc_ros.ferns.tracking.association.frame_changes import still_there
+from mgc_ros.ferns.tracking.association.reidentification import Reidentifier
 from mgc_ros.ferns.tracking.association.track_state import TrackState
 from mgc_ros.ferns.tracking.association.visibility import at_border, inside, vacant
 from mgc_ros.ferns.tracking.settings import TrackerSettings
+from mgc_ros.identity.model import ONE_TRACK
+from mgc_ros.identity.views import Views
 from mgc_ros.records.scene import Scene, Segment
+from mgc_ros.records.tracks import Observation
 
 UNCONFIRMED_MISSED_FRAMES = 3  # an unconfirmed track ends once it has been missed this often
 MAX_MISSING_TRACKS = 64
@@ -32,7 +36,6 @@ UNSTEADY_TRUST = 0.25  # the say in the camera's motion of an object that is ent
 MAX_STAY_LOG_ODDS, GONE_STAY_LOG_ODDS = 3.0, -2.0
 PARTIAL_LOG_ODDS = 3.0  # added for a partial segment: nothing learns from it, and the next whole one is checked again
 MIN_CANDIDATE_LOG_ODDS = -4.0  # by appearance and position, for a pair to be given to the continuity check
-RELOCATION_LOG_ODDS = -8.0  # that an object which has left its position is now at a given other one
 TWIN_LOG_ODDS = 2.0  # by appearance: two segments that both fit a track this well cannot be told apart
 SCENE_CUT_SHARE = 1 / 3  # a frame in which a smaller share of the objects goes on shows another scene
 # A track's log odds are raised with its age, by up to this share at this many sightings.
@@ -76,6 +79,7 @@ class Measurements:
     segments: Sequence[Segment]
     descriptors: Descriptors
     snapshots: Sequence[Snapshot]
+    views: Sequence[Views | None]  # for the same-object model
     positions: np.ndarray  # metres, in the gravity-aligned frame
     extents: np.ndarray  # diagonals of the 3-D boxes
     position_sigmas: np.ndarray  # the uncertainty of each position, in metres
@@ -97,6 +101,7 @@ class Associator:
     def __init__(self, settings: TrackerSettings, ids: Iterator[int]) -> None:
         self._settings, self._ids = settings, ids
         self._appearance_model = AppearanceModel(settings.tracker_ferns, settings.seed)
+        self._reidentifier = Reidentifier()
         self._map_frame = GravityAlignedFrame()
         self._tracks: list[TrackState] = []
         self._seconds, self._frame = 0.0, 0
@@ -106,14 +111,14 @@ class Associator:
         return [track.id for track in self._tracks]
 
     def assign(
-        self, scene: Scene, segments: Sequence[Segment], patches: np.ndarray, seconds: float
+        self, scene: Scene, observations: Sequence[Observation], patches: np.ndarray, seconds: float
     ) -> list[Assignment]:
         """The track of each segment."""
         self._advance(scene, seconds)
-        measured = self._describe(scene, segments, patches)
+        measured = self._describe(scene, observations, patches)
         matches: Matches = {}
         merged: set[int] = set()
-        if segments and self._tracks:
+        if observations and self._tracks:
             cues = self._appearance_model.cues(measured.descriptors, [track.appearance for track in self._tracks])
             appearance = appearance_log_odds(cues, measured.partial)
             evidence = Evidence(cues, appearance, self._compensate_camera_motion(scene, measured, appearance))
@@ -126,7 +131,8 @@ class Associator:
         for track in self._missing(matches):
             track.missed += 1
         return [
-            self._update_track(scene, measured, row, matches.get(row), row in merged) for row in range(len(segments))
+            self._update_track(scene, measured, row, matches.get(row), row in merged)
+            for row in range(len(observations))
         ]
 
     def _advance(self, scene: Scene, seconds: float) -> None:
@@ -143,14 +149,16 @@ class Associator:
         self._seconds, self._frame = seconds, self._frame + 1
         self._map_frame.update(scene)
 
-    def _describe(self, scene: Scene, segments: Sequence[Segment], patches: np.ndarray) -> Measurements:
+    def _describe(self, scene: Scene, observations: Sequence[Observation], patches: np.ndarray) -> Measurements:
+        segments = [observation.segment for observation in observations]
+        views = [self._reidentifier.view(o.signature, patch) for o, patch in zip(observations, patches, strict=True)]
         positions = self._map_frame.from_optical(np.array([segment.centre for segment in segments]).reshape(-1, 3))
         sizes = np.array([segment.size for segment in segments], float).reshape(-1, 3)
         extents, partial = np.linalg.norm(sizes, axis=1), np.array([segment.partial for segment in segments], bool)
         position_sigmas = SIGMA_METRES + extents * np.where(partial, PARTIAL_SIGMA_PER_EXTENT, SIGMA_PER_EXTENT)
         descriptors = self._appearance_model.describe(patches, sizes)
         snapshots = snapshots_of(scene, segments, patches, descriptors, self._frame)
-        return Measurements(segments, descriptors, snapshots, positions, extents, position_sigmas, partial)
+        return Measurements(segments, descriptors, snapshots, views, positions, extents, position_sigmas, partial)
 
     def _compensate_camera_motion(self, scene: Scene, measured: Measurements, appearance: np.ndarray) -> np.ndarray:
         """Move the map with the camera. Gives the log odds (segments, tracks) from positions alone."""
@@ -185,7 +193,10 @@ class Associator:
 
         def check(row: int, column: int) -> float:
             track, snapshot = tracks[column], measured.snapshots[row]
-            cut_off = snapshot.partial or track.continuity.last_whole is None
+            whole = track.continuity.last_whole
+            if whole and not snapshot.partial and snapshot.frame - whole.frame > MAX_GAP_FRAMES:
+                return self._same_object(measured, row, track)
+            cut_off = snapshot.partial or whole is None
             stay = (GONE_STAY_LOG_ODDS if track.gone else MAX_STAY_LOG_ODDS) + PARTIAL_LOG_ODDS * cut_off
             return stay + track.continuity.log_odds(snapshot, evidence.cues[row, column])
 
@@ -197,6 +208,10 @@ class Associator:
                 track.missed += 0 if track.confirmed else UNCONFIRMED_MISSED_FRAMES
                 track.gone |= not scene.frame.anchored
         return {row: (tracks[column], min(log_odds[row, column], value)) for (row, column), value in pairs.items()}
+
+    def _same_object(self, measured: Measurements, row: int, track: TrackState) -> float:
+        prior = GONE_STAY_LOG_ODDS if track.gone else ONE_TRACK
+        return self._reidentifier.margin(measured.views[row], track.views, [t.views for t in self._tracks], prior)
 
     def _missing(self, matches: Matches) -> list[TrackState]:
         matched = {track for track, _ in matches.values()}
@@ -250,12 +265,12 @@ class Associator:
         if not rows or not missing:
             return
         block = np.ix_(rows, [self._tracks.index(track) for track in missing])
-        gains, cues = evidence.appearance[block], evidence.cues[block]
+        gains = evidence.appearance[block]
         first_seen = np.array([matches[row][0].first_seen if row in matches else np.inf for row in rows])
         gains[first_seen[:, None] <= [track.last_seen for track in missing]] = 0  # seen together, so they are two
 
         def check(i: int, j: int) -> float:
-            return RELOCATION_LOG_ODDS + missing[j].continuity.log_odds(measured.snapshots[rows[i]], cues[i, j])
+            return self._same_object(measured, rows[i], missing[j])
 
         for i, j in checked_pairs(gains, check):
             if rows[i] in matches:
@@ -284,6 +299,8 @@ class Associator:
             confidence = 1.0
             self._tracks.append(track)
         whole, track.at_border = not snapshot.partial, at_border(scene, measured.segments[row])
+        if whole and (view := measured.views[row]):
+            track.views.add(view)
         if whole or not track.whole_sightings:
             track.appearance.learn(measured.descriptors, row)
             track.extent += EXTENT_LEARNING_RATE * (measured.extents[row] - track.extent)

@@ -7,6 +7,7 @@ import numpy as np
 from mgc_ros.ferns.tracking.association.appearance import TrackAppearance
 from mgc_ros.ferns.tracking.association.continuity import Continuity
 from mgc_ros.ferns.tracking.association.ego_motion import UNRELATED_DISTANCE_METRES
+from mgc_ros.ferns.tracking.association.reidentification import TrackViews
 
 CONFIRMED_SIGHTINGS = 3  # only a confirmed track is kept for long while it is missing
 MATURE_SIGHTINGS = 8  # whole sightings, after which a track is taken for an object and no passing fragment
@@ -27,6 +28,7 @@ class TrackState:
         seconds: float,
     ) -> None:
         self.id, self.appearance, self.continuity = id, appearance, continuity
+        self.views = TrackViews()
         self.extent = extent  # the diagonal of its 3-D box
         self.position = position
         self.last_whole_position = position
