@@ -10,15 +10,16 @@ from mgc_ros.segmentation.surfaces.surface import Surface, contains, edges_of, l
 from mgc_ros.segmentation.surfaces.table import Table
 
 STEP = 0.005  # metres: the resolution of a wall's cross-section
-OUTSIDE, INSIDE = 8, 30  # steps of that section on each side of the rim
+OUTSIDE, INSIDE = 16, 30  # steps of that section on each side of the rim
 PLACES = 32  # along a wall
 MIN_PLACES = 11  # a part of the section belongs to the wall if it is seen at this many places
 MAX_LEAN = 2  # steps by which a wall comes in for each step down
 RIM_MARGIN = 0.012  # metres above the rim's mean height that are still rim
 RIM_ROW = int(RIM_MARGIN / STEP)
+RIM_ROWS = 3 * RIM_ROW + 1  # steps of the section that a rim and its lip take up
+LIP_STEPS = 6  # on each side of the rim's line
 MIN_FOURTH_COVER = 0.3
 MAX_SEE_THROUGH = 0.3
-MIN_TOTAL_COVER = 2.75  # sides: three that are nearly whole, or four with gaps. Chance gives less in a pile of boxes
 MAX_CANDIDATES = 12
 FLOOR_GAP = 0.02  # metres: a level this near to what a container stands on is the container's floor
 MAX_HIDDEN_DEPTH = 0.3  # metres by which a container may reach below the table, where that was one of its contents
@@ -38,10 +39,10 @@ def height_of(rim: np.ndarray) -> float:
 def choose_rims(
     rims: np.ndarray, taken: list[np.ndarray], height_map: HeightMap, grid: Grid, table: Table, level: float
 ) -> list[np.ndarray]:
-    """The clearest rims that overlap neither each other nor the outlines in `taken`, and that no view contradicts."""
+    """The longest rims that overlap neither each other nor the outlines in `taken`, and are not seen through."""
     chosen: list[np.ndarray] = []
-    rims = rims[rims[:, COVERS:].sum(axis=1) > MIN_TOTAL_COVER]
-    for rim in rims[np.argsort(-rims[:, COVERS:].sum(axis=1), kind="stable")][:MAX_CANDIDATES]:
+    lengths = (rims[:, SIDES + 1 : TOPS : 2] - rims[:, SIDES:TOPS:2])[:, [1, 1, 0, 0]]
+    for rim in rims[np.argsort(-(lengths * rims[:, COVERS:] ** 2).sum(axis=1), kind="stable")][:MAX_CANDIDATES]:
         corners = corners_of(rim)
         others = taken + [corners_of(other) for other in chosen]
         overlaps = any(contains(one, corners) or contains(corners, one) for one in others)
@@ -77,7 +78,7 @@ def see_through(
     for side in range(4):
         through, start, end = 0, corners[side], corners[(side + 1) % 4]
         for place in range(PLACES):
-            share, rise = (place + 0.5) / PLACES, level + height / 2
+            share, rise = (place + 0.5) / PLACES, level + 0.9 * height
             x, y, z = (
                 start[0] + share * (end[0] - start[0]),
                 start[1] + share * (end[1] - start[1]),
@@ -135,7 +136,12 @@ def mark_container(
         side, inset, _ = nearest_side(rim, cos, sin, xs[p], ys[p])
         down, across = (top + RIM_MARGIN - heights[p]) / STEP, inset / STEP + OUTSIDE
         walled = rim[COVERS + side] >= MIN_FOURTH_COVER or inner[side, -1] > OUTSIDE + 2
-        if walled and down > 0 and outer[side] <= across < inner[side, int(down)] and pixel_type[p] != TABLE_LEVEL:
+        if (
+            walled
+            and down > 0
+            and max(outer[side], (OUTSIDE - LIP_STEPS) * (down > RIM_ROWS)) <= across < inner[side, int(down)]
+            and pixel_type[p] != TABLE_LEVEL
+        ):
             pixel_type[p] = WALL + index
         elif inset > 0:
             pixels[inside], inside = p, inside + 1
@@ -163,9 +169,10 @@ def wall_sections(seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     inner, outer = np.empty((4, seen.shape[1]), np.int64), np.empty(4, np.int64)
     for side in range(4):
         section, low, high, reach = seen[side], OUTSIDE - 1, OUTSIDE, 0
-        for column in range(OUTSIDE - 1, 1, -1):
-            low -= column == low and count_places(section, RIM_ROW, column) >= MIN_COVER * PLACES
-        for column in range(OUTSIDE + 1, 2 * OUTSIDE - 1):
+        for column in range(OUTSIDE - 1, 1, -1):  # out to the lip, or to the rim of a tote that stands alongside
+            for row in range(RIM_ROW, min(RIM_ROWS, len(section)), 2):
+                low = column if count_places(section, row, column) >= MIN_COVER * PLACES else low
+        for column in range(OUTSIDE + 1, OUTSIDE + LIP_STEPS + 1):
             high += column == high + 1 and count_places(section, RIM_ROW, column) >= MIN_COVER * PLACES
         outer[side] = low - 1
         for row in range(len(section)):

@@ -12,7 +12,8 @@ MIN_HEIGHT = 0.005  # metres
 MIN_HEIGHT_SIGMAS = 3.5  # a raised pixel is also this many standard deviations of depth noise above its support
 BELOW_FACTOR = 2.5  # a pixel is below its support at this many times the least height of a raised one
 MAX_SMOOTHED_SIGMAS = 8.0  # a greater bend between three pixels is real shape and not noise, so it is not smoothed
-SEARCH_MARGIN = 0.4  # metres past a support's visible edge in which objects are looked for
+SEARCH_MARGIN = 0.4  # metres past the table's visible edge in which objects are looked for
+OVERHANG = 0.1  # the same for the other supports, which are further off and have more furniture around them
 EDGE_MARGIN = 0.02  # metres by which a support may reach past its measured outline
 BOARD_THICKNESS = 0.04  # metres: what lies this little under a support is its edge
 
@@ -123,7 +124,7 @@ def add_support(height_map: HeightMap, grid: Grid, surface: Surface, index: int,
             bare = (old == TABLE_LEVEL) & (old_inset[u] > margin) & (inset[u] < 0)
             higher = (inset[u] > margin) & ((height[u] < old_height[u]) | (old_inset[u] < margin)) & ~bare
             nearer = (old_inset[u] < margin) & (inset[u] > old_inset[u]) & (height[u] < old_height[u])
-            free = (old == IGNORED) & (inset[u] > np.float32(-SEARCH_MARGIN))
+            free = (old == IGNORED) & (inset[u] > np.float32(-OVERHANG))
             taken = over & (free | ((old <= RAISED) & (higher | nearer | (walled & (inset[u] > 0)))))
             edge = (new == IGNORED) & (old != TABLE_LEVEL) & (old < WALL) & ~walled & is_edge(inset[u], height[u])
             old_types[u] = WALL + index if edge else (new if taken else old)

@@ -4,7 +4,7 @@ import numpy as np
 
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
 from mgc_ros.segmentation.surfaces.argsort import argsort
-from mgc_ros.segmentation.surfaces.height_map import RAISED, HeightMap
+from mgc_ros.segmentation.surfaces.height_map import IGNORED, RAISED, HeightMap
 
 CELL = 0.01  # metres: the side of a cell of the view from above
 MAX_CELLS = 240  # along each side of that view
@@ -18,6 +18,9 @@ MAX_LINES = 10  # in each direction
 MAX_VOTES = 300  # ridge cells that vote for the rim's direction
 ANGLES = 90  # directions that are tried in half a turn
 MIN_COVER = 0.55  # the share of a side that must be seen as a ridge
+MIN_TOTAL_COVER = 2.7  # sides: three that are nearly whole, or four with gaps. Chance gives less in a pile of boxes
+MIN_RIM, MAX_RIM = 0.013, 0.5  # metres
+MAX_DISTANCE = 0.6  # metres outside what is seen of its support, which may be the floor of the next tote
 HEIGHT_TOLERANCE = 0.3  # the share of its height by which a rim may rise and fall
 MIN_DEEP_WALL = 0.06  # metres: a higher wall may return no depth from its upper part, and so seem lower than the others
 # The columns of a rim's row. It is turned by YAW, and its sides are in the order: low x, high x, low y, high y.
@@ -26,13 +29,13 @@ YAW, SIDES, TOPS, COVERS, RIM_COLUMNS = 0, 1, 5, 9, 13
 
 @fastmath_kernel
 def find_rims(height_map: HeightMap, support: int) -> np.ndarray:
-    """Rectangles that stand on a support and have a ridge along at least three sides, the clearest first.
+    """Rectangles that stand on a support and have a ridge along at least three sides.
 
     A row holds the yaw and, for each side, its place in metres, its height, and the share of it that is a ridge.
     """
     points = raised_points(height_map, support)
     tops, _, _ = view_from_above(points, 0.0)
-    rims, count = np.zeros((4 * MAX_LINES, RIM_COLUMNS)), 0
+    rims, count = np.zeros((10 * MAX_LINES, RIM_COLUMNS)), 0
     for yaw in likely_yaws(tops):
         tops, left, front = view_from_above(points, yaw)
         found = find_rectangles(tops, rims[count:])
@@ -51,7 +54,9 @@ def raised_points(height_map: HeightMap, support: int) -> np.ndarray:
     points, count = np.empty((pixel_type.size // 2 + len(pixel_type), 3), np.float32), 0
     for v in range(pixel_type.shape[0]):
         for u in range(v & 1, pixel_type.shape[1], 2):
-            if pixel_type[v, u] == RAISED and height_map.support[v, u] == support:
+            if pixel_type[v, u] < RAISED or pixel_type[v, u] > IGNORED or height_map.support[v, u] != support:
+                continue
+            if 0 < height_map.height[v, u] < MAX_RIM and height_map.inset[v, u] > -MAX_DISTANCE:
                 points[count, 0], points[count, 1] = plan[0, v, u], plan[1, v, u]
                 points[count, 2] = height_map.height[v, u]
                 count += height_map.inverse_depth[v, u] > 1 / MAX_DEPTH
@@ -191,7 +196,7 @@ def find_rectangles(tops: np.ndarray, rims: np.ndarray) -> int:
             for high in arms:
                 for base in bases[: len(bases) * (high - low >= MIN_WIDTH)]:
                     share, height = cover(base_ridges[base], low, high, 0.0, False)
-                    if share < MIN_COVER:
+                    if share < MIN_COVER or height < MIN_RIM:
                         continue
                     for step in (-1, 1):
                         # The fourth side is the next ridge that joins them. With none, it is where they end.
@@ -204,7 +209,7 @@ def find_rectangles(tops: np.ndarray, rims: np.ndarray) -> int:
                         first, last = min(base, end), max(base, end)
                         if last - first < MIN_WIDTH or max(last - first, high - low) < MIN_LENGTH or count == len(rims):
                             continue
-                        rim, arm, end_side, sides = rims[count], 2 * axis, 2 - 2 * axis, 0
+                        rim, arm, end_side, total = rims[count], 2 * axis, 2 - 2 * axis, 0.0
                         for side, line in ((arm, low), (arm + 1, high), (end_side, first), (end_side + 1, last)):
                             rim[SIDES + side] = line
                             rim[COVERS + side], rim[TOPS + side] = (
@@ -212,6 +217,6 @@ def find_rectangles(tops: np.ndarray, rims: np.ndarray) -> int:
                                 if side // 2 == axis
                                 else cover(base_ridges[line], low, high, height, True)
                             )
-                            sides += rim[COVERS + side] >= MIN_COVER
-                        count += sides >= 3
+                            total += rim[COVERS + side]
+                        count += total > MIN_TOTAL_COVER
     return count

@@ -23,6 +23,7 @@ BOARD_AREA, PLATFORM_AREA = 0.064, 0.14  # m² from which a thin or a thick thin
 MIN_BOARD_FILL = 0.76  # the share of its bounding rectangle that a board fills; a disc does, loose papers do not
 BOARD_HEIGHT = 0.05  # metres
 MIN_STANDING_CELLS = 6
+MIN_SHELF_LENGTH = 0.45  # metres
 NEAR = 0.03  # metres: surfaces that differ by less in height may be one, which the sensor has warped
 HEADROOM = 0.08  # metres: a rim this near to a board above is the edge of a shelf's compartment
 LEG_HEIGHT = 0.55  # metres: what stands under a support that is this high is taken for its legs
@@ -117,9 +118,10 @@ class SupportSearch:
         self.candidates = rest
 
     def add_ledges(self) -> None:
-        for ledge, standing, through in find_ledges(
-            self.height_map, self.levels, self.table, max(self.max_size, WALL_LENGTH)
-        ):
+        # A ledge is longer than any object or, as the next board of a narrow shelf, about as long as the table.
+        board = 0.8 * max(cv2.minAreaRect(self.surfaces[0].corners)[1])
+        length = min(max(self.max_size, WALL_LENGTH), max(board, MIN_SHELF_LENGTH))
+        for ledge, standing, through in find_ledges(self.height_map, self.levels, self.table, length):
             known = any(
                 abs(one.level + one.rim - ledge.level) < 2 * NEAR
                 and cv2.intersectConvexConvex(one.corners, ledge.corners)[0] > 0
@@ -141,7 +143,8 @@ class SupportSearch:
         lids = (one for one in self.surfaces if one.level > base.level + NEAR and abs(one.level - top) < HEADROOM)
         if len(self.surfaces) == MAX_SUPPORTS or any(contains(one.corners, corners) for one in lids):
             return
-        if cv2.contourArea(corners) < PLATFORM_AREA / 2 and self._is_lidded(corners, base.level, top):
+        small = cv2.contourArea(corners) < PLATFORM_AREA / 2 or height_of(rim) < BOARD_HEIGHT
+        if small and self._is_lidded(corners, base.level, top):
             return
         if base is self.surfaces[0] and lies_within(base.corners, corners):  # the table was its floor, or a thing in it
             self.surfaces[0] = container_floor(self.height_map, rim, base, 0)
