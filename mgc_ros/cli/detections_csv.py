@@ -18,7 +18,7 @@ from mgc_ros.support.stamps import SECOND
 HEADER = (
     *("frame", "stamp", "track", "class", "live_class", "name", "view", "score", "x", "y", "width", "height"),
     *("centre_x", "centre_y", "centre_z", "size_x", "size_y", "size_z", "qx", "qy", "qz", "qw"),
-    *("kind", "kind_name", "partial"),
+    *("kind", "kind_name", "partial", "support"),
 )
 SPOOLED_ROW = np.dtype(
     [
@@ -31,6 +31,7 @@ SPOOLED_ROW = np.dtype(
         ("size", float, 3),
         ("rotation", float, (3, 3)),
         ("partial", int),
+        ("support", int),
         ("patch", np.uint8, (PATCH_SIZE, PATCH_SIZE, 3)),
     ]
 )
@@ -51,7 +52,7 @@ class DetectionsCsv:
             segment = track.segment
             box_3d = rotation @ segment.centre + translation, segment.size, rotation @ segment.rotation
             row = len(self.frames), track.id, label.class_id, label.score, segment.box, *box_3d, segment.partial
-            self.spool.write(np.array((*row, track.patch), SPOOLED_ROW).tobytes())
+            self.spool.write(np.array((*row, segment.support, track.patch), SPOOLED_ROW).tobytes())
         self.frames.append((frame.name, frame.stamp))
 
     def write(self, path: Path, memory: Memory) -> None:
@@ -80,5 +81,5 @@ class DetectionsCsv:
                     *(label.class_id, row["live_class"], as_text(label.name), view, f"{row['score']:.3f}"),
                     *row["box"].tolist(),
                     *(f"{number:.4f}" for number in box_3d),
-                    *(label.kind, as_text(label.kind_name), row["partial"]),
+                    *(label.kind, as_text(label.kind_name), row["partial"], row["support"]),
                 )

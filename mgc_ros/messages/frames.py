@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from mgc_ros.messages.basic import camera_info, cloud, header, image, pixels_of, rows_of
-from mgc_ros.messages.rows import segment_rows, segments_of
+from mgc_ros.messages.rows import extended, segment_rows, segments_of
+from mgc_ros.messages.supports import pack_supports, unpack_supports
 from mgc_ros.records.frame import Camera, Frame
 from mgc_ros.records.scene import Scene
 from mgc_ros.support.stamps import stamp_of
 
-# The one point of `frame/geometry`. A plane of zeros means that there is none.
+# The one point of `frame/geometry`. A plane of zeros means that there is none. The packed `supports` follow.
 FRAME_GEOMETRY = np.dtype([("intrinsics", "<f8", 4), ("plane", "<f8", 4), ("pose", "<f8", 16), ("anchored", "<i4")])
 SEGMENT_POINT = np.dtype([("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("rgb", "<f4"), ("label", "<u4")])
 MASKS_TOPIC, ROBOT_MASK_TOPIC = "masks", "robot_mask"
@@ -67,13 +68,13 @@ def scene_messages(types: Any, scene: Scene, images_frame: str) -> dict[str, Any
         "frame/image": image(types, optical, frame.colour, "bgr8"),
         "frame/depth": image(types, optical, frame.depth, "32FC1"),
         "frame/labels": image(types, optical, scene.labels, "mono16"),
-        "frame/geometry": cloud(types, head, geometry),
+        "frame/geometry": cloud(types, head, extended(geometry, supports=pack_supports(scene.supports)[None])),
         "frame/objects": cloud(types, head, segment_rows(scene.segments, frame.pose)),
     }
 
 
 def scene_of(messages: Mapping[str, Any], objects: str = "frame/objects") -> Scene:
-    """The inverse of `scene_messages`, without the table's outline. `objects` is the topic that has the rows."""
+    """The inverse of `scene_messages`. `objects` is the topic that has the rows."""
     geometry = rows_of(messages["frame/geometry"])[0]
     frame = Frame(
         pixels_of(messages["frame/image"]),
@@ -85,7 +86,9 @@ def scene_of(messages: Mapping[str, Any], objects: str = "frame/objects") -> Sce
         anchored=bool(geometry["anchored"]),
     )
     segments = tuple(segments_of(rows_of(messages[objects])))
-    return Scene(frame, pixels_of(messages["frame/labels"]), segments, plane_of(geometry["plane"]))
+    labels, supports = pixels_of(messages["frame/labels"]), unpack_supports(geometry["supports"])
+    outline = supports[0].outline if supports else np.empty((0, 3))
+    return Scene(frame, labels, segments, plane_of(geometry["plane"]), outline, supports=supports)
 
 
 def plane_column(plane: np.ndarray | None) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Builds the markers for RViz: a labelled box for each object, and a graph of views for each class."""
+"""Builds the markers for RViz: a box for each object, the supports' outlines, and a graph of views for each class."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 
 from mgc_ros.messages.basic import header, point, pose, vector
 from mgc_ros.messages.rows import ORIENTATION, POSITION, SIZE
+from mgc_ros.messages.supports import PLANE, outline_of
 from mgc_ros.records.summary import ClassSummary, colour_of
 from mgc_ros.records.tracks import UNKNOWN, Label
 from mgc_ros.support.geometry import z_axis_of
@@ -15,6 +16,7 @@ LIFETIME_SECONDS = 3  # so that the boxes vanish when the camera stops
 MIN_BOX_SIDE_METRES = 0.002  # RViz refuses a scale of zero
 BOX_OPACITY = 0.45
 WHITE = (1.0, 1.0, 1.0)
+OUTLINE_WIDTH_METRES, OUTLINE_GREY = 0.004, (0.67, 0.67, 0.67)
 TARGET_DIAMETER_METRES = 0.04
 TEXT_HEIGHT_METRES = 0.022
 SPACE_WIDTH_METRES = 0.35 * TEXT_HEIGHT_METRES
@@ -62,6 +64,20 @@ def object_markers(
         _fill(box.scale, "xyz", [max(side, MIN_BOX_SIDE_METRES) for side in size])
         _fill(box.color, "rgba", (*colour_of(label.class_id), BOX_OPACITY))
     return types.MarkerArray(markers=[_delete_all(types, head), *used])
+
+
+def support_markers(types: Any, head: Any, rows: np.ndarray) -> Any:
+    """The outline of each row of `support_rows`, and a container's rim above it. An object's top has its box."""
+    markers, lifetime = [_delete_all(types, head)], types.Duration(sec=LIFETIME_SECONDS)
+    for row in rows[(rows["label"] == 0) & (rows["corners"] > 1)]:
+        floor = outline_of(row)
+        rim = floor + row["rim"] * np.array(row[PLANE[:3]].tolist())
+        lines = [(floor, np.roll(floor, 1, 0)), (floor, rim), (rim, np.roll(rim, 1, 0))][: 3 if row["rim"] else 1]
+        ends = [point(types, end) for end in np.transpose(lines, (0, 2, 1, 3)).reshape(-1, 3).tolist()]
+        style = {"scale": vector(types, (OUTLINE_WIDTH_METRES, 0, 0)), "color": _colour(types, OUTLINE_GREY)}
+        place = {"header": head, "ns": "supports", "id": int(row["support"]), "pose": pose(types, (0, 0, 0))}
+        markers.append(types.Marker(type=types.Marker.LINE_LIST, points=ends, lifetime=lifetime, **place, **style))
+    return types.MarkerArray(markers=markers)
 
 
 def target_markers(types: Any, head: Any, rows: np.ndarray) -> Any:

@@ -13,11 +13,11 @@ from mgc_ros.support.geometry import pose_matrix, quaternions_of, rigid
 
 POSITION = ["x", "y", "z"]  # the 3-D box's centre in the header's frame, metres
 ORIENTATION = ["qx", "qy", "qz", "qw"]
-SIZE = ["size_x", "size_y", "size_z"]  # along the box's own axes, z being the table's normal
+SIZE = ["size_x", "size_y", "size_z"]  # along the box's own axes, z being its support's normal
 BOX = ["box_x", "box_y", "box_width", "box_height"]  # pixels
 GEOMETRY_COLUMNS = [
     *((name, "<f4") for name in POSITION + ORIENTATION + SIZE),
-    *((name, "<i4") for name in [*BOX, "label", "partial"]),
+    *((name, "<i4") for name in [*BOX, "label", "partial", "support"]),
 ]
 # `optical` is the centre, size and rotation in the optical frame, unrounded, so that nodes and offline runs agree.
 SEGMENT_ROW = np.dtype([*GEOMETRY_COLUMNS, ("optical", "<f8", 15)])
@@ -43,6 +43,7 @@ def segment_rows(segments: Sequence[Segment], pose: np.ndarray) -> np.ndarray:
             *one.box,
             one.label,
             one.partial,
+            one.support,
             [*one.centre, *one.size, *one.rotation.flat],
         )
         for one, centre, quaternion in zip(segments, centres.tolist(), quaternions.tolist(), strict=True)
@@ -52,9 +53,9 @@ def segment_rows(segments: Sequence[Segment], pose: np.ndarray) -> np.ndarray:
 
 def segments_of(rows: np.ndarray) -> list[Segment]:
     return [
-        Segment(label, box, optical[:3], optical[3:6], optical[6:].reshape(3, 3).copy(), bool(partial))
-        for (label, partial), box, optical in zip(
-            rows[["label", "partial"]].tolist(), rows[BOX].tolist(), rows["optical"].copy(), strict=True
+        Segment(label, box, optical[:3], optical[3:6], optical[6:].reshape(3, 3).copy(), bool(partial), support)
+        for (label, partial, support), box, optical in zip(
+            rows[["label", "partial", "support"]].tolist(), rows[BOX].tolist(), rows["optical"].copy(), strict=True
         )
     ]
 

@@ -29,7 +29,7 @@ class Segment:
     centre: np.ndarray  # (3,) metres
     size: np.ndarray  # (3,) metres: length, width, height
     rotation: np.ndarray  # (3, 3); the columns are the box's axes, the last being its support's normal
-    partial: bool = False  # cut by the image border or largely covered: recognise it, but do not learn from it
+    partial: bool = False  # cut by the image's border, largely covered or suddenly swollen: do not learn from it
     support: int = 0  # the index in `Scene.supports` of the surface that it stands on, or is held above
 
 
@@ -57,7 +57,10 @@ class Scene:
     supports: tuple[Support, ...] = ()  # the main one first, which `plane` and `outline` describe
 
     def __post_init__(self) -> None:
-        if not self.supports and self.plane is not None:
+        """A scene that is made or changed by its `plane` alone has that one support."""
+        if self.plane is None:
+            object.__setattr__(self, "supports", ())
+        elif not self.supports or not np.array_equal(self.supports[0].plane, self.plane):
             object.__setattr__(self, "supports", (Support(self.plane, self.outline),))
 
     def crop(self, segment: Segment, margin: float = 0.0) -> Crop:
@@ -68,5 +71,5 @@ class Scene:
         window = np.s_[top : y + height + pad_y, left : x + width + pad_x]
         frame = self.frame
         mask = self.labels[window] == segment.label
-        plane = self.supports[segment.support].plane if self.supports else None
+        plane = self.supports[segment.support].plane if segment.support < len(self.supports) else self.plane
         return Crop(frame.colour[window], mask, frame.depth[window], frame.camera.cropped(left, top), plane)

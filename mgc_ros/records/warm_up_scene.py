@@ -18,3 +18,11 @@ def warm_up_scene() -> Scene:
     return Scene(
         Frame(colour, depth, Camera(260.0, 260.0, 159.5, 119.5)), labels, (segment,), np.array([0, 0, -1.0, 1])
     )
+
+
+def warm_up_frame() -> Frame:
+    """The same block in a bin, with the floor in view around the table, so that every kind of support is searched."""
+    frame = warm_up_scene().frame
+    depth = np.full_like(frame.depth, 1.8)
+    depth[30:210, 40:280], depth[70:170, 90:230], depth[74:166, 94:226] = 1, 0.9, frame.depth[74:166, 94:226]
+    return Frame(frame.colour, depth, frame.camera)

@@ -10,6 +10,7 @@ from mgc_ros.messages import basic, markers, table
 from mgc_ros.messages.annotation import annotate
 from mgc_ros.messages.frames import optical_frame, segment_points
 from mgc_ros.messages.rows import object_rows, track_rows
+from mgc_ros.messages.supports import support_rows
 from mgc_ros.sources.bag_writer import STORAGE, BagWriter
 from mgc_ros.sources.bags.message_types import TYPES
 
@@ -43,12 +44,15 @@ class ResultsBag(BagWriter):
         head = basic.header(TYPES, frame.stamp, frame.frame_id)
         rows = object_rows(track_rows(result.tracks, frame.pose), result.labels)
         picture = annotate(scene, rows, [markers.caption(label) for label in result.labels])
+        supports = support_rows(scene.supports, frame.pose)
         transforms = [] if scene.plane is None else [table.transform(TYPES, scene, TABLE_FRAME)]
         messages = {
             "/tf": TYPES.TFMessage(transforms=transforms),
             "/mgc/objects": basic.cloud(TYPES, head, rows),
             "/mgc/markers": markers.object_markers(TYPES, head, rows, result.labels),
             "/mgc/segments": basic.cloud(TYPES, head, segment_points(scene)),
+            "/mgc/supports": basic.cloud(TYPES, head, supports),
+            "/mgc/supports/markers": markers.support_markers(TYPES, head, supports),
             "/mgc/table/outline": table.outline(TYPES, scene),
             "/mgc/annotated": basic.image(
                 TYPES, basic.header(TYPES, frame.stamp, optical_frame(frame)), picture, "bgr8"

@@ -39,7 +39,7 @@ def update_history(history: np.ndarray, boxes: Boxes, wanted: np.ndarray) -> tup
     for other in range(len(history)):
         old, max_age = history[other], MAX_AGE
         for row in range(len(wanted) * (old[SEEN] >= STEADY_FRAMES and not matched[other])):
-            sudden = result[row, SEEN] <= old[AGE] + 1
+            sudden = result[row, SEEN] <= max(old[SEEN], old[AGE] + 1)
             if sudden and holds(boxes, wanted[row], old) and has_swollen(old, result[row]):
                 swollen[row], max_age = True, MAX_SWOLLEN_FRAMES
         if not matched[other] and old[AGE] + 1 < max_age:

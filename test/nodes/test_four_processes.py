@@ -92,7 +92,8 @@ def test_a_replayed_bag_comes_out_as_labels_and_markers(probe, tmp_path):
 
 
 def test_every_output_of_a_frame_has_its_stamp(probe, rows):
-    message_types = dict.fromkeys(["segments", "signatures", "tracks", "objects"], TYPES.PointCloud2) | {
+    message_types = dict.fromkeys(["segments", "signatures", "tracks", "objects", "supports"], TYPES.PointCloud2) | {
+        "supports/markers": TYPES.MarkerArray,
         "frame/labels": TYPES.Image,
         "frame/camera_info": TYPES.CameraInfo,
         "table/plane": TYPES.PoseStamped,
@@ -114,6 +115,8 @@ def test_every_output_of_a_frame_has_its_stamp(probe, rows):
     assert (rows_of(got["tracks"])["signature"] == rows_of(got["signatures"])["signature"]).all()
     shot = table()[0]
     on_table = [got["table/plane"].pose.position, *got["table/outline"].polygon.points]
+    on_table += got["supports/markers"].markers[1].points
+    assert rows_of(got["supports"])["support"][0] == 0 and not objects["support"].any()
     heights = [shot.pose[2] @ (point.x, point.y, point.z, 1) for point in on_table]
     assert len(heights) > 3 and np.abs(heights).max() < 0.02
     assert (np.abs(pixels_of(got["annotated"]).astype(int) - shot.frame.colour) > 80).any(2).sum() > 1000

@@ -10,6 +10,7 @@ from mgc_ros.cli.memory_options import add_memory_options, memory_path
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import SceneCounts, progress
 from mgc_ros.cli.overwriting import add_overwrite, check_replaceable, csv_result
+from mgc_ros.cli.supports_csv import add_supports_option, supports_csv
 from mgc_ros.pipeline_settings import SETTING_NAMES, SETTINGS
 from mgc_ros.sources.settings import InputSettings
 from mgc_ros.support.private_files import is_report
@@ -25,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets detections.csv and report.html")
     parser.add_argument("--bag", action="store_true", help="also write DIR/results, a bag for RViz and Foxglove")
     parser.add_argument("--bag-storage", choices=("sqlite3", "mcap"), default="sqlite3", help="default: %(default)s")
+    add_supports_option(parser)
     add_memory_options(parser)
     add_overwrite(parser)
     add_settings(parser, *SETTINGS, InputSettings)
@@ -55,11 +57,13 @@ def run(args: argparse.Namespace) -> None:
         Pipeline(path, learning=not args.freeze, live_views=args.bag, **settings) as pipeline,
         tempfile.TemporaryFile(dir=args.out) as spool,
         results_bag(args) as bag,
+        supports_csv(args) as write_supports,
         no_thread_pools(),
     ):
         detections = DetectionsCsv(spool)
         for result in progress(pipeline.process_all(recording), "frames", recording.count):
             detections.add(result)
+            write_supports(result.scene)
             if bag:
                 bag.add(result)
             tally.add(result.scene)

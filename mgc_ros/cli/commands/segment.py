@@ -6,6 +6,7 @@ from pathlib import Path
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import SceneCounts, progress
 from mgc_ros.cli.overwriting import add_overwrite
+from mgc_ros.cli.supports_csv import add_supports_option, supports_csv
 from mgc_ros.errors import InputError
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.sources.settings import InputSettings
@@ -15,6 +16,7 @@ from mgc_ros.support.prefetch import prefetch
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, metavar="INPUT", help="a bag, a frames or TUM folder, or PCD or PLY files")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write the label images")
+    add_supports_option(parser)
     add_overwrite(parser)
     add_settings(parser, SegmentationSettings, InputSettings)
 
@@ -33,10 +35,12 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"--out {args.out} holds the masks that are read; choose another folder")
     args.out.mkdir(parents=True, exist_ok=True)
     tally, images = SceneCounts(), LabelImages(args)
-    for frame in progress(prefetch(recording), "frames", recording.count):
-        scene = segmenter.segment(frame)
-        images.write(frame.name, scene.labels)
-        tally.add(scene)
+    with supports_csv(args) as write_supports:
+        for frame in progress(prefetch(recording), "frames", recording.count):
+            scene = segmenter.segment(frame)
+            images.write(frame.name, scene.labels)
+            write_supports(scene)
+            tally.add(scene)
     tally.print_problems()
     print(f"{tally.objects} objects in {tally.frames} frames: {args.out}")
     tally.print_scale()

@@ -1,4 +1,4 @@
-"""The segmentation node: turns a driver's messages into a rectified frame, and finds its table and objects."""
+"""The segmentation node: turns a driver's messages into a rectified frame, and finds its supports and objects."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -8,6 +8,8 @@ from mgc_ros.errors import InputError
 from mgc_ros.messages import table
 from mgc_ros.messages.basic import camera_info, cloud
 from mgc_ros.messages.frames import SCENE_TOPICS, robot_image, scene_messages, segment_points
+from mgc_ros.messages.markers import support_markers
+from mgc_ros.messages.supports import support_rows
 from mgc_ros.nodes.base.stage_node import StageNode
 from mgc_ros.nodes.ros.dds import IMAGE_SEGMENT_BYTES
 from mgc_ros.nodes.ros.message_types import TYPES
@@ -15,7 +17,7 @@ from mgc_ros.nodes.ros.tf import broadcaster
 from mgc_ros.nodes.segmentation.camera import CameraInput, Decode
 from mgc_ros.nodes.settings import TableSettings
 from mgc_ros.records.scene import Scene
-from mgc_ros.records.warm_up_scene import warm_up_scene
+from mgc_ros.records.warm_up_scene import warm_up_frame, warm_up_scene
 from mgc_ros.segmentation.input_checks import LiveCheck, check_depth_unit, check_up
 from mgc_ros.segmentation.scale_summary import ScaleSummary
 from mgc_ros.segmentation.settings import SegmentationSettings
@@ -40,6 +42,8 @@ class SegmentationNode(StageNode):
         self._segments = self.advertise("segments", TYPES.PointCloud2)
         self._plane = self.advertise("table/plane", TYPES.PoseStamped)
         self._outline = self.advertise("table/outline", TYPES.PolygonStamped)
+        self._supports = self.advertise("supports", TYPES.PointCloud2)
+        self._support_markers = self.advertise("supports/markers", TYPES.MarkerArray)
         self._table_frame = self.parameters.get(TableSettings).table_frame
         self._broadcast = broadcaster(self, "table_frame") if self._table_frame else None
         self._camera = CameraInput(
@@ -69,6 +73,7 @@ class SegmentationNode(StageNode):
         throwaway = Segmenter(settings)
         for _ in range(2):  # a second frame reuses results of the first, and so runs other code
             throwaway.segment(warm_up_scene().frame)
+        throwaway.segment(warm_up_frame())
         self._segmenter = Segmenter(settings)
 
     def _segment(self, decode: Decode) -> int:
@@ -98,6 +103,9 @@ class SegmentationNode(StageNode):
         self._info.publish_if_subscribed(camera_info, TYPES, optical, scene.frame.camera, scene.labels.shape)
         self._robot.publish_if_subscribed(robot_image, TYPES, optical, scene.frame)
         self._segments.publish_if_subscribed(lambda: cloud(TYPES, head, segment_points(scene)))
+        supports = partial(support_rows, scene.supports, scene.frame.pose)
+        self._supports.publish_if_subscribed(lambda: cloud(TYPES, head, supports()))
+        self._support_markers.publish_if_subscribed(lambda: support_markers(TYPES, head, supports()))
         self._outline.publish_if_subscribed(table.outline, TYPES, scene)
         if scene.plane is not None:
             self._plane.publish_if_subscribed(table.plane, TYPES, scene)

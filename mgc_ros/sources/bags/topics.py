@@ -28,7 +28,7 @@ IMAGE_TYPES = ("Image", "CompressedImage")
 NOT_CAMERA = re.compile(
     r"(\b|_)(ir|confidence|disparity|thermal|annotated|masks|robot_mask)(\b|_)|/frame/(image|depth|labels|robot)$", re.I
 )
-OWN_CLOUD = re.compile(r"\bmgc/(.*/)?(segments|signatures|tracks|views|objects)$")
+OWN_CLOUD = re.compile(r"\bmgc/(.*/)?(segments|signatures|tracks|views|objects|supports)$")
 GREY_ENCODINGS = ("mono8", "mono16", "8UC1")
 log = logging.getLogger(__name__)
 
