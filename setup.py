@@ -13,7 +13,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["mgc_ros*"]),
-    package_data={"": ["py.typed", "*.css", "*.xml", "*.sql", "*.json"]},
+    package_data={"": ["py.typed", "*.css", "*.xml", "*.sql", "*.npz", "*.json"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/mgc_ros"]),
         # What `ros2 run` and `ros2 launch` start. As data they keep their first line, and so run on the active virtual
