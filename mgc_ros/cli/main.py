@@ -24,11 +24,11 @@ COMMANDS = {
     "segment": "write a label image for each frame of a recording",
     "discover": "sort pictures of single objects into classes, views and kinds",
     "cluster": "cluster the rows of a table, or the frames of a video",
-    "evaluate": "measure discovery on a labelled set of crops",
+    "evaluate": "score a run against true boxes, or measure discovery on labelled crops",
     "track": "follow one box through a video",
     "learn": "learn a detector and its view clusters from one box in a video",
     "detect": "find a learned object and its view in a video",
-    "memory": "list, name, correct or export the classes of a memory, and undo edits",
+    "memory": "list, name, correct, import or export the classes of a memory, and undo edits",
 }
 EXIT_INTERRUPTED = 130
 EXIT_PIPE_CLOSED = 141

@@ -1,4 +1,4 @@
-"""Read a folder of crops in the Washington layout, as signatures with their true labels."""
+"""Read a folder of crops as signatures, with the true labels that their names or their folders give."""
 
 import logging
 import re
@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,9 +15,17 @@ from mgc_ros.features.describer import Describer
 from mgc_ros.features.embedding import BATCH, Embedder, append_embeddings
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.sources.crops import crop_paths, read_crops
+from mgc_ros.sources.files.listing import natural
 
 CROP_NAME = re.compile(r"(?P<identity>(?P<category>.+)_\d+)_(?P<height>\d+)_(?P<frame>\d+)_crop")
 log = logging.getLogger(__name__)
+
+
+class Truth(NamedTuple):
+    identity: str
+    height: int
+    frame: str  # sorts in the order of the turn
+    category: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,27 +52,27 @@ class LabelledSet:
     ) -> "LabelledSet":
         """Take one in `every` frames of each turn, except for the categories in `leave_out`."""
         settings = settings or FeatureSettings()
-        paths = _chosen(crop_paths(folder), every, leave_out)
+        truths = _chosen(_truths(Path(folder)), every, leave_out)
         describer, thesis = Describer(settings), Describer(FeatureSettings(method="published"))
         embedder = Embedder(settings.embedding) if settings.embedding else None
         names, signatures, histograms, embeddings = [], [], [], []
-        stream = read_crops(folder, progress(paths))
+        stream = read_crops(folder, progress(list(truths)))
         while some := dict(islice(stream, BATCH)):
-            names += [_parsed(Path(sample)) for sample in some]
+            names += [truths[Path(folder, sample)] for sample in some]
             histograms += [thesis.signature(crop) for crop in some.values()]
             if settings.method != "published":
                 signatures += [describer.signature(crop) for crop in some.values()]
             if embedder:
                 embeddings.append(embedder.embed(list(some.values())))
-        if len({name["identity"] for name in names}) < 2:
+        if len({name.identity for name in names}) < 2:
             raise InputError(f"{folder} must hold at least two objects to measure anything")
         return cls(
             describer.blocks,
             np.array(signatures or histograms),
             np.array(histograms),
-            categories=np.array([name["category"] for name in names]),
-            identities=np.array([name["identity"] for name in names]),
-            heights=np.array([int(name["height"]) for name in names]),
+            categories=np.array([name.category for name in names]),
+            identities=np.array([name.identity for name in names]),
+            heights=np.array([name.height for name in names]),
             embeddings=np.concatenate(embeddings) if embeddings else None,
         )
 
@@ -81,26 +89,36 @@ class LabelledSet:
         return replace(self, **{name: item[rows] for name, item in columns.items()})
 
 
-def _parsed(path: Path) -> re.Match[str]:
-    if name := CROP_NAME.fullmatch(path.stem):
-        return name
-    raise InputError(f"{path} is not named <category>_<number>_<height>_<frame>_crop, so its truth is unknown")
+def _truths(folder: Path) -> dict[Path, Truth]:
+    """By Washington's file names, unless more pictures lie in folders without such names."""
+    paths = crop_paths(folder)
+    by_name = {
+        path: Truth(name["identity"], int(name["height"]), natural(name["frame"]), name["category"])
+        for path in paths
+        if (name := CROP_NAME.fullmatch(path.stem))
+    }
+    by_folder = {}
+    for path in paths:
+        ours = path.name == "confusion.png" and path.with_name("results.json").exists()  # of an earlier evaluation
+        if (parts := path.relative_to(folder).parent.parts) and not ours:
+            by_folder[path] = Truth("/".join(parts), 1, natural(path.stem), "/".join(parts[:-1] or parts))
+    truths = by_name if len(by_name) >= len(by_folder.keys() - by_name.keys()) else by_folder
+    if not truths:
+        raise InputError(
+            f"{paths[0]} is not named <category>_<number>_<height>_<frame>_crop, nor in a folder named after its "
+            "object, so its truth is unknown"
+        )
+    if strays := [path for path in paths if path not in truths]:
+        log.warning("pictures whose names give no truth are skipped: %d, such as %s", len(strays), strays[0])
+    return truths
 
 
-def _chosen(paths: list[Path], every: int, leave_out: Collection[str]) -> list[Path]:
+def _chosen(truths: dict[Path, Truth], every: int, leave_out: Collection[str]) -> dict[Path, Truth]:
     if every < 1:
         raise InputError(f"every must be 1 or more, not {every}")
-    # If no file name gives a label, parse them all, so that the error names the first.
-    names = {path: _parsed(path) for path in [path for path in paths if CROP_NAME.fullmatch(path.stem)] or paths}
-    if unknown := set(leave_out) - {name["category"] for name in names.values()}:
+    if unknown := set(leave_out) - {truth.category for truth in truths.values()}:
         raise InputError(f"there is no category {min(unknown)} to leave out")
-    kept = sorted(
-        (name["identity"], name["height"], int(name["frame"]), path)
-        for path, name in names.items()
-        if name["category"] not in leave_out
-    )
+    kept = sorted((truth, path) for path, truth in truths.items() if truth.category not in leave_out)
     if not kept:
         raise InputError("every category is left out")
-    if strays := [path for path in paths if path not in names]:
-        log.warning("pictures whose names give no truth are skipped: %d, such as %s", len(strays), strays[0])
-    return [row[-1] for _, turn in groupby(kept, lambda row: row[:2]) for row in list(turn)[::every]]
+    return {path: truth for _, turn in groupby(kept, lambda row: row[0][:2]) for truth, path in list(turn)[::every]}

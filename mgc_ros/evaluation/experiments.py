@@ -67,7 +67,7 @@ def evaluate(
     """Run every experiment, and return the result tables and the confusion matrix.
 
     Parameters:
-        crops: a folder in the Washington layout, or a set that has already been read.
+        crops: crops in folders named by object, or with Washington's file names; or a set that has been read.
         features: how to describe the crops of a folder.
         clustering: how to cluster them; by default, with the same method as the signatures.
         progress: wraps the list of experiment names, as `tqdm` does.

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from mgc_ros.errors import InputError
 from mgc_ros.messages import basic, markers, table
-from mgc_ros.messages.annotation import annotate
 from mgc_ros.messages.frames import optical_frame, segment_points
 from mgc_ros.messages.rows import object_rows, track_rows
 from mgc_ros.messages.supports import support_rows
+from mgc_ros.report.video import annotated
 from mgc_ros.sources.bag_writer import STORAGE, BagWriter
 from mgc_ros.sources.bags.message_types import TYPES
 
@@ -43,7 +43,7 @@ class ResultsBag(BagWriter):
         scene, frame = result.scene, result.scene.frame
         head = basic.header(TYPES, frame.stamp, frame.frame_id)
         rows = object_rows(track_rows(result.tracks, frame.pose), result.labels)
-        picture = annotate(scene, rows, [markers.caption(label) for label in result.labels])
+        picture = annotated(result)
         supports = support_rows(scene.supports, frame.pose)
         transforms = [] if scene.plane is None else [table.transform(TYPES, scene, TABLE_FRAME)]
         messages = {

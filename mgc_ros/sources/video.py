@@ -1,4 +1,4 @@
-"""Read colour images from a video file or a folder of pictures."""
+"""Read colour images from a video file or a folder of pictures, and write a video file."""
 
 import logging
 import os
@@ -16,6 +16,7 @@ from mgc_ros.sources.files.listing import PICTURE_SUFFIXES, UNREAD_PICTURE_SUFFI
 
 FFMPEG_QUIET = "-8"
 DEFAULT_RATE_HZ = 30.0
+CODEC = "mp4v"  # the one MP4 codec that every build of OpenCV can write
 TEXT_CODEC = cv2.VideoWriter.fourcc(*"ansi")  # FFmpeg plays a text file as a film of a terminal
 MAX_FAILED_READS = 300  # this many in a row mean the end of the file, which OpenCV reports just as it does damage
 MIN_DECODED_SHARE = 0.9  # of the header's frame count, which may be an estimate; fewer frames give a warning
@@ -54,6 +55,24 @@ def opencv_name(path: Path) -> str:
         return os.fsencode(path.resolve()).decode()
     except UnicodeDecodeError as error:
         raise InputError(f"the path {os.fsencode(path.resolve())!r} is not UTF-8 text: rename it") from error
+
+
+class VideoWriter:
+    """An MP4 file. It takes its size from the first image, and later ones are resized to that."""
+
+    def __init__(self, path: Path, rate: float, first: np.ndarray) -> None:
+        height, width = first.shape[:2]
+        self._size = (width + width % 2, height + height % 2)  # the codec needs even sides
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._writer = cv2.VideoWriter(opencv_name(path), cv2.VideoWriter.fourcc(*CODEC), rate, self._size)
+        if not self._writer.isOpened():
+            raise InputError(f"{path} cannot be written as a video")
+
+    def add(self, image: np.ndarray) -> None:
+        self._writer.write(cv2.resize(image, self._size, interpolation=cv2.INTER_AREA))
+
+    def close(self) -> None:
+        self._writer.release()
 
 
 def _pictures(folder: Path) -> list[Path]:

@@ -95,3 +95,14 @@ def test_the_picture_has_true_objects_in_rows():
         PADDING_PIXELS : PADDING_PIXELS + 2 * CELL_PIXELS, -PADDING_PIXELS - 2 * CELL_PIXELS : -PADDING_PIXELS
     ][CELL_PIXELS // 2 :: CELL_PIXELS, CELL_PIXELS // 2 :: CELL_PIXELS]
     np.testing.assert_array_equal(cells, [[FULL_CELL_BGR, BACKGROUND_BGR], [FULL_CELL_BGR, BACKGROUND_BGR]])
+
+
+def test_folders_give_the_truth_of_plain_pictures(tmp_path):
+    for place, radius in ("toy/red ball", 0.04), ("toy/globe", 0.08), ("fruit/globe", 0.03), ("bowl", 0.05):
+        for frame in (1, 2, 10):
+            write_crop(tmp_path / place / str(frame), ball(radius))
+    for _ in range(2):
+        assert main(["evaluate", str(tmp_path), "--out", str(tmp_path / "evaluation")]) == 0
+    data = LabelledSet.read(tmp_path, every=3)
+    assert data.identities.tolist() == ["bowl", "fruit/globe", "toy/globe", "toy/red ball"]
+    assert data.categories.tolist() == ["bowl", "fruit", "toy", "toy"]

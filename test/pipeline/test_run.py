@@ -13,6 +13,7 @@ from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Frame
 from mgc_ros.sources.bag_writer import write_frames
 from mgc_ros.sources.simulator.scenarios import demo, random_table
+from mgc_ros.sources.video import frame_rate, read_video
 
 OBJECTS, FRAMES = 4, 20
 
@@ -39,8 +40,18 @@ def bag(shots, tmp_path_factory):
 
 
 def test_detections_say_where_each_object_is_and_which_class_it_ended_in(bag, shots, tmp_path):
-    assert mgc("run", bag, "--out", tmp_path, "--bag") == 0
-    assert {path.name for path in tmp_path.iterdir()} == {"detections.csv", "report.html", "memory.db", "results"}
+    assert mgc("run", bag, "--out", tmp_path, "--bag", "--video") == 0
+    pictures = list(read_video(tmp_path / "annotated.mp4"))
+    changed = (np.abs(pictures[-1].astype(int) - shots[-1].frame.colour).max(axis=2) > 60).mean()
+    assert len(pictures) == FRAMES and 0.002 < changed < 0.1
+    rate = 1e9 / (shots[1].frame.stamp - shots[0].frame.stamp)
+    assert frame_rate(tmp_path / "annotated.mp4") == pytest.approx(rate, abs=0.1)
+    assert {path.name for path in tmp_path.iterdir()} - {"annotated.mp4"} == {
+        "detections.csv",
+        "report.html",
+        "memory.db",
+        "results",
+    }
     rows, found = read(tmp_path / "detections.csv"), defaultdict(set)
     assert ",".join(rows[0]).startswith("frame,stamp,track,class,live_class,name,view,score,x,y,width,height,")
     assert len(rows) == OBJECTS * FRAMES

@@ -41,8 +41,8 @@ def outputs(args: argparse.Namespace) -> tuple[Path, Path]:
 
 def run(args: argparse.Namespace) -> None:
     from mgc_ros.ferns.detection.model import ObjectModel
-    from mgc_ros.ferns.detection.visualise import VideoWriter, drawn
-    from mgc_ros.sources.video import frame_count, frame_rate, read_video
+    from mgc_ros.ferns.detection.visualise import drawn
+    from mgc_ros.sources.video import VideoWriter, frame_count, frame_rate, read_video
 
     settings = DetectSettings.pick(vars(args))
     csv_path, video_path = outputs(args)

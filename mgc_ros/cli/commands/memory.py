@@ -11,12 +11,14 @@ from functools import partial
 from pathlib import Path
 
 from mgc_ros.cli.options import add_settings
+from mgc_ros.cli.overwriting import add_overwrite, check_replaceable
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.memory.editing.forgetting import forget
 from mgc_ros.memory.storage import decisions, questions
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.registry import Registry, listing
 from mgc_ros.records import UNKNOWN
+from mgc_ros.support.private_files import is_report
 
 Action = Callable[[MemoryFile, argparse.Namespace], None]
 
@@ -64,13 +66,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     command.add_argument("folder", type=Path, nargs="?", metavar="DIR", help="a new or empty folder")
     command.add_argument("--out", type=Path, metavar="DIR", help="the same, as an option")
     command.add_argument("--classes", type=int, nargs="+", metavar="ID", help="only these")
+    command = action("report", _report, "write the classes as one HTML page")
+    command.add_argument("--out", type=Path, metavar="PAGE", help="default: beside FILE, ending in .html")
+    add_overwrite(command)
     command = action("rebuild", _rebuild, "compute signatures and embeddings again from the crops; ids and names stay")
     add_settings(command, FeatureSettings)
 
 
 def run(args: argparse.Namespace) -> None:
     with closing(MemoryFile(args.file)) as file:
-        if args.action not in (_list, _questions):
+        if args.action not in (_list, _questions, _report):
             file.check_pages()
         args.action(file, args)
 
@@ -170,6 +175,14 @@ def _export(file: MemoryFile, args: argparse.Namespace) -> None:
         raise InputError("give one folder to export to (see mgc memory export --help)")
     folder = args.folder or args.out
     print(f"wrote {sum(1 for _ in progress(export(file, folder, args.classes), 'views'))} views to {folder}")
+
+
+def _report(file: MemoryFile, args: argparse.Namespace) -> None:
+    from mgc_ros.report.memory_report import report_memory
+
+    page = args.out or args.file.with_suffix(".html")
+    check_replaceable(args, {page: is_report})
+    print(f"wrote {report_memory(args.file, page)} classes to {page}")
 
 
 def _rebuild(file: MemoryFile, args: argparse.Namespace) -> None:

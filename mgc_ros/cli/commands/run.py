@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from mgc_ros.cli.memory_options import add_memory_options, memory_path
 from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.output import SceneCounts, progress
-from mgc_ros.cli.overwriting import add_overwrite, check_replaceable, csv_result
+from mgc_ros.cli.overwriting import add_overwrite, beside, check_replaceable, csv_result
 from mgc_ros.cli.supports_csv import add_supports_option, supports_csv
 from mgc_ros.pipeline_settings import SETTING_NAMES, SETTINGS
 from mgc_ros.sources.settings import InputSettings
@@ -18,12 +18,13 @@ from mgc_ros.support.private_files import is_report
 if TYPE_CHECKING:
     from mgc_ros.report.results_bag import ResultsBag
 
-DETECTIONS, REPORT = "detections.csv", "report.html"
+DETECTIONS, REPORT, VIDEO = "detections.csv", "report.html", "annotated.mp4"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, metavar="INPUT", help="a bag, a frames or TUM folder, or PCD or PLY files")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets detections.csv and report.html")
+    parser.add_argument("--video", action="store_true", help=f"also write DIR/{VIDEO}, with outlines and labels")
     parser.add_argument("--bag", action="store_true", help="also write DIR/results, a bag for RViz and Foxglove")
     parser.add_argument("--bag-storage", choices=("sqlite3", "mcap"), default="sqlite3", help="default: %(default)s")
     add_supports_option(parser)
@@ -45,18 +46,22 @@ def run(args: argparse.Namespace) -> None:
     from mgc_ros.cli.detections_csv import HEADER, DetectionsCsv
     from mgc_ros.pipeline import Pipeline
     from mgc_ros.report.page import write_report
+    from mgc_ros.report.video import AnnotatedVideo
     from mgc_ros.support.process_tuning import no_thread_pools
 
     recording = open_checked(args)
     check_replaceable(args, {args.out / DETECTIONS: csv_result(HEADER, fixed=3), args.out / REPORT: is_report})
+    if args.video:
+        check_replaceable(args, {args.out / VIDEO: beside(args.out / DETECTIONS, csv_result(HEADER, fixed=3))})
     settings = {name: getattr(args, name) for name in SETTING_NAMES}
     tally = SceneCounts()
     args.out.mkdir(parents=True, exist_ok=True)
     with (
-        memory_path(args, "run", DETECTIONS, REPORT) as path,
-        Pipeline(path, learning=not args.freeze, live_views=args.bag, **settings) as pipeline,
+        memory_path(args, "run", DETECTIONS, REPORT, VIDEO) as path,
+        Pipeline(path, learning=not args.freeze, live_views=args.bag or args.video, **settings) as pipeline,
         tempfile.TemporaryFile(dir=args.out) as spool,
         results_bag(args) as bag,
+        AnnotatedVideo(args.out / VIDEO) if args.video else nullcontext() as video,
         supports_csv(args) as write_supports,
         no_thread_pools(),
     ):
@@ -66,6 +71,8 @@ def run(args: argparse.Namespace) -> None:
             write_supports(result.scene)
             if bag:
                 bag.add(result)
+            if video:
+                video.add(result)
             tally.add(result.scene)
         pipeline.finish()
         detections.write(args.out / DETECTIONS, pipeline.memory)
@@ -77,4 +84,4 @@ def run(args: argparse.Namespace) -> None:
     tally.print_scale()
     if tally.objects and not classes:
         print("no class yet: an object has to be seen whole in several frames")
-    print(f"wrote {args.out / DETECTIONS} and {args.out / REPORT}")
+    print(f"wrote {args.out / DETECTIONS} and {args.out / REPORT}" + f", and {args.out / VIDEO}" * args.video)

@@ -1,23 +1,19 @@
 """Show a learned object: its view clusters for the report page, and its detections drawn into a video."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import cv2
 import numpy as np
 
 from mgc_ros.clustering.isomap import embed
-from mgc_ros.errors import InputError
 from mgc_ros.ferns.detection.model import Detection, ObjectModel, positive_patches
 from mgc_ros.ferns.detection.samples import TrackedSamples, box_in
 from mgc_ros.ferns.tracking.pyramid import Pyramid, grid_for
 from mgc_ros.ferns.view_clusters.model import half_size
 from mgc_ros.ferns.view_clusters.similarity_graph import edge_features
 from mgc_ros.records.summary import ClassSummary, colour_of
-from mgc_ros.sources.video import opencv_name
 
 THUMBNAIL_AREA_PIXELS = 72**2
-CODEC = "mp4v"  # the one MP4 codec that every build of OpenCV can write
 
 
 def summary_of(model: ObjectModel, samples: TrackedSamples, name: str) -> ClassSummary:
@@ -43,21 +39,3 @@ def drawn(image: np.ndarray, detections: Sequence[Detection]) -> np.ndarray:
         corner = (x, max(y - 4 * line, 10 * line))
         cv2.putText(image, f"view {detection.view}", corner, cv2.FONT_HERSHEY_SIMPLEX, 0.4 * line, colour, line)
     return image
-
-
-class VideoWriter:
-    """An MP4 file. It takes its size from the first image, and later ones are resized to that."""
-
-    def __init__(self, path: Path, rate: float, first: np.ndarray) -> None:
-        height, width = first.shape[:2]
-        self._size = (width + width % 2, height + height % 2)  # the codec needs even sides
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._writer = cv2.VideoWriter(opencv_name(path), cv2.VideoWriter.fourcc(*CODEC), rate, self._size)
-        if not self._writer.isOpened():
-            raise InputError(f"{path} cannot be written as a video")
-
-    def add(self, image: np.ndarray) -> None:
-        self._writer.write(cv2.resize(image, self._size, interpolation=cv2.INTER_AREA))
-
-    def close(self) -> None:
-        self._writer.release()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mgc_ros.errors import InputError
 from mgc_ros.features.describer import Describer
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.memory.learning.embedding import BATCH_CROPS, EmbeddingService
@@ -13,6 +14,18 @@ from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.pictures import Pictures, read_pictures
 from mgc_ros.records.scene import Crop
 from mgc_ros.support.prefetch import parallel_map
+
+
+def describer_for(identity: str) -> Describer | None:
+    """The describer that makes signatures of this identity, or the default one for a new memory, which has none."""
+    describers = (Describer(FeatureSettings(method=method)) for method in ("default", "published"))
+    return next((describer for describer in describers if identity in ("", describer.identity)), None)
+
+
+def describer_of(file: MemoryFile) -> Describer:
+    if describer := describer_for(file.metadata("signature")):
+        return describer
+    raise InputError(f"{file.path} has the signatures of another version: convert it with `mgc memory rebuild`")
 
 
 def rebuild(file: MemoryFile, settings: FeatureSettings) -> Iterator[int]:

@@ -1,8 +1,7 @@
 """Set a memory's caps, and thin it to fit them. Nothing else lowers a cap."""
 
 from mgc_ros.errors import InputError
-from mgc_ros.features.describer import Describer
-from mgc_ros.features.settings import FeatureSettings
+from mgc_ros.memory.editing.rebuilding import describer_of
 from mgc_ros.memory.settings import MemorySettings
 from mgc_ros.memory.storage import capacity, view_rows
 from mgc_ros.memory.storage.class_views import ClassViews
@@ -20,9 +19,7 @@ def shrink(file: MemoryFile, max_views: int | None, max_class_views: int | None)
         now = capacity.Caps.read(file)
         raise InputError(f"give a cap to set. Now max_views is {now.max_views}, max_class_views {now.max_class_views}")
     MemorySettings.pick(given)  # checks the ranges
-    describer = Describer()
-    if describer.identity != file.metadata("signature"):
-        describer = Describer(FeatureSettings(method="published"))
+    describer = describer_of(file)
     with file.writing():
         caps, before = capacity.Caps.read(file)._replace(**given), view_rows.count(file)
         living = Registry.read(file).classes.living
