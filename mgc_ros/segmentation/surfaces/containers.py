@@ -20,7 +20,7 @@ RIM_ROWS = 3 * RIM_ROW + 1  # steps of the section that a rim and its lip take u
 LIP_STEPS = 6  # on each side of the rim's line
 MIN_FOURTH_COVER = 0.3
 MAX_SEE_THROUGH = 0.3
-MAX_CANDIDATES = 12
+MAX_CANDIDATES = 40
 FLOOR_GAP = 0.02  # metres: a level this near to what a container stands on is the container's floor
 MAX_HIDDEN_DEPTH = 0.3  # metres by which a container may reach below the table, where that was one of its contents
 MAX_FOOT = 0.06  # metres
@@ -41,14 +41,25 @@ def choose_rims(
 ) -> list[np.ndarray]:
     """The longest rims that overlap neither each other nor the outlines in `taken`, and are not seen through."""
     chosen: list[np.ndarray] = []
+    whole = rims[(rims[:, COVERS:].min(axis=1) > MIN_COVER) & (np.ptp(rims[:, TOPS:COVERS], axis=1) < FLOOR_GAP)]
     lengths = (rims[:, SIDES + 1 : TOPS : 2] - rims[:, SIDES:TOPS:2])[:, [1, 1, 0, 0]]
     for rim in rims[np.argsort(-(lengths * rims[:, COVERS:] ** 2).sum(axis=1), kind="stable")][:MAX_CANDIDATES]:
         corners = corners_of(rim)
         others = taken + [corners_of(other) for other in chosen]
         overlaps = any(contains(one, corners) or contains(corners, one) for one in others)
-        if not overlaps and see_through(height_map, grid, table, corners, level, height_of(rim)) < MAX_SEE_THROUGH:
+        if overlaps or is_divided(rim, whole):
+            continue
+        if see_through(height_map, grid, table, corners, level, height_of(rim)) < MAX_SEE_THROUGH:
             chosen.append(rim)
     return chosen
+
+
+def is_divided(rim: np.ndarray, whole: np.ndarray) -> bool:
+    """Does it run round two of the `whole` rims, as round a bin with a divider or two bins side by side?"""
+    lows, highs = whole[:, SIDES:TOPS:2], whole[:, SIDES + 1 : TOPS : 2]
+    inside = (lows > rim[SIDES:TOPS:2] - FLOOR_GAP) & (highs < rim[SIDES + 1 : TOPS : 2] + FLOOR_GAP)
+    kept = inside.all(axis=1) & (whole[:, YAW] == rim[YAW])
+    return bool(kept.any() and (lows[kept].max(axis=0) > highs[kept].min(axis=0) - FLOOR_GAP).any())
 
 
 def container_floor(height_map: HeightMap, rim: np.ndarray, base: Surface, index: int) -> Surface:

@@ -110,6 +110,7 @@ def add_support(height_map: HeightMap, grid: Grid, surface: Surface, index: int,
     columns = len(grid.across)
     height, inset, types = np.empty(columns, np.float32), np.empty(columns, np.float32), np.empty(columns, np.uint8)
     margin, walled = np.float32(-EDGE_MARGIN), surface.rim > 0
+    reach = np.float32(-2 * EDGE_MARGIN if walled else -OVERHANG)
     for v in range(len(grid.down)):
         measure_row(
             grid, v, height_map.inverse_depth[v], surface.warped, surface.plane[3], surface.noise, height, types
@@ -124,9 +125,18 @@ def add_support(height_map: HeightMap, grid: Grid, surface: Surface, index: int,
             bare = (old == TABLE_LEVEL) & (old_inset[u] > margin) & (inset[u] < 0)
             higher = (inset[u] > margin) & ((height[u] < old_height[u]) | (old_inset[u] < margin)) & ~bare
             nearer = (old_inset[u] < margin) & (inset[u] > old_inset[u]) & (height[u] < old_height[u])
-            free = (old == IGNORED) & (inset[u] > np.float32(-OVERHANG))
+            free = (old == IGNORED) & (inset[u] > reach)
             taken = over & (free | ((old <= RAISED) & (higher | nearer | (walled & (inset[u] > 0)))))
             edge = (new == IGNORED) & (old != TABLE_LEVEL) & (old < WALL) & ~walled & is_edge(inset[u], height[u])
-            old_types[u] = WALL + index if edge else (new if taken else old)
-            old_height[u], old_inset[u] = height[u] if taken else old_height[u], inset[u] if taken else old_inset[u]
+            # Where the table turns out to be in a container, it holds nothing outside that.
+            outside = walled & (support[u] == index) & (old == RAISED) & (inset[u] < reach)
+            old_types[u] = WALL + index if edge else (IGNORED if outside else (new if taken else old))
+            # Under the edge of a higher support, a pixel may be its side or leg, so it counts as being at an edge.
+            upper = inset[u] if new == IGNORED else (old_inset[u] if old_height[u] < 0 else np.float32(1))
+            own = inset[u] if taken else old_inset[u]
+            at_side = (abs(upper) < np.float32(EDGE_MARGIN)) & (old_types[u] == RAISED) & ~walled
+            old_height[u], old_inset[u] = (
+                height[u] if taken else old_height[u],
+                min(own, abs(upper)) if at_side else own,
+            )
             support[u] = index if taken else support[u]

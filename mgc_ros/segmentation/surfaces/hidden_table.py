@@ -52,7 +52,7 @@ def find_hidden_table(
     below = unseen_table(np.append(upright_guess(planes) if up is None else up, FAR_BELOW), planes)
     height_map = measure_heights(grid, below)
     height_map.inset[:] = -1
-    levels, best, most = find_levels(height_map, below), None, 0
+    levels, best, most = find_levels(height_map, below, grid.focal), None, 0
     for ledge, standing, _ in find_ledges(height_map, levels, below, MIN_LENGTH):
         outline = outline_in_space(ledge, below.axes)
         length, depth = np.linalg.norm(outline[[1, 3]] - outline[0], axis=1)

@@ -8,8 +8,7 @@ from mgc_ros.segmentation.surfaces.levels import Levels, survey
 from mgc_ros.segmentation.surfaces.surface import Surface, contains, convex_outline, edges_of
 from mgc_ros.segmentation.surfaces.table import Table, fit_surface
 
-MIN_SPAN = 0.28  # metres across a support
-MIN_AREA = 0.03  # m²
+MIN_AREA, MIN_SEEN_AREA = 0.04, 0.015  # m² of a support's outline, and of what is seen of it between its things
 MIN_WIDTH = 0.06  # metres
 SAME_LEVEL = 0.006  # metres at a distance of 1 m; it grows with the distance squared, as a depth camera's error does
 MAX_THROUGH, MAX_THROUGH_JOINT = 0.3, 0.04  # cells that are seen through a surface, for each that lies in it
@@ -36,22 +35,25 @@ def joined_outlines(levels: Levels, table: Table) -> dict[int, np.ndarray]:
     Levels of one height become one if nothing lower is seen between them, as with the floor on two sides of a table.
     """
     outlines = {0: outline_of(levels, 0)}
-    for index in np.argsort(-levels.spans)[: np.count_nonzero(levels.spans > MIN_SPAN)].tolist():
-        if index == 0:
+    heights = levels.planes @ levels.middles.T  # of each level's plane, at the middle of each level
+    own = heights.diagonal()
+    distances = (levels.middles[:, :2] ** 2).sum(axis=1) + (table.plane[3] - own) ** 2
+    alike = abs(heights - own) < SAME_LEVEL * np.maximum(distances, 1)
+    for index in (np.argsort(-levels.areas[1:]) + 1).tolist():
+        others, large = [other for other in outlines if alike[other, index]], levels.areas[index] > MIN_SEEN_AREA
+        if not (others or large):
             continue
         corners = outline_of(levels, index)
-        middle = np.append(corners.mean(axis=0), 1)
-        heights = levels.planes @ middle
-        tolerance = SAME_LEVEL * max(middle[:2] @ middle[:2] + (table.plane[3] - heights[index]) ** 2, 1)
-        for other, outline in outlines.items():
-            nested = other == 0 and (contains(outline, corners) or contains(corners, outline))  # a thin board, maybe
-            if abs(heights[other] - heights[index]) < tolerance and not nested:
-                both = convex_outline(np.concatenate([outline, corners]))
-                if is_solid(levels, table, other, both, MAX_THROUGH_JOINT):
-                    outlines[other], levels.owner[levels.owner == index] = both, other
-                    break
+        for other in others:
+            if other == 0 and (contains(outlines[0], corners) or contains(corners, outlines[0])):
+                continue  # a thin board and its table, maybe
+            both = convex_outline(np.concatenate([outlines[other], corners]))
+            if is_solid(levels, table, other, both, MAX_THROUGH_JOINT):
+                outlines[other], levels.owner[levels.owner == index] = both, other
+                break
         else:
-            outlines[index] = corners
+            if large:
+                outlines[index] = corners
     return outlines
 
 

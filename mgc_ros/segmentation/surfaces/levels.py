@@ -15,8 +15,8 @@ MAX_SLOPE = 0.25
 MIN_TOLERANCE, TOLERANCE_SIGMAS = 0.003, 2.5  # a cell lies in a level within these metres, or this much depth noise
 BRIDGED_CELLS = 7  # a level goes on behind objects and holes that are this wide
 MAX_BRIDGE = 0.4  # metres
-MIN_CELLS = 12
-MAX_LEVELS = 48
+MIN_CELLS = 8
+MAX_LEVELS = 64
 MAX_DEPTH = 4.0  # metres: further off, a depth camera shows no objects
 TILT_PENALTY = 0.002  # m²: keeps the plane of a level's first few cells level
 STANDING_HEIGHTS = (0.015, 0.15)  # metres above a level at which a cell counts as something standing on it
@@ -30,14 +30,15 @@ class Levels(NamedTuple):
     cells: np.ndarray  # (cells, 4) float32: x and y in plan, height above the table, and depth, which is 0 if unknown
     owner: np.ndarray  # (cells,) the level that each lies in, or NO_LEVEL
     planes: np.ndarray  # (levels, 3): each level's height is ax + by + c
-    spans: np.ndarray  # (levels,) metres: the diagonal of each level's bounds in plan
+    areas: np.ndarray  # (levels,) m² that are seen of each
+    middles: np.ndarray  # (levels, 3): the mean of each level's cells in plan, and a 1
     crisp: np.ndarray  # (levels,) whether it ends in a step down, as a board does and a bulge in the depth does not
     border: np.ndarray  # (n, 2) float32: points in plan on the levels' borders
     border_owner: np.ndarray  # (n,) their levels
 
 
 @fastmath_kernel
-def find_levels(height_map: HeightMap, table: Table) -> Levels:
+def find_levels(height_map: HeightMap, table: Table, focal: float) -> Levels:
     cells, tolerance, flat, bare = measure_cells(height_map, table)
     columns, count = height_map.height.shape[1] // CELL_SIDE, 1
     owner, planes = np.full(len(cells), NO_LEVEL), np.zeros((MAX_LEVELS, 3))
@@ -58,8 +59,19 @@ def find_levels(height_map: HeightMap, table: Table) -> Levels:
                 if owner[cell] == count:
                     owner[cell], tried[cell] = NO_LEVEL, True
             count += size >= MIN_CELLS
-    border, border_owner, spans, crisp = trace_borders(height_map, cells, tolerance, owner, planes[:count])
-    return Levels(cells, owner, planes[:count], spans, crisp, border, border_owner)
+    border, border_owner, crisp = trace_borders(height_map, cells, tolerance, owner, planes[:count])
+    areas, middles = np.zeros(count), np.zeros((count, 3))
+    for cell in range(len(cells)):
+        level = owner[cell]
+        if level >= 0:
+            areas[level] += (CELL_SIDE / focal) ** 2 * cells[cell, 3] ** 3 / abs(table.plane[3] - cells[cell, 2])
+            middles[level, 0] += cells[cell, 0]
+            middles[level, 1] += cells[cell, 1]
+            middles[level, 2] += 1
+    for level in range(count):
+        for axis in range(3):
+            middles[level, axis] /= max(middles[level, 2], 1)
+    return Levels(cells, owner, planes[:count], areas, middles, crisp, border, border_owner)
 
 
 @allocating_helper
@@ -161,7 +173,7 @@ def grow(
 @allocating_helper
 def trace_borders(
     height_map: HeightMap, cells: np.ndarray, tolerance: np.ndarray, owner: np.ndarray, planes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """From the outermost cells of each level in each row and column, walk on to the level's last pixel."""
     plan, shape = height_map.plan, height_map.height.shape
     rows, columns = shape[0] // CELL_SIDE, shape[1] // CELL_SIDE
@@ -169,7 +181,7 @@ def trace_borders(
         np.empty((2 * (rows + columns) * len(planes), 2), np.float32),
         np.empty(len(cells) * 4, np.int64),
     )
-    last_line, bounds, count = np.full(len(planes), -1), np.full((len(planes), 4), -1e3), 0
+    last_line, count = np.full(len(planes), -1), 0
     steps = np.zeros(len(planes), np.int64)  # how many more of its ends are steps down than are gradual
     for side in range(4):
         dv, du = (side == 0) - (side == 1), (side == 2) - (side == 3)
@@ -198,12 +210,7 @@ def trace_borders(
                     known = height_map.inverse_depth[v + 2 * dv, u + 2 * du] > 0
                     steps[level] += known * ((inner - outer > MIN_STEP) - (abs(inner - outer) < MIN_STEP))
                 points[count, 0], points[count, 1], point_owner[count], count = x, y, level, count + 1
-                box = bounds[level]
-                box[0], box[1], box[2], box[3] = max(box[0], x), max(box[1], -x), max(box[2], y), max(box[3], -y)
-    spans = np.empty(len(planes))
-    for level in range(len(planes)):
-        spans[level] = np.hypot(bounds[level, 0] + bounds[level, 1], bounds[level, 2] + bounds[level, 3])
-    return points[:count], point_owner[:count], spans, steps > 0
+    return points[:count], point_owner[:count], steps > 0
 
 
 @fastmath_kernel
@@ -218,5 +225,5 @@ def survey(levels: Levels, table: Table, plane: np.ndarray, edges: np.ndarray) -
             inset = inset_of(edges, share * x, share * y)
             level += inset > 0 and abs(height) < least / 2
             standing += inset > 2 * least and height > least
-            through += inset > least and height < -least / 2
+            through += camera > 0 and inset > least and height < -least / 2
     return level, standing, through

@@ -5,7 +5,7 @@ import numpy as np
 
 from mgc_ros.records.scene import Support
 from mgc_ros.segmentation.grid import Grid
-from mgc_ros.segmentation.surfaces.containers import choose_rims, container_floor, corners_of, height_of
+from mgc_ros.segmentation.surfaces.containers import MAX_FOOT, choose_rims, container_floor, corners_of, height_of
 from mgc_ros.segmentation.surfaces.height_map import HOLE, ROOM_WALL, WALL, HeightMap
 from mgc_ros.segmentation.surfaces.heights import add_support, cut_to_table, measure_heights
 from mgc_ros.segmentation.surfaces.hidden_table import HiddenTable
@@ -47,16 +47,19 @@ def find_supports(
     search.add_boards()
     height_map, surfaces = search.height_map, search.surfaces
     parents = [search.base_of(surface) for surface in surfaces]
+    floor = min(range(len(surfaces)), key=lambda index: surfaces[index].level)
     for index, (surface, parent) in enumerate(zip(surfaces, parents, strict=True)):
-        if parent >= 0 and parents[parent] < 0 and surface.level - surfaces[parent].level > LEG_HEIGHT:
-            mark_legs(height_map, surface.edges, surface.level, parent, index)
+        if parent in (-1, floor) and surface.level - surfaces[floor].level > LEG_HEIGHT:
+            mark_legs(height_map, surface.edges, surface.level, floor, index)
     spread_walls(height_map, log_colour, np.arange(len(surfaces)) >= first_board)
     supports = [
         Support(surface.plane, outline_in_space(surface, table.axes), parent, surface.rim)
         for surface, parent in zip(surfaces, parents, strict=True)
     ]
     for index in sorted(range(len(surfaces)), key=lambda one: surfaces[one].level):
-        cover_holes(height_map, grid, supports[index].outline, index)
+        # On the floor beside a table, what shows only in colour is far more often a tile or a stain than a thing.
+        if surfaces[index].level > -LEG_HEIGHT or surfaces[index].rim:
+            cover_holes(height_map, grid, supports[index], index)
     return height_map, supports
 
 
@@ -66,7 +69,7 @@ class SupportSearch:
     def __init__(self, grid: Grid, table: Table, max_size: float, hidden: HiddenTable | None) -> None:
         self.grid, self.table, self.max_size = grid, table, max_size
         self.height_map = measure_heights(grid, table)
-        self.levels = find_levels(self.height_map, table)
+        self.levels = find_levels(self.height_map, table, grid.focal)
         corners, self.candidates = level_surfaces(self.levels, table)
         corners = hidden.corners if hidden else corners
         self.surfaces = [Surface(table.plane, table.surface, table.noise, corners, edges_of(corners), 0.0, 0.0)]
@@ -170,10 +173,23 @@ class SupportSearch:
                     self.add(surface)
 
 
-def cover_holes(height_map: HeightMap, grid: Grid, outline: np.ndarray, index: int) -> None:
-    """Note where the rays meet a support within its outline, and give it the holes there."""
-    pixels = np.rint(grid.camera.project(np.maximum(outline, (-np.inf, -np.inf, 0.02)))).astype(np.int32)
-    if index or height_map.over_table.any():
-        within = cv2.fillConvexPoly(np.zeros_like(height_map.support), pixels, (1,)).view(bool)
-        np.putmask(height_map.support, within & (height_map.pixel_type == HOLE), index)
-    cv2.fillConvexPoly(height_map.over_table, pixels, (1,))
+def cover_holes(height_map: HeightMap, grid: Grid, support: Support, index: int) -> None:
+    """Note where the rays meet a support within its outline, and give it the holes there.
+
+    A container's walls hide what it stands on, so a hole in them is no thing that lies there.
+    """
+
+    def filled(points: np.ndarray) -> np.ndarray:
+        pixels = np.rint(grid.camera.project(np.maximum(points, (-np.inf, -np.inf, 0.02)))).astype(np.int32)
+        return cv2.fillConvexPoly(np.zeros_like(height_map.support), cv2.convexHull(pixels), (1,))
+
+    within = filled(support.outline)
+    if support.rim:
+        outwards = support.outline - support.outline.mean(axis=0)
+        opening = support.outline + support.rim * support.plane[:3]
+        lip = MAX_FOOT * outwards / np.linalg.norm(outwards, axis=1, keepdims=True)
+        height_map.over_table[...] &= ~filled(np.r_[support.outline, opening + lip])
+        within &= filled(opening)
+    height_map.over_table[...] |= within
+    if index or height_map.support.any():
+        np.putmask(height_map.support, within.view(bool) & (height_map.pixel_type == HOLE), index)
