@@ -26,11 +26,11 @@ from mgc_ros.sources.crops import read_crops
 CACHE = Path(os.environ.get("MGC_FITTING_CACHE", Path(tempfile.gettempdir(), "mgc_fitting")))
 STRIDES = {"eth40": 1, "turntable": 5, "washington": 4}  # every nth view is used
 MIXED_CATEGORY = "ornament"  # its objects have no shape in common
-TEXTURES, EMBEDDINGS = (0, 0.2, 0.4, 0.7), (0.6, 0.8, 0.95)
+TEXTURES, EMBEDDINGS = (0, 0.15, 0.3, 0.5), (0.6, 0.8, 0.95)
 LONGEST_LINKS, MIN_SHARES, CUTS = (
     (0.8, 0.9, 1.0, 1.1),
     (0.15, 0.2, 0.3, 0.4),
-    (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1),
+    (1.1, 1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3),
 )
 DESCRIBER = Describer()
 Scores = dict[Parameters, np.ndarray]  # the ARI for each way of forming classes
@@ -92,18 +92,20 @@ def scores_of(views: Views, depth: bool, embedded: bool) -> Scores:
     return {parameters: np.array(values) for parameters, values in scores.items()}
 
 
-def best(sets: list[Scores]) -> Parameters:
-    return max(sets[0], key=lambda parameters: np.mean([scores[parameters] for scores in sets]))
+def best(scores: dict[str, Scores]) -> Parameters:
+    """eth40 counts twice: it is the only set that really has no depth, for which the other two are stand-ins."""
+    counted = [own for name, own in scores.items() for _ in range(1 + (name == "eth40"))]
+    return max(counted[0], key=lambda parameters: np.mean([own[parameters] for own in counted]))
 
 
 def main() -> None:
     sets, fitted, rows = {name: views_of(name) for name in STRIDES}, {}, []
     for depth, embedded in product((True, False), (False, True)):
         scores = {name: scores_of(views, depth, embedded) for name, views in sets.items() if depth in views.signatures}
-        chosen = best(list(scores.values()))
+        chosen = best(scores)
         fitted[input_name(depth, embedded)] = chosen._asdict()
         for name, own in scores.items():
-            left_out = best([other for other in scores.values() if other is not own])
+            left_out = best({other: scores[other] for other in scores if other != name})
             rows.append([name, input_name(depth, embedded), *own[left_out].tolist(), *own[chosen].tolist()])
     FITTED_PATH.write_text(json.dumps(fitted, indent=1) + "\n")
     classes = ("objects", "discovered", "one of each")

@@ -73,7 +73,7 @@ def _cost(points: np.ndarray, colours: np.ndarray, image: np.ndarray, down: floa
             cost = np.float32(0)
             for channel in range(3):
                 cost += abs(LOG_LEVELS[image[np.uint64(v), np.uint64(u), channel]] - colours[point, channel])
-        total += min(cost, MAX_COLOUR_COST)
+        total += min(float(cost), MAX_COLOUR_COST)
     return total
 
 
