@@ -27,6 +27,7 @@ CACHE = Path(os.environ.get("MGC_FITTING_CACHE", Path(tempfile.gettempdir(), "mg
 STRIDES = {"eth40": 1, "turntable": 5, "washington": 4}  # every nth view is used
 MIXED_CATEGORY = "ornament"  # its objects have no shape in common
 TEXTURES, EMBEDDINGS = (0, 0.15, 0.3, 0.5), (0.6, 0.8, 0.95)
+# Of equally good parameters the first are taken, so the highest cut.
 LONGEST_LINKS, MIN_SHARES, CUTS = (
     (0.8, 0.9, 1.0, 1.1),
     (0.15, 0.2, 0.3, 0.4),

@@ -34,8 +34,8 @@ POSE_TRUST_LOG_ODDS = 12.0  # against camera motion that the pose does not repor
 UNSTEADY_TRUST = 0.25  # the say in the camera's motion of an object that is entering, leaving or missing
 # That a segment at a track's position is its object and no replacement, before looking at it.
 MAX_STAY_LOG_ODDS, GONE_STAY_LOG_ODDS = 3.0, -2.0
-PARTIAL_LOG_ODDS = 3.0  # added for a partial segment: nothing learns from it, and the next whole one is checked again
-MIN_CANDIDATE_LOG_ODDS = -4.0  # by appearance and position, for a pair to be given to the continuity check
+# Added at the image's edge, where a sliver shows too little to judge by. The next whole sighting is checked again.
+BORDER_LOG_ODDS = 4.0
 TWIN_LOG_ODDS = 2.0  # by appearance: two segments that both fit a track this well cannot be told apart
 SCENE_CUT_SHARE = 1 / 3  # a frame in which a smaller share of the objects goes on shows another scene
 # A track's log odds are raised with its age, by up to this share at this many sightings.
@@ -185,7 +185,9 @@ class Associator:
         ):
             track.has_twin |= likenesses > 1
         # Older tracks are favoured, so that a short-lived fragment's track does not take over the object.
-        gains = (log_odds - MIN_CANDIDATE_LOG_ODDS) * [
+        cut_off = np.array([at_border(scene, segment) for segment in measured.segments])[:, None]
+        allowance = BORDER_LOG_ODDS * (cut_off | [t.at_border and not t.continuity.last_whole for t in tracks])
+        gains = (log_odds + np.maximum(allowance, MAX_STAY_LOG_ODDS)) * [
             1 + AGE_BONUS * min(track.sightings / FULL_AGE_SIGHTINGS, 1) for track in tracks
         ]
         gains[(evidence.position < 0) & [track.missed > 0 for track in tracks]] = 0
@@ -196,8 +198,7 @@ class Associator:
             whole = track.continuity.last_whole
             if whole and not snapshot.partial and snapshot.frame - whole.frame > MAX_GAP_FRAMES:
                 return self._same_object(measured, row, track)
-            cut_off = snapshot.partial or whole is None
-            stay = (GONE_STAY_LOG_ODDS if track.gone else MAX_STAY_LOG_ODDS) + PARTIAL_LOG_ODDS * cut_off
+            stay = (GONE_STAY_LOG_ODDS if track.gone else MAX_STAY_LOG_ODDS) + allowance[row, column]
             return stay + track.continuity.log_odds(snapshot, evidence.cues[row, column])
 
         pairs = checked_pairs(gains, check)
