@@ -271,7 +271,9 @@ class Associator:
         gains[first_seen[:, None] <= [track.last_seen for track in missing]] = 0  # seen together, so they are two
 
         def check(i: int, j: int) -> float:
-            return self._same_object(measured, rows[i], missing[j])
+            # With few things in view the model has no rivals to judge by, so the continuity check may veto.
+            step = missing[j].continuity.log_odds(measured.snapshots[rows[i]], evidence.cues[block][i, j])
+            return min(self._same_object(measured, rows[i], missing[j]), MAX_STAY_LOG_ODDS + step)
 
         for i, j in checked_pairs(gains, check):
             if rows[i] in matches:
