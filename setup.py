@@ -13,7 +13,10 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["mgc_ros*"]),
-    package_data={"": ["py.typed", "*.css", "*.xml", "*.sql", "*.npz", "*.json"]},
+    package_data={
+        "": ["py.typed", "*.css", "*.xml", "*.sql", "*.npz", "*.json"],
+        "mgc_ros.teaching": ["static/*", "templates/*.html", "templates/*/*.html"],
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/mgc_ros"]),
         # What `ros2 run` and `ros2 launch` start. As data they keep their first line, and so run on the active virtual
@@ -26,6 +29,7 @@ setup(
     install_requires=[
         'backports.zstd; python_version < "3.14"',
         "coverage>=7.6.1",  # Numba imports any that it finds, and fails on the older one that comes with colcon
+        "flask>=3.1",
         "lz4",
         "numba>=0.59",
         "numpy>=1.26",
@@ -33,13 +37,16 @@ setup(
         "pi-heif",
         "pillow",
         "pot>=0.9",
+        "psutil",
         "pyyaml",
         "rosbags>=0.11",
         "scikit-learn>=1.4",
         "scipy>=1.11",
+        "segno>=1.5",
         "threadpoolctl",
         "tqdm",
         "trimesh>=4.6",
+        "waitress>=3.0.1",
         "yourdfpy>=0.0.58",
     ],
     extras_require={
@@ -55,7 +62,6 @@ setup(
             "hypothesis",
             "mypy",
             "pillow-heif",  # pi-heif with the encoder, which is under the GPL
-            "psutil",
             'pybullet; python_version < "3.12"',  # later Pythons have no wheel, and compiling takes many minutes
             "pytest",
             "pytest-xdist",
@@ -63,6 +69,7 @@ setup(
             "selenium",
             "types-PyYAML",
             "types-tqdm",
+            "types-waitress",
         ],
     },
     entry_points={"console_scripts": ["mgc = mgc_ros.cli.main:main"]},

@@ -21,7 +21,7 @@ MAX_NAME_LENGTH = 200
 
 def name(file: MemoryFile, class_id: int, text: str) -> None:
     """An empty text takes the name away."""
-    text = _clean(text)
+    text = clean_name(text)
     with history.recorded(file, f"name class {class_id}"):
         before = Registry.read(file).classes
         class_id = before.require(class_id)
@@ -36,7 +36,7 @@ def name(file: MemoryFile, class_id: int, text: str) -> None:
 
 
 def name_kind(file: MemoryFile, kind: int, text: str) -> None:
-    text = _clean(text)
+    text = clean_name(text)
     with history.recorded(file, f"name kind {kind}"):
         registry = Registry.read(file)
         kind = registry.kinds.require(kind)
@@ -207,7 +207,7 @@ def _listed(ids: Iterable[int]) -> str:
     return ", ".join(map(str, ids))
 
 
-def _clean(text: str) -> str:
+def clean_name(text: str) -> str:
     """Names that look the same must be the same, since equal names join classes."""
     text = unicodedata.normalize("NFC", text.strip())
     if len(text) > MAX_NAME_LENGTH:

@@ -34,6 +34,7 @@ class Edit:
     description: str
     classes: list[int]
     changes: dict[str, Any] | None = None  # for each name above, the rows that it took away and those that it added
+    id: int | None = None  # set when it has been recorded
 
 
 @contextmanager
@@ -100,4 +101,5 @@ def _rows(file: MemoryFile) -> dict[str, set[tuple[Any, ...]]]:
 def _append(file: MemoryFile, edit: Edit) -> None:
     changes = None if edit.changes is None else json.dumps(edit.changes)
     added = file.run("INSERT INTO history VALUES (NULL, ?, ?, ?)", edit.description, json.dumps(edit.classes), changes)
-    file.run("DELETE FROM history WHERE id <= ? - ?", added.lastrowid, KEPT_EDITS)
+    edit.id = added.lastrowid
+    file.run("DELETE FROM history WHERE id <= ? - ?", edit.id, KEPT_EDITS)

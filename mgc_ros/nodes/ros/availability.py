@@ -17,13 +17,13 @@ def require_libraries() -> None:
         raise InputError(f"{sys.executable} has no {missing[0]}; {INSTALL_ADVICE}")
 
 
-def require_ros() -> None:
+def require_ros(user: str = "this command") -> None:
     try:
         for package in PACKAGES:
             import_module(package)
     except ImportError as error:
         raise InputError(
-            f"this command needs ROS 2 ({error}): source its setup file or, on a machine with no ROS, install "
+            f"{user} needs ROS 2 ({error}): source its setup file or, on a machine with no ROS, install "
             "mgc_ros with the extra `kilted` (Python 3.11) or `jazzy` (Python 3.10 and 3.12)"
         ) from error
 
