@@ -1,5 +1,7 @@
 """Turn a rim into a container: mark its walls, and find its floor."""
 
+from itertools import product
+
 import numpy as np
 
 from mgc_ros.segmentation.grid import Grid, pixel_of
@@ -20,7 +22,8 @@ RIM_ROWS = 3 * RIM_ROW + 1  # steps of the section that a rim and its lip take u
 LIP_STEPS = 6  # on each side of the rim's line
 MIN_FOURTH_COVER = 0.3
 MAX_SEE_THROUGH = 0.3
-MAX_CANDIDATES = 40
+MIN_DIVIDER_COVER = 0.85
+MAX_CANDIDATES = 12
 FLOOR_GAP = 0.02  # metres: a level this near to what a container stands on is the container's floor
 MAX_HIDDEN_DEPTH = 0.3  # metres by which a container may reach below the table, where that was one of its contents
 MAX_FOOT = 0.06  # metres
@@ -40,26 +43,36 @@ def choose_rims(
     rims: np.ndarray, taken: list[np.ndarray], height_map: HeightMap, grid: Grid, table: Table, level: float
 ) -> list[np.ndarray]:
     """The longest rims that overlap neither each other nor the outlines in `taken`, and are not seen through."""
-    chosen: list[np.ndarray] = []
-    whole = rims[(rims[:, COVERS:].min(axis=1) > MIN_COVER) & (np.ptp(rims[:, TOPS:COVERS], axis=1) < FLOOR_GAP)]
     lengths = (rims[:, SIDES + 1 : TOPS : 2] - rims[:, SIDES:TOPS:2])[:, [1, 1, 0, 0]]
-    for rim in rims[np.argsort(-(lengths * rims[:, COVERS:] ** 2).sum(axis=1), kind="stable")][:MAX_CANDIDATES]:
-        corners = corners_of(rim)
-        others = taken + [corners_of(other) for other in chosen]
-        overlaps = any(contains(one, corners) or contains(corners, one) for one in others)
-        if overlaps or is_divided(rim, whole):
-            continue
-        if see_through(height_map, grid, table, corners, level, height_of(rim)) < MAX_SEE_THROUGH:
-            chosen.append(rim)
+    rims = rims[np.argsort(-(lengths * rims[:, COVERS:] ** 2).sum(axis=1), kind="stable")]
+    whole = rims[(rims[:, COVERS:].min(axis=1) > MIN_COVER) & (np.ptp(rims[:, TOPS:COVERS], axis=1) < FLOOR_GAP)]
+    chosen, outlines = [], taken.copy()
+
+    def is_free(corners: np.ndarray) -> bool:
+        return not any(contains(one, corners) or contains(corners, one) for one in outlines)
+
+    for outer in rims[:MAX_CANDIDATES]:
+        for rim in compartments(outer, whole) if is_free(corners_of(outer)) else ():
+            corners = corners_of(rim)
+            if (
+                is_free(corners)
+                and see_through(height_map, grid, table, corners, level, height_of(rim)) < MAX_SEE_THROUGH
+            ):
+                chosen.append(rim)
+                outlines.append(corners)
     return chosen
 
 
-def is_divided(rim: np.ndarray, whole: np.ndarray) -> bool:
-    """Does it run round two of the `whole` rims, as round a bin with a divider or two bins side by side?"""
-    lows, highs = whole[:, SIDES:TOPS:2], whole[:, SIDES + 1 : TOPS : 2]
-    inside = (lows > rim[SIDES:TOPS:2] - FLOOR_GAP) & (highs < rim[SIDES + 1 : TOPS : 2] + FLOOR_GAP)
-    kept = inside.all(axis=1) & (whole[:, YAW] == rim[YAW])
-    return bool(kept.any() and (lows[kept].max(axis=0) > highs[kept].min(axis=0) - FLOOR_GAP).any())
+def compartments(rim: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """The two of the `whole` rims that make up this one, as two bins side by side do; or else itself."""
+    shared = (abs(whole[:, SIDES:TOPS] - rim[SIDES:TOPS]) < FLOOR_GAP) & (whole[:, YAW, None] == rim[YAW])
+    for low in (0, 2):
+        first, second = (whole[(shared == (np.arange(4) != side)).all(axis=1)] for side in (low + 1, low))
+        for pair in product(first, second):
+            meet = abs(pair[1][SIDES + low] - pair[0][SIDES + low + 1]) < MAX_FOOT
+            if meet and min(pair[0][COVERS + low + 1], pair[1][COVERS + low]) > MIN_DIVIDER_COVER:
+                return np.array(pair)
+    return rim[None]
 
 
 def container_floor(height_map: HeightMap, rim: np.ndarray, base: Surface, index: int) -> Surface:

@@ -17,11 +17,12 @@ MAX_GAP = 0.5  # metres of an edge that something may hide
 MIN_SEEN = 0.4  # the share of the columns along an edge in which it must be seen
 MAX_LEDGES = 6
 MIN_FACING_COSINE = 0.6  # a ledge is seen from the front
+WALL_CELLS = 150  # above a ledge, from which the farthest are taken for a wall
 TRIES = 48
-MIN_BREADTH, MAX_BREADTH = 0.1, 0.65  # metres from the edge to the back of the support
+MIN_BREADTH, MAX_BREADTH = 0.06, 0.65  # metres from the edge to the back of the support
 END_MARGIN = 0.04  # metres by which the support goes on past each end of its edge
 MAX_HEADROOM = 0.3  # metres above a ledge in which its things and its back wall are looked for
-MIN_STANDING_CELLS = 12
+MIN_STANDING_CELLS = 8
 
 
 def find_ledges(
@@ -51,7 +52,8 @@ def outline_behind(edge: np.ndarray, cells: np.ndarray) -> np.ndarray:
     behind = np.sort(behind[over & (behind > 0) & (behind < MAX_BREADTH)])
     middle = start + along * length / 2
     facing = back @ middle > MIN_FACING_COSINE * np.hypot(*middle)
-    breadth = behind[len(behind) * 9 // 10] if len(behind) else 0.0
+    # With no wall behind them, only the things' fronts are seen.
+    breadth = behind[len(behind) * 9 // 10] + END_MARGIN * (len(behind) < WALL_CELLS) if len(behind) else 0.0
     sides = np.array(
         [(-END_MARGIN, 0), (length + END_MARGIN, 0), (length + END_MARGIN, breadth), (-END_MARGIN, breadth)]
     )

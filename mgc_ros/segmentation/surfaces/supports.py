@@ -39,9 +39,9 @@ def find_supports(
     search = SupportSearch(grid, table, max_size, hidden)
     # A tray's floor would pass for a board, and a flat thing in a tote for a small table. So containers come first.
     search.add_furniture(large_only=True)
+    search.add_ledges()
     search.add_containers()
     search.add_furniture(large_only=False)
-    search.add_ledges()
     search.add_containers()
     first_board = len(search.surfaces)
     search.add_boards()
@@ -113,7 +113,7 @@ class SupportSearch:
             if self.is_contained(surface) or (any(abs(rise) < NEAR for rise in rises) and not distinct):
                 continue
             sides = cv2.minAreaRect(surface.corners)[1]
-            large = max(sides) > self.max_size and cv2.contourArea(surface.corners) > PLATFORM_AREA
+            large = max(sides) > self.max_size and is_broad(surface)
             if large or not (large_only or any(0 < rise < TABLE_HEIGHT for rise in rises)):
                 self.add(surface)
             else:
@@ -126,9 +126,8 @@ class SupportSearch:
         length = min(max(self.max_size, WALL_LENGTH), max(board, MIN_SHELF_LENGTH))
         for ledge, standing, through in find_ledges(self.height_map, self.levels, self.table, length):
             known = any(
-                abs(one.level + one.rim - ledge.level) < 2 * NEAR
-                and cv2.intersectConvexConvex(one.corners, ledge.corners)[0] > 0
-                for one in self.surfaces
+                abs(one.level - ledge.level) < 2 * NEAR and cv2.intersectConvexConvex(one.corners, ledge.corners)[0] > 0
+                for one in [*self.surfaces, *(surface for _, surface in self.candidates if is_broad(surface))]
             )
             if through < standing / 2 and not known:
                 self.add(ledge)
@@ -166,11 +165,15 @@ class SupportSearch:
         for index, surface in self.candidates:
             thin = surface.level - self.surfaces[max(self.base_of(surface), 0)].level < BOARD_HEIGHT
             area, bounds = cv2.contourArea(surface.corners), np.prod(cv2.minAreaRect(surface.corners)[1])
-            broad = area > PLATFORM_AREA or (thin and area > max(BOARD_AREA, MIN_BOARD_FILL * bounds))
+            broad = is_broad(surface) or (thin and area > max(BOARD_AREA, MIN_BOARD_FILL * bounds))
             if broad and self.levels.crisp[index] and not self.is_contained(surface):
                 _, standing, _ = survey(self.levels, self.table, self.levels.planes[index], surface.edges)
                 if standing >= MIN_STANDING_CELLS:
                     self.add(surface)
+
+
+def is_broad(surface: Surface) -> bool:
+    return cv2.contourArea(surface.corners) > PLATFORM_AREA
 
 
 def cover_holes(height_map: HeightMap, grid: Grid, support: Support, index: int) -> None:
