@@ -128,11 +128,8 @@ def top_edge_points(height_map: HeightMap) -> np.ndarray:
         for v in range(1, rows - 1):
             w, before = inverse_depth[v, u], above
             above = w if w > 0 else above
-            if (
-                w < 1 / MAX_DEPTH
-                or not 0 < before < w * (1 - MIN_RECESS * max(w, 1))
-                or pixel_type[v, u] == TABLE_LEVEL
-            ):
+            recessed = before < w * (1 - MIN_RECESS * max(w, 1)) and v > 1
+            if w < 1 / MAX_DEPTH or not recessed or pixel_type[v, u] == TABLE_LEVEL:
                 continue
             tolerance = TOLERANCE / min(w, 1)
             upright = inverse_depth[v + 1, u] < w + 2 * tolerance * w * w

@@ -15,7 +15,7 @@ from mgc_ros.segmentation.surfaces.levels import find_levels, survey
 from mgc_ros.segmentation.surfaces.rims import find_rims
 from mgc_ros.segmentation.surfaces.surface import Surface, contains, edges_of, lies_within, outline_in_space
 from mgc_ros.segmentation.surfaces.table import Table
-from mgc_ros.segmentation.surfaces.table_choice import TABLE_HEIGHT, WALL_LENGTH
+from mgc_ros.segmentation.surfaces.table_choice import TABLE_HEIGHT
 from mgc_ros.segmentation.surfaces.walls import mark_legs, mark_room_walls, spread_walls
 
 MAX_SUPPORTS = ROOM_WALL - WALL
@@ -23,7 +23,7 @@ BOARD_AREA, PLATFORM_AREA = 0.064, 0.14  # m² from which a thin or a thick thin
 MIN_BOARD_FILL = 0.76  # the share of its bounding rectangle that a board fills; a disc does, loose papers do not
 BOARD_HEIGHT = 0.05  # metres
 MIN_STANDING_CELLS = 6
-MIN_SHELF_LENGTH = 0.45  # metres
+MIN_LEDGE_LENGTH = 0.55  # metres: longer than a chair's back or most boxes
 NEAR = 0.03  # metres: surfaces that differ by less in height may be one, which the sensor has warped
 HEADROOM = 0.08  # metres: a rim this near to a board above is the edge of a shelf's compartment
 LEG_HEIGHT = 0.55  # metres: what stands under a support that is this high is taken for its legs
@@ -121,10 +121,7 @@ class SupportSearch:
         self.candidates = rest
 
     def add_ledges(self) -> None:
-        # A ledge is longer than any object or, as the next board of a narrow shelf, about as long as the table.
-        board = 0.8 * max(cv2.minAreaRect(self.surfaces[0].corners)[1])
-        length = min(max(self.max_size, WALL_LENGTH), max(board, MIN_SHELF_LENGTH))
-        for ledge, standing, through in find_ledges(self.height_map, self.levels, self.table, length):
+        for ledge, standing, through in find_ledges(self.height_map, self.levels, self.table, MIN_LEDGE_LENGTH):
             known = any(
                 abs(one.level - ledge.level) < 2 * NEAR and cv2.intersectConvexConvex(one.corners, ledge.corners)[0] > 0
                 for one in [*self.surfaces, *(surface for _, surface in self.candidates if is_broad(surface))]
