@@ -16,8 +16,10 @@ from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.settings import MemorySettings
 from mgc_ros.pipeline_settings import SETTING_NAMES
 from mgc_ros.records.frame import Frame
+from mgc_ros.records.instances import CoarseScene, Instance
 from mgc_ros.records.scene import Scene
 from mgc_ros.records.tracks import Label, Observation, Track
+from mgc_ros.segmentation.coarse_scene import coarse_scene
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.support.prefetch import prefetch
@@ -30,6 +32,7 @@ class Result:
     scene: Scene
     tracks: tuple[Track, ...]
     labels: tuple[Label, ...]
+    instances: tuple[int, ...] = ()  # each track's id in the object map, or -1 until it has one
 
 
 class Pipeline:
@@ -68,15 +71,21 @@ class Pipeline:
         """The same results as `process` on each frame, but faster: other threads read and segment the next frames."""
         return starmap(self._track_and_label, prefetch(map(self._segment_and_describe, prefetch(frames))))
 
-    def _segment_and_describe(self, frame: Frame) -> tuple[Scene, tuple[Observation, ...]]:
-        scene = self.segmenter.segment(frame)
-        return scene, self.describer.observe(scene)
+    def find(self, name: str | int) -> list[Instance]:
+        """Where the things of a class or a kind are, the best first. See `ObjectMap.find`."""
+        return self.memory.map.find(name)
 
-    def _track_and_label(self, scene: Scene, observations: tuple[Observation, ...]) -> Result:
+    def _segment_and_describe(self, frame: Frame) -> tuple[Scene, tuple[Observation, ...], CoarseScene]:
+        scene = self.segmenter.segment(frame)
+        return scene, self.describer.observe(scene), coarse_scene(scene)
+
+    def _track_and_label(self, scene: Scene, observations: tuple[Observation, ...], coarse: CoarseScene) -> Result:
         tracking = self.tracker.update(scene, observations)
         labels = self.memory.observe(tracking)
+        instances = self.memory.map.update(coarse, tracking.tracks, labels)
         wanted = [not label.ignored for label in labels]
-        return Result(scene, tuple(compress(tracking.tracks, wanted)), tuple(compress(labels, wanted)))
+        tracks, labels = tuple(compress(tracking.tracks, wanted)), tuple(compress(labels, wanted))
+        return Result(scene, tracks, labels, tuple(compress(instances, wanted)))
 
     def finish(self) -> None:
         """End the recording: recluster once more, so that `memory.final_label` answers with hindsight."""

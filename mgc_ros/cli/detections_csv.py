@@ -18,7 +18,7 @@ from mgc_ros.support.stamps import SECOND
 HEADER = (
     *("frame", "stamp", "track", "class", "live_class", "name", "view", "score", "x", "y", "width", "height"),
     *("centre_x", "centre_y", "centre_z", "size_x", "size_y", "size_z", "qx", "qy", "qz", "qw"),
-    *("kind", "kind_name", "partial", "support"),
+    *("kind", "kind_name", "partial", "support", "instance"),
 )
 SPOOLED_ROW = np.dtype(
     [
@@ -32,6 +32,7 @@ SPOOLED_ROW = np.dtype(
         ("rotation", float, (3, 3)),
         ("partial", int),
         ("support", int),
+        ("instance", int),
         ("patch", np.uint8, (PATCH_SIZE, PATCH_SIZE, 3)),
     ]
 )
@@ -48,11 +49,11 @@ class DetectionsCsv:
     def add(self, result: Result) -> None:
         frame = result.scene.frame
         rotation, translation = frame.pose[:3, :3], frame.pose[:3, 3]
-        for track, label in zip(result.tracks, result.labels, strict=True):
+        for track, label, instance in zip(result.tracks, result.labels, result.instances, strict=True):
             segment = track.segment
             box_3d = rotation @ segment.centre + translation, segment.size, rotation @ segment.rotation
             row = len(self.frames), track.id, label.class_id, label.score, segment.box, *box_3d, segment.partial
-            self.spool.write(np.array((*row, segment.support, track.patch), SPOOLED_ROW).tobytes())
+            self.spool.write(np.array((*row, segment.support, instance, track.patch), SPOOLED_ROW).tobytes())
         self.frames.append((frame.name, frame.stamp))
 
     def write(self, path: Path, memory: Memory) -> None:
@@ -81,5 +82,5 @@ class DetectionsCsv:
                     *(label.class_id, row["live_class"], as_text(label.name), view, f"{row['score']:.3f}"),
                     *row["box"].tolist(),
                     *(f"{number:.4f}" for number in box_3d),
-                    *(label.kind, as_text(label.kind_name), row["partial"], row["support"]),
+                    *(label.kind, as_text(label.kind_name), row["partial"], row["support"], row["instance"]),
                 )

@@ -28,6 +28,7 @@ COMMANDS = {
     "track": "follow one box through a video",
     "learn": "learn a detector and its view clusters from one box in a video",
     "detect": "find a learned object and its view in a video",
+    "where": "print where the things with a name are, from the object map",
     "memory": "list, name, correct, import or export the classes of a memory, and undo edits",
 }
 EXIT_INTERRUPTED = 130

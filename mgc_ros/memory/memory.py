@@ -16,6 +16,7 @@ from mgc_ros.ferns.view_clusters import model as view_ferns
 from mgc_ros.identity import detail
 from mgc_ros.identity.model import SameObjectModel
 from mgc_ros.memory.editing.teaching import Teaching
+from mgc_ros.memory.instances.object_map import ObjectMap
 from mgc_ros.memory.learning.embedding import EmbeddingService
 from mgc_ros.memory.learning.kinds import KindGrouper
 from mgc_ros.memory.learning.scheduler import Scheduler, check_compatible
@@ -37,6 +38,8 @@ from mgc_ros.records.tracks import UNKNOWN, Label, Tracking
 
 class Memory(Teaching):
     """Classes, their views and their names. Any thread may call it. Close it, or use it in a `with` block.
+
+    `map` is the `ObjectMap`, which says where things are.
 
     Args:
         path: The SQLite file, which is created if `learning` is on. None keeps everything in RAM.
@@ -81,6 +84,8 @@ class Memory(Teaching):
                 self.identifier, self.kinds, self.embeddings, self.clustering, background, live_views
             )
             opened.callback(scheduler.close)
+            self.map = ObjectMap(self.store, self.identifier.model, scheduler, live=background)
+            opened.callback(self.map.close)
             self._recogniser = Recogniser(self.identifier, scheduler.submit, scheduler.embed, background)
             self.learning = learning
             self._opened = opened.pop_all()
@@ -130,6 +135,7 @@ class Memory(Teaching):
         """End all tracks of `source`. Call it when its tracker has stopped or has started again."""
         with self._frame_lock, self.scheduler.guarded():
             self._recogniser.end_tracks(source)
+            self.map.end_tracks(source)
 
     def recluster(self) -> None:
         """Part and join all classes anew, and bring questions, ferns and kinds up to date. It returns when done."""
@@ -147,6 +153,7 @@ class Memory(Teaching):
             with self.scheduler.guarded():
                 self.store.sync()  # it raises if the file has just gone
         if on != self.learning:
+            self.map.save(at_once=True)
             (self.scheduler.start if on else self.scheduler.stop)()
 
     @property
@@ -196,12 +203,14 @@ class Memory(Teaching):
         """Save new views, and take in other processes' edits. Raises, once, any fault in the background."""
         with self.scheduler.guarded():
             self.scheduler.step()
+            self.map.save()
         self.scheduler.raise_problem()
 
     def warm_up(self) -> None:
         """Load the kernels that `observe` uses, so that the first frame is as quick as the rest."""
         view_ferns.warm_up()
         detail.warm_up()
+        self.map.warm_up()
         self.store.index.search(np.zeros((1, self.store.size), np.float32), 1)
 
     def close(self) -> None:

@@ -48,6 +48,7 @@ def test_detections_say_where_each_object_is_and_which_class_it_ended_in(bag, sh
     assert frame_rate(tmp_path / "annotated.mp4") == pytest.approx(rate, abs=0.1)
     assert {path.name for path in tmp_path.iterdir()} - {"annotated.mp4"} == {
         "detections.csv",
+        "instances.csv",
         "report.html",
         "memory.db",
         "results",

@@ -18,12 +18,12 @@ from mgc_ros.support.private_files import is_report
 if TYPE_CHECKING:
     from mgc_ros.report.results_bag import ResultsBag
 
-DETECTIONS, REPORT, VIDEO = "detections.csv", "report.html", "annotated.mp4"
+DETECTIONS, INSTANCES, REPORT, VIDEO = "detections.csv", "instances.csv", "report.html", "annotated.mp4"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, metavar="INPUT", help="a bag, a frames or TUM folder, or PCD or PLY files")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets detections.csv and report.html")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets the CSV files and report.html")
     parser.add_argument("--video", action="store_true", help=f"also write DIR/{VIDEO}, with outlines and labels")
     parser.add_argument("--bag", action="store_true", help="also write DIR/results, a bag for RViz and Foxglove")
     parser.add_argument("--bag-storage", choices=("sqlite3", "mcap"), default="sqlite3", help="default: %(default)s")
@@ -42,6 +42,7 @@ def results_bag(args: argparse.Namespace) -> AbstractContextManager["ResultsBag 
 
 
 def run(args: argparse.Namespace) -> None:
+    from mgc_ros.cli import instances_csv
     from mgc_ros.cli.checked_input import open_checked
     from mgc_ros.cli.detections_csv import HEADER, DetectionsCsv
     from mgc_ros.pipeline import Pipeline
@@ -51,13 +52,14 @@ def run(args: argparse.Namespace) -> None:
 
     recording = open_checked(args)
     check_replaceable(args, {args.out / DETECTIONS: csv_result(HEADER, fixed=3), args.out / REPORT: is_report})
+    check_replaceable(args, {args.out / INSTANCES: csv_result(instances_csv.HEADER, fixed=9)})
     if args.video:
         check_replaceable(args, {args.out / VIDEO: beside(args.out / DETECTIONS, csv_result(HEADER, fixed=3))})
     settings = {name: getattr(args, name) for name in SETTING_NAMES}
     tally = SceneCounts()
     args.out.mkdir(parents=True, exist_ok=True)
     with (
-        memory_path(args, "run", DETECTIONS, REPORT, VIDEO) as path,
+        memory_path(args, "run", DETECTIONS, INSTANCES, REPORT, VIDEO) as path,
         Pipeline(path, learning=not args.freeze, live_views=args.bag or args.video, **settings) as pipeline,
         tempfile.TemporaryFile(dir=args.out) as spool,
         results_bag(args) as bag,
@@ -74,8 +76,10 @@ def run(args: argparse.Namespace) -> None:
             if video:
                 video.add(result)
             tally.add(result.scene)
+        advice = pipeline.memory.map.advice()
         pipeline.finish()
         detections.write(args.out / DETECTIONS, pipeline.memory)
+        instances_csv.write_instances(args.out / INSTANCES, pipeline.memory.map.instances())
         classes = pipeline.memory.summaries()
         write_report(args.out / REPORT, classes, f"Classes after {args.input.resolve().name}")
     tally.print_problems()
@@ -84,4 +88,9 @@ def run(args: argparse.Namespace) -> None:
     tally.print_scale()
     if tally.objects and not classes:
         print("no class yet: an object has to be seen whole in several frames")
-    print(f"wrote {args.out / DETECTIONS} and {args.out / REPORT}" + f", and {args.out / VIDEO}" * args.video)
+    if advice and classes:
+        print(advice)
+    print(
+        f"wrote {args.out / DETECTIONS}, {args.out / INSTANCES} and {args.out / REPORT}"
+        + f", and {args.out / VIDEO}" * args.video
+    )

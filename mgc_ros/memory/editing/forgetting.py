@@ -6,7 +6,7 @@ from base64 import b64encode
 from collections.abc import Iterable
 from pathlib import Path
 
-from mgc_ros.memory.storage import decisions
+from mgc_ros.memory.storage import decisions, map_classes
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.support.private_files import is_report
 
@@ -15,7 +15,8 @@ PICTURE = re.compile(rb"base64,([\w+/=]+)")
 
 def forget(file: MemoryFile, class_ids: Iterable[int]) -> list[Path]:
     """Gives the reports that it has deleted."""
-    pictures = {b64encode(thumbnail) for thumbnail in decisions.forget(file, class_ids)}
+    with map_classes.erasing_forgotten(file):
+        pictures = {b64encode(thumbnail) for thumbnail in decisions.forget(file, class_ids)}
     if file.path is None:
         return []
     deleted = []

@@ -1,0 +1,1 @@
+"""The object map: where each physical thing is, and its whole shape."""

@@ -1,0 +1,120 @@
+"""One instance in the live map: how a sighting changes its place, its shape and its class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mgc_ros.memory.instances.fusion import Fit, boxed, fit_of, fused
+from mgc_ros.memory.instances.sightings import Sighting, is_larger, is_like, local
+from mgc_ros.memory.instances.visibility import THROUGH, DepthView, verdicts
+from mgc_ros.memory.storage.map_entries import IN_DOUBT, MapEntry
+from mgc_ros.records import UNKNOWN
+
+GOOD_OVERLAP = 0.6  # with less, the alignment means nothing
+MAX_RECOLOURED, MAX_SEEN_THROUGH = 0.6, 0.25  # shares beyond which this is not the shape as it was
+STILL_METRES = 0.003  # a smaller shift is the alignment's own error
+MOVED_METRES = 0.015  # a larger one, beyond the camera's slack, is followed at once
+FOLLOWING = 0.3  # the share of a shift between the two that is followed in one look
+NEAR_METRES = 0.025  # boxes whose centres are farther apart are also aligned from centre to centre
+# Evidence against the fused shape, which starts anew at 1. A segment of another size is usually a bad one.
+CHANGED, OTHER_SIZE, AGREES = 0.5, 0.08, -0.15
+UNCONFIRMED_SCORE = 0.65  # of a class that only the shape vouches for
+MAX_SIGNATURES = 4
+
+
+@dataclass(eq=False)
+class Entry(MapEntry):
+    """What it adds to a `MapEntry` is not stored."""
+
+    whole: bool = True  # it has been seen whole since its shape began
+    looks: int = MAX_SIGNATURES  # sightings fused into the shape
+    misfit: float = 0.0
+    emptiness: float = 0.0  # evidence that its place is empty
+    watched: bool = False  # it has been in view ever since its class was last confirmed
+
+    @property
+    def centre(self) -> np.ndarray:
+        return self.pose[:3, 3]
+
+    def fit(self, sighting: Sighting) -> Fit:
+        """How the sighting lies on the shape. The shift is in the submap's coordinates."""
+        points, colours = local(sighting.points, self.pose), sighting.colours
+        best, offset = fit_of(self.shape, points, colours, np.zeros(3)), local(sighting.centre, self.pose)
+        if best.overlap < 0.9 and offset @ offset > NEAR_METRES**2 and is_like(sighting.size, self.size):
+            best = max(best, fit_of(self.shape, points, colours, offset), key=lambda fit: fit.overlap)
+        return best._replace(shift=self.pose[:3, :3] @ best.shift)
+
+    def restart(self, sighting: Sighting) -> None:
+        """Begin the shape anew from one sighting."""
+        self.pose, self.whole, self.looks, self.misfit = sighting.pose, not sighting.partial, 1, 0.0
+        self.shape = fused(None, local(sighting.points, self.pose), sighting.colours)
+        self._fit_box(-sighting.size[2] / 2)
+        self.signatures = sighting.track.signature[None].astype(np.float32)
+
+    def absorb(self, sighting: Sighting, fit: Fit, view: DepthView, to_camera: np.ndarray) -> bool:
+        """Follow the sighting and fuse it, or count it against the shape. False if it is no good view of the thing."""
+        shift = fit.shift if fit.overlap >= GOOD_OVERLAP else np.zeros(3)
+        distance, aligned = float(np.linalg.norm(shift)), self.pose.copy()
+        aligned[:3, 3] += shift * (distance > STILL_METRES)
+        through = verdicts(view, to_camera @ aligned, self.shape.points, self.shape.colours) == THROUGH
+        apart = np.abs(local(sighting.centre, aligned)) > (self.size + sighting.size.max()) / 2
+        changed = np.count_nonzero(through) > MAX_SEEN_THROUGH * len(through) or is_recoloured(fit) or apart.any()
+        other_size = is_larger(sighting.size, self.size) or (
+            not sighting.partial and is_larger(self.size, sighting.size)
+        )
+        against = CHANGED if changed else OTHER_SIZE * (not sighting.partial) if other_size else AGREES
+        self.misfit = max(self.misfit + against, 0.0)
+        if self.misfit >= min(1, self.looks * 2 * OTHER_SIZE) or not (self.whole or (sighting.partial and other_size)):
+            if is_recoloured(fit) or not is_like(sighting.size, self.size):
+                self.class_score = min(self.class_score, IN_DOUBT)
+            self.restart(sighting)
+            self.presence = 1.0 if self.whole else IN_DOUBT
+            return True
+        self.presence = 1.0 if self.whole and not changed else IN_DOUBT
+        if changed or other_size:
+            return False
+        if (excess := distance - view.slack - STILL_METRES) > 0:
+            self.pose = self.pose.copy()
+            self.pose[:3, 3] += shift * (1 if excess > MOVED_METRES else FOLLOWING * (1 - view.slack / distance))
+        if not sighting.partial:
+            self.looks += 1
+            self.shape = fused(self.shape, local(sighting.points, aligned), sighting.colours, ~through)
+            bottom = local(sighting.centre, aligned)[2] - sighting.size[2] / 2
+            self._fit_box(-self.size[2] / 2 + (bottom + self.size[2] / 2) / min(self.looks, 20))
+            self._note_signature(sighting.track.signature)
+        return True
+
+    def take_label(self, sighting: Sighting, fit: Fit, same_class: bool, has_name: bool) -> bool:
+        """Weigh what the memory calls the sighting against what this instance was. True if it takes that class."""
+        label, agrees = sighting.label, fit.overlap >= GOOD_OVERLAP and not is_recoloured(fit)
+        if same_class:
+            self.class_score, self.watched = float(label.score), True
+            return False
+        if self.class_id == UNKNOWN and label.class_id == UNKNOWN:
+            return False
+        if not self.watched:
+            vouched = agrees and label.class_id == UNKNOWN
+            self.class_score = min(self.class_score, UNCONFIRMED_SCORE if vouched else IN_DOUBT)
+        if label.class_id == UNKNOWN or (sighting.partial and self.class_id != UNKNOWN):
+            return False
+        if has_name and not label.name and self.looks > 1 and agrees:  # a new side often gets a class of its own
+            self.class_score = min(self.class_score, UNCONFIRMED_SCORE)
+            return False
+        self.class_score, self.watched = float(label.score), True
+        return True
+
+    def _fit_box(self, bottom: float) -> None:
+        self.shape, box, self.size = boxed(self.shape, bottom)
+        self.pose = self.pose @ box
+
+    def _note_signature(self, signature: np.ndarray) -> None:
+        """Keep the few that lie farthest apart."""
+        kept = np.concatenate([self.signatures.reshape(-1, len(signature)), signature[None]], dtype=np.float32)
+        if len(kept) > MAX_SIGNATURES:
+            gaps = np.square(kept[:, None] - kept).sum(axis=2) + np.diag(np.full(len(kept), np.inf))
+            kept = np.delete(kept, len(kept) - 1 - np.argmin(gaps.min(axis=1)[::-1]), axis=0)
+        self.signatures = kept
+
+
+def is_recoloured(fit: Fit) -> bool:
+    return fit.overlap >= GOOD_OVERLAP / 2 and fit.recoloured > MAX_RECOLOURED

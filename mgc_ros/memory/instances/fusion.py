@@ -1,0 +1,176 @@
+"""Fuse measured points into a cloud of bounded size, compare new points with it, and take a box from it."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from mgc_ros.memory.instances.visibility import OTHER_COLOUR_LEVELS
+from mgc_ros.memory.storage.map_entries import Shape
+from mgc_ros.support.jit import helper, kernel
+
+MAX_POINTS = 2048  # beyond these, the voxels grow
+FINEST_VOXEL, VOXEL_GROWTH = 0.004, 1.2  # metres
+MAX_WEIGHT = 40  # so that a voxel can still change
+COMPARED_POINTS, MAX_ALIGNMENT_STEPS = 48, 12
+ON_SURFACE_METRES = 0.005  # beyond one voxel
+MAX_GAIN = 1.35  # of a change of exposure
+STRAY_SHARE = 0.004  # of the weight, which may lie beyond each side of the box
+SURFACE_METRES = 0.005  # the thickness that noise gives a surface
+MIN_SIDE = 0.003
+TURN_SAVING = 0.96  # a box turns only if that shrinks its footprint to this share, so that a round thing's stays still
+
+
+class Fit(NamedTuple):
+    """How some points lie on a shape."""
+
+    shift: np.ndarray  # (3,) metres by which the shape must move to meet them
+    overlap: float  # the share of them that then lie on it
+    recoloured: float  # the share of those that have another colour than the shape has there
+
+
+def fused(shape: Shape | None, points: np.ndarray, colours: np.ndarray, kept: np.ndarray | slice = np.s_[:]) -> Shape:
+    """The `kept` points of a shape, and new ones in the same frame."""
+    weights, voxel = np.ones(len(points), np.uint8), FINEST_VOXEL
+    if shape is not None:
+        points, colours = np.concatenate([shape.points[kept], points]), np.concatenate([shape.colours[kept], colours])
+        weights, voxel = np.concatenate([shape.weights[kept], weights]), shape.voxel
+    arrays = _voxel_means(points.astype(np.float32), colours.copy(), weights, voxel)
+    while len(arrays[0]) > MAX_POINTS:
+        voxel *= VOXEL_GROWTH
+        arrays = _voxel_means(*arrays, voxel)
+    return Shape(arrays[0], arrays[1], arrays[2], voxel)
+
+
+def fit_of(shape: Shape, points: np.ndarray, colours: np.ndarray, start: np.ndarray) -> Fit:
+    """Align the shape with points in its frame, by translation alone, beginning with the shift `start`."""
+    sample = points[:COMPARED_POINTS].astype(np.float32), colours[:COMPARED_POINTS].copy()
+    return Fit(*_align(shape.points, shape.colours, *sample, start.copy(), shape.voxel + ON_SURFACE_METRES))
+
+
+def boxed(shape: Shape, bottom: float) -> tuple[Shape, np.ndarray, np.ndarray]:
+    """Fit an upright box that reaches down to z = `bottom`, since no camera sees the underside.
+
+    Gives the shape in the new box's frame, the pose of that frame in the old one, and the box's sides.
+    """
+    solid = shape.points[shape.weights >= min(shape.weights.max(), max(shape.weights.mean() / 2, 1)), :2]
+    turn = np.radians((cv2.minAreaRect(np.ascontiguousarray(solid))[2] + 45) % 90 - 45)
+    yaw, bounds = 0.0, _bounds(shape.points, shape.weights, 0.0)
+    turned = _bounds(shape.points, shape.weights, turn)
+    if np.prod(turned[1, :2] - turned[0, :2]) < TURN_SAVING * np.prod(bounds[1, :2] - bounds[0, :2]):
+        yaw, bounds = turn, turned
+    bounds[0, 2] = min(bottom, bounds[1, 2] - MIN_SIDE)
+    pose = np.eye(4)
+    pose[:2, :2] = (np.cos(yaw), -np.sin(yaw)), (np.sin(yaw), np.cos(yaw))
+    pose[:3, 3] = pose[:3, :3] @ (bounds[0] + bounds[1]) / 2
+    points = ((shape.points - pose[:3, 3]) @ pose[:3, :3]).astype(np.float32)
+    return Shape(points, shape.colours, shape.weights, shape.voxel), pose, np.maximum(bounds[1] - bounds[0], MIN_SIDE)
+
+
+@kernel()
+def _voxel_means(
+    points: np.ndarray, colours: np.ndarray, weights: np.ndarray, voxel: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    slots = 4 * len(points) + 1
+    keys, rows = np.zeros(slots, np.int64), np.full(slots, -1)
+    sums, count = np.zeros((len(points), 7)), 0
+    for index in range(len(points)):
+        key = 0
+        for axis in range(3):
+            key = key * 100_003 + int(points[index, axis] / voxel + 50_000.5)
+        slot = key * 31 % slots
+        while rows[slot] >= 0 and keys[slot] != key:
+            slot = slot + 1 if slot + 1 < slots else 0
+        if rows[slot] < 0:
+            keys[slot], rows[slot] = key, count
+            count += 1
+        row, weight = rows[slot], float(weights[index])
+        sums[row, 6] += weight
+        for axis in range(3):
+            sums[row, axis] += weight * points[index, axis]
+            sums[row, 3 + axis] += weight * colours[index, axis]
+    means, tints, totals = np.empty((count, 3), np.float32), np.empty((count, 3), np.uint8), np.empty(count, np.uint8)
+    for row in range(count):
+        totals[row] = min(sums[row, 6], MAX_WEIGHT)
+        for axis in range(3):
+            means[row, axis], tints[row, axis] = (
+                sums[row, axis] / sums[row, 6],
+                sums[row, 3 + axis] / sums[row, 6] + 0.5,
+            )
+    return means, tints, totals
+
+
+@helper(fastmath=True)
+def _nearest(columns: np.ndarray, x: float, y: float, z: float, squares: np.ndarray) -> int:
+    """The bits of a positive float sort as an integer does, and only an integer minimum is vectorised."""
+    for index in range(len(squares)):
+        squares[index] = (columns[0, index] - x) ** 2 + (columns[1, index] - y) ** 2 + (columns[2, index] - z) ** 2
+    bits, least = squares.view(np.int32), np.int32(2**31 - 1)
+    for index in range(len(bits)):
+        least = min(least, np.int32(bits[index] & -MAX_POINTS | index))
+    return least & (MAX_POINTS - 1)
+
+
+@kernel(fastmath=True)
+def _align(
+    model: np.ndarray, tints: np.ndarray, points: np.ndarray, colours: np.ndarray, shift: np.ndarray, reach: float
+) -> tuple[np.ndarray, float, float]:
+    """Iterative closest points. Far ones count little, since they may show a side that the model lacks."""
+    columns, squares = np.empty((3, len(model)), np.float32), np.empty(len(model), np.float32)
+    for index in range(len(model)):
+        for axis in range(3):
+            columns[axis, index] = model[index, axis]
+    nearest, gaps = np.zeros(len(points), np.int64), np.zeros(len(points))
+    for _ in range(MAX_ALIGNMENT_STEPS):
+        for index in range(len(points)):
+            x, y, z = points[index, 0] - shift[0], points[index, 1] - shift[1], points[index, 2] - shift[2]
+            nearest[index] = _nearest(columns, np.float32(x), np.float32(y), np.float32(z), squares)
+            gaps[index] = np.sqrt(squares[nearest[index]])
+        scale, pull, total = max(reach, gaps.sum() / len(gaps)), np.zeros(3), 1e-9
+        for index in range(len(points)):
+            weight = 1 / (1 + (gaps[index] / scale) ** 2) ** 2
+            total += weight
+            for axis in range(3):
+                pull[axis] += weight * (points[index, axis] - shift[axis] - model[nearest[index], axis])
+        for axis in range(3):
+            shift[axis] += 1.8 * pull[axis] / total  # points slide along a surface, so a plain step falls short
+        if pull[0] ** 2 + pull[1] ** 2 + pull[2] ** 2 < (0.0005 * total) ** 2:
+            break
+    on_surface, recoloured, ours, theirs = 0, 0, 1.0, 1.0
+    for index in range(len(points)):
+        if gaps[index] < reach:
+            on_surface += 1
+            for channel in range(3):
+                ours, theirs = ours + tints[nearest[index], channel], theirs + colours[index, channel]
+    gain = min(max(ours / theirs, 1 / MAX_GAIN), MAX_GAIN)
+    for index in range(len(points)):
+        worst = 0.0
+        for channel in range(3):
+            worst = max(worst, abs(gain * colours[index, channel] - tints[nearest[index], channel]))
+        recoloured += gaps[index] < reach and worst > OTHER_COLOUR_LEVELS
+    return shift, on_surface / len(points), recoloured / max(on_surface, 1)
+
+
+@kernel()
+def _bounds(points: np.ndarray, weights: np.ndarray, yaw: float) -> np.ndarray:
+    """(2, 3): the lower and upper bounds along turned axes. Each is the middle of the outermost surface."""
+    bounds, values, cos, sin = np.zeros((2, 3)), np.empty(len(points)), np.cos(yaw), np.sin(yaw)
+    for side in range(6):
+        axis, sign, top, total = side // 2, 2 * (side % 2) - 1, -1e9, 0.0
+        for index in range(len(points)):
+            x, y = points[index, 0], points[index, 1]
+            value = x * cos + y * sin if axis == 0 else y * cos - x * sin if axis == 1 else points[index, 2]
+            values[index] = sign * value
+            top, total = max(top, values[index]), total + weights[index]
+        histogram = np.zeros(256)  # by millimetres from the outermost point
+        for index in range(len(points)):
+            histogram[min(int((top - values[index]) * 1000), 255)] += weights[index]
+        first, outside = 0, histogram[0]
+        while outside <= STRAY_SHARE * total:
+            first += 1
+            outside += histogram[first]
+        mass = moment = 0.0
+        for step in range(first, min(first + int(SURFACE_METRES * 1000), 256)):
+            mass, moment = mass + histogram[step], moment + histogram[step] * (step + 0.5) / 1000
+        bounds[side % 2, axis] = sign * (top - moment / mass)
+    return bounds

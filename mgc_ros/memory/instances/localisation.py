@@ -1,0 +1,158 @@
+"""Correct one camera's poses for drift and jumps, by the things in the map that it sees."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations, islice
+
+import numpy as np
+
+from mgc_ros.memory.instances.association import DRIFT_METRES, Match
+from mgc_ros.memory.instances.catalogue import Catalogue
+from mgc_ros.memory.instances.entry import GOOD_OVERLAP, STILL_METRES, Entry
+from mgc_ros.memory.instances.sightings import Sighting, is_like
+from mgc_ros.memory.storage.map_entries import Submap
+from mgc_ros.records.instances import GONE, CoarseScene
+from mgc_ros.support.geometry import euler_matrix
+
+MAX_SLACK_METRES, SLACK_PER_SPEED, SLACK_SECONDS = 0.02, 0.15, 0.5  # a moving camera's pose is less exact
+MAX_DRIFT_METRES = 0.08  # corrected in one look
+FOLLOWING_SECONDS = 1.0  # the pace at which the map follows a drift
+MIN_WITNESSES = 3  # fewer things that seem to have moved alike have probably been moved
+MAX_TWINS, MAX_HYPOTHESES = 4, 200
+MIN_BASELINE_METRES = 0.1
+CHANGED_METRES, CHANGED_SHARE = 0.03, 0.3  # an unanchored camera has moved if so much of its depth differs by so much
+MAX_STILL_METRES = 0.015  # or if the things in its view have shifted together by this
+
+
+def travel(one: np.ndarray, other: np.ndarray) -> float:
+    """Metres by which a change of a camera's pose moves a point one metre away, at most."""
+    return float(np.linalg.norm(one[:3, 3] - other[:3, 3]) + np.linalg.norm(one[:3, :3] - other[:3, :3]) / 2**0.5)
+
+
+class Localiser:
+    """For one camera. `slack` is the distance, in metres, by which its corrected pose may still be wrong."""
+
+    def __init__(self, submap: Submap, scene: CoarseScene) -> None:
+        self.submap, self.slack = submap, 0.0
+        self.reported = scene.pose
+        self._correction = np.eye(4)  # in the submap's frame_id
+        self._before, self._step, self._allowed_drift = self.pose, 0.0, MAX_DRIFT_METRES
+        self._still_depth, self._common_shift = scene.depth, np.zeros(3)
+
+    @property
+    def pose(self) -> np.ndarray:
+        """The optical frame → the submap's coordinates."""
+        return np.linalg.solve(self.submap.origin, self._correction @ self.reported)
+
+    def advance(self, scene: CoarseScene, seconds: float) -> None:
+        self._before, self._step, self.reported = self.pose, travel(self.reported, scene.pose), scene.pose
+        fresh = min(SLACK_PER_SPEED * self._step / seconds, MAX_SLACK_METRES)
+        self.slack = max(self.slack * float(np.exp(-seconds / SLACK_SECONDS)), fresh)
+        # While the reported pose stands still, it does not drift: then it is the things that move.
+        self._allowed_drift = min(self._allowed_drift + 1.5 * self._step, MAX_DRIFT_METRES)
+
+    def undo_jump(self, catalogue: Catalogue, sightings: Sequence[Sighting], followed: Mapping[int, Entry]) -> bool:
+        """If the things in view lie as in the map, but all elsewhere, correct the pose. True if it has."""
+        if not self.submap.anchored or self._allowed_drift < DRIFT_METRES:
+            return False
+        pairs = [
+            (index, entry)
+            for index, sighting in enumerate(sightings)
+            if not sighting.partial
+            for entry in self._known_as(catalogue, sighting, followed)
+        ]
+        if not pairs:
+            return False
+        owners = np.array([index for index, _ in pairs])
+        seen, known = np.array([sightings[i].centre for i in owners]), np.array([entry.centre for _, entry in pairs])
+
+        def agreeing(motion: np.ndarray) -> int:
+            gaps = np.square(seen @ motion[:3, :3].T + motion[:3, 3] - known).sum(axis=1)
+            return len(set(owners[gaps < DRIFT_METRES**2].tolist()))
+
+        in_place, witnesses = agreeing(np.eye(4)), len(set(owners.tolist()))
+        if 2 * in_place > witnesses:
+            return False
+        motion = self._before @ np.linalg.inv(self.pose)  # as if the camera had not moved at all
+        best = agreeing(motion) if self._step > DRIFT_METRES and followed else 0
+        enough = 1 if best else MIN_WITNESSES
+        for one, other in islice(combinations(range(len(pairs)), 2), MAX_HYPOTHESES * (witnesses >= MIN_WITNESSES)):
+            spans = np.linalg.norm([seen[one] - seen[other], known[one] - known[other]], axis=1)
+            if spans[0] > MIN_BASELINE_METRES and abs(spans[0] - spans[1]) < DRIFT_METRES:
+                guess = _level_motion(seen[[one, other]], known[[one, other]])
+                if (count := agreeing(guess)) > best and count >= MIN_WITNESSES:
+                    close = np.linalg.norm(seen @ guess[:3, :3].T + guess[:3, 3] - known, axis=1) < DRIFT_METRES
+                    motion, best = _level_motion(seen[close], known[close]), count
+        if best < enough or 2 * best <= witnesses or best <= 2 * in_place:
+            return False
+        self._correct(motion)
+        self._allowed_drift = MAX_DRIFT_METRES
+        return True
+
+    def undo_drift(self, matches: Sequence[Match]) -> np.ndarray:
+        """Correct the pose by the shift that the things in view have in common, and give that shift."""
+        shifts = np.array([fit.shift for _, entry, fit in matches if fit.overlap >= GOOD_OVERLAP and entry.located])
+        if len(shifts) < 2:
+            return np.zeros(3)
+        common = np.median(shifts, axis=0)
+        length = float(np.linalg.norm(common))
+        allowed, self._allowed_drift = self._allowed_drift, self._allowed_drift / 2
+        if length < STILL_METRES or np.median(np.linalg.norm(shifts - common, axis=1)) > 0.8 * length:
+            return np.zeros(3)
+        if not self.submap.anchored:
+            self._common_shift += common
+            return np.zeros(3)
+        common *= min(1, allowed / length)
+        self._correct(euler_matrix(-common[0], -common[1], -common[2], 0, 0, 0))
+        return common
+
+    def lead(self, seconds: float, jumped: bool) -> None:
+        """Move the map until this camera's poses need no correction: a robot reaches by its present poses."""
+        looked_at = self.reported[:3, 3] + self.reported[:3, 2]
+        error = self._correction[:3, :3] @ looked_at + self._correction[:3, 3] - looked_at
+        if jumped:
+            share = self._correction
+        elif (length := float(np.linalg.norm(error))) > self.slack + 1e-4:
+            x, y, z = (
+                error * (1 - self.slack / length) * min(1, seconds / FOLLOWING_SECONDS + length / MAX_DRIFT_METRES)
+            )
+            share = euler_matrix(x, y, z, 0, 0, 0)
+        else:
+            return
+        self.submap.origin = np.linalg.solve(share, self.submap.origin)
+        self._correction = np.linalg.solve(share, self._correction)
+
+    def camera_has_moved(self, scene: CoarseScene) -> bool:
+        """With no fixed frame: whether the camera has moved since this was last true."""
+        moved = scene.depth.shape != self._still_depth.shape or np.linalg.norm(self._common_shift) > MAX_STILL_METRES
+        if not moved:
+            now, before = scene.depth[::2, ::2] / 1000, self._still_depth[::2, ::2] / 1000
+            change = ((now - before) / np.maximum(before, 1) ** 2)[(now > 0.01) & (before > 0.01)]
+            nearer, farther = np.count_nonzero(change < -CHANGED_METRES), np.count_nonzero(change > CHANGED_METRES)
+            moved = nearer + farther > CHANGED_SHARE * len(change) and (farther or nearer > 0.8 * len(change))
+        if moved:
+            self._still_depth, self._common_shift = scene.depth, np.zeros(3)
+        return bool(moved)
+
+    def _known_as(self, catalogue: Catalogue, sighting: Sighting, followed: Mapping[int, Entry]) -> list[Entry]:
+        """The instances that a sighting may show, wherever they are."""
+        entries = catalogue.namesakes(sighting.label.class_id) or list(followed.values())
+        likely = [
+            entry
+            for entry in entries
+            if entry.submap is self.submap and entry.located and entry.state != GONE
+            if is_like(entry.size, sighting.size)
+        ]
+        return sorted(likely, key=lambda entry: np.square(entry.centre - sighting.centre).sum())[:MAX_TWINS]
+
+    def _correct(self, motion: np.ndarray) -> None:
+        """`motion` is in the submap's coordinates."""
+        origin = self.submap.origin
+        self._correction = origin @ motion @ np.linalg.solve(origin, self._correction)
+
+
+def _level_motion(seen: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The turn about z and the shift that best carry one set of points onto the other."""
+    ours, theirs = ((points - points.mean(axis=0))[:, :2] @ (1, 1j) for points in (seen, known))
+    motion = euler_matrix(0, 0, 0, 0, 0, float(np.angle(np.vdot(ours, theirs))))
+    motion[:3, 3] = known.mean(axis=0) - motion[:3, :3] @ seen.mean(axis=0)
+    return motion

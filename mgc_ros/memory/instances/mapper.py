@@ -1,0 +1,201 @@
+"""Bring the map up to date with one camera's frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from mgc_ros.memory.instances.absence import weigh_absence
+from mgc_ros.memory.instances.association import DRIFT_METRES, Match, associate
+from mgc_ros.memory.instances.catalogue import Catalogue
+from mgc_ros.memory.instances.entry import Entry
+from mgc_ros.memory.instances.localisation import Localiser, travel
+from mgc_ros.memory.instances.moves import Moves
+from mgc_ros.memory.instances.sightings import Sighting, is_like, sightings_of
+from mgc_ros.memory.instances.supports import Supports
+from mgc_ros.memory.instances.visibility import DepthView
+from mgc_ros.memory.storage.map_entries import IN_DOUBT, Submap
+from mgc_ros.memory.storage.map_rows import NO_SHAPE
+from mgc_ros.records import UNKNOWN
+from mgc_ros.records.instances import GONE, HIDDEN, VISIBLE, CoarseScene
+from mgc_ros.records.tracks import Label, Track
+
+LOOK_SECONDS, LOOK_METRES = (
+    0.15,
+    0.06,
+)  # while nothing new shows, the map looks at a frame this often, or after this move
+BLINK_SECONDS = 0.3  # a thing that is missed for no longer is still visible
+STEADY_LOOKS = 3  # a new thing gets an instance when so many sightings in a row agree; a partial one counts half
+MAX_INSTANCES = 10_000
+PRUNING_SECONDS, NAMELESS_SECONDS, MAX_MISSING_TWINS = 10.0, 600.0, 8
+
+
+@dataclass(eq=False)
+class Viewer:
+    """What is kept of one camera between its frames."""
+
+    localiser: Localiser
+    stamp: int
+    clock: float  # the map's time at that stamp
+    looked_at: float
+    tracks: frozenset[int] = frozenset()  # at the last look
+    followed: dict[int, Entry] = field(default_factory=dict)  # by track id
+    newcomers: dict[int, tuple[Sighting, float]] = field(default_factory=dict)  # by track id, with their steady looks
+    watching: bool = True  # something is undecided, so no frame is skipped
+
+
+class Mapper:
+    """It takes no lock."""
+
+    def __init__(self, catalogue: Catalogue, supports: Supports, moves: Moves) -> None:
+        self._catalogue, self._supports, self._moves = catalogue, supports, moves
+        self._visible: set[Entry] = set()
+        self._leaders: dict[Submap, tuple[Viewer, float]] = {}  # whose poses each submap follows, and its last look
+        self._pruned_at = -np.inf
+        self.camera_has_moved = False
+
+    def is_due(self, viewer: Viewer, scene: CoarseScene, tracks: Sequence[Track]) -> bool:
+        return (
+            viewer.watching
+            or viewer.clock - viewer.looked_at >= LOOK_SECONDS
+            or viewer.tracks != {track.id for track in tracks}
+            or travel(viewer.localiser.reported, scene.pose) > LOOK_METRES
+        )
+
+    def look(self, viewer: Viewer, scene: CoarseScene, tracks: Sequence[Track], labels: Sequence[Label]) -> None:
+        catalogue, localiser, submap = self._catalogue, viewer.localiser, viewer.localiser.submap
+        now, seconds = viewer.clock, max(viewer.clock - viewer.looked_at, 1e-3)
+        viewer.looked_at, viewer.tracks = now, frozenset(track.id for track in tracks)
+        followed = {
+            track: entry
+            for track, entry in viewer.followed.items()
+            if catalogue.entries.get(entry.id) is entry and entry.state == VISIBLE
+        }
+        localiser.advance(scene, seconds)
+        sightings = sightings_of(scene, tracks, labels, localiser.pose)
+        if jumped := localiser.undo_jump(catalogue, sightings, followed):
+            sightings = sightings_of(scene, tracks, labels, localiser.pose)
+        matches, unmatched = associate(catalogue, submap, sightings, followed)
+        if (drift := localiser.undo_drift(matches)).any():
+            for sighting in sightings:
+                sighting.pose[:3, 3] -= drift
+                sighting.points[:] -= drift
+            matches = [Match(it, entry, fit._replace(shift=fit.shift - drift)) for it, entry, fit in matches]
+        leader, led_at = self._leaders.get(submap, (viewer, now))
+        if matches and (leader is viewer or now - led_at > 1):
+            self._leaders[submap] = viewer, now
+            localiser.lead(seconds, jumped)
+        if not submap.anchored and localiser.camera_has_moved(scene):
+            self.camera_has_moved = True
+            self.lose(submap)
+
+        pose, view = localiser.pose, DepthView.of(scene, localiser.slack)
+        to_camera, support_ids = np.linalg.inv(pose), self._supports.update(submap, scene, pose, view)
+        seen = [self._absorb(match, view, to_camera) for match in matches] + self._welcome(viewer, unmatched, scene)
+        for sighting, entry in seen:
+            entry.state, entry.located, entry.emptiness = VISIBLE, True, 0.0
+            entry.last_seen, entry.seen_at = scene.stamp, now
+            entry.seen_position = (submap.origin @ entry.pose)[:3, 3]
+            if 0 <= sighting.support < len(support_ids) and support_ids[sighting.support] != UNKNOWN:
+                entry.support = support_ids[sighting.support]
+            catalogue.update(entry)
+        sighted = {entry for _, entry in seen}
+        viewer.followed = {track: entry for track, entry in followed.items() if entry not in sighted}
+        viewer.followed |= {sighting.track.id: entry for sighting, entry in seen}
+        self._visible |= sighted
+        self.hide_unseen(now - BLINK_SECONDS)
+
+        camera, (rows, columns) = scene.camera, scene.depth.shape
+        slopes = np.array(
+            [max(camera.cx, columns - camera.cx) / camera.fx, max(camera.cy, rows - camera.cy) / camera.fy]
+        )
+        emptying = False
+        for entry in catalogue.ahead(submap, to_camera, slopes, scene.depth.max(initial=0) / 1000):
+            if entry in sighted or entry.state == GONE or not entry.located:
+                continue
+            if weigh_absence(entry, view, to_camera, seen, seconds):
+                catalogue.update(entry)
+                emptying |= entry.emptiness > 0
+                if entry.state == GONE:
+                    catalogue.relabelled.update(new.id for new in self._moves.later_selves(entry))
+        viewer.watching = emptying or any(0 < looks < STEADY_LOOKS for _, looks in viewer.newcomers.values())
+        self._settle_moves()
+        if now - self._pruned_at > PRUNING_SECONDS:
+            self._prune(now)
+
+    def lose(self, submap: Submap) -> None:
+        """The submap's frame has moved or restarted, so its places mean nothing until each thing is seen again."""
+        self._supports.clear(submap)
+        for entry in self._catalogue.entries.values():
+            if entry.submap is submap and entry.located:
+                entry.located = False
+                self._catalogue.unsaved.add(entry.id)
+
+    def hide_unseen(self, since: float) -> None:
+        for entry in [entry for entry in self._visible if entry.seen_at < since]:
+            self._visible.remove(entry)
+            entry.watched = False
+            if entry.state == VISIBLE and self._catalogue.entries.get(entry.id) is entry:
+                entry.state = HIDDEN
+                self._catalogue.update(entry)
+
+    def _absorb(self, match: Match, view: DepthView, to_camera: np.ndarray) -> tuple[Sighting, Entry]:
+        catalogue, (sighting, entry, fit) = self._catalogue, match
+        same_class = catalogue.same_class(entry.class_id, sighting.label.class_id)
+        if entry.absorb(sighting, fit, view, to_camera) or same_class:
+            has_name = bool(catalogue.snapshot.registry.classes.name(entry.class_id))
+            if entry.take_label(sighting, fit, same_class, has_name):
+                catalogue.set_class(entry, sighting.label.class_id)
+        return sighting, entry
+
+    def _welcome(
+        self, viewer: Viewer, unmatched: Sequence[Sighting], scene: CoarseScene
+    ) -> list[tuple[Sighting, Entry]]:
+        """Give an instance to each new thing that has been steady for long enough."""
+        catalogue, before, born = self._catalogue, viewer.newcomers, []
+        viewer.newcomers = {}
+        for sighting in (it for it in unmatched if not it.label.ignored):
+            last, looks = before.get(sighting.track.id, (sighting, 0.0))
+            steady = is_like(last.size, sighting.size) and np.linalg.norm(last.centre - sighting.centre) < DRIFT_METRES
+            if (looks := looks * steady + (0.5 if sighting.partial else 1)) < STEADY_LOOKS:
+                viewer.newcomers[sighting.track.id] = sighting, looks
+                continue
+            submap = viewer.localiser.submap
+            entry = Entry(catalogue.take_id(), submap, sighting.pose, sighting.size, NO_SHAPE, np.empty(0))
+            entry.restart(sighting)
+            entry.first_seen, entry.born_at, entry.watched = scene.stamp, viewer.clock, True
+            entry.class_score, entry.presence = float(sighting.label.score), 1.0 if entry.whole else IN_DOUBT
+            catalogue.add(entry)
+            catalogue.set_class(entry, sighting.label.class_id)
+            catalogue.relabelled.add(entry.id)
+            born.append((sighting, entry))
+        return born
+
+    def _settle_moves(self) -> None:
+        """An instance that proves to be an older one takes its id."""
+        catalogue = self._catalogue
+        changed, catalogue.relabelled = catalogue.relabelled, set()
+        for item in sorted(changed):
+            if (entry := catalogue.entries.get(item)) is None or entry.state == GONE or not entry.located:
+                continue
+            if old := self._moves.earlier_self(entry):
+                catalogue.remove(old)
+                catalogue.remove(entry)
+                entry.id, entry.first_seen, entry.born_at = old.id, old.first_seen, old.born_at
+                catalogue.add(entry)
+            else:
+                self._moves.doubt_others(entry)
+
+    def _prune(self, now: float) -> None:
+        """Delete missing instances that are of no more use, and beyond the cap those that were seen longest ago."""
+        catalogue, self._pruned_at = self._catalogue, now
+        for class_id, entries in list(catalogue.by_class.items()):
+            if class_id == UNKNOWN or len(entries) > MAX_MISSING_TWINS:
+                missing = [it for it in entries.values() if it.state == GONE or not it.located]
+                missing.sort(key=lambda it: -it.seen_at)
+                for rank, entry in enumerate(missing):
+                    if now - entry.seen_at > NAMELESS_SECONDS if class_id == UNKNOWN else rank >= MAX_MISSING_TWINS:
+                        catalogue.remove(entry)
+        if len(catalogue.entries) > MAX_INSTANCES:
+            for entry in sorted(catalogue.entries.values(), key=lambda it: it.seen_at)[:-MAX_INSTANCES]:
+                catalogue.remove(entry)

@@ -1,0 +1,155 @@
+"""Keep the supports in the map, each with a lasting id and all of its outline that has been seen."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mgc_ros.memory.instances.sightings import local
+from mgc_ros.memory.instances.visibility import PRESENT, THROUGH, DepthView, verdicts
+from mgc_ros.memory.storage.map_entries import Submap, SupportEntry
+from mgc_ros.records import UNKNOWN
+from mgc_ros.records.instances import CoarseScene
+from mgc_ros.records.scene import Support
+from mgc_ros.support.geometry import rigid
+
+SAME_LEVEL_METRES, MIN_NORMAL_COSINE = 0.03, 0.97
+MIN_SHARED_AREA = 0.3  # of the smaller outline
+OUTLINE_METRES = 0.01  # an outline is simplified by this much, and left as it is if it would grow by less
+CONFIRMED, MAX_EVIDENCE = 3, 8  # looks for it, less looks against it
+BORDER_CELLS = 3
+MAX_SUPPORTS = 500
+
+
+@dataclass(eq=False)
+class Surface(SupportEntry):
+    """Its id is -1 until it is confirmed."""
+
+    evidence: int = MAX_EVIDENCE
+    movable: bool = False  # it stands on another support, as a tray does
+
+
+class Supports:
+    def __init__(self, stored: Iterable[SupportEntry], take_id: Callable[[], int]) -> None:
+        self._surfaces = [Surface(**vars(entry), movable=entry.rim > 0) for entry in stored]
+        self._take_id = take_id
+        self.unsaved = True
+
+    def confirmed(self) -> list[SupportEntry]:
+        return [surface for surface in self._surfaces if surface.id != UNKNOWN]
+
+    def clear(self, submap: Submap) -> None:
+        self._surfaces, self.unsaved = [it for it in self._surfaces if it.submap is not submap], True
+
+    def update(self, submap: Submap, scene: CoarseScene, camera_pose: np.ndarray, view: DepthView) -> list[int]:
+        """Gives an id for each of the scene's supports. The top of an object has that of the support below it."""
+        to_camera = np.linalg.inv(camera_pose)
+        reach = scene.depth.max(initial=0) / 1000
+        nearby = [
+            it
+            for it in self._surfaces
+            if it.submap is submap and np.linalg.norm(it.pose[:3, 3] - camera_pose[:3, 3]) < reach + it.size.max()
+        ]
+        found: dict[int, Surface] = {}
+        for index, support in enumerate(scene.supports):
+            if not support.label and len(support.outline) >= 3:
+                found[index] = self._absorb(submap, support, scene, camera_pose, view, nearby)
+        for surface in nearby:
+            if surface not in found.values():
+                seen = _verdicts(surface, view, to_camera)
+                empty = np.mean(seen == THROUGH) > 0.5 or (surface.movable and np.mean(seen >= THROUGH) > 0.8)
+                surface.evidence -= bool(empty or surface.id == UNKNOWN)
+        if any(surface.evidence <= 0 for surface in nearby) or len(self._surfaces) > MAX_SUPPORTS:
+            self._surfaces, self.unsaved = [it for it in self._surfaces if it.evidence > 0][-MAX_SUPPORTS:], True
+        ids = [found[index].id if index in found else UNKNOWN for index in range(len(scene.supports))]
+        for index, support in enumerate(scene.supports):
+            if support.label and support.parent >= 0:
+                ids[index] = ids[support.parent]
+        return ids
+
+    def _absorb(
+        self,
+        submap: Submap,
+        support: Support,
+        scene: CoarseScene,
+        camera_pose: np.ndarray,
+        view: DepthView,
+        nearby: list[Surface],
+    ) -> Surface:
+        corners = support.outline @ camera_pose[:3, :3].T + camera_pose[:3, 3]
+        normal, movable = camera_pose[:3, :3] @ support.plane[:3], support.parent >= 0
+        same = [it for it in nearby if it.evidence > 0 and _is_part(it, corners, normal, movable, support.rim)]
+        if not same:
+            x = np.cross(np.eye(3)[int(abs(normal[1]) < 0.9)], normal)
+            x /= np.linalg.norm(x)
+            pose = rigid(np.column_stack([x, np.cross(normal, x), normal]), corners.mean(axis=0))
+            surface = Surface(UNKNOWN, submap, pose, np.zeros(2), np.empty((0, 2), np.float32), support.rim, 1, movable)
+            self._surfaces.append(surface)
+            self._set_outline(surface, corners)
+            return surface
+        surface, *others = same  # the oldest keeps its id
+        surface.evidence = min(surface.evidence + 1, MAX_EVIDENCE)
+        if surface.id == UNKNOWN and surface.evidence >= CONFIRMED:
+            surface.id, self.unsaved = self._take_id(), True
+        for other in others:
+            other.evidence = 0
+        self._level(surface, corners, normal, view.slack)
+        pixels = scene.camera.project(support.outline)
+        in_view = ((pixels > BORDER_CELLS) & (pixels < np.array(scene.depth.shape[::-1]) - BORDER_CELLS)).all()
+        seen = _verdicts(surface, view, np.linalg.inv(camera_pose))
+        moved = (movable and in_view) or np.mean(seen == THROUGH) > 0.25
+        flat, tolerance = local(corners, surface.pose)[:, :2].astype(np.float32), 2 * OUTLINE_METRES + view.slack
+        if moved and max(_beyond(flat, surface.outline), _beyond(surface.outline, flat)) > tolerance:
+            self._set_outline(surface, corners)
+        elif others or _beyond(flat, surface.outline) > tolerance:
+            known = [it.outline @ it.pose[:3, :2].T + it.pose[:3, 3] for it in same]
+            self._set_outline(surface, np.concatenate([corners, *known]))
+        if abs(support.rim - surface.rim) > OUTLINE_METRES and support.rim:
+            surface.rim, self.unsaved = (surface.rim + float(support.rim)) / 2, True
+        return surface
+
+    def _level(self, surface: Surface, corners: np.ndarray, normal: np.ndarray, slack: float) -> None:
+        """Move its plane part of the way to the one that is seen."""
+        heights = local(corners, surface.pose)[:, 2]
+        if np.abs(heights).max() > OUTLINE_METRES / 2 + slack:
+            pose, middle = surface.pose.copy(), corners.mean(axis=0)
+            turn = cv2.Rodrigues(0.2 * np.cross(pose[:3, 2], normal))[0]
+            pose[:3, 3] = middle + turn @ (pose[:3, 3] - middle) + 0.2 * heights.mean() * normal
+            pose[:3, :3] = turn @ pose[:3, :3]
+            surface.pose, self.unsaved = pose, True
+
+    def _set_outline(self, surface: Surface, corners: np.ndarray) -> None:
+        hull = cv2.convexHull(local(corners, surface.pose)[:, :2].astype(np.float32))
+        simpler = cv2.approxPolyDP(hull, OUTLINE_METRES / 2, True)
+        hull = simpler if len(simpler) >= 3 else hull
+        (x, y), sides, degrees = cv2.minAreaRect(hull)
+        cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+        box = rigid(np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]), (x, y, 0))
+        surface.outline = ((hull[:, 0] - (x, y)) @ box[:2, :2]).astype(np.float32)
+        surface.pose, surface.size, self.unsaved = surface.pose @ box, np.array(sides), True
+
+
+def _is_part(surface: Surface, corners: np.ndarray, normal: np.ndarray, movable: bool, rim: float) -> bool:
+    """Whether an outline shows this surface. A tray lies level with its table, but is not part of it."""
+    points = local(corners, surface.pose)
+    if surface.pose[:3, 2] @ normal < MIN_NORMAL_COSINE or abs(points[:, 2].mean()) > SAME_LEVEL_METRES:
+        return False
+    flat = cv2.convexHull(points[:, :2].astype(np.float32))
+    areas = cv2.contourArea(flat), cv2.contourArea(surface.outline)
+    alike = (movable or rim > 0) == (surface.movable or surface.rim > 0)
+    return cv2.intersectConvexConvex(flat, surface.outline)[0] > MIN_SHARED_AREA * (min if alike else sum)(areas)
+
+
+def _beyond(corners: np.ndarray, outline: np.ndarray) -> float:
+    """Metres by which the farthest corner lies outside an outline."""
+    return -min(cv2.pointPolygonTest(outline, corner, True) for corner in corners.tolist())
+
+
+def _verdicts(surface: Surface, view: DepthView, to_camera: np.ndarray) -> np.ndarray:
+    """Of points between its middle and its corners. Colour does not count."""
+    middle = surface.outline.mean(axis=0)
+    flat = np.concatenate([middle + share * (surface.outline - middle) for share in (0.4, 0.8)])
+    points = np.pad(flat, ((0, 0), (0, 1))).astype(np.float32)
+    lenient = view._replace(slack=view.slack + SAME_LEVEL_METRES)
+    return np.minimum(verdicts(lenient, to_camera @ surface.pose, points, np.zeros(points.shape, np.uint8)), PRESENT)

@@ -1,0 +1,60 @@
+"""Test places against a frame's depth: is something there, is it covered, or does the camera see through it?"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mgc_ros.records.instances import CoarseScene
+from mgc_ros.support.jit import helper, kernel, read_only
+
+UNSEEN, COVERED, THROUGH, PRESENT, RECOLOURED = range(5)  # the last: the depth agrees, but not the colour
+MARGIN_METRES, MARGIN_GROWTH = 0.008, 0.005  # the depth's error: so much, and more with the square of the range
+OTHER_COLOUR_LEVELS = 45  # in any one channel
+
+
+class DepthView(NamedTuple):
+    """A coarse scene's images, as the kernels take them."""
+
+    depth: np.ndarray
+    colour: np.ndarray
+    intrinsics: tuple[float, float, float, float]
+    slack: float  # metres by which the camera's pose may be wrong
+
+    @classmethod
+    def of(cls, scene: CoarseScene, slack: float) -> "DepthView":
+        return cls(read_only(scene.depth, np.uint16), read_only(scene.colour, np.uint8), scene.camera.intrinsics, slack)
+
+
+@helper()
+def _verdict(view: DepthView, to_camera: np.ndarray, point: np.ndarray, colour: np.ndarray) -> int:
+    fx, fy, cx, cy = view.intrinsics
+    x = to_camera[0, 0] * point[0] + to_camera[0, 1] * point[1] + to_camera[0, 2] * point[2] + to_camera[0, 3]
+    y = to_camera[1, 0] * point[0] + to_camera[1, 1] * point[1] + to_camera[1, 2] * point[2] + to_camera[1, 3]
+    z = to_camera[2, 0] * point[0] + to_camera[2, 1] * point[1] + to_camera[2, 2] * point[2] + to_camera[2, 3]
+    u, v = x / z * fx + cx, y / z * fy + cy
+    if not (z > 0.05 and 0 <= u < view.depth.shape[1] - 1 and 0 <= v < view.depth.shape[0] - 1):
+        return UNSEEN
+    row, column = int(v + 0.5), int(u + 0.5)
+    measured, margin = view.depth[row, column] / 1000, MARGIN_METRES + MARGIN_GROWTH * z * z + view.slack
+    if measured == 0:
+        return UNSEEN
+    if measured < z - margin:
+        return COVERED
+    if measured <= z + margin:
+        for channel in range(3):
+            if abs(np.int64(view.colour[row, column, channel]) - np.int64(colour[channel])) > OTHER_COLOUR_LEVELS:
+                return RECOLOURED
+        return PRESENT
+    for corner in range(4):  # at an outline, the next cell may show the point
+        if 0 < view.depth[int(v) + corner // 2, int(u) + corner % 2] / 1000 <= z + margin / 2:
+            return UNSEEN
+    return THROUGH
+
+
+@kernel()
+def verdicts(view: DepthView, to_camera: np.ndarray, points: np.ndarray, colours: np.ndarray) -> np.ndarray:
+    """For each of the points (n, 3), one of the five verdicts."""
+    found = np.empty(len(points), np.uint8)
+    for index in range(len(points)):
+        found[index] = _verdict(view, to_camera, points[index], colours[index])
+    return found
