@@ -152,7 +152,7 @@ def _over_the_table(
     return [
         one
         for one, is_low in zip(pieces, low, strict=True)
-        if not (is_low and one.share_in(outside) > MIN_OUTSIDE_SHARE)
+        if not (is_low and one.segment.support == 0 and one.share_in(outside) > MIN_OUTSIDE_SHARE)
     ]
 
 

@@ -68,7 +68,8 @@ def _support_under(x: float, y: float, z: float, discs: np.ndarray) -> tuple[int
     for index in range(1, len(discs)):
         height = discs[index, 0] * x + discs[index, 1] * y + discs[index, 2] * z + discs[index, 3]
         squared = (x - discs[index, 4]) ** 2 + (y - discs[index, 5]) ** 2 + (z - discs[index, 6]) ** 2
-        if -MIN_HEIGHT < height < least and squared - height**2 < discs[index, 7] ** 2:
+        nearer = height < least or least < -MIN_HEIGHT
+        if height > -MIN_HEIGHT and nearer and squared - height**2 < discs[index, 7] ** 2:
             best, least = index, height
     return best, least
 

@@ -6,14 +6,17 @@ import cv2
 import numpy as np
 
 from mgc_ros.records.scene import Scene
+from mgc_ros.segmentation.boxes import plane_axes
 from mgc_ros.segmentation.robot.bodies import LEVEL, NEIGHBOURS, Bodies
 from mgc_ros.segmentation.robot.colours import SHADES, colour_bins, histogram
+from mgc_ros.segmentation.surfaces.surface import edges_of
 
 MIN_EDGE_HEIGHT = 0.1  # metres above the support, at which an arm enters the image
 MIN_FREE_AREA, MIN_FREE_RATIO = 0.002, 3.0  # m² with empty space under it; and against the area that stands
 OVERHEAD, MIN_CLEARANCE = 0.25, 0.08  # metres: what enters this high and never comes this low needs no other proof
 MIN_SLENDERNESS = 3.0  # the square of an arm's length, over its area
 MIN_PANEL_SHARE, PANEL_TOLERANCE, MIN_PANEL_WIDTH = 0.6, 0.008, 0.11  # of a body's points; metres; metres
+SHELF_SPACING, SHELF_MARGIN, MIN_SHELF_SHARE = (0.15, 0.55), 0.12, 0.9  # metres; metres; of a body's points
 MIN_RECENT_SHARE = 0.5  # of a body's cells that were an arm's, for it to be one still
 MAX_PLANE_POINTS = 400
 MIN_TABLE_SHARE = 0.1  # of the image, that must be bare support for heights above it to be trusted
@@ -37,7 +40,8 @@ def find_arms(scene: Scene, bodies: Bodies, labels: np.ndarray, recent: np.ndarr
     for body in np.flatnonzero(entering & (hovering | (labelled & (free > standing)))):
         cells = np.flatnonzero(bodies.ids == body)
         points, entry = bodies.points.reshape(-1, 3)[cells], bodies.at_edge.ravel()[cells]
-        if _is_panel(points[:: len(points) // MAX_PLANE_POINTS + 1]):
+        sample = points[:: len(points) // MAX_PLANE_POINTS + 1]
+        if _is_panel(sample) or _is_shelving(sample, scene):
             continue
         # A bowl or a cap overhangs too, so what is low and comes down to the support must be long and thin.
         reach = ((points - points[entry].mean(axis=0)) ** 2).sum(axis=1).max()
@@ -69,6 +73,19 @@ def _is_panel(points: np.ndarray) -> bool:
         distances = abs((points - points[flat].mean(axis=0)) @ axes[:, 0])
         flat = distances <= np.partition(distances, last := int(MIN_PANEL_SHARE * len(points)))[last]
     return bool(distances[flat].max() < PANEL_TOLERANCE and 12 * variances[1] > MIN_PANEL_WIDTH**2)
+
+
+def _is_shelving(points: np.ndarray, scene: Scene) -> bool:
+    """Whether the points lie over or under a shelf's upper board, as its uprights and the things against them do."""
+    for board in scene.supports:
+        rise = scene.supports[board.parent].plane[3] - board.plane[3] if board.parent >= 0 else 0.0
+        if SHELF_SPACING[0] < rise < SHELF_SPACING[1] and not board.label:
+            axes = plane_axes(board.plane)[:2].T
+            edges = edges_of((board.outline @ axes).astype(np.float32))
+            insets = (points @ axes @ edges[:, :2].T + edges[:, 2]).min(axis=1)
+            if np.mean(insets > -SHELF_MARGIN) > MIN_SHELF_SHARE:
+                return True
+    return False
 
 
 def _bare(bodies: Bodies, labels: np.ndarray) -> np.ndarray:

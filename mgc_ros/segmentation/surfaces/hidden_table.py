@@ -25,6 +25,7 @@ SIDE_MARGIN = 0.15  # metres by which a board is taken to go on past the ends of
 MIN_WALL_CELLS = 40
 SQUARE_COSINE = 0.997  # a divider is upright and square to the shelf's front, to within 4°
 MIN_DIVIDER_DEPTH = 0.7  # the share of the shelf's depth that a divider spans; a book does not
+KNOWN_LEDGE_FACTOR = 1.2  # a remembered ledge must hold this many times as much as one that is seen
 MIN_WORKSPACE_TILES = 30
 
 
@@ -42,7 +43,7 @@ def find_hidden_table(
     in_workspace: Callable[[np.ndarray], np.ndarray],
     known_ledge: np.ndarray | None,
 ) -> HiddenTable | None:
-    """The board behind the ledge that holds the most, or else behind `known_ledge`, which an earlier frame showed.
+    """The board behind the ledge that holds the most: one in view, or `known_ledge`, which an earlier frame showed.
 
     Without `up`, the camera is taken to be upright. The ledge must then be deeper than it is wide, as the compartment
     of a shelf is and a bin under the camera is not.
@@ -59,11 +60,11 @@ def find_hidden_table(
         plausible = up is not None or depth > max(MIN_COMPARTMENT_DEPTH, length)
         if plausible and standing > most and in_workspace(np.r_[outline, [outline.mean(axis=0)]]).any():
             best, most = ledge, standing
-    if best is None and known_ledge is not None:
+    if known_ledge is not None:
         placed = known_ledge @ below.axes.T
-        best = level_surface(below, placed[:, 2].mean() + FAR_BELOW, placed[:, :2].astype(np.float32))
-        if survey(levels, below, np.array([0, 0, best.level]), best.edges)[1] < MIN_STANDING_CELLS:
-            return None
+        known = level_surface(below, placed[:, 2].mean() + FAR_BELOW, placed[:, :2].astype(np.float32))
+        standing = survey(levels, below, np.array([0, 0, known.level]), known.edges)[1]
+        best = known if standing >= max(MIN_STANDING_CELLS, KNOWN_LEDGE_FACTOR * most) else best
     return None if best is None else measure_compartment(best, levels, below, planes)
 
 

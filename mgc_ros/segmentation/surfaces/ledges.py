@@ -11,7 +11,7 @@ from mgc_ros.segmentation.surfaces.table import Table
 COLUMN_SPACING = 3  # grid pixels
 TOLERANCE = 0.01  # metres at a depth of 1 m, by which an edge may stray from a level, straight line
 MIN_RECESS = 0.04  # metres, at a depth of 1 m: what is seen above an edge lies this far behind it
-MAX_INSET = 0.03  # metres: an edge further inside a support belongs to an object
+MAX_INSET, MIN_RISE = 0.03, 0.2  # metres: an edge further inside a support, and lower over it, belongs to an object
 MIN_POINTS = 16
 MAX_GAP = 0.5  # metres of an edge that something may hide
 MIN_SEEN = 0.4  # the share of the columns along an edge in which it must be seen
@@ -133,11 +133,8 @@ def top_edge_points(height_map: HeightMap) -> np.ndarray:
                 continue
             tolerance = TOLERANCE / min(w, 1)
             upright = inverse_depth[v + 1, u] < w + 2 * tolerance * w * w
-            if (
-                upright
-                and count < len(points)
-                and not (pixel_type[v, u] == RAISED and height_map.inset[v, u] > MAX_INSET)
-            ):
+            of_object = pixel_type[v, u] == RAISED and height_map.inset[v, u] > MAX_INSET
+            if upright and count < len(points) and not (of_object and height_map.height[v, u] < MIN_RISE):
                 point = points[count]
                 point[0], point[1], point[2], point[3], point[4] = (
                     plan[0, v, u],
