@@ -62,10 +62,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     command.add_argument("--max-class-views", type=int, metavar="N", help="most views of one class")
     command = action("forget", _forget, "delete classes with their pictures")
     command.add_argument("ids", type=int, nargs="+", metavar="ID")
-    command = action("export", _export, "write each class's crops and clouds, as `mgc discover` reads them")
+    command = action("export", _export, "write each class's crops and clouds, as `import` and `mgc discover` read them")
     command.add_argument("folder", type=Path, nargs="?", metavar="DIR", help="a new or empty folder")
     command.add_argument("--out", type=Path, metavar="DIR", help="the same, as an option")
     command.add_argument("--classes", type=int, nargs="+", metavar="ID", help="only these")
+    command = action("import", _import, "add another memory, or folders of crops named by class; FILE may be new")
+    command.add_argument("other", type=Path, metavar="OTHER", help="a memory, an export, or a folder of such folders")
     command = action("report", _report, "write the classes as one HTML page")
     command.add_argument("--out", type=Path, metavar="PAGE", help="default: beside FILE, ending in .html")
     add_overwrite(command)
@@ -74,10 +76,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with closing(MemoryFile(args.file)) as file:
+    new = args.action is _import and not args.file.exists()
+    with closing(MemoryFile(args.file, create=new)) as file:
         if args.action not in (_list, _questions, _report):
             file.check_pages()
-        args.action(file, args)
+        try:
+            args.action(file, args)
+        finally:
+            if new and not file.metadata("revision"):  # nothing came, so no empty memory is left behind
+                args.file.unlink()
+    if new and args.file.exists():
+        print(f"there was no memory at {args.file}, so this is a new one")
 
 
 def _list(file: MemoryFile, args: argparse.Namespace) -> None:
@@ -175,6 +184,20 @@ def _export(file: MemoryFile, args: argparse.Namespace) -> None:
         raise InputError("give one folder to export to (see mgc memory export --help)")
     folder = args.folder or args.out
     print(f"wrote {sum(1 for _ in progress(export(file, folder, args.classes), 'views'))} views to {folder}")
+
+
+def _import(file: MemoryFile, args: argparse.Namespace) -> None:
+    from mgc_ros.cli.output import progress
+    from mgc_ros.memory.editing.importing import import_classes
+
+    result = import_classes(file, args.other, progress=partial(progress, unit="crops"))
+    counts = {"added": result.added, "joined to local ones": result.joined, "here already": result.known}
+    print("classes", ", ".join(f"{what}: {len(ids)}" for what, ids in counts.items()))
+    print(f"views added: {result.views}" if result.changed else "nothing has changed")
+    for name, stand_in in result.renamed.items():
+        print(f"a class here is named {name} already, and may be another thing, so the new one is named {stand_in}")
+    if result.questions:
+        print(f"new questions: {result.questions}; see `mgc memory questions` or `mgc teach`")
 
 
 def _report(file: MemoryFile, args: argparse.Namespace) -> None:

@@ -1,14 +1,16 @@
-"""Write a memory's views as crops and clouds."""
+"""Write a memory's views as crops and clouds, with all that an import needs beside them."""
 
 from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 
 from mgc_ros.errors import InputError
-from mgc_ros.memory.storage import view_rows
+from mgc_ros.memory.editing.class_folders import checksum_of, write_beside_crops
 from mgc_ros.memory.storage.database import MemoryFile
-from mgc_ros.memory.storage.pictures import Pictures, read_pictures
+from mgc_ros.memory.storage.pictures import Pictures
+from mgc_ros.memory.storage.portable import PortableClass, read_classes
 from mgc_ros.memory.storage.registry import Registry
 from mgc_ros.records.scene import Crop
 from mgc_ros.sources.crops import write_crop
@@ -27,21 +29,26 @@ def export(file: MemoryFile, folder: Path, class_ids: list[int] | None = None) -
     if any(folder.iterdir()):
         raise InputError(f"{folder} is not empty: export to a new folder")
 
-    def views() -> Iterator[tuple[Path, Pictures]]:
-        for shown in chosen:
-            slug = "".join(letter if letter.isalnum() else "_" for letter in classes.name(shown)[:MAX_SLUG_LENGTH])
-            for member in classes.members[shown]:
-                ids = view_rows.ids_in_class(file, member)
-                for view, pictures in read_pictures(file, ids).items():
-                    yield folder / f"{shown}_{slug}".rstrip("_") / str(view), pictures
-
-    yield from parallel_map(lambda view: _write_view(*view), views())
+    members = read_classes(file, [member for shown in chosen for member in classes.members[shown]])
+    for shown, namesakes in groupby(members, lambda member: classes.display_id(member.record.id)):
+        slug = "".join(letter if letter.isalnum() else "_" for letter in classes.name(shown)[:MAX_SLUG_LENGTH])
+        yield from _write_class(folder / f"{shown}_{slug}".rstrip("_"), list(namesakes))
 
 
-def _write_view(stem: Path, pictures: Pictures) -> Path:
+def _write_class(folder: Path, members: list[PortableClass]) -> Iterator[Path]:
+    pictures = {view: it for one in members for view, it in zip(one.views.ids.tolist(), one.pictures, strict=True)}
+    written = parallel_map(lambda view: _write_view(folder / str(view), pictures[view]), pictures)
+    checksums = {}
+    for view, checksum in zip(pictures, written, strict=True):
+        checksums[view] = checksum
+        yield folder / str(view)
+    write_beside_crops(folder, members, checksums)
+
+
+def _write_view(stem: Path, pictures: Pictures) -> int:
     write_crop(stem, crop := pictures.crop())
     _write_cloud(stem.with_suffix(".pcd"), crop)
-    return stem
+    return checksum_of(crop)
 
 
 def _write_cloud(path: Path, crop: Crop) -> None:

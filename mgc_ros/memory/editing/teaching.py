@@ -1,9 +1,10 @@
 """The methods of `Memory` by which a person teaches and corrects it. `mgc memory` calls the same functions."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
-from mgc_ros.memory.editing import forgetting, shrinking, splitting
+from mgc_ros.memory.editing import export, forgetting, importing, shrinking, splitting
 from mgc_ros.memory.learning.scheduler import Scheduler
 from mgc_ros.memory.storage import decisions, questions, undo
 from mgc_ros.memory.storage.store import Store
@@ -80,6 +81,18 @@ class Teaching:
     def shrink(self, max_views: int | None = None, max_class_views: int | None = None) -> int:
         """Set the caps that are not None, and thin the classes to fit, for good. Returns how many views it deleted."""
         return self.edit(shrinking.shrink, max_views, max_class_views)[1]
+
+    def import_(self, other: Path | str) -> importing.Imported:
+        """Add the memory file `other`, or its folders of crops named by class. `undo` takes it back.
+
+        Returns the ids that were `added`, `joined` or `known` already, and the numbers of new `views` and `questions`.
+        """
+        return self.edit(importing.import_classes, other, self.store.settings.tolerance)
+
+    def export(self, folder: Path | str, class_ids: Iterable[int] | None = None) -> int:
+        """Write these classes, or all, to a new or empty folder, as `import_` reads them. Returns how many views."""
+        chosen = None if class_ids is None else list(class_ids)
+        return self.edit(lambda file: sum(1 for _ in export.export(file, Path(folder), chosen)))
 
     def edit(self, change: Callable[..., Result], *arguments: Any) -> Result:
         """Call `change(file, *arguments)` with every view saved, and then take in what it has changed."""

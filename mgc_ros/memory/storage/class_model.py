@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,6 +38,11 @@ class ClassModel:
     def packed(self) -> "ClassModel":
         """A copy without the unpacked arrays, which is cheap to send to another process."""
         return ClassModel(self.packed_graph, self.packed_ferns)
+
+    def renumbered(self, ids: Mapping[int, int]) -> "ClassModel":
+        """The same model for views that have these new ids. Those that have none count as evicted."""
+        views = np.array([ids.get(view, -1) for view in self.graph["views"].tolist()])
+        return ClassModel(_pack(self.graph | {"views": views}), self.packed_ferns)
 
     def save(self, file: MemoryFile, class_id: int) -> None:
         file.run("REPLACE INTO charts VALUES (?, ?, ?)", class_id, self.packed_graph, self.packed_ferns)

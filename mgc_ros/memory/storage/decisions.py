@@ -26,7 +26,7 @@ def name(file: MemoryFile, class_id: int, text: str) -> None:
         before = Registry.read(file).classes
         class_id = before.require(class_id)
         file.run("UPDATE classes SET name = ? WHERE id = ?", text, class_id)
-        _pin(file, class_id)
+        pin(file, class_id)
         announce(file, "name", class_id)
         if text != before.name(class_id):
             if left := [other for other in before.namesakes(class_id) if other != class_id]:
@@ -63,7 +63,7 @@ def merge(file: MemoryFile, class_ids: Iterable[int]) -> int:
             edits.retire(file, other, survivor, PERSON)
             file.run("INSERT INTO merges VALUES (NULL, ?, ?, ?)", other, gives_name, file.metadata("next_view"))
         file.run("UPDATE classes SET name = ? WHERE id = ?", text, survivor)
-        _pin(file, survivor)
+        pin(file, survivor)
         if not merged[1:]:
             announce(file, OTHER_EDIT, survivor)
     return survivor
@@ -79,7 +79,7 @@ def apart(file: MemoryFile, one: int, other: int) -> None:
         if pair[0] != pair[1]:
             if pair[1] in classes.namesakes(pair[0]):
                 raise InputError(f"classes {one} and {other} are joined by their name: rename one to part them")
-            _set_apart(file, *pair)
+            set_apart(file, *pair)
         elif not unmerge(file, one if one in classes.merged_into(other) else other):
             raise InputError(f"{one} and {other} both stand for class {pair[0]}: split that to part them")
 
@@ -107,7 +107,7 @@ def unmerge(file: MemoryFile, class_id: int) -> bool:
         from mgc_ros.memory.storage.later_views import share_out  # it loads NumPy, which other edits do without
 
         share_out(file, [view for (view,) in later], holder, [class_id])
-    _set_apart(file, holder, class_id)
+    set_apart(file, holder, class_id)
     return True
 
 
@@ -129,7 +129,7 @@ def move(file: MemoryFile, view_ids: Iterable[int], class_id: int | None = None)
         edit.description = f"move {sources.total()} views from class {_listed(sources)} to class {target}"
         query = "UPDATE views SET class = ?1, former = NULL WHERE id = ?2 AND class != ?1"
         file.run_each(query, [(target, view) for view in view_ids])
-        _pin(file, target)
+        pin(file, target)
         file.touch(*sources)
         for source in (item for item, _ in sources.most_common() if item != UNKNOWN):
             if not edits.has_views(file, source):
@@ -140,7 +140,7 @@ def move(file: MemoryFile, view_ids: Iterable[int], class_id: int | None = None)
                 continue
             if class_id is None:
                 edits.branch(file, source, target, PERSON)
-            _set_apart(file, source, target)
+            set_apart(file, source, target)
             edits.set_suspect(file, source, False)
         announce(file, OTHER_EDIT, target)
     return target
@@ -152,7 +152,7 @@ def ignore(file: MemoryFile, class_ids: Iterable[int], ignored: bool = True) -> 
     with history.recorded(file, f"{'ignore' if ignored else 'unignore'} class {_listed(class_ids)}"):
         for member in _named_by(Registry.read(file).classes, class_ids):
             edits.set_flag(file, member, IGNORED, ignored)
-            _pin(file, member)
+            pin(file, member)
             announce(file, OTHER_EDIT, member)
 
 
@@ -174,6 +174,7 @@ def forget(file: MemoryFile, class_ids: Iterable[int]) -> list[bytes]:
         erased = [(item,) for member in members for item in classes.merged_into(member)]
         file.run_each("UPDATE classes SET name = '' WHERE id = ?", erased)
         file.run_each("DELETE FROM charts WHERE class = ?", erased)
+        file.run_each("DELETE FROM imports WHERE class = ?", erased)
         history.forget(file, [item for (item,) in erased])
     return thumbnails
 
@@ -191,14 +192,14 @@ def _named_by(classes: IdTable, class_ids: Iterable[int]) -> list[int]:
     return sorted(members)
 
 
-def _set_apart(file: MemoryFile, one: int, other: int) -> None:
+def set_apart(file: MemoryFile, one: int, other: int) -> None:
     file.run("REPLACE INTO apart VALUES (?, ?)", min(one, other), max(one, other))
     for item in (one, other):
-        _pin(file, item)
+        pin(file, item)
         announce(file, OTHER_EDIT, item)
 
 
-def _pin(file: MemoryFile, class_id: int) -> None:
+def pin(file: MemoryFile, class_id: int) -> None:
     file.run("UPDATE views SET pinned = 1 WHERE class = ?", class_id)
     file.touch(class_id)
 

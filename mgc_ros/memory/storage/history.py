@@ -25,6 +25,8 @@ UPDATED = {
 INSERTED = {
     "flags": ("class", "flag"),
     "apart": ("class", "other"),
+    "clashes": ("class", "other", "probability"),
+    "imports": ("digest", "label", "class"),
     "merges": ("id", "class", "gave_name", "next_view"),
 }
 

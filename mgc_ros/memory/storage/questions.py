@@ -25,12 +25,22 @@ def save(file: MemoryFile, questions: Iterable[Question], replacing: Collection[
     file.run_each("REPLACE INTO questions VALUES (?, ?, ?, ?)", rows)
 
 
+def save_clashes(file: MemoryFile, clashes: Iterable[tuple[int, int, float]]) -> None:
+    """Inside a transaction: ask about these pairs, whatever their names and flags, until a person has answered."""
+    file.run_each("REPLACE INTO clashes VALUES (?, ?, ?)", list(clashes))
+
+
 def unanswered(file: MemoryFile) -> list[dict[str, Any]]:
     """`classes` and `probability` of each question that no decision settles, the most useful first."""
     with file.reading():
         registry = Registry.read(file)
         rows = file.rows("SELECT class, other, probability FROM questions ORDER BY usefulness DESC, class, other")
+        clashes = file.rows("SELECT class, other, probability FROM clashes ORDER BY probability DESC, class, other")
     classes, pairs = registry.classes, dict[tuple[int, ...], float]()
+    for *ids, probability in clashes:  # first, since until they are answered a robot may be told either name, or none
+        one, other = sorted(map(classes.display_id, ids))
+        if one not in (UNKNOWN, other) and not registry.are_said_apart(one, other):
+            pairs.setdefault((one, other), probability)
     for *ids, probability in rows:
         one, other = sorted(map(classes.display_id, ids))
         if one in (UNKNOWN, other) or registry.are_apart(one, other):

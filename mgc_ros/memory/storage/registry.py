@@ -119,6 +119,10 @@ class Registry:
     def _shown_apart(self) -> set[frozenset[int]]:
         return {frozenset(map(self.classes.display_id, pair)) for pair in self.apart}
 
+    def are_said_apart(self, one: int, other: int) -> bool:
+        """Whether a person has said so, or has split them. Their names do not count."""
+        return frozenset(map(self.classes.display_id, (one, other))) in self._shown_apart
+
     def are_apart(self, one: int, other: int) -> bool:
         """Whether a person has told these classes apart: by saying so, by a split, or by giving them two names."""
         pair = frozenset(map(self.classes.display_id, (one, other)))

@@ -30,7 +30,7 @@ def _restore(file: MemoryFile, edit: history.Edit) -> None:
     old_places, new_places = ({row[0]: row[1] for row in rows} for rows in edit.changes.get("places", ([], [])))
     sources: dict[int, Counter[int]] = defaultdict(Counter)  # where the views that the edit gave a class came from
     for view, target in new_places.items():
-        if old_places[view] != target:
+        if old_places.get(view, target) != target:
             sources[target][old_places[view]] += 1
     query = "SELECT id FROM views WHERE class = ? AND NOT pinned"
     later = {target: [view for (view,) in file.rows(query, target)] for target in sources}
@@ -45,6 +45,12 @@ def _restore(file: MemoryFile, edit: history.Edit) -> None:
             file.run("UPDATE classes SET name = '' WHERE id = ?", target)
             edits.set_flag(file, target, UNDONE, True)
             edits.retire(file, target, homes[0] if homes else UNKNOWN, PERSON)
+    old_kinds, new_kinds = ({row[0] for row in rows} for rows in edit.changes.get("kinds", ([], [])))
+    file.run_each("UPDATE kinds SET name = '' WHERE id = ?", [(kind,) for kind in new_kinds - old_kinds])
+    if imported := new_places.keys() - old_places.keys():
+        from mgc_ros.memory.storage.imports import take_out  # slow to import
+
+        edit.classes = sorted({*edit.classes, *take_out(file, imported, made)} - {UNKNOWN})
     file.touch(UNKNOWN, *edit.classes)
     for item in Registry.read(file).classes.living:
         if item in edit.classes and not edits.has_views(file, item):  # they were moved on, and forgotten
