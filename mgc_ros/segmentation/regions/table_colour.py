@@ -33,7 +33,7 @@ def log_colours(colour: np.ndarray) -> np.ndarray:
 
 def bare_colours(log_colour: np.ndarray, height_map: HeightMap, supports: int) -> np.ndarray:
     """The log colour that each pixel's support would have there if it were bare."""
-    expected = np.empty(0, np.uint8)
+    expected: np.ndarray = np.empty(0, np.uint8)
     for support in range(supports):
         coarse = bare_tile_colours(log_colour, height_map, support)
         fine = cv2.resize(cv2.medianBlur(coarse, 5), None, fx=TILE_SIDE, fy=TILE_SIDE)

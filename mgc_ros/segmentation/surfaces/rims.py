@@ -73,7 +73,8 @@ def view_from_above(points: np.ndarray, yaw: float) -> tuple[np.ndarray, float, 
         x, y = points[i, 0] * cos + points[i, 1] * sin, points[i, 1] * cos - points[i, 0] * sin
         left, right, front, back = min(left, x), max(right, x), min(front, y), max(back, y)
     # Of a wider view, the part nearest to the camera is kept.
-    left, front = max(left, min(-MAX_CELLS / 2, right - MAX_CELLS)), max(front, min(-MAX_CELLS / 2, back - MAX_CELLS))
+    half = np.float32(MAX_CELLS / 2)
+    left, front = max(left, min(-half, right - half - half)), max(front, min(-half, back - half - half))
     length, width = min(int(right - left) + 1, MAX_CELLS), min(int(back - front) + 1, MAX_CELLS)
     tops = np.zeros((length + 2 * PADDING, width + 2 * PADDING), np.float32)
     for i in range(len(points)):
@@ -81,7 +82,7 @@ def view_from_above(points: np.ndarray, yaw: float) -> tuple[np.ndarray, float, 
         if 0 <= x < length and 0 <= y < width:
             row, column = np.uint64(x + PADDING), np.uint64(y + PADDING)
             tops[row, column] = max(tops[row, column], points[i, 2])
-    return tops, (left - PADDING) * CELL, (front - PADDING) * CELL
+    return tops, float(left - PADDING) * CELL, float(front - PADDING) * CELL
 
 
 @fastmath_helper
