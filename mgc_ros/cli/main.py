@@ -29,6 +29,7 @@ COMMANDS = {
     "learn": "learn a detector and its view clusters from one box in a video",
     "detect": "find a learned object and its view in a video",
     "where": "print where the things with a name are, from the object map",
+    "teach": "name and correct the classes of a memory in a browser",
     "memory": "list, name, correct, import or export the classes of a memory, and undo edits",
 }
 EXIT_INTERRUPTED = 130

@@ -23,6 +23,7 @@ from mgc_ros.nodes.clustering.status_publisher import StatusPublisher
 from mgc_ros.nodes.ros.message_types import vision_types
 from mgc_ros.nodes.ros.tf import broadcaster
 from mgc_ros.nodes.settings import ClusteringNodeSettings, LearningSettings
+from mgc_ros.support.file_identity import file_identity
 from mgc_ros.support.private_files import holds_data, is_report, make_private
 
 
@@ -33,6 +34,7 @@ class ClusteringNode(StageNode):
         self._settings = self.parameters.get(ClusteringNodeSettings)
         self._path = self._settings.path(self.get_parameter("use_sim_time").value)
         self._opened, self._report_lock = threading.Event(), threading.Lock()
+        self._memory_file: dict[str, str] = {}  # by which the teaching page knows that it edits this node's memory
         self._memory_names: object = None  # `Memory.names()` as of the last tick
         self._names: dict[str, str] = {}  # the naming parameters that are set
         self.vision = vision_types()
@@ -56,6 +58,8 @@ class ClusteringNode(StageNode):
         is_new = bool(self._path and not self._path.exists())
         self.memory = Memory(self._path, *groups, learning=get(LearningSettings).learning, background=True)
         self.signature_type = fingerprint(self.memory.describer.identity)
+        if self._path:
+            self._memory_file = {"memory": str(self._path.resolve()), "memory_file": file_identity(self._path)}
         self._opened.set()
         self.memory.warm_up()
         if is_new and self._settings.memory:
@@ -77,7 +81,11 @@ class ClusteringNode(StageNode):
         by_default = bool(self._path and not self._settings.memory)
         learning = self.memory.learning if self.ready else self.parameters.get(LearningSettings).learning
         dropped = self.memory.dropped_jobs if self.ready else 0
-        return {"learning": learning, "default_memory": by_default, "dropped_learning_jobs": dropped}
+        return {
+            "learning": learning,
+            "default_memory": by_default,
+            "dropped_learning_jobs": dropped,
+        } | self._memory_file
 
     def delete_report(self) -> None:
         """After `forget`, since the report shows the forgotten pictures, and need not lie beside the memory."""

@@ -1,0 +1,1 @@
+"""The teaching page: `server` listens, `pages` shows the memory, and `actions` edits it."""
