@@ -14,7 +14,7 @@ from mgc_ros.sources.simulator.layouts import picking_scene
 
 SEEDS = range(10_000, 10_030)  # every fit uses lower ones
 LAYOUTS = "tray", "cutting_board", "open_bin", "tote", "several_levels", "shelf"
-MIDDLE_BIN = 1.38, 1.85, -0.15, 0.13, 1.03, 1.29  # metres, in the world frame of the real shelf
+MIDDLE_BIN = "1.38,1.85,-0.15,0.13,1.03,1.29"  # metres, in the world frame of the real shelf
 TOTE_WINDOW = np.s_[110:470, 190:470]
 
 
@@ -68,7 +68,7 @@ def cases() -> list[list[object]]:
 def main() -> None:
     header = ["Scene", "F", "F with gravity", "%75 with gravity"]
     table("Supports (simulated)", header, [simulated(name) for name in LAYOUTS])
-    posed = real_shelf("Poses and a workspace", "--fixed-frame", "world", "--workspace", *MIDDLE_BIN)
+    posed = real_shelf("Poses and a workspace", "--fixed-frame", "world", "--workspace", MIDDLE_BIN)
     table("A warehouse shelf (real)", ["Given", "Precision", "Recall", "F"], [posed, real_shelf("Nothing")])
     table("Cases", ["Case", "Objects", ""], cases())
 
