@@ -12,6 +12,7 @@ from mgc_ros.cli.main import main
 from mgc_ros.errors import InputError
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.memory.memory import Memory
+from mgc_ros.memory.storage import joins
 
 AWKWARD = ["../a/b", '=1+1 <b>"é"</b> \u202e犬', "a b", "a_b", "x" * 200]
 
@@ -198,3 +199,22 @@ def test_an_import_past_the_cap_is_refused_whole(here, tmp_path):
     with pytest.raises(InputError, match="raise its cap"):
         here.import_(taught(tmp_path / "other.db", 9))
     assert state(here) == before
+
+
+def test_learning_does_not_answer_a_question_on_which_a_name_depends(here, tmp_path, monkeypatch):
+    monkeypatch.setattr("mgc_ros.memory.editing.placement.CERTAIN", 1.1)
+    assert here.import_(seen_again(tmp_path / "other.db", 2, can=2)).added == [4]
+    here.learning = True
+    here.recluster()
+    assert classes(here) == [1, 2, 3, 4] and [question["classes"] for question in here.questions()] == [[2, 4]]
+
+
+def test_undo_gives_back_a_local_class_that_learning_has_joined_to_an_imported_one(here, tmp_path):
+    here.import_(taught(tmp_path / "other.db", 9, tea=9))
+    views = here.views(3)
+    with here.store.file.writing():
+        assert joins.join(here.store.file, 3, 4) == 4
+    here.undo()
+    assert here.class_names() == {1: "mug", 2: "", 3: ""} and here.listing()[2]["views"] == sum(
+        map(len, views.values())
+    )

@@ -9,7 +9,7 @@ import numpy as np
 
 from mgc_ros.errors import InputError
 from mgc_ros.features.describer import Describer
-from mgc_ros.identity.model import REFUTED, WORTH_ASKING, SameObjectModel, probability_of
+from mgc_ros.identity.model import REFUTED, SURE, WORTH_ASKING, SameObjectModel, probability_of
 from mgc_ros.memory.editing.class_folders import read_folders
 from mgc_ros.memory.editing.matching import SAME_VIEWS, Odds, match
 from mgc_ros.memory.editing.placement import Place, Placement
@@ -227,6 +227,9 @@ class _Writer:
                 if pair[1] in (UNKNOWN, pair[0]) or probability < WORTH_ASKING:
                     continue
                 ignored = [classes.entries[member].ignored for member in pair]
+                if is_new and other in found and probability >= SURE and (any(map(classes.name, pair)) or any(ignored)):
+                    for member in pair:  # or learning, which needs less certainty, would answer in the person's place
+                        decisions.pin(file, member)
                 if not (all(map(classes.name, pair)) or any(ignored)):
                     doubts.append(questions.Question(item, other, probability, probability))
                 elif not all(ignored) and (other in own or (is_new and probability >= REFUTED)):
