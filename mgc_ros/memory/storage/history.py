@@ -29,6 +29,16 @@ INSERTED = {
     "imports": ("digest", "label", "class"),
     "merges": ("id", "class", "gave_name", "next_view"),
 }
+RECORDED = UPDATED | {table: (table, columns) for table, columns in INSERTED.items()}
+# These are compared whole. Comparing all views would take most of an edit's time, so triggers note those that change.
+SMALL_TABLES = {table: table for table, _ in RECORDED.values() if table != "views"}
+KEEP_OLD_VIEW = "INSERT INTO old_views VALUES (old.id, old.class, old.former, old.pinned) ON CONFLICT DO NOTHING"
+WATCH_VIEWS = (
+    "CREATE TEMP TABLE old_views (id INTEGER PRIMARY KEY, class, former, pinned)",  # with no class if it is new
+    "CREATE TEMP TRIGGER view_added AFTER INSERT ON views BEGIN INSERT INTO old_views (id) VALUES (new.id); END",
+    f"CREATE TEMP TRIGGER view_changed AFTER UPDATE ON views BEGIN {KEEP_OLD_VIEW}; END",
+    f"CREATE TEMP TRIGGER view_deleted AFTER DELETE ON views BEGIN {KEEP_OLD_VIEW}; END",
+)
 
 
 @dataclass
@@ -46,9 +56,14 @@ def recorded(file: MemoryFile, description: str) -> Iterator[Edit]:
         yield Edit(description, [])
         return
     with file.writing():
-        before = _rows(file)
+        for statement in WATCH_VIEWS:
+            file.run(statement)
+        before = _rows(file, SMALL_TABLES)
         yield (edit := Edit(description, []))
-        after = _rows(file)
+        before |= _rows(file, {"views": "old_views WHERE class IS NOT NULL"})
+        after = _rows(file, SMALL_TABLES | {"views": "views WHERE id IN (SELECT id FROM old_views)"})
+        for watcher in "TRIGGER view_added", "TRIGGER view_changed", "TRIGGER view_deleted", "TABLE old_views":
+            file.run(f"DROP {watcher}")
         edit.changes = {
             name: [list(before[name] - after[name]), list(after[name] - before[name])]
             for name in before
@@ -93,10 +108,12 @@ def restore(file: MemoryFile, changes: dict[str, Any]) -> None:
             file.run_each(f"REPLACE INTO {name} VALUES ({marks})", removed)
 
 
-def _rows(file: MemoryFile) -> dict[str, set[tuple[Any, ...]]]:
-    tables = UPDATED | {table: (table, columns) for table, columns in INSERTED.items()}
+def _rows(file: MemoryFile, sources: dict[str, str]) -> dict[str, set[tuple[Any, ...]]]:
+    """The recorded columns of the tables in `sources`, which says where to read each table's rows."""
     return {
-        name: set(file.rows(f"SELECT {', '.join(columns)} FROM {table}")) for name, (table, columns) in tables.items()
+        name: set(file.rows(f"SELECT {', '.join(columns)} FROM {sources[table]}"))
+        for name, (table, columns) in RECORDED.items()
+        if table in sources
     }
 
 
