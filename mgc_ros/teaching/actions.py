@@ -116,22 +116,27 @@ def name_kind() -> Reply:
 @actions.post("/merge")
 def merge() -> Reply:
     with changing(least=2) as change:
-        before = change.before
-        kept, *others = sorted(change.ids, key=lambda item: not before.classes.name(item))
-        decisions.merge(before.file, [kept, *others])
-        change.describe("merge", "Merged", f"{_listed(before, others)} into {before.called(kept)}")
+        _merge(change)
     return change.reply
+
+
+def _merge(change: Change) -> None:
+    """Into the first class that has a name."""
+    before = change.before
+    kept, *others = sorted(change.ids, key=lambda item: not before.classes.name(item))
+    decisions.merge(before.file, [kept, *others])
+    change.describe("merge", "Merged", f"{_listed(before, others)} into {before.called(kept)}")
 
 
 @actions.post("/answer")
 def answer() -> Reply:
     with changing(least=2) as change:
         before, pair = change.before, change.ids[:2]
-        if before.registry.are_apart(*pair):
+        # An import may ask about two classes that are named apart, so an open question comes first.
+        if before.registry.are_apart(*pair) and not any(one["classes"] == pair for one in before.questions):
             raise OutOfDate("the question")
         if request.form["answer"] == "same":
-            decisions.merge(before.file, pair)
-            change.describe("merge", "Merged", _listed(before, pair))
+            _merge(change)
         else:
             decisions.apart(before.file, *pair)
             change.describe("keep", "Kept", f"{_listed(before, pair)} apart")

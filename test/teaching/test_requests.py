@@ -123,3 +123,15 @@ def test_bad_values_get_a_message(client, form, bad_stamp):
             assert client.post(rule.rule, data=form | {"class": bad_stamp}, headers=OWN).status_code < 500
     for address in "/", "/questions", "/map", f"/class/{form['id']}":
         assert client.get(address, query_string=form).status_code < 500
+
+
+def test_two_names_that_an_import_has_brought_can_be_called_the_same(client, memory, original, tmp_path):
+    with Memory(other := shutil.copy(original, tmp_path / "other.db")) as theirs:
+        theirs.name(BOWL, "dish")
+    memory.name(BOWL, "bowl")
+    memory.import_(other)
+    place, pair = next((at, one["classes"]) for at, one in enumerate(memory.questions()) if BOWL in one["classes"])
+    shown = re.findall(r'name="class" value="([\d.]+)"', client.get(f"/questions?skipped={place}").text)
+    reply = client.post("/edit/answer", data={"class": shown, "answer": "same"}, headers=OWN)
+    memory.poll()
+    assert reply.json["message"] == "Merged “dish” into “bowl”." and memory.resolve(pair[1]) == BOWL
