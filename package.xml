@@ -24,6 +24,8 @@
   <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
+  <!-- moveit:=true also needs moveit_msgs and shape_msgs, which come with MoveIt. -->
+
   <!-- For examples/ -->
   <exec_depend>cv_bridge</exec_depend>
   <exec_depend>message_filters</exec_depend>

@@ -92,8 +92,12 @@
     report: ""
     # Publish a TF frame for each object.
     object_frames: false
+    # The namespace of MoveIt's move_group; if empty, the root.
+    moveit_namespace: ""
     # Learn from new views; when off, recognise only and leave the file as it is.
     learning: true
+    # Keep the map's instances and supports in MoveIt's planning scene.
+    moveit: false
     # `published` runs the papers' algorithms. One of default, published.
     method: "default"
     # Seed of every random choice. From 0 to 2147483647.

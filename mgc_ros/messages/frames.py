@@ -14,7 +14,6 @@ from mgc_ros.support.stamps import stamp_of
 
 # The one point of `frame/geometry`. A plane of zeros means that there is none. The packed `supports` follow.
 FRAME_GEOMETRY = np.dtype([("intrinsics", "<f8", 4), ("plane", "<f8", 4), ("pose", "<f8", 16), ("anchored", "<i4")])
-SEGMENT_POINT = np.dtype([("x", "<f4"), ("y", "<f4"), ("z", "<f4"), ("rgb", "<f4"), ("label", "<u4")])
 MASKS_TOPIC, ROBOT_MASK_TOPIC = "masks", "robot_mask"
 # Each topic of a scene, with the name of its message class.
 SCENE_TOPICS = {
@@ -106,9 +105,17 @@ def segment_points(scene: Scene) -> np.ndarray:
     pixels = pixels[frame.depth.ravel()[pixels] > 0]
     v, u = np.divmod(pixels, frame.depth.shape[1])
     xyz = frame.camera.lift(u, v, frame.depth[v, u]) @ frame.pose[:3, :3].T + frame.pose[:3, 3]
-    bgra = np.zeros((len(pixels), 4), np.uint8)
-    bgra[:, :3] = frame.colour[v, u]
-    points = np.empty(len(pixels), SEGMENT_POINT)
-    points["x"], points["y"], points["z"] = xyz.T
-    points["rgb"], points["label"] = bgra.view("<f4")[:, 0], scene.labels[v, u]
-    return points
+    return coloured_points(xyz, frame.colour[v, u], label=scene.labels[v, u])
+
+
+def plain_points(xyz: np.ndarray) -> np.ndarray:
+    """(n, 3) positions as the rows of a cloud."""
+    return np.ascontiguousarray(xyz, "<f4").view([(axis, "<f4") for axis in "xyz"])[:, 0]
+
+
+def coloured_points(xyz: np.ndarray, bgr: np.ndarray, **ids: np.ndarray) -> np.ndarray:
+    """Rows of `x y z rgb`, as RViz and PCL read them, with a whole-number column for each of `ids`."""
+    bgra = np.zeros((len(bgr), 4), np.uint8)
+    bgra[:, :3] = bgr
+    columns = {name: values.astype("<u4") for name, values in ids.items()}
+    return extended(plain_points(xyz), rgb=bgra.view("<f4")[:, 0], **columns)

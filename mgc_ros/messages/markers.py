@@ -1,4 +1,4 @@
-"""Builds the markers for RViz: a box for each object, the supports' outlines, and a graph of views for each class."""
+"""Builds the markers for RViz: boxes of objects and instances, the supports' outlines, and each class's views."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,15 +6,18 @@ from typing import Any
 import numpy as np
 
 from mgc_ros.messages.basic import header, point, pose, vector
+from mgc_ros.messages.instances import is_placed
 from mgc_ros.messages.rows import ORIENTATION, POSITION, SIZE
 from mgc_ros.messages.supports import PLANE, outline_of
+from mgc_ros.records.instances import VISIBLE, Instance
 from mgc_ros.records.summary import ClassSummary, colour_of
 from mgc_ros.records.tracks import UNKNOWN, Label
-from mgc_ros.support.geometry import z_axis_of
+from mgc_ros.support.geometry import quaternions_of, z_axis_of
 
 LIFETIME_SECONDS = 3  # so that the boxes vanish when the camera stops
 MIN_BOX_SIDE_METRES = 0.002  # RViz refuses a scale of zero
-BOX_OPACITY = 0.45
+BOX_OPACITY, HIDDEN_BOX_OPACITY, HIDDEN_TEXT_OPACITY = 0.45, 0.15, 0.55
+MAX_DRAWN_INSTANCES = 200  # more would not be legible
 WHITE = (1.0, 1.0, 1.0)
 OUTLINE_WIDTH_METRES, OUTLINE_GREY = 0.004, (0.67, 0.67, 0.67)
 TARGET_DIAMETER_METRES = 0.04
@@ -78,6 +81,37 @@ def support_markers(types: Any, head: Any, rows: np.ndarray) -> Any:
         place = {"header": head, "ns": "supports", "id": int(row["support"]), "pose": pose(types, (0, 0, 0))}
         markers.append(types.Marker(type=types.Marker.LINE_LIST, points=ends, lifetime=lifetime, **place, **style))
     return types.MarkerArray(markers=markers)
+
+
+def instance_markers(types: Any, frame_id: str, instances: Sequence[Instance]) -> Any:
+    """A box and a caption for the instances seen last. Hidden ones are fainter, and show their age."""
+    head = header(types, 0, frame_id)  # RViz takes the latest transform for a stamp of zero
+    markers = [_delete_all(types, head)]
+    for one in sorted(filter(is_placed, instances), key=lambda one: one.age)[:MAX_DRAWN_INSTANCES]:
+        title = caption(Label(one.class_id, name=one.name, kind_name=one.kind_name))
+        lines = [title, f"instance {one.id}"] + [f"seen {age_text(one.age)} ago"] * (one.state != VISIBLE)
+        above = one.position + one.pose[:3, 2] * (one.size[2] + TEXT_HEIGHT_METRES * (len(lines) + 1)) / 2
+        text = _text(types, "\n".join(lines), above, ns="labels", header=head, id=one.id)
+        box = types.Marker(
+            header=head,
+            ns="boxes",
+            id=one.id,
+            type=types.Marker.CUBE,
+            pose=pose(types, one.position, quaternions_of(one.pose[:3, :3])),
+            scale=vector(types, np.maximum(one.size, MIN_BOX_SIDE_METRES)),
+            color=_colour(types, colour_of(one.class_id)),
+        )
+        hidden = HIDDEN_BOX_OPACITY, HIDDEN_TEXT_OPACITY
+        box.color.a, text.color.a = (BOX_OPACITY, 1.0) if one.state == VISIBLE else hidden
+        markers += [box, text]
+    return types.MarkerArray(markers=markers)
+
+
+def age_text(seconds: float) -> str:
+    for unit, length in ("days", 86400), ("h", 3600), ("min", 60):
+        if seconds >= 2 * length:
+            return f"{seconds // length:.0f} {unit}"
+    return f"{seconds:.0f} s"
 
 
 def target_markers(types: Any, head: Any, rows: np.ndarray) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mgc_ros.records.scene import Segment
-from mgc_ros.records.tracks import Label, Observation, Track
+from mgc_ros.records.tracks import UNKNOWN, Label, Observation, Track
 from mgc_ros.support.geometry import pose_matrix, quaternions_of, rigid
 
 POSITION = ["x", "y", "z"]  # the 3-D box's centre in the header's frame, metres
@@ -22,7 +22,7 @@ GEOMETRY_COLUMNS = [
 # `optical` is the centre, size and rotation in the optical frame, unrounded, so that nodes and offline runs agree.
 SEGMENT_ROW = np.dtype([*GEOMETRY_COLUMNS, ("optical", "<f8", 15)])
 LABEL_COLUMNS = [("track", "<i4"), ("class", "<i4"), ("view", "<i4"), ("kind", "<i4"), ("score", "<f4")]
-OBJECT_ROW = np.dtype(GEOMETRY_COLUMNS + LABEL_COLUMNS)
+OBJECT_ROW = np.dtype([*GEOMETRY_COLUMNS, *LABEL_COLUMNS, ("instance", "<i4")])
 TARGET_ROW = np.dtype(
     [*((name, "<f4") for name in [*POSITION, "confidence"]), *((name, "<i4") for name in [*BOX, "track"])]
 )
@@ -110,12 +110,13 @@ def tracks_of(rows: np.ndarray) -> tuple[Track, ...]:
     return tuple(map(Track, *columns))
 
 
-def object_rows(tracks: np.ndarray, labels: Sequence[Label]) -> np.ndarray:
+def object_rows(tracks: np.ndarray, labels: Sequence[Label], instances: Sequence[int] | None = None) -> np.ndarray:
     """The rows of the `objects` topic: the geometry of `track_rows` and the labels, in scalar columns only."""
     rows = np.empty(len(tracks), OBJECT_ROW)
     kept = [*(name for name, _ in GEOMETRY_COLUMNS), "track"]
     rows[kept] = tracks[kept]
     rows[["class", "view", "kind", "score"]] = [(one.class_id, one.view, one.kind, one.score) for one in labels]
+    rows["instance"] = UNKNOWN if instances is None else instances
     return rows
 
 

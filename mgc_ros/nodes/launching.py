@@ -181,7 +181,16 @@ def _rviz(arguments: Arguments, table_frame: str, simulated_time: bool) -> Any:
     if not has_ros_package("rviz2"):  # launch would find out only after it has started the nodes
         raise InputError("rviz:=true needs the package rviz2, which is not installed")
     config = Path(get_package_share_directory(PACKAGE), "config", "mgc.rviz")
-    shown = ("markers", "manifolds", "segments", "annotated", "supports/markers", "target/markers")
+    shown = (
+        "markers",
+        "manifolds",
+        "segments",
+        "annotated",
+        "supports/markers",
+        "target/markers",
+        "instances/markers",
+        "instances/points",
+    )
     return Node(
         package="rviz2",
         executable="rviz2",

@@ -32,6 +32,11 @@ class LearningSettings(Settings):
 
 
 @dataclass(frozen=True)
+class MoveItSettings(Settings):
+    moveit: bool = setting(False, "Keep the map's instances and supports in MoveIt's planning scene")
+
+
+@dataclass(frozen=True)
 class ClusteringNodeSettings(Settings):
     memory: str = setting(
         "", "The memory's file, or `none`; if empty, mgc_ros/memory.db in the ROS home, but none under simulated time"
@@ -39,6 +44,7 @@ class ClusteringNodeSettings(Settings):
     sources: str = setting("", "Namespaces of the trackers to serve, as a list or with commas; if empty, its own")
     report: str = setting("", "The file that `~/write_report` writes; if empty, one beside the memory")
     object_frames: bool = setting(False, "Publish a TF frame for each object")
+    moveit_namespace: str = setting("", "The namespace of MoveIt's move_group; if empty, the root")
 
     def path(self, simulated_time: bool) -> Path | None:
         """The memory's file, or None for no file. Under simulated time there is none unless the user names one.
@@ -68,6 +74,13 @@ PARAMETERS: dict[str, tuple[type[Settings], ...]] = {
     "segmentation": (InputSettings, SegmentationSettings, TableSettings),
     "features": (FeatureSettings,),
     "tracker": (TrackerSettings,),
-    "clustering": (ClusteringNodeSettings, LearningSettings, FeatureSettings, ClusteringSettings, MemorySettings),
+    "clustering": (
+        ClusteringNodeSettings,
+        LearningSettings,
+        MoveItSettings,
+        FeatureSettings,
+        ClusteringSettings,
+        MemorySettings,
+    ),
 }
 GROUPS = tuple(dict.fromkeys(group for groups in PARAMETERS.values() for group in groups))

@@ -42,7 +42,7 @@ class ResultsBag(BagWriter):
     def add(self, result: "Result") -> None:
         scene, frame = result.scene, result.scene.frame
         head = basic.header(TYPES, frame.stamp, frame.frame_id)
-        rows = object_rows(track_rows(result.tracks, frame.pose), result.labels)
+        rows = object_rows(track_rows(result.tracks, frame.pose), result.labels, result.instances)
         picture = annotated(result)
         supports = support_rows(scene.supports, frame.pose)
         transforms = [] if scene.plane is None else [table.transform(TYPES, scene, TABLE_FRAME)]

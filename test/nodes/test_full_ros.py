@@ -1,4 +1,4 @@
-"""A colcon build under the real `ros2` commands, vision_msgs, tf2 and cv_bridge. Skipped without a full ROS install."""
+"""A colcon build under the real `ros2` commands, vision_msgs, moveit_msgs, tf2 and cv_bridge, if ROS has them."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -20,21 +21,29 @@ for package in "launch_ros", "ros2launch", "colcon_core", "vision_msgs", "tf2_ro
 
 import drivers
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from ros_rig import OBJECTS, TIMEOUT_SECONDS, has_ended, labelled, probing, table, until
+from ros_rig import OBJECTS, TIMEOUT_SECONDS, has_ended, labelled, probing, running, table, until
 from scipy.spatial.transform import Rotation
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 
 from mgc_ros.errors import InputError
-from mgc_ros.messages.basic import rows_of
+from mgc_ros.messages.basic import pixels_of, rows_of
+from mgc_ros.nodes.clustering.node import ClusteringNode
+from mgc_ros.nodes.features.node import FeaturesNode
 from mgc_ros.nodes.ros.availability import has_ros_package
-from mgc_ros.nodes.ros.message_types import TYPES
+from mgc_ros.nodes.ros.message_types import TYPES, moveit_types
 from mgc_ros.nodes.ros.tf import Transforms
+from mgc_ros.nodes.segmentation.node import SegmentationNode
+from mgc_ros.nodes.tracker.node import TrackerNode
+from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.sources.bag_writer import write_frames
+from mgc_ros.sources.simulator.render import render
 from mgc_ros.sources.simulator.scenarios import random_table
 from mgc_ros.support.stamps import FRAME_PERIOD, SECOND, stamp_of
 
 PROJECT = Path(__file__).parents[2]
+TF_TYPES = type("Types", (), vars(TYPES) | {"TFMessage": TFMessage})
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 class Workspace:
@@ -150,8 +159,7 @@ def test_a_moving_camera_gives_still_detections_in_the_fixed_frame(workspace, pr
     def publish():
         shot = shots[abs(probe.stamp // FRAME_PERIOD % 18 - 9)]
         position, turn = shot.pose[:3, 3].tolist(), Rotation.from_matrix(shot.pose[:3, :3]).as_quat().tolist()
-        types = type("Types", (), vars(TYPES) | {"TFMessage": TFMessage})
-        probe.send("/tf", drivers.transforms(types, probe.stamp + FRAME_PERIOD, "map", "camera", position, turn))
+        probe.send("/tf", drivers.transforms(TF_TYPES, probe.stamp + FRAME_PERIOD, "map", "camera", position, turn))
         probe.show(shot.frame)
 
     def known():
@@ -203,16 +211,93 @@ def test_the_nodes_end_with_a_launch_that_is_killed(workspace):
 
 
 def test_static_transforms_outlive_a_jump_back_in_time(probe):
-    types, transforms = type("Types", (), vars(TYPES) | {"TFMessage": TFMessage}), Transforms(probe.node, "this test")
+    transforms = Transforms(probe.node, "this test")
 
     def found(stamp):
-        probe.send("/tf", drivers.transforms(types, stamp, "map", "base", (1, 0, 0)))
+        probe.send("/tf", drivers.transforms(TF_TYPES, stamp, "map", "base", (1, 0, 0)))
         with suppress(InputError):
             return transforms.lookup("map", "lens", stamp, 0.1)[:3, 3].tolist()
 
-    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    probe.send("/tf_static", drivers.transforms(types, 0, "base", "lens", (0, 0, 2)), latched)
+    probe.send("/tf_static", drivers.transforms(TF_TYPES, 0, "base", "lens", (0, 0, 2)), LATCHED)
     assert until(lambda: found(500 * SECOND)) == [1, 0, 2]
     probe.unplug()
     transforms.clear()
     assert until(lambda: found(SECOND)) == [1, 0, 2]
+
+
+def test_the_robot_is_left_out_where_tf_has_it_at_the_images_stamp(probe):
+    frame = table()[0].frame
+    things = Segmenter().segment(frame).segments[:2]
+    radius = max(np.linalg.norm(one.size) for one in things) / 2
+    description = (
+        f'<robot name="r"><link name="base"/><link name="hand"><visual><geometry><sphere radius="{radius}"/></geometry>'
+        '</visual></link><joint name="j" type="floating"><parent link="base"/><child link="hand"/></joint></robot>'
+    )
+    probe.send("robot_description", TYPES.String(data=description), LATCHED)
+    probe.send("/tf_static", drivers.transforms(TF_TYPES, 0, "base", "camera", (0, 0, 1)), LATCHED)
+    robots = probe.listen("frame/robot", TYPES.Image)
+
+    def covers(thing):
+        """The hand jumps to the thing, and as on a robot, its transform comes after the image."""
+        stamp, (x, y, width, height) = probe.show(frame), thing.box
+        time.sleep(0.04)
+        probe.send("/tf", drivers.transforms(TF_TYPES, stamp, "base", "hand", np.add(thing.centre, (0, 0, 1)).tolist()))
+        overdue = time.monotonic() + 1
+        until(lambda: probe.answer("frame/robot", stamp) or time.monotonic() > overdue)
+        return robots and stamp_of(robots[-1]) == stamp and pixels_of(robots[-1])[y + height // 2, x + width // 2] > 0
+
+    with running(SegmentationNode({}, probe.namespace)):
+        until(lambda: all(covers(thing) for thing in things * 3))
+
+
+def test_moveit_gets_the_map_and_keeps_what_it_has_attached(probe):
+    """The messages are MoveIt's own. The test stands in for move_group, and keeps its world by the same rules."""
+    pytest.importorskip("moveit_msgs")
+    types, shot = moveit_types(), table()[0]
+    world, attached, heard = {"mgc_instance_999": types.CollisionObject(id="mgc_instance_999")}, [], []
+
+    def on_object(message):
+        heard.append(message.id)
+        world.pop(message.id, None)
+        if message.operation == message.ADD:
+            world[message.id] = message
+
+    def on_request(_, response):
+        response.scene.world.collision_objects = [types.CollisionObject(id=name) for name in list(world)]
+        response.scene.robot_state.attached_collision_objects = list(attached)
+        return response
+
+    probe.node.create_subscription(types.CollisionObject, "/arm/collision_object", on_object, 10)
+    probe.node.create_service(types.GetPlanningScene, "/arm/get_planning_scene", on_request)
+    turn = Rotation.from_matrix(shot.pose[:3, :3]).as_quat().tolist()
+    probe.send("/tf_static", drivers.transforms(TF_TYPES, 0, "map", "camera", shot.pose[:3, 3].tolist(), turn), LATCHED)
+    settings = {"fixed_frame": "map", "memory": "none", "moveit_namespace": "arm"}
+    obstacles = probe.listen("obstacles")
+    with running(*(node(settings, "/mgc") for node in (SegmentationNode, FeaturesNode, TrackerNode, ClusteringNode))):
+        rows = probe.show_until(lambda rows: labelled(rows) and (rows["instance"] > 0).all())
+        assert not heard and probe.set("clustering", "moveit", True).successful
+        names = [f"mgc_instance_{number}" for number in rows["instance"]]
+        until(
+            lambda: {name for name in list(world) if "instance" in name} == set(names),
+            lambda: probe.show(shot.frame),
+            0.1,
+        )
+        for name, row in zip(names, rows, strict=True):
+            place, (box,) = world[name].pose.position, world[name].primitives
+            assert world[name].header.frame_id == "map" and box.type == box.BOX
+            assert (place.x, place.y, place.z) == pytest.approx(row[["x", "y", "z"]].tolist(), abs=0.02)
+            assert box.dimensions[2] == pytest.approx(row["size_z"], abs=0.02)
+        slab = until(lambda: [one for one in list(world.values()) if one.meshes and abs(one.pose.position.z) < 0.01])[0]
+        corners = np.array([(one.x, one.y, one.z) for one in slab.meshes[0].vertices])
+        volume = np.linalg.det(corners[[one.vertex_indices for one in slab.meshes[0].triangles]]).sum() / 6
+        assert volume == pytest.approx(1.1 * 0.9 * 0.02, rel=0.2)  # so it is closed, and faces outward
+        assert obstacles[-1].header.frame_id == "camera"
+
+        attached.append(types.AttachedCollisionObject(link_name="hand", object=world.pop(names[0])))
+        bare = render([], shot.pose).frame
+        until(lambda: not set(names) & set(world), lambda: probe.show(bare), 0.1)
+        world[names[0]] = attached.pop().object  # put down out of sight, while the map has it gone
+        heard.clear()
+        del world[slab.id]
+        until(lambda: slab.id in world, lambda: probe.show(bare), 0.1)
+        assert names[0] in world and names[0] not in heard

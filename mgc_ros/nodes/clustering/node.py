@@ -1,4 +1,4 @@
-"""The clustering node: tracks and views from one or more trackers → classes, kept in the memory."""
+"""The clustering node: tracks and views from one or more trackers → classes and instances, kept in the memory."""
 
 import json
 import threading
@@ -16,13 +16,14 @@ from mgc_ros.memory.settings import MemorySettings
 from mgc_ros.messages.rows import fingerprint
 from mgc_ros.nodes.base.stage_node import StageNode
 from mgc_ros.nodes.base.subscription_thread import TICK_SECONDS
+from mgc_ros.nodes.clustering.moveit import MoveItLink
 from mgc_ros.nodes.clustering.naming import name_parameters, set_name
 from mgc_ros.nodes.clustering.services import serve
 from mgc_ros.nodes.clustering.source import TrackerTopics
 from mgc_ros.nodes.clustering.status_publisher import StatusPublisher
 from mgc_ros.nodes.ros.message_types import vision_types
 from mgc_ros.nodes.ros.tf import broadcaster
-from mgc_ros.nodes.settings import ClusteringNodeSettings, LearningSettings
+from mgc_ros.nodes.settings import ClusteringNodeSettings, LearningSettings, MoveItSettings
 from mgc_ros.support.file_identity import file_identity
 from mgc_ros.support.private_files import holds_data, is_report, make_private
 
@@ -30,7 +31,8 @@ from mgc_ros.support.private_files import holds_data, is_report, make_private
 class ClusteringNode(StageNode):
     def __init__(self, defaults: Mapping[str, Any], namespace: str | None = None) -> None:
         super().__init__("clustering", namespace, allow_undeclared_parameters=True)  # for name.<id>
-        self.parameters = self.declare_settings(defaults, {LearningSettings: self._set_learning}, self._set_name)
+        adjustable: Any = {LearningSettings: self._set_learning, MoveItSettings: self._set_moveit}
+        self.parameters = self.declare_settings(defaults, adjustable, self._set_name)
         self._settings = self.parameters.get(ClusteringNodeSettings)
         self._path = self._settings.path(self.get_parameter("use_sim_time").value)
         self._opened, self._report_lock = threading.Event(), threading.Lock()
@@ -40,7 +42,9 @@ class ClusteringNode(StageNode):
         self.vision = vision_types()
         self.broadcast = broadcaster(self, "object_frames") if self._settings.object_frames else None
         self.sources = [TrackerTopics(self, namespace) for namespace in self._settings.namespaces()]
-        self._status_publisher = StatusPublisher(self)
+        self.moveit: MoveItLink | None = None
+        self._set_moveit(self.parameters.get(MoveItSettings))
+        self.status_publisher = StatusPublisher(self)
         self._serve("~/recluster", self._recluster)
         self._serve("~/list_classes", lambda: json.dumps(self.memory.listing(), ensure_ascii=False))
         self._serve("~/write_report", self._write_report)
@@ -68,14 +72,17 @@ class ClusteringNode(StageNode):
         self.get_logger().info(f"{kept}; {len(self.memory.listing())} known")
         if not self.vision:
             self.get_logger().info("vision_msgs is not installed, so there is no `detections` topic")
-        self._status_publisher.start()
+        self.status_publisher.start()
 
     def tick(self) -> None:
-        self._status_publisher.tick()
+        self.status_publisher.tick()
 
     def why_silent(self) -> Iterator[str]:
         for source in self.sources:
             yield from self.why_no_publisher(source.tracks, "tracker")
+            if not self.is_silent(source.tracks):
+                for problem in self.why_no_publisher(source.coarse, "segmentation"):
+                    yield f"the map gets no frames: {problem}"
 
     def diagnostic_values(self) -> dict[str, Any]:
         by_default = bool(self._path and not self._settings.memory)
@@ -95,7 +102,7 @@ class ClusteringNode(StageNode):
                 path.resolve().unlink()
 
     def finish(self, timeout: float) -> bool:
-        ended = super().finish(timeout) & self._status_publisher.stop(timeout)
+        ended = super().finish(timeout) & self.status_publisher.stop(timeout)
         if self._opened.is_set():
             self.memory.close()
         return ended
@@ -138,6 +145,12 @@ class ClusteringNode(StageNode):
 
     def _set_learning(self, settings: LearningSettings) -> None:
         self._open_memory().learning = settings.learning
+
+    def _set_moveit(self, settings: MoveItSettings) -> None:
+        if self.moveit:
+            self.moveit.enabled = settings.moveit
+        elif settings.moveit:
+            self.moveit = MoveItLink(self, self._settings.moveit_namespace)
 
     def _set_name(self, parameter: str, text: Any) -> None:
         set_name(self._open_memory(), parameter, text)

@@ -1,4 +1,4 @@
-"""The topics of one tracker: take its tracks and views, and publish their labels in its namespace."""
+"""The topics of one tracker: take its tracks, views and coarse scenes, and publish their labels in its namespace."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -10,6 +10,7 @@ import numpy as np
 from mgc_ros.errors import InputError
 from mgc_ros.messages import detections
 from mgc_ros.messages.basic import cloud, rows_of, transform
+from mgc_ros.messages.coarse import COARSE_TOPIC, coarse_of
 from mgc_ros.messages.markers import manifold_markers, object_markers
 from mgc_ros.messages.rows import ORIENTATION, POSITION, camera_pose_of, object_rows, tracks_of
 from mgc_ros.messages.views import view_of
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from mgc_ros.nodes.clustering.node import ClusteringNode
 
 MAX_WAITING_VIEWS = 256  # far more than come while the worker is held up
+MAX_WAITING_SCENES = 30  # three seconds, for which the tracks of their frames may lag
 MAX_VIEWS_PER_FRAME = 16  # a backlog is spread over frames, so that it does not hold up their labels
 
 
@@ -33,6 +35,8 @@ class TrackerTopics:
         self.namespace = self.tracks.topic.rpartition("/")[0]
         self._views: deque[Any] = deque(maxlen=MAX_WAITING_VIEWS)
         node.subscribe(prefix + "views", [TYPES.PointCloud2], self._views.append, depth=MAX_WAITING_VIEWS)
+        self._scenes: deque[Any] = deque(maxlen=MAX_WAITING_SCENES)
+        self.coarse = node.subscribe(prefix + COARSE_TOPIC, [TYPES.PointCloud2], self._scenes.append)
         self._objects = node.advertise(prefix + "objects", TYPES.PointCloud2)
         self._markers = node.advertise(prefix + "markers", TYPES.MarkerArray)
         self._spare_markers: list[Any] = []
@@ -44,6 +48,7 @@ class TrackerTopics:
         self._run = self._stamp = 0
         self._latest: tuple[Any, np.ndarray] | None = None  # the header and a row of the last frame with objects
         self.in_view: set[int] = set()
+        self.header: Any = None  # of the last frame
 
     def publish_manifolds(self, summaries: Sequence[ClassSummary]) -> None:
         if self._latest and self.manifolds.has_subscribers:
@@ -72,10 +77,15 @@ class TrackerTopics:
                 f"the signatures on {self.tracks.topic} are of another type than the memory's: "
                 "give the features and clustering nodes the same parameters"
             )
-        labels = memory.observe(Tracking(stamp, tracks_of(rows), self._take_views()), self._name)
+        tracks = tracks_of(rows)
+        labels = memory.observe(Tracking(stamp, tracks, self._take_views()), self._name)
+        if scene := self._take_scene(stamp):
+            instances = memory.map.update(coarse_of(scene), tracks, labels, self._name)
+        else:
+            instances = memory.map.ids_of(tracks, self._name)
+        head, objects = message.header, object_rows(rows, labels, instances)
         if any(ignored := [label.ignored for label in labels]):
-            rows, labels = rows[~np.array(ignored)], tuple(label for label in labels if not label.ignored)
-        head, objects = message.header, object_rows(rows, labels)
+            objects, labels = objects[~np.array(ignored)], tuple(label for label in labels if not label.ignored)
         if self._node.broadcast:
             self._node.broadcast([self._frame_of(head, row) for row in objects])
         self._objects.publish(cloud(TYPES, head, objects))
@@ -86,7 +96,17 @@ class TrackerTopics:
         self.in_view = {label.class_id for label in labels} - {UNKNOWN}
         if len(rows):
             self._latest = head, rows[0]
+        self.header = head
+        self._node.status_publisher.publish_map_if_due()
         return stamp
+
+    def _take_scene(self, stamp: int) -> Any:
+        """The frame's coarse scene, if one was sent. Those before it are of frames that were dropped."""
+        waiting = [stamp_of(message) for message in self._scenes.copy()]
+        if stamp not in waiting:
+            return None
+        taken = [self._scenes.popleft() for _ in range(waiting.index(stamp) + 1)]
+        return next((message for message in taken if stamp_of(message) == stamp), None)
 
     def _take_views(self) -> tuple[View, ...]:
         """The waiting views of this run of the tracker. Others are stale, or will be sent again."""

@@ -1,13 +1,14 @@
-"""What the clustering node publishes of the memory as a whole: merges and splits, names, and the manifolds."""
+"""What the clustering node publishes of the memory as a whole: merges and splits, names, the map and the manifolds."""
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING
 
 from mgc_ros.messages.basic import header
+from mgc_ros.nodes.clustering.map_publisher import MapPublisher
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.support.job_queue import ThreadedQueue
 
@@ -29,11 +30,18 @@ class StatusPublisher:
         self.start, self.stop = self._worker.start, self._worker.stop
         self._names: dict[int, str] | None = None
         self._drawn = 0.0
+        self._map = MapPublisher(node)
 
     def tick(self) -> None:
-        self._worker.put_frame(
-            partial(self._node.run_guarded, self._publish, report=self._node.diagnostics.warn_throttled)
-        )
+        self._enqueue(self._publish)
+        self.publish_map_if_due()
+
+    def publish_map_if_due(self) -> None:
+        if self._map.take_turn():
+            self._enqueue(self._map.publish)
+
+    def _enqueue(self, job: Callable[[], None]) -> None:
+        self._worker.put_frame(partial(self._node.run_guarded, job, report=self._node.diagnostics.warn_throttled), job)
 
     def _publish(self) -> None:
         node = self._node

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mgc_ros.errors import InputError
-from mgc_ros.messages.frames import MASKS_TOPIC, ROBOT_MASK_TOPIC, optical_frame
+from mgc_ros.messages.frames import MASKS_TOPIC, ROBOT_MASK_TOPIC
 from mgc_ros.nodes.base.stage_node import SILENCE_SECONDS, StageNode
 from mgc_ros.nodes.base.topics import Subscription
 from mgc_ros.nodes.ros.message_types import TYPES
@@ -33,7 +33,7 @@ from mgc_ros.sources.masks.messages import add_masks, add_robot_mask
 from mgc_ros.sources.settings import InputSettings
 from mgc_ros.support.stamps import stamp_of
 
-Decode = Callable[[], tuple[Frame, str]]  # gives the frame, and the name of its optical frame
+Decode = Callable[[], tuple[Frame, Frame]]  # gives the frame in the fixed frame, and in the sensor's own TF frame
 START_UP_SECONDS = 1.5  # after the first image, its camera_info and transforms may take this long to arrive
 TF_WAIT_SECONDS = 0.25  # how long a frame waits for the transform at its stamp
 CAMERA_TYPES = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage", "sensor_msgs/msg/PointCloud2"}
@@ -153,7 +153,7 @@ class CameraInput:
         if time.monotonic() - self._last_paired > SILENCE_SECONDS:  # if images arrive too, they are used instead
             self._pass_on(stamp_of(message), partial(self._assembler.cloud_frame, message, self._node.now()))
 
-    def _decode(self, decode: Callable[[], Frame]) -> tuple[Frame, str]:
+    def _decode(self, decode: Callable[[], Frame]) -> tuple[Frame, Frame]:
         self._first_decoded = self._first_decoded or time.monotonic()
         while True:
             try:
@@ -161,7 +161,7 @@ class CameraInput:
                 self._notice_jump_back(frame.stamp)
                 frame = self._robot.mark(frame)
                 lookup = partial(self._lookup, wait=TF_WAIT_SECONDS)
-                return anchored(frame, self._settings.fixed_frame, lookup), optical_frame(frame)
+                return anchored(frame, self._settings.fixed_frame, lookup), frame
             except InputError:
                 if time.monotonic() - self._first_decoded > START_UP_SECONDS:
                     raise

@@ -6,8 +6,16 @@ from typing import Any
 
 from mgc_ros.errors import InputError
 from mgc_ros.messages import table
-from mgc_ros.messages.basic import camera_info, cloud
-from mgc_ros.messages.frames import SCENE_TOPICS, robot_image, scene_messages, segment_points
+from mgc_ros.messages.basic import camera_info, cloud, header
+from mgc_ros.messages.coarse import COARSE_TOPIC, coarse_message
+from mgc_ros.messages.frames import (
+    SCENE_TOPICS,
+    optical_frame,
+    plain_points,
+    robot_image,
+    scene_messages,
+    segment_points,
+)
 from mgc_ros.messages.markers import support_markers
 from mgc_ros.messages.supports import support_rows
 from mgc_ros.nodes.base.stage_node import StageNode
@@ -16,13 +24,19 @@ from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.ros.tf import broadcaster
 from mgc_ros.nodes.segmentation.camera import CameraInput, Decode
 from mgc_ros.nodes.settings import TableSettings
+from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Scene
 from mgc_ros.records.warm_up_scene import warm_up_frame, warm_up_scene
+from mgc_ros.segmentation import coarse_scene
 from mgc_ros.segmentation.input_checks import LiveCheck, check_depth_unit, check_up
+from mgc_ros.segmentation.obstacles import obstacle_points
 from mgc_ros.segmentation.scale_summary import ScaleSummary
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.sources.assembly import warm_up
 from mgc_ros.sources.settings import InputSettings
+from mgc_ros.support.stamps import SECOND
+
+MAP_PERIOD = 0.09 * SECOND  # the map and an octomap need no more than ten frames a second
 
 
 class SegmentationNode(StageNode):
@@ -40,6 +54,8 @@ class SegmentationNode(StageNode):
         self._info = self.advertise("frame/camera_info", TYPES.CameraInfo)
         self._robot = self.advertise("frame/robot", TYPES.Image)
         self._segments = self.advertise("segments", TYPES.PointCloud2)
+        self._coarse = self.advertise(COARSE_TOPIC, TYPES.PointCloud2)
+        self._obstacles = self.advertise("obstacles", TYPES.PointCloud2)
         self._plane = self.advertise("table/plane", TYPES.PoseStamped)
         self._outline = self.advertise("table/outline", TYPES.PolygonStamped)
         self._supports = self.advertise("supports", TYPES.PointCloud2)
@@ -49,12 +65,13 @@ class SegmentationNode(StageNode):
         self._camera = CameraInput(
             self, self.parameters.get(InputSettings), lambda decode: self.enqueue_frame(partial(self._segment, decode))
         )
-        self._stamp = self._objects = 0
+        self._stamp = self._mapped_stamp = self._objects = 0
         self._unit_check, self._up_check = LiveCheck(check_depth_unit), LiveCheck(check_up)
         self._reported: set[bool] = set()  # whether the scenes that were reported had objects
 
     def prepare(self) -> None:
         warm_up()
+        coarse_scene.warm_up()
         self._camera.prepare()
         self._restart(self.parameters.get(SegmentationSettings))
 
@@ -77,7 +94,7 @@ class SegmentationNode(StageNode):
         self._segmenter = Segmenter(settings)
 
     def _segment(self, decode: Decode) -> int:
-        frame, images_frame = decode()
+        frame, from_sensor = decode()
         if frame.stamp < self._stamp:
             self._segmenter.reset()
         self._stamp = frame.stamp
@@ -90,13 +107,17 @@ class SegmentationNode(StageNode):
         elif not self._reported & {True, bool(scene.segments)}:  # the first table, and then the first objects
             self._reported.add(bool(scene.segments))
             self.get_logger().info(str(ScaleSummary().add(scene)))
-        self._publish(scene, images_frame)
+        self._publish(scene, from_sensor)
         return frame.stamp
 
-    def _publish(self, scene: Scene, images_frame: str) -> None:
+    def _publish(self, scene: Scene, from_sensor: Frame) -> None:
         if self._broadcast and scene.plane is not None:  # first, since RViz's markers do not wait for TF
             self._broadcast([table.transform(TYPES, scene, self._table_frame)])
-        messages = scene_messages(TYPES, scene, images_frame)
+        map_is_due = not 0 <= scene.frame.stamp - self._mapped_stamp < MAP_PERIOD
+        if map_is_due:  # before the frame, so that it reaches the clustering node before the frame's tracks
+            self._mapped_stamp = scene.frame.stamp
+            self._coarse.publish_if_subscribed(lambda: coarse_message(TYPES, coarse_scene.coarse_scene(scene)))
+        messages = scene_messages(TYPES, scene, optical_frame(from_sensor))
         for topic, message in messages.items():
             self._publish_by_topic[topic](message)
         optical, head = messages["frame/image"].header, messages["frame/objects"].header
@@ -109,3 +130,11 @@ class SegmentationNode(StageNode):
         self._outline.publish_if_subscribed(table.outline, TYPES, scene)
         if scene.plane is not None:
             self._plane.publish_if_subscribed(table.plane, TYPES, scene)
+        if map_is_due:
+            self._obstacles.publish_if_subscribed(_obstacle_cloud, scene, from_sensor)
+
+
+def _obstacle_cloud(scene: Scene, from_sensor: Frame) -> Any:
+    """Never in the fixed frame: an octomap casts its rays from the origin of the cloud's frame."""
+    points = obstacle_points(scene) @ from_sensor.pose[:3, :3].T + from_sensor.pose[:3, 3]
+    return cloud(TYPES, header(TYPES, from_sensor.stamp, from_sensor.frame_id), plain_points(points))
