@@ -10,7 +10,7 @@ from mgc_ros.support.jit import kernel, read_only
 MAX_SIDE = 160  # cells along the image's longer side
 POINTS_PER_OBJECT = 400
 ROBOT_DEPTH = 1  # millimetres: the robot then covers whatever lies behind it
-MAX_STEP_SHARE = 0.02  # of the depth: a pixel that differs more from a neighbour may float between two surfaces
+MAX_SLOPE = 3.5  # where the depth changes faster than this across the image, a pixel may float between two surfaces
 
 
 def coarse_scene(scene: Scene) -> CoarseScene:
@@ -81,6 +81,7 @@ def _sample(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Pixels come from the R2 low-discrepancy sequence, so the first few of an object are spread over it too."""
     fx, fy, cx, cy = intrinsics
+    gap = max(round(fx / 260), 1)  # pixels between those that are compared
     points = np.empty((len(boxes) * POINTS_PER_OBJECT, 3), np.float32)
     colours, counts, total = np.empty(points.shape, np.uint8), np.zeros(len(boxes), np.int64), 0
     for index in range(len(boxes)):
@@ -91,11 +92,11 @@ def _sample(
             across, down = across + 0.7548776662466927, down + 0.5698402909980532
             across, down = across - int(across), down - int(down)
             u, v = left + int(across * width), top + int(down * height)
-            if not (0 < u < depth.shape[1] - 1 and 0 < v < depth.shape[0] - 1) or labels[v, u] != label:
+            if not (gap <= u < depth.shape[1] - gap and gap <= v < depth.shape[0] - gap) or labels[v, u] != label:
                 continue
             z, steady = depth[v, u], True
-            for beside in (depth[v, u - 1], depth[v, u + 1], depth[v - 1, u], depth[v + 1, u]):
-                steady &= beside == 0 or abs(beside - z) < MAX_STEP_SHARE * z
+            for beside in (depth[v, u - gap], depth[v, u + gap], depth[v - gap, u], depth[v + gap, u]):
+                steady &= beside == 0 or abs(beside - z) < MAX_SLOPE * gap / fx * z
             if z > 0 and steady and counts[index] < POINTS_PER_OBJECT:
                 points[total, 0], points[total, 1], points[total, 2] = (u - cx) / fx * z, (v - cy) / fy * z, z
                 for channel in range(3):

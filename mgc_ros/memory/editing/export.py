@@ -8,7 +8,9 @@ import numpy as np
 
 from mgc_ros.errors import InputError
 from mgc_ros.memory.editing.class_folders import checksum_of, write_beside_crops
+from mgc_ros.memory.editing.shape_export import write_pcd, write_shapes
 from mgc_ros.memory.storage.database import MemoryFile
+from mgc_ros.memory.storage.map_rows import read_instances
 from mgc_ros.memory.storage.pictures import Pictures
 from mgc_ros.memory.storage.portable import PortableClass, read_classes
 from mgc_ros.memory.storage.registry import Registry
@@ -18,11 +20,10 @@ from mgc_ros.support.prefetch import parallel_map
 from mgc_ros.support.private_files import OWNER_ONLY_FOLDER
 
 MAX_SLUG_LENGTH = 40  # letters of the name in a folder's name; at four bytes each, any file system takes them
-POINT = np.dtype([("xyz", "<f4", 3), ("bgr", "u1", 3), ("unused", "u1")])
 
 
 def export(file: MemoryFile, folder: Path, class_ids: list[int] | None = None) -> Iterator[Path]:
-    """Write `<id>_<name>/<view>_crop.png`, its companions and `<view>.pcd`. Yields each view's stem."""
+    """Write `<id>_<name>/<view>_crop.png`, its companions, `<view>.pcd` and the shapes. Yields each view's stem."""
     classes = Registry.read(file).classes
     chosen = classes.members if class_ids is None else {classes.display_id(classes.require(item)) for item in class_ids}
     folder.mkdir(OWNER_ONLY_FOLDER, parents=True, exist_ok=True)
@@ -30,9 +31,12 @@ def export(file: MemoryFile, folder: Path, class_ids: list[int] | None = None) -
         raise InputError(f"{folder} is not empty: export to a new folder")
 
     members = read_classes(file, [member for shown in chosen for member in classes.members[shown]])
+    folders = {}
     for shown, namesakes in groupby(members, lambda member: classes.display_id(member.record.id)):
         slug = "".join(letter if letter.isalnum() else "_" for letter in classes.name(shown)[:MAX_SLUG_LENGTH])
-        yield from _write_class(folder / f"{shown}_{slug}".rstrip("_"), list(namesakes))
+        folders[shown] = folder / f"{shown}_{slug}".rstrip("_")
+        yield from _write_class(folders[shown], list(namesakes))
+    write_shapes((folders[it.class_id], it) for it in read_instances(file, clouds=True) if it.class_id in folders)
 
 
 def _write_class(folder: Path, members: list[PortableClass]) -> Iterator[Path]:
@@ -52,14 +56,8 @@ def _write_view(stem: Path, pictures: Pictures) -> int:
 
 
 def _write_cloud(path: Path, crop: Crop) -> None:
-    """The object's points in the optical frame, in PCL's binary format."""
+    """The object's points in the optical frame."""
     if crop.depth is None or crop.camera is None:
         return
     v, u = np.nonzero(crop.mask & (crop.depth > 0))
-    points = np.zeros(len(u), POINT)
-    points["xyz"], points["bgr"] = crop.camera.lift(u, v, crop.depth[v, u]), crop.colour[v, u]
-    header = (
-        "VERSION 0.7\nFIELDS x y z rgb\nSIZE 4 4 4 4\nTYPE F F F F\nCOUNT 1 1 1 1\n"
-        f"WIDTH {len(u)}\nHEIGHT 1\nVIEWPOINT 0 0 0 1 0 0 0\nPOINTS {len(u)}\nDATA binary\n"
-    )
-    path.write_bytes(header.encode() + points.tobytes())
+    write_pcd(path, crop.camera.lift(u, v, crop.depth[v, u]), crop.colour[v, u])

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mgc_ros.memory.instances.catalogue import Catalogue
-from mgc_ros.memory.instances.entry import GOOD_OVERLAP, Entry, is_recoloured
+from mgc_ros.memory.instances.entry import GOOD_OVERLAP, MAX_SEEN_THROUGH, Entry, is_recoloured
 from mgc_ros.memory.instances.fusion import Fit
 from mgc_ros.memory.instances.sightings import Sighting, is_larger, is_like, local
+from mgc_ros.memory.instances.visibility import DepthView
 from mgc_ros.memory.storage.map_entries import Submap
 from mgc_ros.records import UNKNOWN
 from mgc_ros.records.instances import GONE
@@ -25,7 +26,7 @@ class Match(NamedTuple):
 
 
 def associate(
-    catalogue: Catalogue, submap: Submap, sightings: Sequence[Sighting], followed: Mapping[int, Entry]
+    catalogue: Catalogue, submap: Submap, sightings: Sequence[Sighting], followed: Mapping[int, Entry], view: DepthView
 ) -> tuple[list[Match], list[Sighting]]:
     """The matches, and the sightings that show something new. Others are pieces of known things, or several in one.
 
@@ -41,7 +42,7 @@ def associate(
                 continue
             fit, in_place = entry.fit(sighting), entry.located and entry.state != GONE
             same_class = catalogue.same_class(entry.class_id, sighting.label.class_id)
-            if _may_be(catalogue, sighting, entry, fit, same_class, entry is own):
+            if _may_be(catalogue, sighting, entry, fit, same_class, entry is own, view):
                 reasons = SAME_TRACK * (entry is own) + SAME_CLASS * same_class + OVERLAP * fit.overlap
                 reasons += SAME_SIZE * is_like(sighting.size, entry.size) + IN_PLACE * in_place
                 options.append((distance - reasons, Match(sighting, entry, fit)))
@@ -70,7 +71,9 @@ def _lies_on(fit: Fit) -> bool:
     return fit.overlap >= GOOD_OVERLAP and not is_recoloured(fit) and fit.shift @ fit.shift < DRIFT_METRES**2
 
 
-def _may_be(catalogue: Catalogue, sighting: Sighting, entry: Entry, fit: Fit, same_class: bool, tracked: bool) -> bool:
+def _may_be(
+    catalogue: Catalogue, sighting: Sighting, entry: Entry, fit: Fit, same_class: bool, tracked: bool, view: DepthView
+) -> bool:
     if same_class:
         return True
     told = sighting.label.class_id
@@ -83,5 +86,13 @@ def _may_be(catalogue: Catalogue, sighting: Sighting, entry: Entry, fit: Fit, sa
     like = is_like(sighting.size, entry.size)
     if not entry.located or entry.state == GONE:
         return like and _lies_on(fit)
+    if entry.seen_through(fit, view).mean() > MAX_SEEN_THROUGH:
+        return False
+    if like or _lies_on(fit):
+        return True
     # A much larger segment holds the thing only if some of it lies on the shape; else it covers the thing.
-    return like or _lies_on(fit) or (is_larger(sighting.size, entry.size) and fit.overlap >= GOOD_OVERLAP / 3)
+    return (
+        fit.overlap >= GOOD_OVERLAP / 2
+        and fit.shift @ fit.shift < DRIFT_METRES**2 / 4
+        and not is_larger(entry.size, sighting.size)
+    )

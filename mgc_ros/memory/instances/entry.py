@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mgc_ros.memory.instances.fusion import Fit, boxed, fit_of, fused
-from mgc_ros.memory.instances.sightings import Sighting, is_larger, is_like, local
-from mgc_ros.memory.instances.visibility import THROUGH, DepthView, verdicts
+from mgc_ros.memory.instances.sightings import FLAT_METRES, Sighting, is_larger, is_like, local
+from mgc_ros.memory.instances.visibility import THROUGH, DepthView
 from mgc_ros.memory.storage.map_entries import IN_DOUBT, MapEntry
 from mgc_ros.records import UNKNOWN
 
@@ -28,6 +28,7 @@ class Entry(MapEntry):
 
     whole: bool = True  # it has been seen whole since its shape began
     looks: int = MAX_SIGNATURES  # sightings fused into the shape
+    arrived_at: float = -np.inf  # when its present shape began, on the map's clock
     misfit: float = 0.0
     emptiness: float = 0.0  # evidence that its place is empty
     watched: bool = False  # it has been in view ever since its class was last confirmed
@@ -36,13 +37,26 @@ class Entry(MapEntry):
     def centre(self) -> np.ndarray:
         return self.pose[:3, 3]
 
+    @property
+    def is_flat(self) -> bool:
+        return bool(self.size[2] < FLAT_METRES)
+
     def fit(self, sighting: Sighting) -> Fit:
         """How the sighting lies on the shape. The shift is in the submap's coordinates."""
         points, colours = local(sighting.points, self.pose), sighting.colours
+        if self.is_flat:  # it would slide anywhere
+            return fit_of(self.shape, points, colours, None)
         best, offset = fit_of(self.shape, points, colours, np.zeros(3)), local(sighting.centre, self.pose)
-        if best.overlap < 0.9 and offset @ offset > NEAR_METRES**2 and is_like(sighting.size, self.size):
-            best = max(best, fit_of(self.shape, points, colours, offset), key=lambda fit: fit.overlap)
+        if best.overlap < 0.8 and offset @ offset > NEAR_METRES**2 and is_like(sighting.size, self.size):
+            moved = fit_of(self.shape, points, colours, offset)
+            best = moved if moved.overlap > best.overlap + 0.2 else best
         return best._replace(shift=self.pose[:3, :3] @ best.shift)
+
+    def seen_through(self, fit: Fit, view: DepthView) -> np.ndarray:
+        """Which of the shape's points lie in empty space, once it has been aligned."""
+        pose = self.pose.copy()
+        pose[:3, 3] += fit.shift * (fit.overlap >= GOOD_OVERLAP)
+        return view.verdicts(pose, self.shape.points, self.shape.colours) == THROUGH
 
     def restart(self, sighting: Sighting) -> None:
         """Begin the shape anew from one sighting."""
@@ -51,17 +65,19 @@ class Entry(MapEntry):
         self._fit_box(-sighting.size[2] / 2)
         self.signatures = sighting.track.signature[None].astype(np.float32)
 
-    def absorb(self, sighting: Sighting, fit: Fit, view: DepthView, to_camera: np.ndarray) -> bool:
+    def absorb(self, sighting: Sighting, fit: Fit, view: DepthView) -> bool:
         """Follow the sighting and fuse it, or count it against the shape. False if it is no good view of the thing."""
         shift = fit.shift if fit.overlap >= GOOD_OVERLAP else np.zeros(3)
         distance, aligned = float(np.linalg.norm(shift)), self.pose.copy()
         aligned[:3, 3] += shift * (distance > STILL_METRES)
-        through = verdicts(view, to_camera @ aligned, self.shape.points, self.shape.colours) == THROUGH
+        through = self.seen_through(fit, view)
         apart = np.abs(local(sighting.centre, aligned)) > (self.size + sighting.size.max()) / 2
         changed = np.count_nonzero(through) > MAX_SEEN_THROUGH * len(through) or is_recoloured(fit) or apart.any()
         other_size = is_larger(sighting.size, self.size) or (
             not sighting.partial and is_larger(self.size, sighting.size)
         )
+        if self.is_flat and not sighting.partial:
+            other_size |= bool(np.linalg.norm(sighting.centre - self.centre) > MOVED_METRES + 2 * view.slack)
         against = CHANGED if changed else OTHER_SIZE * (not sighting.partial) if other_size else AGREES
         self.misfit = max(self.misfit + against, 0.0)
         if self.misfit >= min(1, self.looks * 2 * OTHER_SIZE) or not (self.whole or (sighting.partial and other_size)):
@@ -104,7 +120,7 @@ class Entry(MapEntry):
         return True
 
     def _fit_box(self, bottom: float) -> None:
-        self.shape, box, self.size = boxed(self.shape, bottom)
+        self.shape, box, self.size = boxed(self.shape, bottom, self.size if self.looks > 2 else None)
         self.pose = self.pose @ box
 
     def _note_signature(self, signature: np.ndarray) -> None:

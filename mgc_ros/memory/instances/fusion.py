@@ -15,10 +15,13 @@ MAX_WEIGHT = 40  # so that a voxel can still change
 COMPARED_POINTS, MAX_ALIGNMENT_STEPS = 48, 12
 ON_SURFACE_METRES = 0.005  # beyond one voxel
 MAX_GAIN = 1.35  # of a change of exposure
-STRAY_SHARE = 0.004  # of the weight, which may lie beyond each side of the box
-SURFACE_METRES = 0.005  # the thickness that noise gives a surface
+STRAY_SHARE, STRAY_POINTS = 0.0003, 0.7  # of the weight, so much may lie beyond each side of the box
+LONE_DISCOUNT = 0.8  # taken off each voxel's weight, since a stray point is alone in its voxel
+SURFACE_METRES = 0.006  # the thickness that noise gives a surface
+FACE_SHARE = 0.25  # with so much of the weight in that thickness, a side is a whole face, and not an edge or a curve
 MIN_SIDE = 0.003
-TURN_SAVING = 0.96  # a box turns only if that shrinks its footprint to this share, so that a round thing's stays still
+STEADY_SHARE = 0.25
+TURN_SAVING = 0.95  # a box turns only if that shrinks its footprint to this share, so that a round thing's stays still
 
 
 class Fit(NamedTuple):
@@ -42,15 +45,25 @@ def fused(shape: Shape | None, points: np.ndarray, colours: np.ndarray, kept: np
     return Shape(arrays[0], arrays[1], arrays[2], voxel)
 
 
-def fit_of(shape: Shape, points: np.ndarray, colours: np.ndarray, start: np.ndarray) -> Fit:
-    """Align the shape with points in its frame, by translation alone, beginning with the shift `start`."""
+def fit_of(shape: Shape, points: np.ndarray, colours: np.ndarray, start: np.ndarray | None) -> Fit:
+    """Align the shape with points in its frame, by translation alone, from the shift `start`. None only compares."""
     sample = points[:COMPARED_POINTS].astype(np.float32), colours[:COMPARED_POINTS].copy()
-    return Fit(*_align(shape.points, shape.colours, *sample, start.copy(), shape.voxel + ON_SURFACE_METRES))
+    shift, steps = (np.zeros(3), 0) if start is None else (start.copy(), MAX_ALIGNMENT_STEPS)
+    return Fit(*_align(shape.points, shape.colours, *sample, shift, steps, shape.voxel + ON_SURFACE_METRES))
 
 
-def boxed(shape: Shape, bottom: float) -> tuple[Shape, np.ndarray, np.ndarray]:
+def bounds_of(points: np.ndarray, bottom: float) -> np.ndarray:
+    """(2, 3): the lower and upper corner of the box round some points, from z = `bottom` up."""
+    bounds = _bounds(points.astype(np.float32), np.ones(len(points), np.uint8), 0.0)
+    bounds[0, 2] = bottom
+    bounds[1] = np.maximum(bounds[1], bounds[0] + MIN_SIDE)
+    return bounds
+
+
+def boxed(shape: Shape, bottom: float, steady_size: np.ndarray | None = None) -> tuple[Shape, np.ndarray, np.ndarray]:
     """Fit an upright box that reaches down to z = `bottom`, since no camera sees the underside.
 
+    With `steady_size`, the sides of the box so far, it changes only by a part, so that it does not jitter.
     Gives the shape in the new box's frame, the pose of that frame in the old one, and the box's sides.
     """
     solid = shape.points[shape.weights >= min(shape.weights.max(), max(shape.weights.mean() / 2, 1)), :2]
@@ -59,12 +72,22 @@ def boxed(shape: Shape, bottom: float) -> tuple[Shape, np.ndarray, np.ndarray]:
     turned = _bounds(shape.points, shape.weights, turn)
     if np.prod(turned[1, :2] - turned[0, :2]) < TURN_SAVING * np.prod(bounds[1, :2] - bounds[0, :2]):
         yaw, bounds = turn, turned
+    if steady_size is not None:
+        if yaw:  # the box turns about its centre, and moves from there
+            steady_size = bounds[1] - bounds[0]
+        before = np.outer((-0.5, 0.5), steady_size)
+        bounds = before + STEADY_SHARE * (bounds - before)
     bounds[0, 2] = min(bottom, bounds[1, 2] - MIN_SIDE)
     pose = np.eye(4)
     pose[:2, :2] = (np.cos(yaw), -np.sin(yaw)), (np.sin(yaw), np.cos(yaw))
     pose[:3, 3] = pose[:3, :3] @ (bounds[0] + bounds[1]) / 2
     points = ((shape.points - pose[:3, 3]) @ pose[:3, :3]).astype(np.float32)
-    return Shape(points, shape.colours, shape.weights, shape.voxel), pose, np.maximum(bounds[1] - bounds[0], MIN_SIDE)
+    size = np.maximum(bounds[1] - bounds[0], MIN_SIDE)
+    beyond = np.abs(points) > (size / 2 + SURFACE_METRES / 2).astype(np.float32)
+    strays = beyond[:, 0] | beyond[:, 1] | beyond[:, 2]
+    order = np.argsort(strays, kind="stable")
+    arrays = points.take(order, axis=0), shape.colours.take(order, axis=0), shape.weights[order]
+    return Shape(*arrays, shape.voxel, min(int(np.count_nonzero(strays)), len(points) - 1)), pose, size
 
 
 @kernel()
@@ -113,7 +136,13 @@ def _nearest(columns: np.ndarray, x: float, y: float, z: float, squares: np.ndar
 
 @kernel(fastmath=True)
 def _align(
-    model: np.ndarray, tints: np.ndarray, points: np.ndarray, colours: np.ndarray, shift: np.ndarray, reach: float
+    model: np.ndarray,
+    tints: np.ndarray,
+    points: np.ndarray,
+    colours: np.ndarray,
+    shift: np.ndarray,
+    steps: int,
+    reach: float,
 ) -> tuple[np.ndarray, float, float]:
     """Iterative closest points. Far ones count little, since they may show a side that the model lacks."""
     columns, squares = np.empty((3, len(model)), np.float32), np.empty(len(model), np.float32)
@@ -121,11 +150,13 @@ def _align(
         for axis in range(3):
             columns[axis, index] = model[index, axis]
     nearest, gaps = np.zeros(len(points), np.int64), np.zeros(len(points))
-    for _ in range(MAX_ALIGNMENT_STEPS):
+    for step in range(steps + 1):
         for index in range(len(points)):
             x, y, z = points[index, 0] - shift[0], points[index, 1] - shift[1], points[index, 2] - shift[2]
             nearest[index] = _nearest(columns, np.float32(x), np.float32(y), np.float32(z), squares)
             gaps[index] = np.sqrt(squares[nearest[index]])
+        if step == steps:
+            break
         scale, pull, total = max(reach, gaps.sum() / len(gaps)), np.zeros(3), 1e-9
         for index in range(len(points)):
             weight = 1 / (1 + (gaps[index] / scale) ** 2) ** 2
@@ -153,7 +184,7 @@ def _align(
 
 @kernel()
 def _bounds(points: np.ndarray, weights: np.ndarray, yaw: float) -> np.ndarray:
-    """(2, 3): the lower and upper bounds along turned axes. Each is the middle of the outermost surface."""
+    """(2, 3): the lower and upper bounds along turned axes. A face counts by its middle, not by its noise."""
     bounds, values, cos, sin = np.zeros((2, 3)), np.empty(len(points)), np.cos(yaw), np.sin(yaw)
     for side in range(6):
         axis, sign, top, total = side // 2, 2 * (side % 2) - 1, -1e9, 0.0
@@ -161,16 +192,17 @@ def _bounds(points: np.ndarray, weights: np.ndarray, yaw: float) -> np.ndarray:
             x, y = points[index, 0], points[index, 1]
             value = x * cos + y * sin if axis == 0 else y * cos - x * sin if axis == 1 else points[index, 2]
             values[index] = sign * value
-            top, total = max(top, values[index]), total + weights[index]
+            top, total = max(top, values[index]), total + weights[index] - LONE_DISCOUNT
         histogram = np.zeros(256)  # by millimetres from the outermost point
         for index in range(len(points)):
-            histogram[min(int((top - values[index]) * 1000), 255)] += weights[index]
+            histogram[min(int((top - values[index]) * 1000), 255)] += weights[index] - LONE_DISCOUNT
         first, outside = 0, histogram[0]
-        while outside <= STRAY_SHARE * total:
+        while outside <= min(STRAY_SHARE * total + STRAY_POINTS, total / 2):
             first += 1
             outside += histogram[first]
         mass = moment = 0.0
         for step in range(first, min(first + int(SURFACE_METRES * 1000), 256)):
             mass, moment = mass + histogram[step], moment + histogram[step] * (step + 0.5) / 1000
-        bounds[side % 2, axis] = sign * (top - moment / mass)
+        face = min(mass / (FACE_SHARE * total), 1)
+        bounds[side % 2, axis] = sign * (top - face * moment / mass - (1 - face) * first / 1000)
     return bounds

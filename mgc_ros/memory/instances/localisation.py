@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import combinations, islice
 
+import cv2
 import numpy as np
 
 from mgc_ros.memory.instances.association import DRIFT_METRES, Match
@@ -11,7 +12,7 @@ from mgc_ros.memory.instances.entry import GOOD_OVERLAP, STILL_METRES, Entry
 from mgc_ros.memory.instances.sightings import Sighting, is_like
 from mgc_ros.memory.storage.map_entries import Submap
 from mgc_ros.records.instances import GONE, CoarseScene
-from mgc_ros.support.geometry import euler_matrix
+from mgc_ros.support.geometry import euler_matrix, rigid
 
 MAX_SLACK_METRES, SLACK_PER_SPEED, SLACK_SECONDS = 0.02, 0.15, 0.5  # a moving camera's pose is less exact
 MAX_DRIFT_METRES = 0.08  # corrected in one look
@@ -43,6 +44,10 @@ class Localiser:
         """The optical frame → the submap's coordinates."""
         return np.linalg.solve(self.submap.origin, self._correction @ self.reported)
 
+    @property
+    def may_have_jumped(self) -> bool:
+        return self.submap.anchored and self._allowed_drift >= DRIFT_METRES
+
     def advance(self, scene: CoarseScene, seconds: float) -> None:
         self._before, self._step, self.reported = self.pose, travel(self.reported, scene.pose), scene.pose
         fresh = min(SLACK_PER_SPEED * self._step / seconds, MAX_SLACK_METRES)
@@ -52,7 +57,7 @@ class Localiser:
 
     def undo_jump(self, catalogue: Catalogue, sightings: Sequence[Sighting], followed: Mapping[int, Entry]) -> bool:
         """If the things in view lie as in the map, but all elsewhere, correct the pose. True if it has."""
-        if not self.submap.anchored or self._allowed_drift < DRIFT_METRES:
+        if not self.may_have_jumped:
             return False
         pairs = [
             (index, entry)
@@ -79,47 +84,56 @@ class Localiser:
             spans = np.linalg.norm([seen[one] - seen[other], known[one] - known[other]], axis=1)
             if spans[0] > MIN_BASELINE_METRES and abs(spans[0] - spans[1]) < DRIFT_METRES:
                 guess = _level_motion(seen[[one, other]], known[[one, other]])
-                if (count := agreeing(guess)) > best and count >= MIN_WITNESSES:
+                if (count := agreeing(guess)) > best - (enough == 1) and count >= MIN_WITNESSES:
                     close = np.linalg.norm(seen @ guess[:3, :3].T + guess[:3, 3] - known, axis=1) < DRIFT_METRES
-                    motion, best = _level_motion(seen[close], known[close]), count
+                    motion, best, enough = _level_motion(seen[close], known[close]), count, MIN_WITNESSES
         if best < enough or 2 * best <= witnesses or best <= 2 * in_place:
             return False
         self._correct(motion)
         self._allowed_drift = MAX_DRIFT_METRES
         return True
 
-    def undo_drift(self, matches: Sequence[Match]) -> np.ndarray:
-        """Correct the pose by the shift that the things in view have in common, and give that shift."""
-        shifts = np.array([fit.shift for _, entry, fit in matches if fit.overlap >= GOOD_OVERLAP and entry.located])
-        if len(shifts) < 2:
-            return np.zeros(3)
-        common = np.median(shifts, axis=0)
-        length = float(np.linalg.norm(common))
+    def undo_drift(self, matches: Sequence[Match]) -> np.ndarray | None:
+        """Correct the pose by the motion that the things in view have in common, and give that correction."""
+        witnesses = [
+            (entry.centre, fit.shift)
+            for _, entry, fit in matches
+            if fit.overlap >= GOOD_OVERLAP and entry.located and not entry.is_flat
+        ]
+        if len(witnesses) < 2:
+            return None
+        known, shifts = np.array(witnesses).transpose(1, 0, 2)
         allowed, self._allowed_drift = self._allowed_drift, self._allowed_drift / 2
-        if length < STILL_METRES or np.median(np.linalg.norm(shifts - common, axis=1)) > 0.8 * length:
-            return np.zeros(3)
+
+        def misses(motion: np.ndarray) -> np.ndarray:
+            return np.linalg.norm((known + shifts) @ motion[:3, :3].T + motion[:3, 3] - known, axis=1)
+
+        if (before := _middle(np.linalg.norm(shifts, axis=1))) < STILL_METRES:
+            return None
+        motion = rigid(np.eye(3), -np.median(shifts, axis=0))
+        if len(known) >= MIN_WITNESSES:
+            good = misses(motion) <= 3 * _middle(misses(motion))
+            turned = _level_motion((known + shifts)[good], known[good])
+            motion = turned if _middle(misses(turned)) + STILL_METRES / 2 < _middle(misses(motion)) else motion
+        if _middle(misses(motion)) > 0.8 * before:
+            return None
         if not self.submap.anchored:
-            self._common_shift += common
-            return np.zeros(3)
-        common *= min(1, allowed / length)
-        self._correct(euler_matrix(-common[0], -common[1], -common[2], 0, 0, 0))
-        return common
+            self._common_shift += np.median(shifts, axis=0)
+            return None
+        self._correct(motion := _part_of(motion, allowed / before, known.mean(axis=0)))
+        return motion
 
     def lead(self, seconds: float, jumped: bool) -> None:
         """Move the map until this camera's poses need no correction: a robot reaches by its present poses."""
-        looked_at = self.reported[:3, 3] + self.reported[:3, 2]
-        error = self._correction[:3, :3] @ looked_at + self._correction[:3, 3] - looked_at
-        if jumped:
-            share = self._correction
-        elif (length := float(np.linalg.norm(error))) > self.slack + 1e-4:
-            x, y, z = (
-                error * (1 - self.slack / length) * min(1, seconds / FOLLOWING_SECONDS + length / MAX_DRIFT_METRES)
+        correction, looked_at = self._correction, self.reported[:3, 3] + self.reported[:3, 2]
+        error = travel(correction @ rigid(np.eye(3), looked_at), rigid(np.eye(3), looked_at))
+        if error > self.slack / 4 + 1e-4:
+            share = (1 - self.slack / 4 / error) * (
+                seconds / FOLLOWING_SECONDS + max(error / MAX_DRIFT_METRES - 0.5, 0)
             )
-            share = euler_matrix(x, y, z, 0, 0, 0)
-        else:
-            return
-        self.submap.origin = np.linalg.solve(share, self.submap.origin)
-        self._correction = np.linalg.solve(share, self._correction)
+            taken = correction if jumped else _part_of(correction, share, looked_at)
+            self.submap.origin = np.linalg.solve(taken, self.submap.origin)
+            self._correction = np.linalg.solve(taken, correction)
 
     def camera_has_moved(self, scene: CoarseScene) -> bool:
         """With no fixed frame: whether the camera has moved since this was last true."""
@@ -156,3 +170,16 @@ def _level_motion(seen: np.ndarray, known: np.ndarray) -> np.ndarray:
     motion = euler_matrix(0, 0, 0, 0, 0, float(np.angle(np.vdot(ours, theirs))))
     motion[:3, 3] = known.mean(axis=0) - motion[:3, :3] @ seen.mean(axis=0)
     return motion
+
+
+def _part_of(motion: np.ndarray, share: float, centre: np.ndarray) -> np.ndarray:
+    """A share of a motion, which turns about `centre`."""
+    if share >= 1:
+        return motion
+    turn = cv2.Rodrigues(share * cv2.Rodrigues(np.ascontiguousarray(motion[:3, :3]))[0])[0]
+    return rigid(turn, centre + share * (motion[:3, :3] @ centre + motion[:3, 3] - centre) - turn @ centre)
+
+
+def _middle(values: np.ndarray) -> float:
+    """The median; of an even number, the upper one, so that one of two things cannot speak for both."""
+    return float(np.sort(values)[len(values) // 2])

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mgc_ros.memory.instances.absence import weigh_absence
+from mgc_ros.memory.instances.absence import is_fragment, weigh_absence
 from mgc_ros.memory.instances.association import DRIFT_METRES, Match, associate
 from mgc_ros.memory.instances.catalogue import Catalogue
 from mgc_ros.memory.instances.entry import Entry
-from mgc_ros.memory.instances.localisation import Localiser, travel
+from mgc_ros.memory.instances.localisation import MIN_WITNESSES, Localiser, travel
 from mgc_ros.memory.instances.moves import Moves
 from mgc_ros.memory.instances.sightings import Sighting, is_like, sightings_of
 from mgc_ros.memory.instances.supports import Supports
@@ -75,12 +75,15 @@ class Mapper:
         sightings = sightings_of(scene, tracks, labels, localiser.pose)
         if jumped := localiser.undo_jump(catalogue, sightings, followed):
             sightings = sightings_of(scene, tracks, labels, localiser.pose)
-        matches, unmatched = associate(catalogue, submap, sightings, followed)
-        if (drift := localiser.undo_drift(matches)).any():
+        matches, unmatched = associate(
+            catalogue, submap, sightings, followed, DepthView.of(scene, localiser.pose, localiser.slack)
+        )
+        if (motion := localiser.undo_drift(matches)) is not None:
             for sighting in sightings:
-                sighting.pose[:3, 3] -= drift
-                sighting.points[:] -= drift
-            matches = [Match(it, entry, fit._replace(shift=fit.shift - drift)) for it, entry, fit in matches]
+                sighting.pose[:] = motion @ sighting.pose
+                sighting.points[:] = sighting.points @ motion[:3, :3].T + motion[:3, 3]
+            for _, entry, fit in matches:
+                fit.shift[:] = motion[:3, :3] @ (entry.centre + fit.shift) + motion[:3, 3] - entry.centre
         leader, led_at = self._leaders.get(submap, (viewer, now))
         if matches and (leader is viewer or now - led_at > 1):
             self._leaders[submap] = viewer, now
@@ -89,12 +92,13 @@ class Mapper:
             self.camera_has_moved = True
             self.lose(submap)
 
-        pose, view = localiser.pose, DepthView.of(scene, localiser.slack)
-        to_camera, support_ids = np.linalg.inv(pose), self._supports.update(submap, scene, pose, view)
-        seen = [self._absorb(match, view, to_camera) for match in matches] + self._welcome(viewer, unmatched, scene)
+        pose, view = localiser.pose, DepthView.of(scene, localiser.pose, localiser.slack)
+        support_ids = self._supports.update(submap, scene, pose, view)
+        seen = [self._absorb(match, view) for match in matches] + self._welcome(viewer, unmatched, scene)
         for sighting, entry in seen:
             entry.state, entry.located, entry.emptiness = VISIBLE, True, 0.0
             entry.last_seen, entry.seen_at = scene.stamp, now
+            entry.arrived_at = now if entry.looks == 1 and entry.whole else max(entry.arrived_at, entry.born_at)
             entry.seen_position = (submap.origin @ entry.pose)[:3, 3]
             if 0 <= sighting.support < len(support_ids) and support_ids[sighting.support] != UNKNOWN:
                 entry.support = support_ids[sighting.support]
@@ -109,15 +113,20 @@ class Mapper:
         slopes = np.array(
             [max(camera.cx, columns - camera.cx) / camera.fx, max(camera.cy, rows - camera.cy) / camera.fy]
         )
-        emptying = False
-        for entry in catalogue.ahead(submap, to_camera, slopes, scene.depth.max(initial=0) / 1000):
+        emptying, vanished = False, 0
+        for entry in catalogue.ahead(submap, view.to_camera, slopes, scene.depth.max(initial=0) / 1000):
             if entry in sighted or entry.state == GONE or not entry.located:
                 continue
-            if weigh_absence(entry, view, to_camera, seen, seconds):
+            if is_fragment(entry, seen):
+                catalogue.remove(entry)
+            elif weigh_absence(entry, view, seen, seconds):
                 catalogue.update(entry)
                 emptying |= entry.emptiness > 0
+                vanished += entry.emptiness > 0
                 if entry.state == GONE:
                     catalogue.relabelled.update(new.id for new in self._moves.later_selves(entry))
+        if vanished >= MIN_WITNESSES and vanished > 2 * len(matches) and localiser.may_have_jumped:
+            self._doubt_hidden(submap)
         viewer.watching = emptying or any(0 < looks < STEADY_LOOKS for _, looks in viewer.newcomers.values())
         self._settle_moves()
         if now - self._pruned_at > PRUNING_SECONDS:
@@ -139,10 +148,22 @@ class Mapper:
                 entry.state = HIDDEN
                 self._catalogue.update(entry)
 
-    def _absorb(self, match: Match, view: DepthView, to_camera: np.ndarray) -> tuple[Sighting, Entry]:
+    def _doubt_hidden(self, submap: Submap) -> None:
+        """When nothing is where it should be, the camera's pose is probably wrong."""
+        for entry in self._catalogue.entries.values():
+            if (
+                entry.submap is submap
+                and entry.state != GONE
+                and entry.presence > IN_DOUBT
+                and entry not in self._visible
+            ):
+                entry.presence = IN_DOUBT
+                self._catalogue.unsaved.add(entry.id)
+
+    def _absorb(self, match: Match, view: DepthView) -> tuple[Sighting, Entry]:
         catalogue, (sighting, entry, fit) = self._catalogue, match
         same_class = catalogue.same_class(entry.class_id, sighting.label.class_id)
-        if entry.absorb(sighting, fit, view, to_camera) or same_class:
+        if entry.absorb(sighting, fit, view) or same_class:
             has_name = bool(catalogue.snapshot.registry.classes.name(entry.class_id))
             if entry.take_label(sighting, fit, same_class, has_name):
                 catalogue.set_class(entry, sighting.label.class_id)

@@ -16,7 +16,7 @@ from mgc_ros.memory.instances.localisation import Localiser
 from mgc_ros.memory.instances.mapper import Mapper, Viewer
 from mgc_ros.memory.instances.moves import Moves
 from mgc_ros.memory.instances.supports import Supports
-from mgc_ros.memory.instances.visibility import DepthView, verdicts
+from mgc_ros.memory.instances.visibility import DepthView
 from mgc_ros.memory.learning.scheduler import Scheduler
 from mgc_ros.memory.storage import map_classes, map_rows
 from mgc_ros.memory.storage.map_entries import Shape, Submap, classes_named, reported, reported_support
@@ -28,6 +28,7 @@ from mgc_ros.records.tracks import Label, Track
 from mgc_ros.support.jit import read_only
 from mgc_ros.support.stamps import FRAME_PERIOD, SECOND
 
+SETTLED_LOOKS = 3
 SHAPE_SECONDS = 10.0  # a cloud that has only been refined is saved this seldom, to spare the disk
 
 
@@ -129,6 +130,20 @@ class ObjectMap:
                 return f"the camera has moved and there is no fixed frame, so only things in view have a place: {cure}"
             return f"there is no fixed frame, so places hold only while the camera stands still: {cure} beyond that"
 
+    def settled_tracks(self, source: str) -> set[int]:
+        """The tracks of things that have no class yet, though their place and shape have held through several looks."""
+        with self._lock:
+            viewer = self._viewers.get(source)
+            return {
+                track
+                for track, entry in (
+                    viewer.followed.items()
+                    if viewer and viewer.localiser.submap.anchored and self._store.learning
+                    else ()
+                )
+                if entry.class_id == UNKNOWN and entry.looks >= SETTLED_LOOKS and entry.presence == 1
+            }
+
     def end_tracks(self, source: str) -> None:
         with self._lock:
             self._viewers.pop(source, None)
@@ -176,7 +191,7 @@ class ObjectMap:
         shape = boxed(fused(None, points, colours), 0.0)[0]
         fit_of(shape, points, colours, np.zeros(3))
         images = read_only(np.zeros((2, 2)), np.uint16), read_only(np.zeros((2, 2, 3)), np.uint8)
-        verdicts(DepthView(*images, (1.0, 1.0, 0.0, 0.0), 0.0), np.eye(4), shape.points, shape.colours)
+        DepthView(*images, (1.0, 1.0, 0.0, 0.0), np.eye(4), 0.0).verdicts(np.eye(4), shape.points, shape.colours)
 
     def _needs_shape(self, entry: Entry, at_once: bool) -> bool:
         if entry.id not in self._saved_shapes:

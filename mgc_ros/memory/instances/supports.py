@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from mgc_ros.memory.instances.sightings import local
-from mgc_ros.memory.instances.visibility import PRESENT, THROUGH, DepthView, verdicts
+from mgc_ros.memory.instances.visibility import PRESENT, THROUGH, DepthView
 from mgc_ros.memory.storage.map_entries import Submap, SupportEntry
 from mgc_ros.records import UNKNOWN
 from mgc_ros.records.instances import CoarseScene
@@ -44,7 +44,6 @@ class Supports:
 
     def update(self, submap: Submap, scene: CoarseScene, camera_pose: np.ndarray, view: DepthView) -> list[int]:
         """Gives an id for each of the scene's supports. The top of an object has that of the support below it."""
-        to_camera = np.linalg.inv(camera_pose)
         reach = scene.depth.max(initial=0) / 1000
         nearby = [
             it
@@ -57,7 +56,7 @@ class Supports:
                 found[index] = self._absorb(submap, support, scene, camera_pose, view, nearby)
         for surface in nearby:
             if surface not in found.values():
-                seen = _verdicts(surface, view, to_camera)
+                seen = _verdicts(surface, view)
                 empty = np.mean(seen == THROUGH) > 0.5 or (surface.movable and np.mean(seen >= THROUGH) > 0.8)
                 surface.evidence -= bool(empty or surface.id == UNKNOWN)
         if any(surface.evidence <= 0 for surface in nearby) or len(self._surfaces) > MAX_SUPPORTS:
@@ -97,7 +96,7 @@ class Supports:
         self._level(surface, corners, normal, view.slack)
         pixels = scene.camera.project(support.outline)
         in_view = ((pixels > BORDER_CELLS) & (pixels < np.array(scene.depth.shape[::-1]) - BORDER_CELLS)).all()
-        seen = _verdicts(surface, view, np.linalg.inv(camera_pose))
+        seen = _verdicts(surface, view)
         moved = (movable and in_view) or np.mean(seen == THROUGH) > 0.25
         flat, tolerance = local(corners, surface.pose)[:, :2].astype(np.float32), 2 * OUTLINE_METRES + view.slack
         if moved and max(_beyond(flat, surface.outline), _beyond(surface.outline, flat)) > tolerance:
@@ -146,10 +145,10 @@ def _beyond(corners: np.ndarray, outline: np.ndarray) -> float:
     return -min(cv2.pointPolygonTest(outline, corner, True) for corner in corners.tolist())
 
 
-def _verdicts(surface: Surface, view: DepthView, to_camera: np.ndarray) -> np.ndarray:
+def _verdicts(surface: Surface, view: DepthView) -> np.ndarray:
     """Of points between its middle and its corners. Colour does not count."""
     middle = surface.outline.mean(axis=0)
     flat = np.concatenate([middle + share * (surface.outline - middle) for share in (0.4, 0.8)])
     points = np.pad(flat, ((0, 0), (0, 1))).astype(np.float32)
     lenient = view._replace(slack=view.slack + SAME_LEVEL_METRES)
-    return np.minimum(verdicts(lenient, to_camera @ surface.pose, points, np.zeros(points.shape, np.uint8)), PRESENT)
+    return np.minimum(lenient.verdicts(surface.pose, points, np.zeros(points.shape, np.uint8)), PRESENT)

@@ -18,11 +18,17 @@ class DepthView(NamedTuple):
     depth: np.ndarray
     colour: np.ndarray
     intrinsics: tuple[float, float, float, float]
+    to_camera: np.ndarray  # (4, 4): the submap's coordinates → the optical frame
     slack: float  # metres by which the camera's pose may be wrong
 
     @classmethod
-    def of(cls, scene: CoarseScene, slack: float) -> "DepthView":
-        return cls(read_only(scene.depth, np.uint16), read_only(scene.colour, np.uint8), scene.camera.intrinsics, slack)
+    def of(cls, scene: CoarseScene, pose: np.ndarray, slack: float) -> "DepthView":
+        images = read_only(scene.depth, np.uint16), read_only(scene.colour, np.uint8)
+        return cls(*images, scene.camera.intrinsics, np.linalg.inv(pose), float(slack))
+
+    def verdicts(self, pose: np.ndarray, points: np.ndarray, colours: np.ndarray) -> np.ndarray:
+        """One of the five for each of the points (n, 3), which are in the frame whose pose is given."""
+        return _verdicts(self, self.to_camera @ pose, points, colours)
 
 
 @helper()
@@ -52,8 +58,7 @@ def _verdict(view: DepthView, to_camera: np.ndarray, point: np.ndarray, colour: 
 
 
 @kernel()
-def verdicts(view: DepthView, to_camera: np.ndarray, points: np.ndarray, colours: np.ndarray) -> np.ndarray:
-    """For each of the points (n, 3), one of the five verdicts."""
+def _verdicts(view: DepthView, to_camera: np.ndarray, points: np.ndarray, colours: np.ndarray) -> np.ndarray:
     found = np.empty(len(points), np.uint8)
     for index in range(len(points)):
         found[index] = _verdict(view, to_camera, points[index], colours[index])

@@ -1,7 +1,7 @@
 """The work on each frame: follow each track's tracklets, label it, and request the work that takes longer."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -52,7 +52,8 @@ class Recogniser:
         self._absent: dict[tuple[str, int], TrackHistory] = {}  # the latest last
         self._archive: dict[tuple[str, int], tuple[TrackletSummary, ...]] = {}
 
-    def observe(self, tracking: Tracking, source: str) -> tuple[Label, ...]:
+    def observe(self, tracking: Tracking, source: str, settled: Collection[int] = ()) -> tuple[Label, ...]:
+        """`settled` are the tracks that the object map has found to be things that stay."""
         tracks = tracking.tracks
         histories = [self._history(source, track.id) for track in tracks]
         current = [self._advance(*pair, tracking.stamp) for pair in zip(histories, tracks, strict=True)]
@@ -65,6 +66,7 @@ class Recogniser:
                 own = continued(self._identifier.model, history, self._appearance(view.track), tracking.stamp)
             self._hold(own, view)
         for track, tracklet in zip(tracks, current, strict=True):
+            tracklet.presence += track.id in settled and not tracklet.floating
             self._request(tracklet, track, centres, current)
         labels = tuple(map(self._label, histories, tracks))
         if tracks or not tracking.views:

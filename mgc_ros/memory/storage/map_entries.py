@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -42,6 +43,12 @@ class Shape:
     colours: np.ndarray  # (n, 3) uint8, BGR
     weights: np.ndarray  # (n,) uint8: how many measured points each stands for
     voxel: float  # metres
+    strays: int = 0  # the last so many points lie outside the box. They wait for others that bear them out
+
+    @cached_property
+    def cloud(self) -> tuple[np.ndarray, np.ndarray]:
+        """The points and colours without the strays."""
+        return self.points[: len(self.points) - self.strays], self.colours[: len(self.points) - self.strays]
 
 
 @dataclass(eq=False)
@@ -116,7 +123,7 @@ def reported(entries: Iterable[MapEntry], registry: Registry, clock: float, igno
             score *= 1 - doubt * (1 - IN_DOUBT)
         place = entry.submap.frame_id, pose, entry.size, entry.first_seen, entry.last_seen
         label = shown, classes.name(shown), kind, registry.kinds.name(kind)
-        cloud = entry.shape.points, entry.shape.colours
+        cloud = entry.shape.cloud
         found.append(Instance(entry.id, state, *place, age, score, *label, entry.support, entry.located, *cloud))
     return found
 

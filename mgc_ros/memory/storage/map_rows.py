@@ -102,8 +102,8 @@ def write_instances(file: MemoryFile, entries: Iterable[MapEntry]) -> None:
 
 def write_shapes(file: MemoryFile, entries: Iterable[MapEntry]) -> None:
     for entry in entries:
-        shape = entry.shape
-        arrays = shape.points.astype("<f4"), shape.colours, shape.weights, entry.signatures.astype("<f4")
+        shape, (points, colours) = entry.shape, entry.shape.cloud
+        arrays = points.astype("<f4"), colours, shape.weights[: len(points)], entry.signatures.astype("<f4")
         values = entry.id, shape.voxel, len(entry.signatures), *(array.tobytes() for array in arrays)
         file.run("REPLACE INTO shapes VALUES (?, ?, ?, ?, ?, ?, ?)", *values)
 
