@@ -5,6 +5,7 @@ import tempfile
 import time
 import tracemalloc
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -134,7 +135,7 @@ def scale(tables: int = 334, classes: int = 200, hour_frames: int = 18_000) -> N
     table("CPU ms, and MB", [*header, "RAM growth in an hour", "File growth", "File"], [row])
 
 
-def _cpu_ms(job) -> float:
+def _cpu_ms(job: Callable[[], object]) -> float:
     start = time.thread_time()
     job()
     return 1000 * (time.thread_time() - start)

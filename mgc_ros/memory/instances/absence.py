@@ -17,7 +17,7 @@ WALL_METRES = 0.005  # what covers a thing is at least so much larger
 FRAGMENT_LOOKS = 3
 PROBES = 96
 MIN_EMPTY, MAX_LEFT = 0.4, 0.25  # shares: of all its probes, and of the empty ones
-SOME_EMPTY = 0.12  # this much of its place seen empty, with next to nothing of it seen, leaves it in doubt
+SOME_EMPTY = 0.1  # this much of its place seen to differ, with little of it seen, leaves it in doubt
 
 
 def weigh_absence(entry: Entry, view: DepthView, seen: Sequence[tuple[Sighting, Entry]], seconds: float) -> bool:
@@ -29,13 +29,13 @@ def weigh_absence(entry: Entry, view: DepthView, seen: Sequence[tuple[Sighting, 
     shares = (np.bincount(found, minlength=RECOLOURED + 1) / len(found)).tolist()
     if not any(shares[COVERED:]):
         return False
-    empty, left = shares[THROUGH], shares[PRESENT] + shares[RECOLOURED]
+    empty, left = shares[THROUGH], shares[PRESENT] + shares[RECOLOURED] / 2
     others = holders_of(entry, seen)
     arrived = [other for other in others if other.arrived_at > entry.seen_at]
     if entry.is_flat and not others:  # only its colour tells
         empty, left = empty + shares[RECOLOURED], shares[PRESENT] / 2
     elif arrived and not entry.is_flat and not any(_can_cover(other, entry) for other in arrived):
-        empty, left = empty + left + shares[COVERED], 0.0  # another thing has taken its place
+        empty, left = sum(shares[COVERED:]), 0.0  # another thing has taken its place
     before = entry.presence, entry.emptiness
     if empty >= MIN_EMPTY and left <= MAX_LEFT * empty:
         entry.emptiness += LOOK_SECONDS[0] + min(seconds, LOOK_SECONDS[1])
@@ -44,7 +44,7 @@ def weigh_absence(entry: Entry, view: DepthView, seen: Sequence[tuple[Sighting, 
             entry.state = GONE
     else:
         entry.emptiness = 0.0
-        if arrived or (empty >= SOME_EMPTY and empty > left):
+        if arrived or shares[THROUGH] + shares[RECOLOURED] > max(SOME_EMPTY, 2 * shares[PRESENT]):
             entry.presence = min(entry.presence, IN_DOUBT)
     return before != (entry.presence, entry.emptiness)
 

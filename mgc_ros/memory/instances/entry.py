@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mgc_ros.memory.instances.fusion import Fit, boxed, fit_of, fused
+from mgc_ros.memory.instances.fusion import Fit, boxed, fit_of, fused, pose_within
 from mgc_ros.memory.instances.sightings import FLAT_METRES, Sighting, is_larger, is_like, local
 from mgc_ros.memory.instances.visibility import THROUGH, DepthView
-from mgc_ros.memory.storage.map_entries import IN_DOUBT, MapEntry
+from mgc_ros.memory.storage.map_entries import IN_DOUBT, MapEntry, Shape
 from mgc_ros.records import UNKNOWN
 
 GOOD_OVERLAP = 0.6  # with less, the alignment means nothing
@@ -19,6 +19,7 @@ NEAR_METRES = 0.025  # boxes whose centres are farther apart are also aligned fr
 # Evidence against the fused shape, which starts anew at 1. A segment of another size is usually a bad one.
 CHANGED, OTHER_SIZE, AGREES = 0.5, 0.08, -0.15
 UNCONFIRMED_SCORE = 0.65  # of a class that only the shape vouches for
+RESTING_LOOKS = 4
 MAX_SIGNATURES = 4
 
 
@@ -27,8 +28,10 @@ class Entry(MapEntry):
     """What it adds to a `MapEntry` is not stored."""
 
     whole: bool = True  # it has been seen whole since its shape began
-    looks: int = MAX_SIGNATURES  # sightings fused into the shape
+    looks: int = RESTING_LOOKS  # sightings fused into the shape
     arrived_at: float = -np.inf  # when its present shape began, on the map's clock
+    stays: int = 0  # good sightings since it last moved
+    former: tuple[Shape, np.ndarray] | None = None  # its shape and sides before it was moved or turned
     misfit: float = 0.0
     emptiness: float = 0.0  # evidence that its place is empty
     watched: bool = False  # it has been in view ever since its class was last confirmed
@@ -51,6 +54,12 @@ class Entry(MapEntry):
             moved = fit_of(self.shape, points, colours, offset)
             best = moved if moved.overlap > best.overlap + 0.2 else best
         return best._replace(shift=self.pose[:3, :3] @ best.shift)
+
+    def inherit(self, other: "Entry") -> None:
+        """Keep a shape, to have all its sides back once the thing has come to rest."""
+        self.former = other.former or (
+            (other.shape, other.size) if other.whole and other.looks >= RESTING_LOOKS else None
+        )
 
     def seen_through(self, fit: Fit, view: DepthView) -> np.ndarray:
         """Which of the shape's points lie in empty space, once it has been aligned."""
@@ -83,6 +92,9 @@ class Entry(MapEntry):
         if self.misfit >= min(1, self.looks * 2 * OTHER_SIZE) or not (self.whole or (sighting.partial and other_size)):
             if is_recoloured(fit) or not is_like(sighting.size, self.size):
                 self.class_score = min(self.class_score, IN_DOUBT)
+            if changed:
+                self.stays = 0
+                self.inherit(self)
             self.restart(sighting)
             self.presence = 1.0 if self.whole else IN_DOUBT
             return True
@@ -93,11 +105,13 @@ class Entry(MapEntry):
             self.pose = self.pose.copy()
             self.pose[:3, 3] += shift * (1 if excess > MOVED_METRES else FOLLOWING * (1 - view.slack / distance))
         if not sighting.partial:
-            self.looks += 1
+            self.looks, self.stays = self.looks + 1, self.stays + 1
             self.shape = fused(self.shape, local(sighting.points, aligned), sighting.colours, ~through)
             bottom = local(sighting.centre, aligned)[2] - sighting.size[2] / 2
             self._fit_box(-self.size[2] / 2 + (bottom + self.size[2] / 2) / min(self.looks, 20))
             self._note_signature(sighting.track.signature)
+            if self.former and self.looks >= RESTING_LOOKS:
+                self._take_back(*self.former)
         return True
 
     def take_label(self, sighting: Sighting, fit: Fit, same_class: bool, has_name: bool) -> bool:
@@ -118,6 +132,14 @@ class Entry(MapEntry):
             return False
         self.class_score, self.watched = float(label.score), True
         return True
+
+    def _take_back(self, shape: Shape, size: np.ndarray) -> None:
+        self.former = None
+        if abs(size[2] - self.size[2]) < MOVED_METRES and (pose := pose_within(shape, self.shape)) is not None:
+            points, colours = self.shape.cloud
+            self.shape, self.size = fused(shape, points @ pose[:3, :3].T + pose[:3, 3], colours), size
+            self.pose = self.pose @ np.linalg.inv(pose)
+            self._fit_box(-size[2] / 2)
 
     def _fit_box(self, bottom: float) -> None:
         self.shape, box, self.size = boxed(self.shape, bottom, self.size if self.looks > 2 else None)

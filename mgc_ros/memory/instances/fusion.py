@@ -1,5 +1,6 @@
 """Fuse measured points into a cloud of bounded size, compare new points with it, and take a box from it."""
 
+from operator import itemgetter
 from typing import NamedTuple
 
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 
 from mgc_ros.memory.instances.visibility import OTHER_COLOUR_LEVELS
 from mgc_ros.memory.storage.map_entries import Shape
+from mgc_ros.support.geometry import euler_matrix
 from mgc_ros.support.jit import helper, kernel
 
 MAX_POINTS = 2048  # beyond these, the voxels grow
@@ -14,6 +16,7 @@ FINEST_VOXEL, VOXEL_GROWTH = 0.004, 1.2  # metres
 MAX_WEIGHT = 40  # so that a voxel can still change
 COMPARED_POINTS, MAX_ALIGNMENT_STEPS = 48, 12
 ON_SURFACE_METRES = 0.005  # beyond one voxel
+YAWS, MIN_AGREEMENT = 24, 0.85  # a shape is found again if at one of so many yaws this share of a view agrees with it
 MAX_GAIN = 1.35  # of a change of exposure
 STRAY_SHARE, STRAY_POINTS = 0.0003, 0.7  # of the weight, so much may lie beyond each side of the box
 LONE_DISCOUNT = 0.8  # taken off each voxel's weight, since a stray point is alone in its voxel
@@ -50,6 +53,23 @@ def fit_of(shape: Shape, points: np.ndarray, colours: np.ndarray, start: np.ndar
     sample = points[:COMPARED_POINTS].astype(np.float32), colours[:COMPARED_POINTS].copy()
     shift, steps = (np.zeros(3), 0) if start is None else (start.copy(), MAX_ALIGNMENT_STEPS)
     return Fit(*_align(shape.points, shape.colours, *sample, shift, steps, shape.voxel + ON_SURFACE_METRES))
+
+
+def pose_within(whole: Shape, part: Shape) -> np.ndarray | None:
+    """The pose of `part`'s frame in `whole`'s, if it is a view of that shape, turned about z; else None."""
+    spread = np.linspace(0, len(part.points) - 1, COMPARED_POINTS).astype(int)
+    points, colours = part.points[spread], part.colours[spread]
+
+    def tried(yaw: float) -> tuple[float, float, np.ndarray]:
+        pose = euler_matrix(0, 0, 0, 0, 0, yaw)
+        fit = fit_of(whole, points @ pose[:3, :3].T, colours, np.zeros(3))
+        pose[:3, 3] = -fit.shift
+        return fit.overlap * (1 - fit.recoloured), yaw, pose
+
+    best = max(map(tried, np.arange(YAWS) * 2 * np.pi / YAWS), key=itemgetter(0))
+    for step in np.pi / YAWS, np.pi / YAWS / 2:
+        best = max(best, tried(best[1] - step), tried(best[1] + step), key=itemgetter(0))
+    return best[2] if best[0] >= MIN_AGREEMENT else None
 
 
 def bounds_of(points: np.ndarray, bottom: float) -> np.ndarray:
@@ -131,7 +151,7 @@ def _nearest(columns: np.ndarray, x: float, y: float, z: float, squares: np.ndar
     bits, least = squares.view(np.int32), np.int32(2**31 - 1)
     for index in range(len(bits)):
         least = min(least, np.int32(bits[index] & -MAX_POINTS | index))
-    return least & (MAX_POINTS - 1)
+    return int(least & (MAX_POINTS - 1))
 
 
 @kernel(fastmath=True)

@@ -137,15 +137,19 @@ class Localiser:
 
     def camera_has_moved(self, scene: CoarseScene) -> bool:
         """With no fixed frame: whether the camera has moved since this was last true."""
-        moved = scene.depth.shape != self._still_depth.shape or np.linalg.norm(self._common_shift) > MAX_STILL_METRES
+        shifted = float(np.linalg.norm(self._common_shift)) > MAX_STILL_METRES
+        moved = shifted or scene.depth.shape != self._still_depth.shape
         if not moved:
             now, before = scene.depth[::2, ::2] / 1000, self._still_depth[::2, ::2] / 1000
             change = ((now - before) / np.maximum(before, 1) ** 2)[(now > 0.01) & (before > 0.01)]
             nearer, farther = np.count_nonzero(change < -CHANGED_METRES), np.count_nonzero(change > CHANGED_METRES)
-            moved = nearer + farther > CHANGED_SHARE * len(change) and (farther or nearer > 0.8 * len(change))
+            # What only comes nearer is something in front of the camera, unless that is nearly everything.
+            moved = bool(
+                nearer + farther > CHANGED_SHARE * len(change) and max(10 * farther, nearer) > 0.8 * len(change)
+            )
         if moved:
             self._still_depth, self._common_shift = scene.depth, np.zeros(3)
-        return bool(moved)
+        return moved
 
     def _known_as(self, catalogue: Catalogue, sighting: Sighting, followed: Mapping[int, Entry]) -> list[Entry]:
         """The instances that a sighting may show, wherever they are."""

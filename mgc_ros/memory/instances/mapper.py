@@ -202,6 +202,7 @@ class Mapper:
             if old := self._moves.earlier_self(entry):
                 catalogue.remove(old)
                 catalogue.remove(entry)
+                entry.inherit(old)
                 entry.id, entry.first_seen, entry.born_at = old.id, old.first_seen, old.born_at
                 catalogue.add(entry)
             else:

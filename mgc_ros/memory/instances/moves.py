@@ -39,11 +39,12 @@ class Moves:
         return [new for new in self._alike(old) if not _is_missing(new) and new.born_at > old.seen_at]
 
     def doubt_others(self, entry: Entry) -> None:
-        """A hidden thing of its class may be this one, moved: until its place is seen, that is as likely as a twin."""
+        """A new thing may be a hidden one of its class, moved: until that place is seen, a twin is no likelier."""
         for other in self._catalogue.namesakes(entry.class_id):
-            if other.state == HIDDEN and other.seen_at < entry.born_at and _may_be_one(entry, other):
-                other.presence = min(other.presence, IN_DOUBT)
-                self._catalogue.update(other)
+            for old, new in (other, entry), (entry, other):
+                if old.state == HIDDEN and new.state != GONE and old.seen_at < new.born_at and _may_be_one(old, new):
+                    old.presence = min(old.presence, IN_DOUBT)
+                    self._catalogue.update(old)
 
     def _alike(self, entry: Entry) -> list[Entry]:
         """Those of its class; or, where a class is lacking, those that the same-object model takes for it."""

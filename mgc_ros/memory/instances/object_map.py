@@ -28,7 +28,7 @@ from mgc_ros.records.tracks import Label, Track
 from mgc_ros.support.jit import read_only
 from mgc_ros.support.stamps import FRAME_PERIOD, SECOND
 
-SETTLED_LOOKS = 3
+SETTLED_LOOKS = 2  # after those that gave it an instance
 SHAPE_SECONDS = 10.0  # a cloud that has only been refined is saved this seldom, to spare the disk
 
 
@@ -141,7 +141,7 @@ class ObjectMap:
                     if viewer and viewer.localiser.submap.anchored and self._store.learning
                     else ()
                 )
-                if entry.class_id == UNKNOWN and entry.looks >= SETTLED_LOOKS and entry.presence == 1
+                if entry.class_id == UNKNOWN and entry.stays >= SETTLED_LOOKS and entry.presence == 1
             }
 
     def end_tracks(self, source: str) -> None:
