@@ -60,7 +60,7 @@ class Scene:
         """A scene that is made or changed by its `plane` alone has that one support."""
         if self.plane is None:
             object.__setattr__(self, "supports", ())
-        elif not self.supports or not np.array_equal(self.supports[0].plane, self.plane):
+        elif not self.supports or self.supports[0].plane.tolist() != self.plane.tolist():
             object.__setattr__(self, "supports", (Support(self.plane, self.outline),))
 
     def crop(self, segment: Segment, margin: float = 0.0) -> Crop:

@@ -1,5 +1,7 @@
 """Drop arms that reach in from the image's edge, with no model of them, and keep what a gripper or a hand holds."""
 
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,7 +14,7 @@ from mgc_ros.segmentation.mask_segments import Wanted, add_partial_segment
 from mgc_ros.segmentation.robot.bodies import LEVEL, MIN_HEIGHT, NEIGHBOURS, Bodies, find_bodies
 from mgc_ros.segmentation.robot.colours import colour_bins, histogram, overlap
 from mgc_ros.segmentation.robot.entering import MIN_EDGE_HEIGHT, MIN_OUTSIDE_SHARE, find_arms, table_cells
-from mgc_ros.segmentation.robot.held import RecentThings, Thing
+from mgc_ros.segmentation.robot.held import MAX_AGE, RecentThings, Thing
 
 ARM_MEMORY_FRAMES = 60
 MIN_PART_SHARE = 0.25  # of a segment's cells, from which it is a piece of an arm or of a held thing
@@ -40,6 +42,8 @@ class ArmFilter:
 
     def __init__(self) -> None:
         self._things = RecentThings()
+        # Frames with no arm, whose things are looked at only once one comes. Older frames would be forgotten anyway.
+        self._waiting: deque[tuple[Sequence[Segment], Bodies, np.ndarray, np.ndarray]] = deque(maxlen=MAX_AGE + 1)
         self._arm_ages: np.ndarray = np.empty((0, 0), int)  # frames since each cell was shown to be an arm's
 
     def apply(self, scene: Scene, wanted: Wanted) -> Scene:
@@ -48,8 +52,15 @@ class ArmFilter:
             return scene
         bodies = find_bodies(scene)
         labels, colour = (np.ascontiguousarray(bodies.sample(image)) for image in (scene.labels, scene.frame.colour))
-        arm, pieces = self._arm_cells(scene, bodies, labels), _pieces(scene, bodies, labels)
+        arm = self._arm_cells(scene, bodies, labels)
         any_arm = arm.any()
+        if not any_arm and scene.frame.robot is None and not any(_is_lifted(one, scene) for one in scene.segments):
+            self._waiting.append((scene.segments, bodies, labels, colour))
+            return scene
+        while self._waiting:
+            segments, earlier, earlier_labels, earlier_colour = self._waiting.popleft()
+            self._remember(_pieces(segments, earlier, earlier_labels), earlier, earlier_colour)
+        pieces = _pieces(scene.segments, bodies, labels)
         if any_arm:
             pieces = _over_the_table(_without_scraps(pieces, arm, bodies), arm, scene, bodies, labels)
         touched = [piece for piece in pieces if piece.share_in(arm)] if any_arm else []
@@ -107,11 +118,16 @@ class ArmFilter:
         return held, beside + (standing if held or standing else _brought_in(inner, arm, bodies, colour))
 
 
-def _pieces(scene: Scene, bodies: Bodies, labels: np.ndarray) -> list[Piece]:
+def _is_lifted(segment: Segment, scene: Scene) -> bool:
+    plane = scene.supports[segment.support].plane
+    return bool(segment.centre @ plane[:3] + plane[3] - segment.size[2] / 2 > LEVEL)
+
+
+def _pieces(segments: Sequence[Segment], bodies: Bodies, labels: np.ndarray) -> list[Piece]:
     labelled = np.flatnonzero(labels)
     values, depths, heights = labels.ravel()[labelled], bodies.points[..., 2].ravel(), bodies.heights.ravel()
     pieces = []
-    for segment in scene.segments:
+    for segment in segments:
         cells = labelled[values == segment.label]
         measured = cells[depths[cells] > 0]
         raised = heights[measured][heights[measured] > LEVEL]  # not the table, where it shows between fingers

@@ -30,6 +30,8 @@ def find_arms(scene: Scene, bodies: Bodies, labels: np.ndarray, recent: np.ndarr
         bodies.measures[key] for key in ("free", "standing", "edge_height", "bottom")
     )
     proven = np.zeros(len(free), bool)
+    if not (edge_height > MIN_EDGE_HEIGHT).any():
+        return proven, proven
     level = _bare(bodies, labels)
     if np.count_nonzero(level) < MIN_TABLE_SHARE * level.size:
         return proven, proven

@@ -6,7 +6,7 @@ import numpy as np
 
 from mgc_ros.segmentation.grid import Grid, pixel_of
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
-from mgc_ros.segmentation.surfaces.height_map import HOLE, IGNORED, TABLE_LEVEL, WALL, HeightMap
+from mgc_ros.segmentation.surfaces.height_map import HOLE, IGNORED, RAISED, TABLE_LEVEL, WALL, HeightMap
 from mgc_ros.segmentation.surfaces.rims import COVERS, MIN_COVER, SIDES, TOPS, YAW
 from mgc_ros.segmentation.surfaces.surface import Surface, contains, edges_of, lies_within
 from mgc_ros.segmentation.surfaces.table import Table
@@ -79,7 +79,7 @@ def container_floor(height_map: HeightMap, rim: np.ndarray, base: Surface, index
     """Mark a container's walls, and give its floor: the lowest level in it, or one under everything that is seen."""
     is_content, top = lies_within(base.corners, corners_of(rim)), base.level + height_of(rim)
     depth = height_of(rim) + (MAX_HIDDEN_DEPTH if is_content else FLOOR_GAP)
-    inside, feet = mark_container(height_map, rim, top, depth, index)
+    inside, feet = mark_container(height_map, rim, top, depth, index, is_content)
     heights = np.sort(height_map.height.ravel()[inside[::7]])
     lowest = heights[len(heights) // 20] if len(heights) else 2 * FLOOR_GAP
     if abs(lowest) < FLOOR_GAP:
@@ -137,11 +137,12 @@ def nearest_side(rim: np.ndarray, cos: float, sin: float, x: float, y: float) ->
 
 @fastmath_kernel
 def mark_container(
-    height_map: HeightMap, rim: np.ndarray, top: float, depth: float, index: int
+    height_map: HeightMap, rim: np.ndarray, top: float, depth: float, index: int, alone: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Mark the walls of a container whose rim is `top` metres above the table, and at most `depth` above its floor.
 
-    Gives the flat indices of the pixels inside it, and how far each wall comes in at its foot.
+    What lies along the outside and is over no support, such as a tote's stand, is marked too; `alone` says that the
+    container is the only support there. Gives the flat indices of the pixels inside it, and how far each wall comes in at its foot.
     """
     xs, ys, heights = height_map.plan[0].ravel(), height_map.plan[1].ravel(), height_map.plan[2].ravel()
     pixel_type, cos, sin = height_map.pixel_type.ravel(), np.cos(rim[YAW]), np.sin(rim[YAW])
@@ -166,6 +167,8 @@ def mark_container(
             and max(outer[side], (OUTSIDE - LIP_STEPS) * (down > RIM_ROWS)) <= across < inner[side, int(down)]
             and pixel_type[p] != TABLE_LEVEL
         ):
+            pixel_type[p] = WALL + index
+        elif inset < 0 and (pixel_type[p] == IGNORED or (alone and pixel_type[p] == RAISED)):
             pixel_type[p] = WALL + index
         elif inset > 0:
             pixels[inside], inside = p, inside + 1

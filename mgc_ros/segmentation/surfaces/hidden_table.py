@@ -9,7 +9,7 @@ from mgc_ros.segmentation.boxes import plane_axes
 from mgc_ros.segmentation.grid import Grid
 from mgc_ros.segmentation.surfaces.heights import measure_heights
 from mgc_ros.segmentation.surfaces.ledges import MAX_HEADROOM, MIN_STANDING_CELLS, find_ledges
-from mgc_ros.segmentation.surfaces.levels import Levels, find_levels, survey
+from mgc_ros.segmentation.surfaces.levels import CELL_SIDE, Levels, find_levels, survey
 from mgc_ros.segmentation.surfaces.planes import PERPENDICULAR_COSINE, Planes
 from mgc_ros.segmentation.surfaces.surface import Surface, convex_outline, flat_warp, level_surface, outline_in_space
 from mgc_ros.segmentation.surfaces.table import MIN_NOISE, Table
@@ -24,7 +24,8 @@ WALL_THICKNESS = 0.02  # metres
 SIDE_MARGIN = 0.15  # metres by which a board is taken to go on past the ends of what is seen of its edge
 MIN_WALL_CELLS = 40
 SQUARE_COSINE = 0.997  # a divider is upright and square to the shelf's front, to within 4°
-MIN_DIVIDER_DEPTH = 0.7  # the share of the shelf's depth that a divider spans; a book does not
+MIN_DIVIDER_DEPTH = 0.7  # the share of the shelf's depth that a divider spans
+MAX_DIVIDER_TINT = 0.06  # by which a channel's share of its colour may differ from the back wall's
 KNOWN_LEDGE_FACTOR = 1.2  # a remembered ledge must hold this many times as much as one that is seen
 MIN_WORKSPACE_TILES = 30
 
@@ -65,7 +66,7 @@ def find_hidden_table(
         known = level_surface(below, placed[:, 2].mean() + FAR_BELOW, placed[:, :2].astype(np.float32))
         standing = survey(levels, below, np.array([0, 0, known.level]), known.edges)[1]
         best = known if standing >= max(MIN_STANDING_CELLS, KNOWN_LEDGE_FACTOR * most) else best
-    return None if best is None else measure_compartment(best, levels, below, planes)
+    return None if best is None else measure_compartment(best, levels, below, planes, grid)
 
 
 def floor_of_workspace(planes: Planes, up: np.ndarray, inside: np.ndarray) -> HiddenTable | None:
@@ -78,7 +79,7 @@ def floor_of_workspace(planes: Planes, up: np.ndarray, inside: np.ndarray) -> Hi
     return HiddenTable(table, corners, np.empty((0, 4)), None)
 
 
-def measure_compartment(ledge: Surface, levels: Levels, below: Table, planes: Planes) -> HiddenTable:
+def measure_compartment(ledge: Surface, levels: Levels, below: Table, planes: Planes, grid: Grid) -> HiddenTable:
     """The board behind a ledge, with the walls at its front and back and the dividers that cross it."""
     cells, (front, right, back, left) = levels.cells[levels.cells[:, 3] > 0], ledge.edges.astype(float)
     behind, aside = (cells[:, :2] @ side[:2] + side[2] for side in (front, left))
@@ -90,14 +91,21 @@ def measure_compartment(ledge: Surface, levels: Levels, below: Table, planes: Pl
     low, high = (np.count_nonzero(within & (abs(above - side * LIP / 2) < LIP / 2)) for side in (-1, 1))
     level, tall = ledge.level - LIP * (2 * low > high), (above > 2 * LIP) & (above < MAX_HEADROOM)
     # The front is a wall too, for the edges of the boards above and below lie in it.
-    closed = np.count_nonzero(tall & (abs(behind - depth) < WALL_THICKNESS)) > MIN_WALL_CELLS
+    at_back = tall & (abs(behind - depth) < WALL_THICKNESS)
+    closed = np.count_nonzero(at_back) > MIN_WALL_CELLS
     sides = np.array([front, back] if closed else [front])
     walls = np.c_[sides[:, :2] @ below.axes[:2], sides[:, 2] - WALL_THICKNESS / 2]
-    points, dividers = (cells[:, :3] - (0, 0, FAR_BELOW))[within & tall] @ below.axes, []
+    points, dividers = (cells[:, :3] - (0, 0, FAR_BELOW)) @ below.axes, []
+    rows, columns = np.divmod(np.flatnonzero(levels.cells[:, 3] > 0), grid.depth.shape[1] // CELL_SIDE)
+    colours = grid.colour[rows * CELL_SIDE + 1, columns * CELL_SIDE + 1] + 1.0
+    shares = colours / colours.sum(axis=1, keepdims=True)
     for plane in planes.equations[abs(planes.equations[:, :3] @ (left[:2] @ below.axes[:2])) > SQUARE_COSINE]:
-        reached = np.sort(behind[within & tall][abs(points @ plane[:3] + plane[3]) < WALL_THICKNESS / 3])
-        if len(reached) > MIN_WALL_CELLS / 2 and reached[-3] - reached[2] > MIN_DIVIDER_DEPTH * depth:
-            dividers.append(plane)
+        # A book may be as square to the front, but does not span the shelf, and has a colour of its own.
+        on_plane = within & tall & (abs(points @ plane[:3] + plane[3]) < WALL_THICKNESS / 3)
+        if len(reached := np.sort(behind[on_plane])) > MIN_WALL_CELLS / 2:
+            tint = np.median(shares[on_plane], axis=0) - np.median(shares[at_back], axis=0) if closed else np.ones(3)
+            if reached[-3] - reached[2] > MIN_DIVIDER_DEPTH * depth or abs(tint).max() < MAX_DIVIDER_TINT:
+                dividers.append(plane)
     table = unseen_table(below.plane - (0, 0, 0, level), planes)._replace(walls=walls)
     corners = (ledge.corners + np.outer((-1, 1, 1, -1), SIDE_MARGIN * left[:2])).astype(np.float32)
     return HiddenTable(table, corners, np.reshape(dividers, (-1, 4)), outline_in_space(ledge, below.axes))
