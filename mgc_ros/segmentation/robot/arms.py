@@ -11,7 +11,7 @@ import numpy as np
 from mgc_ros.records.scene import Scene, Segment
 from mgc_ros.segmentation.editing import keep_segments
 from mgc_ros.segmentation.mask_segments import Wanted, add_partial_segment
-from mgc_ros.segmentation.robot.bodies import LEVEL, MIN_HEIGHT, NEIGHBOURS, Bodies, find_bodies
+from mgc_ros.segmentation.robot.bodies import LEVEL, MIN_HEIGHT, NEIGHBOURS, Bodies, find_bodies, reaches_edge
 from mgc_ros.segmentation.robot.colours import colour_bins, histogram, overlap
 from mgc_ros.segmentation.robot.entering import MIN_EDGE_HEIGHT, MIN_OUTSIDE_SHARE, find_arms, table_cells
 from mgc_ros.segmentation.robot.held import MAX_AGE, RecentThings, Thing
@@ -43,23 +43,27 @@ class ArmFilter:
     def __init__(self) -> None:
         self._things = RecentThings()
         # Frames with no arm, whose things are looked at only once one comes. Older frames would be forgotten anyway.
-        self._waiting: deque[tuple[Sequence[Segment], Bodies, np.ndarray, np.ndarray]] = deque(maxlen=MAX_AGE + 1)
+        self._waiting: deque[Scene] = deque(maxlen=MAX_AGE + 1)
         self._arm_ages: np.ndarray = np.empty((0, 0), int)  # frames since each cell was shown to be an arm's
 
     def apply(self, scene: Scene, wanted: Wanted) -> Scene:
         """The scene with no segment on an arm. What an arm holds or touches is `partial`, so is not learned."""
         if not scene.supports or min(scene.labels.shape) < 2:
             return scene
-        bodies = find_bodies(scene)
-        labels, colour = (np.ascontiguousarray(bodies.sample(image)) for image in (scene.labels, scene.frame.colour))
+        calm = scene.frame.robot is None and not any(_is_lifted(one, scene) for one in scene.segments)
+        if calm and not reaches_edge(scene, MIN_EDGE_HEIGHT):
+            self._arm_ages += 1
+            self._waiting.append(scene)
+            return scene
+        bodies, labels, colour = _on_cells(scene)
         arm = self._arm_cells(scene, bodies, labels)
         any_arm = arm.any()
-        if not any_arm and scene.frame.robot is None and not any(_is_lifted(one, scene) for one in scene.segments):
-            self._waiting.append((scene.segments, bodies, labels, colour))
+        if calm and not any_arm:
+            self._waiting.append(scene)
             return scene
         while self._waiting:
-            segments, earlier, earlier_labels, earlier_colour = self._waiting.popleft()
-            self._remember(_pieces(segments, earlier, earlier_labels), earlier, earlier_colour)
+            earlier, earlier_labels, earlier_colour = _on_cells(waited := self._waiting.popleft())
+            self._remember(_pieces(waited.segments, earlier, earlier_labels), earlier, earlier_colour)
         pieces = _pieces(scene.segments, bodies, labels)
         if any_arm:
             pieces = _over_the_table(_without_scraps(pieces, arm, bodies), arm, scene, bodies, labels)
@@ -116,6 +120,13 @@ class ArmFilter:
         beside = [piece for piece in others if piece.share_in(arm) <= MIN_PART_SHARE]
         standing = [piece for piece in inner if piece.stands]
         return held, beside + (standing if held or standing else _brought_in(inner, arm, bodies, colour))
+
+
+def _on_cells(scene: Scene) -> tuple[Bodies, np.ndarray, np.ndarray]:
+    """A scene's bodies, and its labels and colours at their cells."""
+    bodies = find_bodies(scene)
+    labels, colour = (np.ascontiguousarray(bodies.sample(image)) for image in (scene.labels, scene.frame.colour))
+    return bodies, labels, colour
 
 
 def _is_lifted(segment: Segment, scene: Scene) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 
 from mgc_ros.records.scene import Scene
 from mgc_ros.segmentation.jit import fastmath_helper, fastmath_kernel
+from mgc_ros.support.jit import read_only
 
 COLUMNS = 160  # of cells, about
 MIN_HEIGHT, MAX_HEIGHT = 0.04, 1.2  # metres above its support, between which a cell is part of a body
@@ -59,6 +60,30 @@ def find_bodies(scene: Scene) -> Bodies:
             middle = (support.outline.min(axis=0) + support.outline.max(axis=0)) / 2
             discs.append((*support.plane, *middle, np.linalg.norm(support.outline - middle, axis=1).max()))
     return Bodies(1 / (lens[0] * lens[1]), step, *_bodies(depth, robot, lens, np.array(discs, float)))
+
+
+def reaches_edge(scene: Scene, min_height: float) -> bool:
+    """Whether anything near the image's edge is this high over the lowest support. It is much quicker than bodies."""
+    frame, lowest = scene.frame, max((support.plane for support in scene.supports), key=lambda plane: plane[3])
+    depth, lens = read_only(frame.depth, np.float32), np.array(frame.camera.intrinsics)
+    return _highest_at_edge(depth, lens, np.array(lowest, float)) > min_height
+
+
+@fastmath_kernel
+def _highest_at_edge(depth: np.ndarray, lens: np.ndarray, plane: np.ndarray) -> float:
+    (rows, columns), highest = depth.shape, 0.0
+    step = max(columns // COLUMNS, 1)
+    for side in range(4):
+        lines, length = (rows, columns) if side < 2 else (columns, rows)
+        for line in range(step // 2, lines, 2 * step):
+            for offset in range(step // 2, min(int(EDGE_SHARE * length) + step, length), step):
+                along = length - 1 - offset if side & 1 else offset
+                v, u = (line, along) if side < 2 else (along, line)
+                if depth[v, u] > 0:
+                    slope = plane[0] * (u - lens[2]) / lens[0] + plane[1] * (v - lens[3]) / lens[1] + plane[2]
+                    highest = max(highest, slope * depth[v, u] + plane[3])
+                    break
+    return highest
 
 
 @fastmath_helper

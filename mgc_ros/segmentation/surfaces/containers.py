@@ -142,7 +142,9 @@ def mark_container(
     """Mark the walls of a container whose rim is `top` metres above the table, and at most `depth` above its floor.
 
     What lies along the outside and is over no support, such as a tote's stand, is marked too; `alone` says that the
-    container is the only support there. Gives the flat indices of the pixels inside it, and how far each wall comes in at its foot.
+    container is the only support there.
+
+    Gives the flat indices of the pixels inside it, and how far each wall comes in at its foot.
     """
     xs, ys, heights = height_map.plan[0].ravel(), height_map.plan[1].ravel(), height_map.plan[2].ravel()
     pixel_type, cos, sin = height_map.pixel_type.ravel(), np.cos(rim[YAW]), np.sin(rim[YAW])
@@ -161,14 +163,9 @@ def mark_container(
         side, inset, _ = nearest_side(rim, cos, sin, xs[p], ys[p])
         down, across = (top + RIM_MARGIN - heights[p]) / STEP, inset / STEP + OUTSIDE
         walled = rim[COVERS + side] >= MIN_FOURTH_COVER or inner[side, -1] > OUTSIDE + 2
-        if (
-            walled
-            and down > 0
-            and max(outer[side], (OUTSIDE - LIP_STEPS) * (down > RIM_ROWS)) <= across < inner[side, int(down)]
-            and pixel_type[p] != TABLE_LEVEL
-        ):
-            pixel_type[p] = WALL + index
-        elif inset < 0 and (pixel_type[p] == IGNORED or (alone and pixel_type[p] == RAISED)):
+        start = max(outer[side], (OUTSIDE - LIP_STEPS) * (down > RIM_ROWS))
+        in_wall = walled and down > 0 and start <= across < inner[side, int(down)] and pixel_type[p] != TABLE_LEVEL
+        if in_wall or (inset < 0 and (pixel_type[p] == IGNORED or (alone and pixel_type[p] == RAISED))):
             pixel_type[p] = WALL + index
         elif inset > 0:
             pixels[inside], inside = p, inside + 1

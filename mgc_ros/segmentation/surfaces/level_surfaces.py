@@ -21,7 +21,8 @@ def level_surfaces(levels: Levels, table: Table) -> tuple[np.ndarray, list[tuple
     outlines, others = joined_outlines(levels, table), []
     corners = outlines.pop(0)
     for index, outline in outlines.items():
-        broad = cv2.contourArea(outline) > max(MIN_AREA, MIN_WIDTH * np.hypot(*np.ptp(outline, axis=0)))
+        area = cv2.contourArea(outline)
+        broad = area > MIN_AREA and area > MIN_WIDTH * max(cv2.minAreaRect(outline)[1])
         if broad and is_solid(levels, table, index, outline, MAX_THROUGH):
             plane, warped, level = fit_cells(levels, index, table)
             surface = Surface(plane, warped, NOISE_FACTOR * table.noise, outline, edges_of(outline), level, 0.0)
@@ -35,18 +36,26 @@ def joined_outlines(levels: Levels, table: Table) -> dict[int, np.ndarray]:
     Levels of one height become one if nothing lower is seen between them, as with the floor on two sides of a table.
     """
     outlines = {0: outline_of(levels, 0)}
+    if len(levels.areas) == 1:
+        return outlines
     heights = levels.planes @ levels.middles.T  # of each level's plane, at the middle of each level
     own = heights.diagonal()
     distances = (levels.middles[:, :2] ** 2).sum(axis=1) + (table.plane[3] - own) ** 2
     alike = abs(heights - own) < SAME_LEVEL * np.maximum(distances, 1)
-    for index in (np.argsort(-levels.areas[1:]) + 1).tolist():
-        others, large = [other for other in outlines if alike[other, index]], levels.areas[index] > MIN_SEEN_AREA
+    areas, partners = levels.areas.tolist(), alike.T.tolist()
+    for index in sorted(range(1, len(areas)), key=areas.__getitem__, reverse=True):
+        others, large = [other for other in outlines if partners[index][other]], areas[index] > MIN_SEEN_AREA
         if not (others or large):
             continue
+        # What is within the table's outline adds nothing to it, and may be a thin board.
+        if 0 in others and cv2.pointPolygonTest(outlines[0], levels.middles[index, :2].tolist(), False) > 0:
+            others.remove(0)
+            if not (others or large):
+                continue
         corners = outline_of(levels, index)
         for other in others:
-            if other == 0 and (contains(outlines[0], corners) or contains(corners, outlines[0])):
-                continue  # a thin board and its table, maybe
+            if other == 0 and contains(corners, outlines[0]):
+                continue  # the table under a thin board
             both = convex_outline(np.concatenate([outlines[other], corners]))
             if is_solid(levels, table, other, both, MAX_THROUGH_JOINT):
                 outlines[other], levels.owner[levels.owner == index] = both, other

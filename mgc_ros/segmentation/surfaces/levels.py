@@ -133,7 +133,8 @@ def grow(
     """Grow a level from the first cells of the queue. Gives its size, and how many cells the queue then holds.
 
     It passes behind what is higher and across holes, but not across anything lower, which parts two surfaces of one
-    height. The table takes every flat cell that it reaches; any other level refits its plane as it grows.
+    height. A small level bridges less, which saves time.
+    The table takes every flat cell that it reaches; any other level refits its plane as it grows.
     """
     for cell in queue[:seeds]:
         visits[cell, 0], visits[cell, 1], visits[cell, 2], owner[cell] = search, cell, 0, level
@@ -152,7 +153,7 @@ def grow(
                 plane[2] = (sh - plane[0] * sx - plane[1] * sy) / n
         source, steps, column = visits[cell, 1], visits[cell, 2] + 1, cell % columns
         for other in (cell - columns, cell + columns, cell - (column > 0), cell + (column < columns - 1)):
-            if not 0 <= other < len(cells) or tail == len(queue):
+            if not 0 <= other < len(cells) or owner[other] == level or tail == len(queue):
                 continue
             if visits[other, 0] == search and visits[other, 2] <= max(steps - 3, 0):
                 continue
@@ -162,7 +163,7 @@ def grow(
                 visits[other, 1], visits[other, 2], owner[other] = other, 0, level
             elif visits[other, 0] == search and visits[other, 2] <= steps + 2:
                 continue
-            elif steps <= BRIDGED_CELLS and (cells[other, 3] == 0 or off > -2 * tolerance[other]):
+            elif steps <= min(BRIDGED_CELLS, n // 2) and (cells[other, 3] == 0 or off > -2 * tolerance[other]):
                 visits[other, 1], visits[other, 2] = source, steps
             else:
                 continue

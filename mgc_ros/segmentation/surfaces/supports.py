@@ -27,6 +27,7 @@ MIN_LEDGE_LENGTH = 0.55  # metres: longer than a chair's back or most boxes
 NEAR = 0.03  # metres: surfaces that differ by less in height may be one, which the sensor has warped
 HEADROOM = 0.08  # metres: a rim this near to a board above is the edge of a shelf's compartment
 LEG_HEIGHT = 0.55  # metres: what stands under a support that is this high is taken for its legs
+NEAR_PLANE = np.array([-np.inf, -np.inf, 0.02])  # a corner behind the camera is drawn as if at this depth
 
 
 def find_supports(
@@ -59,7 +60,7 @@ def find_supports(
     for index in sorted(range(len(surfaces)), key=lambda one: surfaces[one].level):
         # On the floor beside a table, what shows only in colour is far more often a tile or a stain than a thing.
         if surfaces[index].level > -LEG_HEIGHT or surfaces[index].rim:
-            cover_holes(height_map, grid, supports[index], index)
+            cover_holes(height_map, grid, supports[index], index, len(supports) == 1)
     return height_map, supports
 
 
@@ -173,16 +174,21 @@ def is_broad(surface: Surface) -> bool:
     return cv2.contourArea(surface.corners) > PLATFORM_AREA
 
 
-def cover_holes(height_map: HeightMap, grid: Grid, support: Support, index: int) -> None:
+def cover_holes(height_map: HeightMap, grid: Grid, support: Support, index: int, alone: bool) -> None:
     """Note where the rays meet a support within its outline, and give it the holes there.
 
     A container's walls hide what it stands on, so a hole in them is no thing that lies there.
     """
 
-    def filled(points: np.ndarray) -> np.ndarray:
-        pixels = np.rint(grid.camera.project(np.maximum(points, (-np.inf, -np.inf, 0.02)))).astype(np.int32)
-        return cv2.fillConvexPoly(np.zeros_like(height_map.support), cv2.convexHull(pixels), (1,))
+    def filled(points: np.ndarray, image: np.ndarray | None = None) -> np.ndarray:
+        pixels = np.rint(grid.camera.project(np.maximum(points, NEAR_PLANE))).astype(np.int32)
+        return cv2.fillConvexPoly(
+            np.zeros_like(height_map.support) if image is None else image, cv2.convexHull(pixels), (1,)
+        )
 
+    if alone and not support.rim:
+        filled(support.outline, height_map.over_table)
+        return
     within = filled(support.outline)
     if support.rim:
         outwards = support.outline - support.outline.mean(axis=0)
@@ -191,5 +197,4 @@ def cover_holes(height_map: HeightMap, grid: Grid, support: Support, index: int)
         height_map.over_table[...] &= ~filled(np.r_[support.outline, opening + lip])
         within &= filled(opening)
     height_map.over_table[...] |= within
-    if index or height_map.support.any():
-        np.putmask(height_map.support, within.view(bool) & (height_map.pixel_type == HOLE), index)
+    np.putmask(height_map.support, within.view(bool) & (height_map.pixel_type == HOLE), index)
