@@ -7,6 +7,7 @@ from mgc_ros.segmentation.jit import fastmath_kernel
 from mgc_ros.segmentation.surfaces.height_map import HOLE, RAISED, TABLE_LEVEL, HeightMap
 
 LOW_OBJECT_HEIGHT = 0.03  # metres. The box of a lower thing also takes in its pixels that have no height
+DEPTH_VOTES, BELOW_VOTES = 100, 500  # for a pixel's support, and against one that it is below; a hole has one vote
 
 
 @fastmath_kernel
@@ -20,6 +21,7 @@ def outer_points(
     pixel_type, inverse_depth = height_map.pixel_type, height_map.inverse_depth
     pixels, found = np.empty((labels.size, 2), np.int32), 0
     votes, tops = np.zeros((count, len(planes)), np.int64), np.zeros(count, np.float32)
+    below = np.zeros(votes.shape, np.int64)
     for v in range(1, labels.shape[0] - 1):
         for u in range(1, labels.shape[1] - 1):
             label = labels[v, u]
@@ -28,11 +30,16 @@ def outer_points(
             ):
                 continue
             pixels[found, 0], pixels[found, 1], found = v, u, found + 1
-            votes[label - 1, height_map.support[v, u]] += 1 if pixel_type[v, u] == HOLE else 100
+            votes[label - 1, height_map.support[v, u]] += 1 if pixel_type[v, u] == HOLE else DEPTH_VOTES
             tops[label - 1] = max(tops[label - 1], height_map.height[v, u] * (pixel_type[v, u] == RAISED))
+            for support in range(len(planes) * (pixel_type[v, u] == RAISED and len(planes) > 1)):
+                slope = planes[support, 0] * grid.across[u] + planes[support, 1] * grid.down[v] + planes[support, 2]
+                below[label - 1, support] += slope / inverse_depth[v, u] + planes[support, 3] < -LOW_OBJECT_HEIGHT
     supports = np.zeros(count, np.int64)
     for index in range(count):
         for support in range(len(planes)):
+            # A post beside a table is mostly nearer to the table than to the floor, but reaches down past it.
+            votes[index, support] -= BELOW_VOTES * below[index, support]
             supports[index] = support if votes[index, support] > votes[index, supports[index]] else supports[index]
     owners, points, kept = np.empty(found, np.int64), np.empty((found, 3), np.float32), 0
     for i in range(found):
