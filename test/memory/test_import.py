@@ -123,6 +123,8 @@ def test_nothing_is_lost_on_the_way_to_a_new_memory(tmp_path, form):
         memory.ignore(7)
         memory.apart(8, 9)
         memory.forget(10)
+        memory.name(12, "lid")
+        memory.merge(8, 12)
         if form == "export":
             memory.export(source := tmp_path / "crops")
             assert not memory.import_(source).changed
@@ -134,6 +136,8 @@ def test_nothing_is_lost_on_the_way_to_a_new_memory(tmp_path, form):
                 assert (ours.signatures == theirs.signatures).all() and (ours.pinned == theirs.pinned).all()
                 assert [*map(len, memory.views(item).values())] == [*map(len, new.views(item).values())]
             assert not new.import_(path).changed
+            assert new.split(8) == 12 and (new.class_names()[8], new.class_names()[12]) == ("", "lid")
+            new.undo()
             new.undo()
             assert new.listing() == [] and stored(new) == 0 and new.names() == ({}, {})
 

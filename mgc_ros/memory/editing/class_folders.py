@@ -23,7 +23,7 @@ from mgc_ros.memory.storage.class_model import ClassModel
 from mgc_ros.memory.storage.class_views import ClassViews
 from mgc_ros.memory.storage.decisions import clean_name
 from mgc_ros.memory.storage.pictures import Pictures
-from mgc_ros.memory.storage.portable import ClassRecord, PortableClass
+from mgc_ros.memory.storage.portable import ClassRecord, Merged, PortableClass
 from mgc_ros.memory.view_spacing import MIN_VIEW_GAP, DistanceScale
 from mgc_ros.records import UNKNOWN
 from mgc_ros.records.scene import Crop
@@ -41,6 +41,7 @@ class _View(NamedTuple):
     id: int
     tracklet: int
     pinned: bool
+    origin: int
     signature: np.ndarray
     patch: np.ndarray
     embedding: np.ndarray | None = None
@@ -64,7 +65,8 @@ def write_beside_crops(folder: Path, classes: Sequence[PortableClass], checksums
     arrays: dict[str, Any] = {}
     for index, member in enumerate(classes):
         views = member.views
-        table = np.c_[views.ids, views.tracklets, views.pinned, [checksums[view] for view in views.ids.tolist()]]
+        sums = [checksums[view] for view in views.ids.tolist()]
+        table = np.c_[views.ids, views.tracklets, views.pinned, views.origins, sums]
         own = {"table": table, "signatures": views.signatures, "patches": member.patches}
         if views.embeddings is not None:
             own["embeddings"] = views.embeddings
@@ -150,11 +152,17 @@ def _record(fields: dict[str, Any]) -> ClassRecord:
     record = ClassRecord(**fields)
     if wrong := [name for name, usual in asdict(ClassRecord()).items() if type(vars(record)[name]) is not type(usual)]:
         raise ValueError(f"{wrong[0]} has the wrong type")
-    if max(record.id, record.kind) > MAX_ID:
+    merged = [Merged(int(item), clean_name(str(name)), bool(gave_name)) for item, name, gave_name in record.merged]
+    if max(record.id, record.kind, *(part.id for part in merged)) > MAX_ID:
         raise ValueError("an id is too large")
-    doubts = {key: float(probability) for key, probability in record.questions.items()}
-    names = {"name": clean_name(record.name), "kind_name": clean_name(record.kind_name)}
-    return replace(record, apart=list(map(str, record.apart)), questions=doubts, **names)  # type: ignore[arg-type]
+    return replace(
+        record,
+        name=clean_name(record.name),
+        kind_name=clean_name(record.kind_name),
+        apart=list(map(str, record.apart)),
+        questions={key: float(probability) for key, probability in record.questions.items()},
+        merged=merged,
+    )
 
 
 def _model(arrays: Any, index: int) -> ClassModel | None:
@@ -167,8 +175,8 @@ def _views(arrays: Any, index: int) -> Iterator[tuple[tuple[str, int], _View]]:
     table, signatures = arrays[f"table_{index}"].tolist(), arrays[f"signatures_{index}"]
     patches = arrays[f"patches_{index}"].reshape(-1, PATCH_SIZE, PATCH_SIZE, 3)
     embeddings = arrays.get(f"embeddings_{index}", [None] * len(table))
-    for (view, tracklet, pinned, checksum), *content in zip(table, signatures, patches, embeddings, strict=True):
-        yield (f"{view}_crop.png", checksum), _View(view, tracklet, bool(pinned), *content)
+    for (view, *numbers, checksum), *content in zip(table, signatures, patches, embeddings, strict=True):
+        yield (f"{view}_crop.png", checksum), _View(view, *numbers, *content)
 
 
 def _exported_classes(
@@ -200,17 +208,18 @@ def _plain_class(name: str, by_hand: bool, crops: Iterable[Crop], describer: Des
 
 
 def _view_of(crop: Crop, describer: Describer) -> _View:
-    return _View(UNKNOWN, UNKNOWN, True, describer.signature(crop), patch_of(crop))
+    return _View(UNKNOWN, UNKNOWN, True, UNKNOWN, describer.signature(crop), patch_of(crop))
 
 
 def _stacked(views: Sequence[_View]) -> ClassViews:
-    ids, tracklets, pinned, signatures, patches, embeddings = zip(*views, strict=True)
+    ids, tracklets, pinned, origins, signatures, patches, embeddings = zip(*views, strict=True)
     blank = next((np.zeros_like(embedding) for embedding in embeddings if embedding is not None), None)
     return ClassViews(
         np.array(ids),
         np.array(tracklets),
-        np.array(pinned),
+        np.array(pinned, bool),
         np.array(signatures, np.float32),
         np.array([sketch_of(patch) for patch in patches]),
         None if blank is None else np.array([blank if embedding is None else embedding for embedding in embeddings]),
+        origins=np.array(origins),
     )

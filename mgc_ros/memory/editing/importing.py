@@ -59,7 +59,8 @@ def import_classes(
     skipped = {index for index, one in enumerate(incoming) if one.digest in earlier}
     odds = match(file, incoming, local, classes, SameObjectModel(describer, tolerance), skipped)
     result = Imported()
-    with suppress(_NothingNew), history.recorded(file, f"import {other.absolute().name}"):
+    description = f"import {other.absolute().name}".encode(errors="replace").decode()  # a path need not be valid text
+    with suppress(_NothingNew), history.recorded(file, description):
         if not file.metadata("signature") and incoming:
             file.set_metadata("signature", describer.identity)
             file.set_metadata("embedding", incoming[0].record.embedding)
@@ -170,7 +171,7 @@ class _Writer:
         if not (len(rows) or (relabel and (new_label or new_kind or new_pins))):
             result.known.append(place.host)
             return place.host
-        own = imports.add_class(file, one, rows, record.id * self._keeps_ids) if len(rows) else place.host
+        own = imports.add_class(file, one, rows, self._keeps_ids) if len(rows) else place.host
         home = own if entry is None else place.host
         if own != home:
             edits.retire(file, own, home, edits.PERSON)

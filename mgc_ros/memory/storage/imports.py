@@ -31,11 +31,11 @@ def skip_learners_ids(file: MemoryFile) -> None:
     file.run("UPDATE facts SET value = value + ? WHERE key IN ('next_view', 'next_strand')", LEARNERS_IDS)
 
 
-def add_class(file: MemoryFile, incoming: PortableClass, rows: np.ndarray, least_id: int = 0) -> int:
-    """Make an unnamed class of these rows of the views. Its id is the next free one, and no lower than `least_id`."""
+def add_class(file: MemoryFile, incoming: PortableClass, rows: np.ndarray, keep_ids: bool) -> int:
+    """Make an unnamed class of these rows of the views, with its merges, so that `split` can take them back."""
     views, record = incoming.views, incoming.record
-    class_id = max(least_id, file.value("SELECT max(max(id), 0) + 1 FROM classes"))
-    file.run("INSERT INTO classes (id, spacing) VALUES (?, ?)", class_id, record.spacing)
+    class_id = _new_class(file, record.id * keep_ids)
+    edits.widen_spacing(file, class_id, record.spacing)
     ids = file.metadata("next_view") + np.arange(len(rows))
     tracklets = file.metadata("next_strand") + np.unique(views.tracklets[rows], return_inverse=True)[1]
     embeddings = views.embeddings if record.embedding == file.metadata("embedding") else None
@@ -48,14 +48,31 @@ def add_class(file: MemoryFile, incoming: PortableClass, rows: np.ndarray, least
     file.set_metadata("next_strand", int(tracklets.max()) + 1)
     if views.model:
         views.model.renumbered(dict(zip(views.ids[rows].tolist(), ids.tolist(), strict=True))).save(file, class_id)
+    for merged in record.merged:
+        if own := ids[views.origins[rows] == merged.id].tolist():
+            part = _new_class(file, merged.id * keep_ids)
+            # Once split off, it would read as one with a local class of its name.
+            name = "" if file.value("SELECT 1 FROM classes WHERE name = ?", merged.name) else merged.name
+            file.run("UPDATE classes SET name = ?, successor = ? WHERE id = ?", name, class_id, part)
+            file.run_each("UPDATE views SET former = ? WHERE id = ?", [(part, view) for view in own])
+            file.run("INSERT INTO merges VALUES (NULL, ?, ?, ?)", part, merged.gave_name, file.metadata("next_view"))
     return class_id
 
 
-def add_kind(file: MemoryFile, name: str, least_id: int = 0) -> int:
-    """The kind of this name, or a new one."""
+def _new_class(file: MemoryFile, wanted: int) -> int:
+    """With the wanted id, if that is above 0 and free."""
+    if wanted <= 0 or not file.run("INSERT OR IGNORE INTO classes (id) VALUES (?)", wanted).rowcount:
+        wanted = edits.new_class(file)
+    file.touch(wanted)
+    return wanted
+
+
+def add_kind(file: MemoryFile, name: str, wanted: int) -> int:
+    """The kind of this name, or a new one, with the wanted id if that is above 0 and free."""
     if name and (kind := file.value("SELECT min(id) FROM kinds WHERE name = ? AND successor IS NULL", name)):
         return kind
-    kind = max(least_id, file.value("SELECT coalesce(max(id), 0) + 1 FROM kinds"))
+    is_free = wanted > 0 and not file.value("SELECT 1 FROM kinds WHERE id = ?", wanted)
+    kind = wanted if is_free else file.value("SELECT coalesce(max(id), 0) + 1 FROM kinds")
     file.run("INSERT INTO kinds (id, name) VALUES (?, ?)", kind, name)
     return kind
 

@@ -3,18 +3,27 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from mgc_ros.ferns.patch import PATCH_SIZE
-from mgc_ros.memory.storage import edits, questions
+from mgc_ros.memory.storage import decisions, edits, questions
 from mgc_ros.memory.storage.class_views import ClassViews, blob
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.pictures import Pictures, read_pictures
 from mgc_ros.memory.storage.registry import Registry
 from mgc_ros.records import UNKNOWN
+
+
+class Merged(NamedTuple):
+    """A class that a person has merged into another. `ClassViews.origins` says which views were its own."""
+
+    id: int
+    name: str
+    gave_name: bool
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,7 @@ class ClassRecord:
     key: str = ""  # by which other classes refer to it. Unlike an id, it means the same in every export
     apart: list[str] = field(default_factory=list)  # the keys of the classes that a person has told apart from it
     questions: dict[str, float] = field(default_factory=dict)  # probabilities, by key
+    merged: list[Merged] = field(default_factory=list)  # the latest last
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +92,7 @@ def read_classes(file: MemoryFile, class_ids: Iterable[int] | None = None) -> It
         registry, asked = Registry.read(file), questions.unanswered(file)
         identities = {key: file.metadata(key) for key in ("signature", "embedding")}
         first = "SELECT class, view, checksum FROM views JOIN signatures ON view = id WHERE id IN "
+        gave_name = dict(file.rows("SELECT class, gave_name FROM merges"))
         rows = file.rows(first + "(SELECT min(id) FROM views GROUP BY class)")
     classes, keys = registry.classes, {item: f"{view}-{checksum:08x}" for item, view, checksum in rows}
     apart: dict[int, list[str]] = {item: [] for item in keys}
@@ -97,6 +108,9 @@ def read_classes(file: MemoryFile, class_ids: Iterable[int] | None = None) -> It
                 continue
             views = ClassViews.read(file, item)
             pictures = read_pictures(file, views.ids.tolist())
+            merged = [part for part in decisions.last_merged(file, item)[::-1] if part in gave_name]
+        parts = {older: part for part in merged for older in classes.merged_into(part)}
+        views = replace(views, origins=np.array([parts.get(origin, UNKNOWN) for origin in views.origins.tolist()]))
         entry = classes.entries[item]
         kind = registry.kinds.resolve(entry.kind)
         record = ClassRecord(
@@ -105,6 +119,7 @@ def read_classes(file: MemoryFile, class_ids: Iterable[int] | None = None) -> It
             key=keys[item],
             apart=apart[item],
             questions=doubts[item],
+            merged=[Merged(part, classes.entries[part].name, bool(gave_name[part])) for part in merged],
             **identities,
         )
         yield PortableClass(record, views, [pictures[view] for view in views.ids.tolist()])
