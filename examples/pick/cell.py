@@ -41,6 +41,9 @@ class Cell:
         for index in sorted({one, other} & set(range(len(self.things)))):
             self._put(index)
 
+    def take_away(self, index: int) -> None:
+        self.world.resetBasePositionAndOrientation(self.things[index], (-2, 0, -0.6), (0, 0, 0, 1))
+
     def positions(self) -> np.ndarray:
         """(things, 3): the true centres."""
         return np.array([self.world.getBasePositionAndOrientation(body)[0] for body in self.things])

@@ -38,18 +38,17 @@ class Picker:
                 return found
         return None
 
-    def grasp(self, instance: Instance) -> None:
-        """Close the fingers across the short side of its box, from above."""
+    def pick_up(self, instance: Instance) -> None:
+        """Close the fingers across the short side of its box, from above, and lift it."""
         long_side = instance.pose[:3, np.argmax(instance.size[:2])]
         outward = np.arctan2(instance.position[1], instance.position[0])
         yaw = outward + (np.arctan2(long_side[1], long_side[0]) - outward + np.pi / 2) % np.pi - np.pi / 2
         x, y, top = instance.position + np.array([0, 0, instance.size[2] / 2])
-        self.arm.move_tool(euler_matrix(x, y, top + CLEARANCE, np.pi, 0, yaw), seconds=1.2)
+        above = euler_matrix(x, y, top + CLEARANCE, np.pi, 0, yaw)
+        self.arm.move_tool(above, seconds=1.2)
         self.arm.move_tool(euler_matrix(x, y, top - GRASP_DEPTH, np.pi, 0, yaw), seconds=0.8)
         self.arm.grip(0)
-
-    def lift(self) -> None:
-        self.arm.move_tool(euler_matrix(0, 0, CLEARANCE, 0, 0, 0) @ self.arm.tool_pose, seconds=0.8)
+        self.arm.move_tool(above, seconds=0.8)
 
     def _look_at(self, point: np.ndarray, turn: float, frames: int) -> None:
         pose = orbit(np.arctan2(-point[0], point[1]) + turn, VIEW_ELEVATION, VIEW_DISTANCE)

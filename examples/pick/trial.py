@@ -11,8 +11,10 @@ from cell import TABLE_SPOT, TRAY_SPOT, Cell
 from picker import Picker
 
 from mgc_ros import Pipeline
+from mgc_ros.records.instances import Instance
 
-CASES = ("in view", "out of view", "in view", "moved", "in view", "swapped with its look-alike")
+IN_VIEW, OUT_OF_VIEW, MOVED, SWAPPED = "in view", "out of view", "moved", "swapped with its look-alike"
+CASES = IN_VIEW, OUT_OF_VIEW, IN_VIEW, MOVED, IN_VIEW, SWAPPED  # the seed chooses
 OUTCOMES = PICKED, WRONG, DROPPED, REFUSED, NOT_LEARNED = "picked", "wrong object", "dropped", "refused", "not learned"
 POINTING_REACH, MIN_LIFT = 0.05, 0.1  # metres
 
@@ -25,39 +27,46 @@ class Trial:
         self.case, self.cell, self.pipeline = CASES[seed % len(CASES)], Cell(rng), pipeline
         self.name, self.arm = self.cell.shape, Arm(self.cell.world, rng)
         self.picker = Picker(self.arm, pipeline, [TABLE_SPOT, TRAY_SPOT])
+        self.state_when_named = ""
 
     def run(self) -> str:
         """One of `OUTCOMES`."""
-        own, other = sorted(self.picker.spots, key=lambda spot: np.linalg.norm(spot - self.cell.positions()[0]))
-        for spot in (other, own) if self.case == "in view" else (own, other):
-            self.picker.look_over(spot)
-        if not self._point_and_name():
+        if not self.teach():
             return NOT_LEARNED
-        if self.case == "moved":
-            self.cell.exchange(0, len(self.cell.things))
-        elif self.case == "swapped with its look-alike":
-            self.cell.exchange(0, 1)
-        self.found = self.picker.search(self.name)
-        if not self.found:
-            return REFUSED
-        before = self.cell.positions()
-        self.picker.grasp(self.found)
-        self.picker.lift()
-        self.arm.move_tool(self.arm.tool_pose, seconds=1.0)  # it must also stay in the gripper
-        lifted = self.cell.positions()[:, 2] - before[:, 2] > MIN_LIFT
-        aimed_at = np.linalg.norm(before - self.found.position, axis=1).argmin()
-        if aimed_at != 0 or lifted[1:].any():
-            return WRONG
-        return PICKED if lifted[0] else DROPPED
+        self.disturb()
+        return self.fetch()
 
-    def _point_and_name(self) -> bool:
-        """The person points at the thing in the map, and names its class."""
+    def teach(self) -> bool:
+        """The robot looks round. Then the person points at the thing in the map, and names its class."""
         memory, place = self.pipeline.memory, self.cell.positions()[0]
+        own, other = sorted(self.picker.spots, key=lambda spot: np.linalg.norm(spot - place))
+        for spot in (other, own) if self.case == IN_VIEW else (own, other):
+            self.picker.look_over(spot)
         for instance in memory.map.instances():
             if instance.class_id >= 0 and np.linalg.norm(instance.position - place) < POINTING_REACH:
                 memory.name(instance.class_id, self.name)
+                self.state_when_named = instance.state
                 return True
         return False
+
+    def disturb(self) -> None:
+        """What is moved is also turned at random."""
+        if self.case in (MOVED, SWAPPED):
+            self.cell.exchange(0, 1 if self.case == SWAPPED else len(self.cell.things))
+
+    def fetch(self) -> str:
+        found = self.picker.search(self.name)
+        return self.pick(found) if found else REFUSED
+
+    def pick(self, found: Instance) -> str:
+        """Even to reach for another thing counts as wrong."""
+        before = self.cell.positions()
+        self.picker.pick_up(found)
+        self.arm.move_tool(self.arm.tool_pose, seconds=1.0)  # it must also stay in the gripper
+        lifted = self.cell.positions()[:, 2] - before[:, 2] > MIN_LIFT
+        if np.linalg.norm(before - found.position, axis=1).argmin() != 0 or lifted[1:].any():
+            return WRONG
+        return PICKED if lifted[0] else DROPPED
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ class MoveItLink:
         self._objects = node.advertise(prefix + "collision_object", self._types.CollisionObject, depth=10 * BURST)
         attached = [self._types.AttachedCollisionObject]
         node.subscribe(prefix + "attached_collision_object", attached, self._on_attached, depth=10 * BURST)
-        self._client = node.create_client(self._types.GetPlanningScene, prefix + "get_planning_scene")
+        self._client: Any = node.create_client(self._types.GetPlanningScene, prefix + "get_planning_scene")
         self._listeners: set[bytes] = set()
         self._new_listener = False
         self._attachment_heard = 0.0  # seconds on the steady clock
