@@ -20,7 +20,8 @@ from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.records.labelled_frame import LabelledFrame
 
 TOPICS = {"frame/image": TYPES.Image, "frame/labels": TYPES.Image, "objects": TYPES.PointCloud2}
-IDLE_SECONDS = 5.0  # with no page looking, after which it stops taking images
+DISCOVERY_SECONDS = 4.0  # from subscribing, before a silence counts as a fault
+IDLE_SECONDS = 20.0  # with no page looking, after which it stops taking images
 STALE_SECONDS = 3.0  # an older frame is not shown as live
 TICK_SECONDS = 0.2
 
@@ -38,7 +39,7 @@ class FrameWatcher:
             self._context.try_shutdown()
             raise InputError(f"ROS could not start: {error}") from error
         self._subscriptions: list[Subscription] = []
-        self._asked = time.monotonic()
+        self._asked = self._first_asked = time.monotonic()
         self._frame: tuple[float, dict[str, Any]] | None = None  # when it came, and its messages by topic
         self._reports: dict[str, dict[str, str]] = {}  # each node's latest diagnostics, by its full name
         self._stop = threading.Event()
@@ -47,7 +48,23 @@ class FrameWatcher:
 
     def latest(self) -> LabelledFrame:
         """Raises `InputError`, which says what is missing, if there is no recent frame."""
-        self._asked, frame = time.monotonic(), self._frame
+        if (now := time.monotonic()) - self._asked > IDLE_SECONDS:
+            self._first_asked = now
+        self._asked = now
+        try:
+            return self._recent_frame()
+        except InputError:
+            if now - self._first_asked < DISCOVERY_SECONDS:
+                raise InputError("looking for the nodes…") from None
+            raise
+
+    def close(self) -> None:
+        self._stop.set()
+        self._thread.join()
+        self._node.destroy_node()
+        self._context.try_shutdown()
+
+    def _recent_frame(self) -> LabelledFrame:
         topic = self._node.resolve_topic_name("objects")
         if not (publishers := self._node.get_publishers_info_by_topic(topic)):
             raise InputError(
@@ -57,17 +74,12 @@ class FrameWatcher:
         if len(publishers) > 1:
             raise InputError(f"{len(publishers)} nodes publish {topic}, so their classes cannot be told apart")
         report = self._reports.get(f"{publishers[0].node_namespace.rstrip('/')}/{publishers[0].node_name}")
+        frame = self._frame
         if not (frame and report and report.get("ready") == "True") or self._asked - frame[0] > STALE_SECONDS:
             raise InputError("the nodes are running, but no labelled frames arrive: is the camera on?")
         colour, labels, objects = (frame[1][name] for name in TOPICS)
         memory = report.get("memory_file", ""), report.get("memory", "")
         return LabelledFrame(pixels_of(colour), pixels_of(labels), rows_of(objects), *memory)
-
-    def close(self) -> None:
-        self._stop.set()
-        self._thread.join()
-        self._node.destroy_node()
-        self._context.try_shutdown()
 
     def _spin(self) -> None:
         executor = SingleThreadedExecutor(context=self._context)

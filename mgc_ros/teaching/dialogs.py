@@ -3,6 +3,8 @@
 import numpy as np
 from flask import Blueprint, render_template, request
 
+from mgc_ros.errors import InputError
+from mgc_ros.records import UNKNOWN
 from mgc_ros.teaching.actions import selected_views, shown_classes
 from mgc_ros.teaching.catalogue import Catalogue
 from mgc_ros.teaching.opening import opener
@@ -24,7 +26,9 @@ def forget() -> dict[str, str]:
 def name() -> dict[str, str]:
     """For an object that was clicked in Live. It shows the class's pictures, since the name goes to all of them."""
     with opener().reading() as catalogue:
-        class_id = catalogue.classes.display_id(catalogue.classes.require(request.form.get("id", 0, int)))
+        if (clicked := request.form.get("id", UNKNOWN, int)) == UNKNOWN:
+            raise InputError("that object has no class yet: let the camera see all of it for a moment")
+        class_id = catalogue.classes.display_id(catalogue.classes.require(clicked))
         return {"dialog": render_template("dialogs/name.html", card=catalogue.card(class_id))}
 
 

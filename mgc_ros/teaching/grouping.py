@@ -15,6 +15,7 @@ GROUPINGS = {"look": "Look", "cluster": "View cluster", "sighting": "Sighting"}
 
 # These only arrange pictures for a person to judge. `python -m benchmarks.teaching` tells how well.
 SAME_TRACKLET = 0.5  # distances within a tracklet count this much, as it was seen to show one thing
+OTHER_ORIGIN = 4.0  # and those between views that only a merge has brought together, this much
 MIN_GAP = 1.5  # between groups, in typical steps from one view to the next
 AS_WIDE = 0.85  # gaps of this share of the widest are cut with it; narrower ones make groups within groups
 MAX_DEPTH = 3
@@ -42,18 +43,19 @@ def _groups_of(views: ClassViews, by: str) -> list[Group]:
     graph = graph_of(views, DistanceScale(1))
     ids, order = graph["views"], np.searchsorted(views.ids, graph["views"])
     if by == "look":
-        return by_look(ids, views.signatures[order], views.tracklets[order])
+        return by_look(ids, views.signatures[order], views.tracklets[order], views.origins[order])
     keys = graph["clusters"] if by == "cluster" else np.unique(views.tracklets[order], return_inverse=True)[1] + 1
     return [Group(f"{GROUPINGS[by]} {key}", ids[keys == key].tolist(), []) for key in np.unique(keys)]
 
 
-def by_look(ids: np.ndarray, signatures: np.ndarray, tracklets: np.ndarray) -> list[Group]:
+def by_look(ids: np.ndarray, signatures: np.ndarray, tracklets: np.ndarray, origins: np.ndarray) -> list[Group]:
     """The views of a turning object form a chain, so the class is cut at its widest gaps. Small groups come first."""
     if not 1 < len(ids) <= MAX_GROUPED_VIEWS:
         return [Group("All", ids.tolist(), [])]
     distances = pairwise_distances(signatures, signatures)
     least = MIN_GAP * np.median(_chain(distances)[:, 2])
     distances[tracklets[:, None] == tracklets] *= SAME_TRACKLET
+    distances[origins[:, None] != origins] *= OTHER_ORIGIN
 
     def cut(rows: np.ndarray, title: str, depth: int) -> list[Group]:
         if len(rows) < 2 or depth == MAX_DEPTH:

@@ -65,7 +65,7 @@ def _object(row: Any, labels: np.ndarray, catalogue: Catalogue) -> dict[str, Any
     return {
         "track": int(row["track"]),
         "id": class_id,
-        "caption": "Unknown" if class_id == UNKNOWN else catalogue.title(class_id),
+        "caption": "" if class_id == UNKNOWN else catalogue.title(class_id),
         "colour": css_colour(class_id),
         "outline": "".join(f"M{' '.join(map(str, polygon))}Z" for polygon in polygons),
         "x": x + width / 2,

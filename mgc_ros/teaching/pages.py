@@ -9,6 +9,7 @@ from flask.typing import ResponseReturnValue
 from mgc_ros.errors import InputError
 from mgc_ros.memory.storage import map_rows
 from mgc_ros.memory.storage.pictures import read_thumbnails
+from mgc_ros.records import UNKNOWN
 from mgc_ros.records.instances import GONE, Instance
 from mgc_ros.teaching import looks
 from mgc_ros.teaching.catalogue import Catalogue
@@ -114,7 +115,7 @@ def object_map() -> str:
     with opener().reading() as catalogue:
         everything = map_rows.read_instances(catalogue.file)
         found = [one for one in everything if matches(_as_row(one, catalogue), words)]
-        shown = sorted(filter(MAP_FILTERS[show], found), key=lambda one: one.age)
+        shown = sorted(filter(MAP_FILTERS[show], found), key=lambda one: (one.class_id == UNKNOWN, one.age))
         listed = shown[:LISTED_INSTANCES]
         return _page(
             "map",

@@ -22,7 +22,7 @@ def sentence(text: str) -> str:
     """An error's message as a sentence. One that starts with a file's name keeps its case."""
     first, _, rest = text.partition(" ")
     return f"{first.capitalize() if first.isalpha() else first} {rest}".rstrip(". ") + (
-        "" if text.endswith("?") else "."
+        "" if text.endswith(("?", "…")) else "."
     )
 
 

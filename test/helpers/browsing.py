@@ -21,7 +21,13 @@ def chromium():
     if not (driver := shutil.which("chromedriver")):
         pytest.skip("no chromedriver")
     options = webdriver.ChromeOptions()
-    for flag in ("headless", "disable-gpu", "disable-background-networking", "disable-component-update"):
+    for flag in (
+        "headless",
+        "disable-gpu",
+        "hide-scrollbars",
+        "disable-background-networking",
+        "disable-component-update",
+    ):
         options.add_argument(f"--{flag}")
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")

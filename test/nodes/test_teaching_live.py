@@ -7,8 +7,9 @@ import pytest
 pytest.importorskip("rclpy")
 
 from browsing import chromium, teaching
-from ros_rig import OBJECTS, labelled, running, until
+from ros_rig import OBJECTS, TIMEOUT_SECONDS, labelled, running, until
 
+from mgc_ros.nodes import frame_watcher
 from mgc_ros.nodes.clustering.node import ClusteringNode
 from mgc_ros.nodes.features.node import FeaturesNode
 from mgc_ros.nodes.segmentation.node import SegmentationNode
@@ -17,13 +18,15 @@ from mgc_ros.nodes.tracker.node import TrackerNode
 NODES = SegmentationNode, FeaturesNode, TrackerNode, ClusteringNode
 
 
-def test_a_click_names_an_object_in_view_but_never_in_another_memory(probe, tmp_path):
+def test_a_click_names_an_object_in_view_but_never_in_another_memory(probe, tmp_path, monkeypatch):
     def show_until(condition):
         probe.show_until(lambda rows: condition())
 
     def captions():
         return page.each(".beside:not([hidden]) .stage text")
 
+    monkeypatch.setattr(frame_watcher, "STALE_SECONDS", TIMEOUT_SECONDS)  # this camera pauses while the test clicks
+    monkeypatch.setattr(frame_watcher, "DISCOVERY_SECONDS", 0)
     path = tmp_path / "memory.db"
     nodes = [node({"memory": str(path)}, probe.namespace) for node in NODES]
     with chromium() as browser:
@@ -37,16 +40,11 @@ def test_a_click_names_an_object_in_view_but_never_in_another_memory(probe, tmp_
                 first[["box_x", "box_y", "box_width", "box_height"]].tolist(), abs=6
             )
 
-            def click(selector):
-                """The page hides its picture if the camera, which is this test, pauses for long."""
-                show_until(lambda: captions() or page.each("dialog[open]"))
-                page.click(selector)
-
-            click(".stage path")
+            page.click(".stage path")
             page.press("<b>can</b>", "\n")
             show_until(lambda: captions()[:1] == ["<b>can</b>"])
             until(lambda: nodes[-1].memory.class_names()[first["class"]] == "<b>can</b>")
-            click(f".list [value='{second['class']}']")
+            page.click(f".list [value='{second['class']}']")
             page.click("dialog button", "Ignore it")
             show_until(lambda: len(captions()) == OBJECTS - 1)
 

@@ -5,6 +5,7 @@ import shutil
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 from household import BACK, BOWL, FRONT, MIXED, SIDES, views
 from hypothesis import HealthCheck, given, settings
@@ -16,6 +17,7 @@ from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.store import NewView, insert
 from mgc_ros.teaching import pages
 from mgc_ros.teaching.app import create_app
+from mgc_ros.teaching.grouping import by_look
 from mgc_ros.teaching.live import LiveView
 
 OWN = {"Origin": "http://localhost", "Accept": "application/json"}
@@ -108,6 +110,19 @@ def test_the_gallery_pages_hold_each_class_once(client, monkeypatch):
     monkeypatch.setattr(pages, "CARDS_PER_PAGE", 4)
     shown = [re.findall(r'id="open-(\d+)"', client.get(f"/?page={page}").text) for page in (1, 2, 99)]
     assert shown == [["4", "1", "2", "3"], ["5", "6"], ["5", "6"]]
+
+
+@given(st.integers(1, 30), st.integers(0, 99))
+def test_the_groups_hold_each_view_once_at_every_depth(count, seed):
+    def check(groups, views):
+        assert sorted(view for group in groups for view in group.views) == sorted(views)
+        for group in groups:
+            if group.parts:
+                check(group.parts, group.views)
+
+    rng = np.random.default_rng(seed)
+    signatures = rng.integers(0, 3, (count, 2)).astype(np.float32) ** 3  # with duplicates, and gaps of several widths
+    check(by_look(np.arange(count), signatures, *rng.integers(0, 3, (2, count))), range(count))
 
 
 VALUES = st.sampled_from(["", "1", "-1", "0", "4.1", "1.2.3.4", "9" * 30, "²", "a\0b", "same"])

@@ -43,7 +43,7 @@ def test_it_needs_no_ros_listens_on_loopback_alone_and_ends_cleanly(path):
             link = [server.stdout.readline() for _ in range(2)][1].strip()
             listening = {one.laddr.ip for one in psutil.Process(server.pid).net_connections() if one.status == "LISTEN"}
             assert listening == {"127.0.0.1"} and "token" not in link
-            assert b"Name class 4" in build_opener(ProxyHandler({})).open(link).read()
+            assert b"Name of class 4" in build_opener(ProxyHandler({})).open(link).read()
         finally:
             server.send_signal(signal.SIGTERM)
         assert (server.wait(30), server.stderr.read()) == (0, "")

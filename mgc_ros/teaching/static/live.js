@@ -35,7 +35,8 @@ function draw({ picture: address, width, height, objects }) {
     text.setAttribute("y", Math.max(object.y - size / 2, size));
     text.textContent = $("bdi", button).textContent = object.caption;
     shape.style.color = $("i", button).style.color = object.colour;
-    Object.assign(button, { value: object.id, disabled: object.id < 0 });
+    shape.classList.toggle("unknown", object.id < 0);
+    Object.assign(button, { value: object.id, hidden: object.id < 0 });
   }
 }
 
