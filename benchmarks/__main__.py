@@ -10,7 +10,7 @@ from benchmarks.common import DATA
 
 NAMES = (
     *("segmentation", "sources", "features", "clustering", "kinds", "tracking", "views", "detector", "fern_paper"),
-    *("supports", "robot", "picking", "memory", "importing", "pipeline", "commands", "live", "live_width"),
+    *("supports", "robot", "picking", "memory", "importing", "pipeline", "commands", "live", "live_width", "teaching"),
 )
 
 if not DATA.is_dir():

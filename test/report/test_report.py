@@ -1,9 +1,7 @@
-import os
-import shutil
-
 import cv2
 import numpy as np
 import pytest
+from browsing import chromium
 
 from mgc_ros.records.summary import ClassSummary
 from mgc_ros.report import page
@@ -21,15 +19,7 @@ def summary(identifier, clusters, **fields):
 
 @pytest.fixture(scope="module")
 def browser():
-    webdriver = pytest.importorskip("selenium.webdriver")
-    if not (driver := shutil.which("chromedriver")):
-        pytest.skip("no chromedriver")
-    options = webdriver.ChromeOptions()
-    for flag in ("headless", "disable-gpu", "disable-background-networking", "disable-component-update"):
-        options.add_argument(f"--{flag}")
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
+    with chromium() as chrome:
         yield chrome
 
 
