@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 
+from mgc_ros.segmentation.boxes import along_axes
 from mgc_ros.segmentation.grid import Grid, pixel_of
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
 from mgc_ros.segmentation.surfaces.height_map import HOLE, IGNORED, RAISED, TABLE_LEVEL, WALL, HeightMap
@@ -22,6 +23,8 @@ RIM_ROWS = 3 * RIM_ROW + 1  # steps of the section that a rim and its lip take u
 LIP_STEPS = 6  # on each side of the rim's line
 MIN_FOURTH_COVER = 0.3
 MAX_SEE_THROUGH = 0.3
+MAX_TINT, MIN_ALIKE_SHARE = 0.06, 0.6  # by which a channel's share of a rim's colour may vary, along this much of it
+DARK = 24.0  # grey levels added to each channel, so that noise in black gives it no colour
 MIN_DIVIDER_COVER = 0.85
 MAX_CANDIDATES = 12
 FLOOR_GAP = 0.02  # metres: a level this near to what a container stands on is the container's floor
@@ -54,10 +57,7 @@ def choose_rims(
     for outer in rims[:MAX_CANDIDATES]:
         for rim in compartments(outer, whole) if is_free(corners_of(outer)) else ():
             corners = corners_of(rim)
-            if (
-                is_free(corners)
-                and see_through(height_map, grid, table, corners, level, height_of(rim)) < MAX_SEE_THROUGH
-            ):
+            if is_free(corners) and is_container(height_map, grid, table, corners, level, height_of(rim)):
                 chosen.append(rim)
                 outlines.append(corners)
     return chosen
@@ -93,36 +93,45 @@ def container_floor(height_map: HeightMap, rim: np.ndarray, base: Surface, index
     return Surface(plane, warped, base.noise, corners, edges_of(corners), level, top - level)
 
 
-@fastmath_kernel
-def see_through(
+def is_container(
     height_map: HeightMap, grid: Grid, table: Table, corners: np.ndarray, level: float, height: float
-) -> float:
-    """The greatest share of any wall that the camera sees through. One that is hidden or out of view may be there."""
-    most, axes = 0, table.axes
+) -> bool:
+    """Is no wall seen through, and the rim of one material? Ridges that line up by chance in a pile are of several."""
+    through, colours = look_at_rim(height_map, grid, table, corners, level, height)
+    if through > MAX_SEE_THROUGH or not len(colours):
+        return False
+    shares = (colours + DARK) / (colours + DARK).sum(axis=1, keepdims=True)
+    return bool(np.mean(abs(shares - np.median(shares, axis=0)).max(axis=1) < MAX_TINT) > MIN_ALIKE_SHARE)
+
+
+@fastmath_kernel
+def look_at_rim(
+    height_map: HeightMap, grid: Grid, table: Table, corners: np.ndarray, level: float, height: float
+) -> tuple[float, np.ndarray]:
+    """The greatest share of any wall that the camera sees through, and colours (n, 3) from along the rim.
+
+    A wall that is hidden or out of view may be there.
+    """
+    most, axes, colours, count = 0, table.axes, np.empty((4 * PLACES, 3)), 0
     for side in range(4):
         through, start, end = 0, corners[side], corners[(side + 1) % 4]
         for place in range(PLACES):
-            share, rise = (place + 0.5) / PLACES, level + 0.9 * height
-            x, y, z = (
-                start[0] + share * (end[0] - start[0]),
-                start[1] + share * (end[1] - start[1]),
-                rise - table.plane[3],
-            )
-            depth = max(x * axes[0, 2] + y * axes[1, 2] + z * axes[2, 2], 1e-3)
-            v, u = pixel_of(
-                grid,
-                (x * axes[0, 0] + y * axes[1, 0] + z * axes[2, 0]) / depth,
-                (x * axes[0, 1] + y * axes[1, 1] + z * axes[2, 1]) / depth,
-            )
-            clear = 1 < v < len(grid.down) - 2 and 1 < u < len(grid.across) - 2
+            share, z = (place + 0.5) / PLACES, level + 0.9 * height - table.plane[3]
+            x, y = start[0] + share * (end[0] - start[0]), start[1] + share * (end[1] - start[1])
+            right, down, depth = along_axes(axes.T, x, y, z)
+            v, u = pixel_of(grid, right / max(depth, 1e-3), down / max(depth, 1e-3))
+            clear, nearest = 1 < v < len(grid.down) - 2 and 1 < u < len(grid.across) - 2, FLOOR_GAP + height / 10
             for near in range(9 * clear):
                 row, column = v + 2 * (near // 3 - 1), u + 2 * (near % 3 - 1)
-                clear &= (
-                    height_map.pixel_type[row, column] != HOLE and height_map.plan[2, row, column] < level + height / 5
-                )
-            through += clear
+                known, seen = height_map.pixel_type[row, column] != HOLE, height_map.plan[2, row, column] - level
+                clear &= known and seen < height / 5
+                if known and seen > height / 2 and abs(seen - height) < nearest:
+                    nearest = abs(seen - height)
+                    for channel in range(3):
+                        colours[count, channel] = grid.colour[row, column, channel]
+            through, count = through + clear, count + (nearest < FLOOR_GAP + height / 10)
         most = max(most, through)
-    return most / PLACES
+    return most / PLACES, colours[:count]
 
 
 @fastmath_helper
