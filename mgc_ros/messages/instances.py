@@ -18,7 +18,7 @@ INSTANCE_ROW = np.dtype(
         *((name, "<i4") for name in ["instance", "class", "kind", "support", "state", "located"]),
     ]
 )
-MAX_HIDDEN_POINTS = 100_000  # 2 MB; a map with more is sent with every nth point of each hidden instance
+MAX_HIDDEN_POINTS = 50_000  # 1 MB, for named things, and as many for the others; of more, every nth is sent
 
 
 def instance_rows(instances: Sequence[Instance]) -> np.ndarray:
@@ -65,10 +65,12 @@ def is_placed(instance: Instance) -> bool:
 def instance_points(instances: Sequence[Instance]) -> np.ndarray:
     """The clouds of the instances that have a place, as `x y z rgb instance`."""
     placed = [one for one in instances if is_placed(one)]
-    step = 1 + sum(len(one.colours) for one in placed if one.state != VISIBLE) // MAX_HIDDEN_POINTS
+    hidden = {False: 0, True: 0}  # points, by whether their thing has a name
+    for one in placed:
+        hidden[bool(one.name)] += len(one.colours) * (one.state != VISIBLE)
     xyz, colours = [np.empty((0, 3))], [np.empty((0, 3), np.uint8)]
     for one in placed:
-        kept = slice(None, None, 1 if one.state == VISIBLE else step)
+        kept = slice(None, None, 1 if one.state == VISIBLE else 1 + hidden[bool(one.name)] // MAX_HIDDEN_POINTS)
         xyz.append(one.local_points[kept] @ one.pose[:3, :3].T + one.position)
         colours.append(one.colours[kept])
     ids = np.repeat([0, *(one.id for one in placed)], [len(part) for part in xyz])

@@ -91,10 +91,10 @@ def instance_markers(types: Any, frame_id: str, instances: Sequence[Instance]) -
         title = caption(Label(one.class_id, name=one.name, kind_name=one.kind_name))
         lines = [title, f"instance {one.id}"] + [f"seen {age_text(one.age)} ago"] * (one.state != VISIBLE)
         above = one.position + one.pose[:3, 2] * (one.size[2] + TEXT_HEIGHT_METRES * (len(lines) + 1)) / 2
-        text = _text(types, "\n".join(lines), above, ns="labels", header=head, id=one.id)
+        text = _text(types, "\n".join(lines), above, ns=f"{one.state}_labels", header=head, id=one.id)
         box = types.Marker(
             header=head,
-            ns="boxes",
+            ns=f"{one.state}_boxes",
             id=one.id,
             type=types.Marker.CUBE,
             pose=pose(types, one.position, quaternions_of(one.pose[:3, :3])),

@@ -1,5 +1,6 @@
 """Ask the clustering node's map from your own program: `MapClient().find("mug")`."""
 
+import atexit
 import json
 import os
 import secrets
@@ -28,7 +29,7 @@ STALE_SECONDS = 3.0  # the node sends the map at least every two seconds
 
 class MapClient:
     """Keeps a copy of the map. It listens on a thread of its own, so it may be asked from any callback, or with no
-    node at all. Create it after `rclpy.init()`, and close it or use it in a `with` block.
+    node at all. Create it after `rclpy.init()`. `close` or a `with` block ends it.
 
     Args:
         namespace: Where the topic `instances` is.
@@ -54,6 +55,7 @@ class MapClient:
         self._executor.add_node(node)
         self._thread = threading.Thread(target=self._spin, name="map client", daemon=True)
         self._thread.start()
+        atexit.register(self.close)  # a thread that is inside DDS when Python ends aborts the process
 
     def find(self, name: str | int, gone: bool = False) -> list[Instance]:
         """The instances of a class or a kind, the best first, each with its `pose`, `size`, `cloud`, `age` and `score`.
@@ -82,6 +84,10 @@ class MapClient:
         return [instance_of(row, messages[ROWS].header.frame_id, elapsed) for row in rows_of(messages[ROWS])]
 
     def close(self) -> None:
+        """Stop listening."""
+        atexit.unregister(self.close)
+        if self._closed:
+            return
         self._closed = True
         self._thread.join()
         self._executor.shutdown()

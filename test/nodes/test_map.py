@@ -61,7 +61,7 @@ def test_a_named_thing_is_found_while_seen_while_covered_and_after_a_restart(pro
         covered.depth[y - 8 : y + height + 8, x - 8 : x + width + 8] = 0.3
         until(lambda: client.find("crème mug")[0].state == "hidden", lambda: probe.show(covered), 0.1)
         until(lambda: any("mug" in one.text and "s ago" in one.text for one in markers[-1].markers))
-        assert max(one.color.a for one in markers[-1].markers if one.ns == "boxes" and one.id == mug.id) < 0.3
+        assert max(one.color.a for one in markers[-1].markers if one.ns == "hidden_boxes" and one.id == mug.id) < 0.3
         names = until(lambda: probe.listen("names", TYPES.String, LATCHED))
         assert json.loads(names[-1].data) == {"classes": {str(row["class"]): "Crème mug"}, "kinds": {}}
     with (
