@@ -24,5 +24,6 @@ def warm_up_frame() -> Frame:
     """The same block in a bin, with the floor in view around the table, so that every kind of support is searched."""
     frame = warm_up_scene().frame
     depth = np.full_like(frame.depth, 1.8)
-    depth[30:210, 40:280], depth[70:170, 90:230], depth[74:166, 94:226] = 1, 0.9, frame.depth[74:166, 94:226]
-    return Frame(frame.colour, depth, frame.camera)
+    depth[30:, 40:280], depth[70:170, 90:230], depth[74:166, 94:226] = 1, 0.9, frame.depth[74:166, 94:226]
+    colour, depth = (image.repeat(2, 0).repeat(2, 1) for image in (frame.colour, depth))  # as large as a camera's
+    return Frame(colour, depth, frame.camera.scaled(2, 2))

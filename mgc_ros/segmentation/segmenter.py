@@ -1,4 +1,4 @@
-"""The segmentation stage's entry point: `Segmenter` finds the table and the objects in each frame."""
+"""The segmentation stage's entry point: `Segmenter` finds the supports and the objects in each frame."""
 
 from dataclasses import replace
 from functools import partial
@@ -33,10 +33,10 @@ NO_TABLE = "no table or floor in view"
 
 
 class Segmenter:
-    """Finds the table and the objects on it, in the frames of one camera.
+    """Finds the supports and the objects on them, in the frames of one camera.
 
     `settings` defaults to `SegmentationSettings()`. Give the frames in order: earlier ones steady the choice of table
-    and the boxes' yaw, and affect nothing else.
+    and the boxes' yaw, show which boxes have suddenly swollen, and tell where a hidden shelf or an arm was.
     """
 
     def __init__(self, settings: SegmentationSettings | None = None) -> None:
@@ -54,8 +54,8 @@ class Segmenter:
         """Segment one RGB-D frame.
 
         The scene's `labels` are (height, width) uint16, with 0 where there is no object and n on `segments[n - 1]`. Its
-        plane, outline and 3-D boxes are in metres, in the camera's optical frame. If the frame has no depth or shows no
-        table, the scene has no segments and its `problem` says why.
+        supports and 3-D boxes are in metres, in the camera's optical frame. If the frame has no depth or shows no
+        support, the scene has no segments and its `problem` says why.
 
         No object has a pixel of the frame's `robot`. If the frame has `masks`, they are the objects, table or not.
         """

@@ -1,1 +1,1 @@
-"""A table of textured household shapes, seen by a Kinect-like camera, with ground truth."""
+"""Household shapes on tables and shelves and in bins, seen by a depth camera, with ground truth."""
