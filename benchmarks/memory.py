@@ -1,4 +1,4 @@
-"""The memory: live learning, the open set, what `score` means, and its speed and size under load."""
+"""The memory: the open set, what `score` means, and its speed and size under load."""
 
 import csv
 import tempfile
@@ -9,12 +9,11 @@ from pathlib import Path
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from sklearn.cluster import HDBSCAN, KMeans
 
 from benchmarks import memory_load
-from benchmarks.common import DATA, mgc, score, table
+from benchmarks.common import DATA, score, table
+from benchmarks.identity import leave_out
 from mgc_ros.cli.output import write_csv
-from mgc_ros.clustering.estimator import ManifoldGrowing
 from mgc_ros.features.describer import Describer
 from mgc_ros.ferns.patch import patch_of
 from mgc_ros.identity.views import Views
@@ -25,16 +24,6 @@ from mgc_ros.sources.crops import read_crops
 
 SCORE_BANDS = (0, 0.5, 0.7, 0.9, 1)
 Sample = tuple[dict[str, str], Crop]  # a row of the truth, and its crop
-
-
-def live(out: Path) -> None:
-    rows = []
-    for name in ("table_1", "hots"):
-        mgc("run", DATA / name, "--out", out / name)
-        found = score("detections", DATA / name / "truth.csv", out / name / "detections.csv")
-        counts = f"{found['classes']:.0f} for {found['true_classes']:.0f}"
-        rows.append([name, *(found[key] for key in ("recall", "ari", "live_ari", "purity", "unknown")), counts])
-    table("`mgc run`", ["Recording", "Recall", "ARI", "Live ARI", "Purity", "Unknown", "Classes for objects"], rows)
 
 
 def samples_of(name: str) -> list[Sample]:
@@ -56,25 +45,9 @@ def sort(memory: Memory, samples: list[Sample]) -> tuple[np.ndarray, list[int]]:
     return batch.signatures, [label.class_id for label in discover(memory, batch)]
 
 
-def discovery(out: Path, sets: dict[str, list[Sample]]) -> None:
-    rows = []
-    for name, samples in sets.items():
-        with Memory() as memory:
-            signatures, classes = sort(memory, samples)
-        count = len({row["identity"] for row, _ in samples})
-        for method, labels in {
-            "`mgc discover`": classes,
-            "`ManifoldGrowing`": ManifoldGrowing(reach=Describer().reach).fit_predict(signatures),
-            "HDBSCAN": HDBSCAN(copy=True).fit_predict(signatures),
-            "k-means, told the count": KMeans(count, n_init=3, random_state=0).fit_predict(signatures),
-        }.items():
-            found = score("classes", DATA / name / "truth.csv", written(out / "labels.csv", samples, labels))
-            rows.append([name, method, found["nmi"], found["ari"], round(found["classes"])])
-    table("Discovery, on the same signatures", ["Set", "Method", "NMI", "ARI", "Classes"], rows)
-
-
 def open_set(out: Path, name: str, samples: list[Sample]) -> list[tuple[float, bool]]:
     """Learn the lowest height but for each third object, and show height 2. Gives each lone view's score and truth."""
+    leave_out(name, out)
     known = [(row, crop) for row, crop in samples if row["height"] == "1" and row["identity"][-1] != "3"]
     shown = [(row, crop) for row, crop in samples if row["height"] == "2"]
     with Memory() as memory:
@@ -120,8 +93,7 @@ def reliability(sets: dict[str, np.ndarray]) -> None:
 def main() -> None:
     sets = {name: samples_of(name) for name in ("turntable", "washington")}
     with tempfile.TemporaryDirectory() as folder:
-        live(out := Path(folder))
-        discovery(out, sets)
+        out = Path(folder)
         reliability({name: np.array(open_set(out, name, samples)) for name, samples in sets.items()})
     memory_load.main()
 

@@ -3,10 +3,10 @@
 import os
 import pickle
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -14,6 +14,7 @@ import numpy as np
 from benchmarks.common import DATA
 from benchmarks.features import scene_crops, truth_of
 from mgc_ros.features.describer import Describer
+from mgc_ros.features.embedding import Embedder
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.ferns.patch import patch_of
 from mgc_ros.records.scene import Crop
@@ -27,7 +28,9 @@ CACHE = Path(os.environ.get("MGC_FITTING_CACHE", Path(tempfile.gettempdir(), "mg
 REAL = ("turntable", "lookalikes", "washington", "coil50", "eth40", "hots")
 SIMULATED = tuple(f"simulated_{seed}" for seed in range(20))
 LIKENESSES = ("other_print", "other_print", "other_shape", "other_size", *["near_colour"] * 2, *["unrelated"] * 3)
-TURN_VIEWS = 24
+METHODS = ("default", "published")
+TURN_VIEWS, CUT_VIEWS = 24, 400
+EMBEDDING_MODEL, EMBEDDED_VIEWS = "facebook/dinov2-small", 550  # of each real set, at most
 Result = TypeVar("Result")
 Sample = tuple[str, str, Crop]  # the object, the turn or scene, and the picture
 
@@ -114,10 +117,38 @@ def cached(key: str, make: Callable[[], Result]) -> Result:
 def collection(name: str) -> Collection:
     """One of `REAL` or `SIMULATED`."""
 
-    def describe() -> tuple[np.ndarray, np.ndarray, np.ndarray, dict[str, np.ndarray]]:
-        objects, turns, crops = zip(*samples(name), strict=True)
-        describers = {method: Describer(FeatureSettings(method=method)) for method in ("default", "published")}
-        signatures = {method: np.array([it.signature(crop) for crop in crops]) for method, it in describers.items()}
-        return np.array(objects), np.array(turns), np.array([patch_of(crop) for crop in crops]), signatures
+    return Collection(*cached(name, lambda: _described(samples(name))))
 
-    return Collection(*cached(name, describe))
+
+def cut_off(name: str) -> tuple[np.ndarray, Collection]:
+    """Some rows of a collection, and their views with up to half of one side missing, as at the image's border."""
+
+    def cut() -> tuple[np.ndarray, tuple[Any, ...]]:
+        rng, all_samples, chosen = np.random.default_rng(0), list(samples(name)), []
+        rows = rng.permutation(len(all_samples))[:CUT_VIEWS]
+        for thing, place, crop in (all_samples[row] for row in rows):
+            along = np.indices(crop.mask.shape)[rng.integers(2)] * rng.choice([-1, 1])
+            kept = along >= np.quantile(along[crop.mask], rng.uniform(0, 0.55))
+            chosen.append((thing, place, replace(crop, mask=crop.mask & kept)))
+        return rows, _described(chosen)
+
+    rows, arrays = cached(f"{name}_cut_off", cut)
+    return rows, Collection(*arrays)
+
+
+def _described(chosen: Iterable[Sample]) -> tuple[Any, ...]:
+    objects, turns, crops = zip(*chosen, strict=True)
+    describers = {method: Describer(FeatureSettings(method=method)) for method in METHODS}
+    signatures = {method: np.array([it.signature(crop) for crop in crops]) for method, it in describers.items()}
+    return np.array(objects), np.array(turns), np.array([patch_of(crop) for crop in crops]), signatures
+
+
+def embeddings(name: str) -> dict[int, np.ndarray]:
+    """Of some rows of a real collection. The network is too slow for all, and the live memory embeds few views too."""
+
+    def embed() -> dict[int, np.ndarray]:
+        crops = [crop for *_, crop in samples(name)]
+        rows = range(0, len(crops), -(-len(crops) // EMBEDDED_VIEWS))
+        return dict(zip(rows, Embedder(EMBEDDING_MODEL).embed([crops[row] for row in rows]), strict=True))
+
+    return cached(f"{name}_embeddings", embed)

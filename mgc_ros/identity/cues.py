@@ -15,9 +15,10 @@ from mgc_ros.identity.views import Views
 Cues = dict[str, float]
 NOISE_DISTANCE = 0.05  # between two signatures of an unchanged scene
 USUAL_STEP, USUAL_MISMATCH = 0.3, -0.5  # assumed between neighbouring views, until a set has some
-PERFECT_MATCH = -2.5  # a lower mismatch says no more
+PERFECT_MATCH, AMPLE_CONTRAST = -2.5, -0.8  # a lower mismatch, or a higher contrast, says no more
+SAME_VIEWPOINT = {"shape": 0.1, "sketch_gap": 0.35}  # distances at which it is the same; smaller ones say no more
 SKETCH_WEIGHT = 8.0  # brings sketches to the scale of signatures, for finding views of the same side
-MATCHED_PAIRS = 3  # of views, whose print is compared
+MATCHED_PAIRS, PAIRS_PER_VIEW = 6, 3  # of views whose print is compared: in all, and for each view of the smaller set
 RIVALS, FARTHEST_RIVAL = 8, 2.0
 
 
@@ -52,13 +53,15 @@ def pair_cues(one: Views, other: Views, unit: float, blocks: Mapping[str, slice]
         mismatches, contrasts = zip(*(mismatch(few.detail(i), many.detail(j)) for i, j in pairs), strict=True)
         cues["best_mismatch"] = max(min(mismatches), PERFECT_MATCH)
         cues["mismatch"] = max(sum(mismatches) / len(pairs), PERFECT_MATCH)
-        cues["contrast"] = sum(contrasts) / len(pairs)
+        cues["contrast"] = min(sum(contrasts) / len(pairs), AMPLE_CONTRAST)
         cues["own_mismatch"] = max(
             (sum(own_mismatches) + USUAL_MISMATCH / 2) / (len(own_mismatches) + 0.5), PERFECT_MATCH
         )
-    if few.embeddings is not None and many.embeddings is not None:
+    if few.partial or many.partial:
+        cues["partial"] = 1
+    elif few.embeddings is not None and many.embeddings is not None:
         cues |= embedding_cues(few.embeddings, many.embeddings)
-    return cues
+    return cues | {name: max(cues[name], _log(least)) for name, least in SAME_VIEWPOINT.items() if name in cues}
 
 
 def embedding_cues(one: np.ndarray, other: np.ndarray) -> Cues:
@@ -71,14 +74,20 @@ def embedding_cues(one: np.ndarray, other: np.ndarray) -> Cues:
 def rival_cues(gaps: np.ndarray) -> Cues:
     """From the gaps, in units, to all third things. Where many things look alike, a likeness means less."""
     logs = [_log(min(gap, FARTHEST_RIVAL)) for gap in np.sort(gaps)[:RIVALS].tolist()]
+    known = math.log(1 + len(logs))  # among few things, the lack of a rival says little
     logs += [_log(FARTHEST_RIVAL)] * (RIVALS - len(logs))
-    return {"first_rival": logs[0], "near_rivals": sum(logs[1:4]) / 3, "far_rivals": sum(logs[4:]) / (RIVALS - 4)}
+    return {
+        "known_things": known,
+        "first_rival": logs[0],
+        "near_rivals": sum(logs[1:4]) / 3,
+        "far_rivals": sum(logs[4:]) / (RIVALS - 4),
+    }
 
 
 def _nearest_pairs(distances: np.ndarray) -> list[tuple[int, int]]:
     """Rows and columns, the nearest first. No column is used twice, nor a row while others are left."""
     distances, pairs = distances.copy(), []
-    for _ in range(min(MATCHED_PAIRS, distances.shape[1])):
+    for _ in range(min(MATCHED_PAIRS, PAIRS_PER_VIEW * len(distances), distances.shape[1])):
         pairs.append(divmod(int(distances.argmin()), distances.shape[1]))
         distances[:, pairs[-1][1]] = np.inf
         if len(pairs) < len(distances):

@@ -6,12 +6,12 @@ Things of one brand share their colours and shape, and so their signature. Only 
 import cv2
 import numpy as np
 
-from mgc_ros.support.jit import kernel
+from mgc_ros.support.jit import helper, kernel
 
 BACKDROP = 128  # the grey around the object in a patch
-WINDOW, STRIDE = 6, 3  # pixels
-ROW = 4 * WINDOW  # numbers in a row of a window. The fourth channel is empty, and lets the rows be vectorised
-MAX_RISE, MAX_SLIDE = 3, 5  # pixels that a window may move; an object that turns moves its print sideways
+SIDE, STRIDE, WINDOW = 32, 3, 6  # pixels: of a patch, between windows, and of a window
+WINDOWS = 9  # along each side
+MAX_RISE, MAX_SLIDE = 6, 5  # pixels that a window may move, as the camera rises or the object turns
 MIN_COVER = 0.7  # the share of a window that must lie on the object
 FINE_BLUR, BROAD_BLUR = 0.6, 4.0  # pixels; detail is what lies between these scales
 NOISE = 0.03  # the contrast, in log units, of sensor noise and gentle shading
@@ -20,65 +20,98 @@ OPPONENTS = np.array([[0.33, 0.34, 0.33], [0, -1.4, 1.4], [-1.4, 0.7, 0.7], [0, 
 LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + 16)
 
 
-def detail_of(patch: np.ndarray) -> np.ndarray:
-    """(32, 32, 4): local contrast in log colour, which neither exposure nor a cast changes; then 1 on the object."""
+def inner_pixels(patch: np.ndarray) -> np.ndarray:
+    """(32, 32) bool: the object without its outline, whose pixels are mixed with the backdrop; if thin, all of it."""
     shown = 255 - cv2.inRange(patch, (BACKDROP,) * 3, (BACKDROP,) * 3)
     shown = cv2.morphologyEx(shown, cv2.MORPH_CLOSE, np.ones((2, 2), np.uint8))
-    inner = cv2.erode(shown, np.ones((3, 3), np.uint8))  # the outline's pixels are mixed with the backdrop
-    inside = ((inner if inner.any() else shown) > 0)[..., None]
-    layers = cv2.transform(LOG_LEVELS[patch], OPPONENTS)
+    inner = cv2.erode(shown, np.ones((3, 3), np.uint8))
+    return (inner if inner.any() else shown) > 0
+
+
+def detail_of(patch: np.ndarray) -> np.ndarray:
+    """(4, 32, 32): local contrast in log colour, which neither exposure nor a cast changes; then 1 on the object."""
+    inside = inner_pixels(patch)
+    layers = cv2.transform(cv2.LUT(patch, LOG_LEVELS), OPPONENTS)
     layers[..., 3] = 1
-    layers *= inside
-    fine, broad = (cv2.GaussianBlur(layers, (0, 0), blur) for blur in (FINE_BLUR, BROAD_BLUR))
-    detail = fine / (fine[..., 3:] + 1e-6) - broad / (broad[..., 3:] + 1e-6)
-    detail[..., 3] = 1
-    return detail * inside
+    layers = cv2.copyTo(layers, inside.view(np.uint8))
+    fine, broad = (np.array(cv2.split(cv2.GaussianBlur(layers, (0, 0), blur))) for blur in (FINE_BLUR, BROAD_BLUR))
+    detail = fine * (inside / (fine[3] + 1e-6)) - broad * (inside / (broad[3] + 1e-6))
+    detail[3] = inside
+    return detail
 
 
 def mismatch(one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
     """How badly two details match, and how much contrast they have to tell it by. Both are logarithms.
 
-    The mismatch is 0 for unrelated prints, and about -1.5 for neighbouring views of one.
+    The mismatch is about -0.1 for unrelated prints, and about -1.5 for neighbouring views of one.
     """
     unexplained, weight, contrast, windows = _match(one, other) + _match(other, one)
     return float(np.log((unexplained + 1e-3) / (weight + 1e-3))), float(np.log(contrast / max(windows, 1) + NOISE / 3))
 
 
 def warm_up() -> None:
-    blank = detail_of(np.zeros((32, 32, 3), np.uint8))
+    blank = detail_of(np.zeros((SIDE, SIDE, 3), np.uint8))
     mismatch(blank, blank)
 
 
 @kernel(fastmath=True)
 def _match(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Sums over the windows of `one`: of weight × the share of contrast left unexplained, weight, contrast, and 1."""
-    last = len(one) - WINDOW
-    sums, window, target = np.zeros(4), np.zeros((WINDOW, ROW), np.float32), other.copy()
-    target[:, :, 3] = 0
-    rows = target.reshape(len(other), -1)
-    for y in range(1, last + 1, STRIDE):
-        for x in range(1, last + 1, STRIDE):
-            energy = cover = np.float32(0)
-            for i in range(WINDOW):
-                for j in range(WINDOW):
-                    cover += one[y + i, x + j, 3]
-                    for channel in range(3):
-                        window[i, 4 * j + channel] = one[y + i, x + j, channel]
-                        energy += one[y + i, x + j, channel] ** 2
-            if cover < MIN_COVER * WINDOW**2 and (cover < WINDOW or (x + y) % (2 * STRIDE) != 2):
+    sums, least = np.zeros(4), _least_errors(one, other)
+    for row in range(WINDOWS):
+        for column in range(WINDOWS):
+            energy = cover = 0.0
+            for y in range(1 + row * STRIDE, 1 + row * STRIDE + WINDOW):
+                for x in range(1 + column * STRIDE, 1 + column * STRIDE + WINDOW):
+                    energy += one[0, y, x] ** 2 + one[1, y, x] ** 2 + one[2, y, x] ** 2
+                    cover += one[3, y, x]
+            if cover < MIN_COVER * WINDOW**2 and (cover < WINDOW or (row + column) % 2):
                 continue  # some windows on the outline count too, or a thin object would have none
-            least = 2 * energy
-            for v in range(max(y - MAX_RISE, 0), min(y + MAX_RISE, last) + 1):
-                for u in range(max(x - MAX_SLIDE, 0), min(x + MAX_SLIDE, last) + 1):
-                    error = np.float32(0)
-                    for i in range(WINDOW):
-                        for k in range(ROW):
-                            error += (window[i, k] - rows[np.uint64(v + i), np.uint64(4 * u + k)]) ** 2
-                    least = min(least, error)
             power, share = energy / cover, cover / WINDOW**2
             weight = share * power / (power + NOISE**2)
-            sums[0] += weight * (least / cover + NOISE**2 / 2) / (power + NOISE**2)
+            sums[0] += weight * (min(least[row, column], 2 * energy) / cover + NOISE**2 / 2) / (power + NOISE**2)
             sums[1] += weight
             sums[2] += share * np.sqrt(power)
             sums[3] += share
     return sums
+
+
+@helper(fastmath=True)
+def _least_errors(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """For each window of `one`, its least sum of squared differences from a nearby window of `other`.
+
+    Each shift is tried on the whole patch at once, in one long loop that the compiler vectorises.
+    """
+    width, last = SIDE + 2 * MAX_SLIDE, SIDE - WINDOW
+    ours, theirs = np.zeros((3, SIDE, width), np.float32), np.zeros((3, SIDE + 2 * MAX_RISE + 1, width), np.float32)
+    for channel in range(3):
+        for y in range(SIDE):
+            for x in range(SIDE):
+                ours[channel, y, x], theirs[channel, y + MAX_RISE, x + MAX_SLIDE] = (
+                    one[channel, y, x],
+                    other[channel, y, x],
+                )
+    a, b = ours.reshape(3, -1), theirs.reshape(3, -1)
+    squares, columns = np.empty(SIDE * width, np.float32), np.empty(SIDE, np.float32)
+    least = np.full((WINDOWS, WINDOWS), np.inf, np.float32)
+    for rise in range(-MAX_RISE, MAX_RISE + 1):
+        for slide in range(-MAX_SLIDE, MAX_SLIDE + 1):
+            shift = np.uint64((rise + MAX_RISE) * width + slide + MAX_SLIDE)
+            for i in range(np.uint64(len(squares))):
+                j = i + shift
+                squares[i] = (a[0, i] - b[0, j]) ** 2 + (a[1, i] - b[1, j]) ** 2 + (a[2, i] - b[2, j]) ** 2
+            for row in range(WINDOWS):
+                if not 0 <= 1 + row * STRIDE + rise <= last:
+                    continue
+                for x in range(SIDE):
+                    total = np.float32(0)
+                    for y in range(WINDOW):
+                        total += squares[np.uint64((1 + row * STRIDE + y) * width + x)]
+                    columns[x] = total
+                for column in range(WINDOWS):
+                    if 0 <= 1 + column * STRIDE + slide <= last:
+                        total = np.float32(0)
+                        for x in range(WINDOW):
+                            total += columns[1 + column * STRIDE + x]
+                        least[row, column] = min(least[row, column], total)
+    return least

@@ -9,6 +9,7 @@ import numpy as np
 from mgc_ros.identity.cues import Cues
 from mgc_ros.identity.model import (
     COMPARED_CANDIDATES,
+    LIKELY,
     SEEN_TOGETHER,
     SURE,
     WORTH_ASKING,
@@ -16,6 +17,8 @@ from mgc_ros.identity.model import (
     probability_of,
 )
 from mgc_ros.identity.views import Views, gaps_between
+
+MANY_VIEWS = 16  # with so many, a group has shown what it has to show
 
 
 @dataclass(eq=False)
@@ -26,6 +29,7 @@ class Group:
     decided: bool = False  # two decided groups are never joined
     changed: bool = True  # two groups that are as they were at the last joining are not compared again
     name: str = ""  # groups of one name are one thing, so neither is the other's rival
+    glimpsed: bool = False  # it was gone before it could get a class, so it will gain no more views
     companions: set[int] = field(default_factory=set)  # indices of the groups that were in a frame with it
 
 
@@ -71,7 +75,9 @@ def join(model: SameObjectModel, groups: Sequence[Group], only_with_decided: boo
         pairs.sort(key=lambda pair: -pair.probability)
         allowed = (1,) if only_with_decided else (0, 1)  # how many of a pair may be decided
         joinable = [it for it in pairs if groups[it.one].decided + groups[it.other].decided in allowed]
-        chosen = _best_partners([pair for pair in joinable if pair.probability >= SURE])
+        chosen = _best_partners(
+            [pair for pair in joinable if pair.probability >= _needed(groups[pair.one], groups[pair.other])]
+        )
         if not chosen:
             doubts = [pair for pair in pairs if pair.probability >= WORTH_ASKING]
             return Joining(labels, joins, doubts, [len(group.views) for group in groups])
@@ -81,6 +87,14 @@ def join(model: SameObjectModel, groups: Sequence[Group], only_with_decided: boo
             gaps[one] = gaps[:, one] = np.minimum(gaps[one], gaps[other])
             gaps[other] = gaps[:, other] = gaps[one, one] = np.inf
         joins += chosen
+
+
+def _needed(one: Group, other: Group) -> float:
+    """The probability at which two groups are joined. While one has few views, it pays to wait for more."""
+    if one.name or other.name:
+        return SURE
+    views = min(MANY_VIEWS if group.glimpsed else len(group.views) for group in (one, other))
+    return float(np.interp(np.log(views), [0, np.log(MANY_VIEWS)], [SURE, LIKELY]))
 
 
 def _candidates(gaps: np.ndarray, farthest: float, changed: Sequence[bool]) -> Collection[tuple[int, int]]:
@@ -107,4 +121,5 @@ def _best_partners(pairs: list[Pair]) -> list[Pair]:
 
 def _united(one: Group, other: Group) -> Group:
     views = Views.union([one.views, other.views])
-    return Group(views, one.decided or other.decided, True, one.name or other.name, one.companions | other.companions)
+    decided, name = one.decided or other.decided, one.name or other.name
+    return Group(views, decided, True, name, one.glimpsed and other.glimpsed, one.companions | other.companions)

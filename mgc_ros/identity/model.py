@@ -14,12 +14,14 @@ from mgc_ros.identity.cues import FARTHEST_RIVAL, Cues, pair_cues, rival_cues
 from mgc_ros.identity.views import Views
 
 # What to do at which probability. These are choices about risk, not fitted: a false merge is worse than a split.
-SURE = 0.75  # two sets are joined, and a track is told a class
-REFUTED = 0.25  # a join is taken back. Between the two nothing changes, so that no decision flips to and fro
+SURE = 0.8  # a track is told a class, and two sets are joined
+LIKELY = 0.65  # is enough for a join where no name is at stake, and no more evidence is to come
+REFUTED = 0.3  # a join is taken back. Between the two nothing changes, so that no decision flips to and fro
 WORTH_ASKING = 0.01  # two classes are kept as a question for a person
 
 # Log-odds that are added for what is known besides the views.
 SEEN_TOGETHER = -2.0  # two things in one frame are the same only if they are twins
+OTHER_LIGHT = -0.5  # they match only after one is corrected for a change of lamp
 ONE_TRACK = 1.5  # the tracker has followed one into the other, though it can be wrong
 
 COMPARED_CANDIDATES = 3  # the nearest; others only count as rivals
@@ -88,7 +90,8 @@ class SameObjectModel:
 
     def log_odds(self, cues: Cues, rivals: Sequence[float] | np.ndarray) -> float:
         cues = cues | rival_cues(np.asarray(rivals) / self.unit)
-        log_odds = self._formulas["patches" if "mismatch" in cues else "signatures"].of(cues)
-        if "embedding_gap" in cues and "embeddings" in self._formulas:
-            return self._formulas["embeddings"].of(cues | {"without_embedding": log_odds})
+        inputs = "signatures" if "mismatch" not in cues else "partial" if "partial" in cues else "patches"
+        log_odds = self._formulas[inputs].of(cues)
+        if "embedding_gap" in cues:
+            log_odds += self._formulas["embeddings"].of(cues)
         return log_odds

@@ -21,11 +21,13 @@ class Views:
     signatures: (views, size) float32.
     patches: (views, 32, 32, 3) uint8, as in `Track.patch`. Without them a comparison is quicker, and blind to print.
     embeddings: (any number, size) unit rows, of some of the views.
+    partial: whether they are cut off or covered. Such views need patches.
     """
 
     signatures: np.ndarray
     patches: np.ndarray | None = None
     embeddings: np.ndarray | None = None
+    partial: bool = False
     _details: dict[int, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod

@@ -25,6 +25,7 @@ from mgc_ros.memory.recognition.final_labels import final_labels
 from mgc_ros.memory.recognition.identification import Identifier
 from mgc_ros.memory.recognition.labels import display_view
 from mgc_ros.memory.recognition.recogniser import Recogniser
+from mgc_ros.memory.recognition.relighting import Relighter
 from mgc_ros.memory.settings import MemorySettings
 from mgc_ros.memory.storage import edits
 from mgc_ros.memory.storage.class_model import FIRST_VIEW_CLUSTER
@@ -80,8 +81,9 @@ class Memory(Teaching):
             embedded = self.embeddings is not None
             self.kinds = KindGrouper(self.store, self.describer.blocks, embedded)
             self.identifier = Identifier(self.store, SameObjectModel(self.describer, settings.tolerance), embedded)
+            relighter = Relighter(self.identifier, self.describer)
             self.scheduler = scheduler = Scheduler(
-                self.identifier, self.kinds, self.embeddings, self.clustering, background, live_views
+                self.identifier, relighter, self.kinds, self.embeddings, self.clustering, background, live_views
             )
             opened.callback(scheduler.close)
             self.map = ObjectMap(self.store, self.identifier.model, scheduler, live=background)

@@ -65,7 +65,7 @@ def test_a_bad_segment_merges_nothing_and_creates_no_class(memory):
     ids = learn(memory, 1, 2)
     show(memory, 5, thing=1)
     for _ in range(10):
-        (label,) = memory.observe(tracking(Shown(5, 1, signature=(signature_of(1) + signature_of(2)) / 2)))
+        (label,) = memory.observe(tracking(Shown(5, 9, signature=(signature_of(1) + signature_of(2)) / 2)))
     assert (label.class_id, label.score) == (UNKNOWN, 0)
     assert show(memory, 5, thing=1)[0].class_id == ids[0]
     memory.end_tracks()

@@ -1,15 +1,15 @@
 """Store the views that add something new, and create classes for new objects."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from mgc_ros.ferns.patch import sketch_of
-from mgc_ros.memory.learning.settling import FOUNDER_SCORE
+from mgc_ros.memory.learning.settling import FOUNDER_SCORE, number_of
 from mgc_ros.memory.recognition.identification import Identifier
 from mgc_ros.memory.recognition.recogniser import Request
 from mgc_ros.memory.recognition.tracklets import Tracklet
-from mgc_ros.memory.storage import capacity, companions, edits, view_rows
+from mgc_ros.memory.storage import capacity, edits, view_rows
 from mgc_ros.memory.storage.pictures import Pictures
 from mgc_ros.memory.storage.store import Store
 from mgc_ros.memory.view_spacing import MIN_VIEW_GAP
@@ -30,8 +30,8 @@ def store_views(identifier: Identifier, request: Request) -> set[int]:
     return {home} if added else set()
 
 
-def create_class(identifier: Identifier, request: Request, rivals: Iterable[int]) -> set[int]:
-    """Give the tracklet a class of its own. Those of its `rivals` that were seen beside it are noted as such.
+def create_class(identifier: Identifier, request: Request) -> set[int]:
+    """Give the tracklet a class of its own.
 
     The id is on the disk before it is published, so that a kill cannot make it be given out twice. Hold the lock.
     """
@@ -46,9 +46,7 @@ def create_class(identifier: Identifier, request: Request, rivals: Iterable[int]
         return set()
     with store.writing() as file:
         class_id = edits.new_class(file)
-        view_rows.assign(file, own, class_id, _tracklet_id(store, tracklet))
-        seen_with = set(map(store.snapshot.registry.classes.resolve, tracklet.companions))
-        companions.add(file, class_id, seen_with.intersection(rivals))
+        view_rows.assign(file, own, class_id, number_of(store, tracklet))
         file.touch(class_id, UNKNOWN)
     tracklet.stored, tracklet.founded, tracklet.score = own[-REMEMBERED_VIEWS:], class_id, FOUNDER_SCORE
     tracklet.class_id = class_id
@@ -60,7 +58,7 @@ def _add(identifier: Identifier, tracklet: Tracklet, view: View, class_id: int) 
     store, signature, patch = identifier.store, view.track.signature, view.track.patch
     owner, view_id = _duplicate(store, signature, sketch := sketch_of(patch), class_id)
     if new := view_id == UNKNOWN:
-        view_id = store.add(class_id, _tracklet_id(store, tracklet), signature, sketch, Pictures.of(view.crop, patch))
+        view_id = store.add(class_id, number_of(store, tracklet), signature, sketch, Pictures.of(view.crop, patch))
         identifier.remember(view_id, patch)
     if view_id not in tracklet.stored and class_id == owner:
         tracklet.stored = [*tracklet.stored[1 - REMEMBERED_VIEWS :], view_id]
@@ -86,8 +84,3 @@ def _duplicate(store: Store, signature: np.ndarray, sketch: np.ndarray, class_id
             if gaps.min() <= (store.min_view_gap(owner) if owner == class_id else MIN_VIEW_GAP):
                 return owner, int(class_views.ids[gaps.argmin()])
     return class_id, UNKNOWN
-
-
-def _tracklet_id(store: Store, tracklet: Tracklet) -> int:
-    tracklet.number = tracklet.number or store.take_id("next_strand")
-    return tracklet.number

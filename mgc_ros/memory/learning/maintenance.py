@@ -55,6 +55,7 @@ class Maintenance:
         with store.lock:
             edits_before, snapshot = store.edits, store.snapshot
             seen_together, merged_by_person = companions.pairs(store.file), joins.merged_by_person(store.file)
+            unsaved = set(store.seen_together) - seen_together
         classes = snapshot.registry.classes
         changed = set(snapshot.views_by_class) if changed is None else set(map(classes.resolve, changed))
         evidence = reclustering.Evidence(
@@ -63,13 +64,16 @@ class Maintenance:
                 for item in self._scope(snapshot.views_by_class, changed)
                 if len(snapshot.views_by_class[item])
             ],
-            {(classes.resolve(one), classes.resolve(other)) for one, other in seen_together},
+            seen_together | unsaved,
             [item for merged in merged_by_person for item in classes.merged_into(merged)],
         )
         if not evidence.classes:
             return set()
         plan = self.runner.call(reclustering.plan, evidence, self._identifier.model, self._settings)
         with store.writing() as file:
+            companions.add(file, evidence.stored_companions() & unsaved)
+            if changed >= snapshot.views_by_class.keys():
+                companions.prune(file)
             moved = plan.apply(file) if store.edits == edits_before else None
         store.evict()
         return moved

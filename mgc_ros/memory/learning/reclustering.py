@@ -11,7 +11,7 @@ import numpy as np
 from mgc_ros.clustering.labels import commonest, rows_by_label
 from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.identity.joining import Group, Pair, join
-from mgc_ros.identity.model import ONE_TRACK, SameObjectModel
+from mgc_ros.identity.model import ONE_TRACK, SEEN_TOGETHER, SameObjectModel
 from mgc_ros.identity.parting import Cut, refuted_cut
 from mgc_ros.identity.views import Views, gaps_between
 from mgc_ros.memory.learning.growth import pieces_of
@@ -49,8 +49,12 @@ class Stored:
 @dataclass(frozen=True, eq=False)
 class Evidence:
     classes: list[Stored]  # the unassigned views come as class -1
-    companions: Collection[tuple[int, int]]  # classes that were in one frame
+    companions: Collection[tuple[int, int]]  # tracklets that were in one frame
     merged_by_person: Collection[int]  # origins whose merge a person has ordered
+
+    def stored_companions(self) -> set[tuple[int, int]]:
+        tracklets = {tracklet for stored in self.classes for tracklet in stored.tracklets.tolist()}
+        return {pair for pair in self.companions if pair[0] != pair[1] and tracklets.issuperset(pair)}
 
 
 @dataclass(frozen=True)
@@ -115,7 +119,7 @@ def _joined(file: MemoryFile, classes: list[int]) -> int:
 
 def plan(evidence: Evidence, model: SameObjectModel, settings: ClusteringSettings) -> Plan:
     parts: list[Stored] = []
-    suspect = {}
+    suspect, companions = {}, evidence.stored_companions()
     classes = [stored for stored in evidence.classes if stored.class_id != UNKNOWN]
     for stored in evidence.classes:
         if stored.class_id == UNKNOWN:
@@ -123,16 +127,18 @@ def plan(evidence: Evidence, model: SameObjectModel, settings: ClusteringSetting
             parts += [replace(stored.rows(rows), keeps_id=False) for rows in rows_by_label(tracklets)]
         elif stored.changed:
             others = [it for it in classes if it is not stored and not (it.name and it.name == stored.name)]
-            parting = _Parting(stored, model, settings, evidence.merged_by_person)
+            parting = _Parting(stored, model, settings, evidence.merged_by_person, companions)
             parts += parting.parts([Views(other.signatures) for other in others])
             suspect[stored.class_id] = parting.suspect
         else:
             parts.append(stored)
-    place = {part.class_id: index for index, part in enumerate(parts) if part.keeps_id}
-    groups = [Group(part.views(), bool(part.pinned.any()), part.changed, part.name) for part in parts]
-    for one, other in evidence.companions:
-        if one in place and other in place:
-            groups[place[one]].companions.add(place[other])
+    place = {tracklet: index for index, part in enumerate(parts) for tracklet in part.tracklets.tolist()}
+    groups = [
+        Group(part.views(), bool(part.pinned.any()), part.changed, part.name, part.class_id == UNKNOWN)
+        for part in parts
+    ]
+    for one, other in companions:
+        groups[place[one]].companions.add(place[other])
     joining = join(model, groups)
     doubted = {key for pair in joining.doubts for key in pair[:2]}
     outcomes = {}
@@ -156,9 +162,16 @@ class _Parting:
     """Cuts one class between its pieces, wherever the evidence is against a join."""
 
     def __init__(
-        self, stored: Stored, model: SameObjectModel, settings: ClusteringSettings, merged_by_person: Collection[int]
+        self,
+        stored: Stored,
+        model: SameObjectModel,
+        settings: ClusteringSettings,
+        merged_by_person: Collection[int],
+        companions: Collection[tuple[int, int]],
     ) -> None:
         self._stored, self._model = stored, model
+        own = set(stored.tracklets.tolist())
+        self._companions = [pair for pair in companions if own.issuperset(pair)]
         self._pieces = _pieces(stored, settings, model.unit)
         # A person who merges unlike things means it, so only what lies within one of the merged classes is suspect.
         self._ordered = np.where(np.isin(stored.origins, list(merged_by_person)), stored.origins, UNKNOWN)
@@ -192,7 +205,10 @@ class _Parting:
             pinned = [set(self._ordered[rows][stored.pinned[rows]].tolist()) for rows in (one, other)]
             if not (pinned[0] & pinned[1] if across_pins else not all(pinned)):
                 return None
-            return ONE_TRACK * bool(np.isin(stored.tracklets[one], stored.tracklets[other]).any())
+            ours, theirs = set(stored.tracklets[one].tolist()), set(stored.tracklets[other].tolist())
+            if ours & theirs:
+                return ONE_TRACK
+            return SEEN_TOGETHER * any(ours & set(pair) and theirs & set(pair) for pair in self._companions)
 
         cut = refuted_cut(self._model, views, gaps, lambda cut: prior(cut, False))
         if cut is None and stored.pinned.any():

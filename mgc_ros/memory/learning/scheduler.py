@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -19,6 +20,7 @@ from mgc_ros.memory.learning.settling import is_new, settle
 from mgc_ros.memory.learning.subprocess_runner import InlineRunner, Runner, SubprocessRunner
 from mgc_ros.memory.recognition.identification import Identifier
 from mgc_ros.memory.recognition.recogniser import Request
+from mgc_ros.memory.recognition.relighting import Relighter
 from mgc_ros.memory.recognition.tracklets import Tracklet
 from mgc_ros.memory.storage import capacity
 from mgc_ros.memory.storage.database import FileFault, MemoryFile
@@ -41,13 +43,14 @@ class Scheduler:
     def __init__(
         self,
         identifier: Identifier,
+        relighter: Relighter,
         kinds: KindGrouper,
         embeddings: EmbeddingService | None,
         settings: ClusteringSettings,
         background: bool,
         live_views: bool,
     ) -> None:
-        self._identifier, self._store = identifier, identifier.store
+        self._identifier, self._relighter, self._store = identifier, relighter, identifier.store
         self._kinds, self._embeddings = kinds, embeddings
         self._background, self._live_views = background, live_views
         runner: Runner = SubprocessRunner(linger=LINGER_SECONDS) if background else InlineRunner()
@@ -213,7 +216,9 @@ class Scheduler:
 
     def _work_on(self, request: Request) -> None:
         store, tracklet = self._store, request.tracklet
-        verdict = settle(self._identifier, request) if request.identify else None
+        verdict = settle(self._identifier, self._relighter, request) if request.identify else None
+        if store.learning and (gains := tracklet.gains) is not None:
+            request = replace(request, views=[self._relighter.view(view, gains) for view in request.views])
         if verdict and tracklet.class_id == tracklet.kind == UNKNOWN and not tracklet.partial:
             tracklet.kind = self._kinds.like(tracklet.views().signatures, tracklet.embeddings)
         with store.lock:
@@ -222,7 +227,7 @@ class Scheduler:
             if not (request.creates_class and tracklet.class_id == UNKNOWN):
                 store.changed |= store_views(self._identifier, request)
             elif verdict and is_new(verdict):
-                store.changed |= create_class(self._identifier, request, verdict.log_odds)
+                store.changed |= create_class(self._identifier, request)
 
     def _embed_view(self, embeddings: EmbeddingService, tracklet: Tracklet, view: View) -> None:
         embedding = embeddings.of([view.crop])

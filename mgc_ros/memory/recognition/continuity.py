@@ -4,12 +4,13 @@ import numpy as np
 
 from mgc_ros.identity.model import ONE_TRACK, SURE, SameObjectModel
 from mgc_ros.identity.views import Views
-from mgc_ros.memory.recognition.tracklets import MAX_APPEARANCES, Appearance, TrackHistory, Tracklet
+from mgc_ros.memory.recognition.tracklets import MAX_APPEARANCES, MAX_FUSED_FRAMES, Appearance, TrackHistory, Tracklet
 from mgc_ros.memory.view_spacing import MIN_VIEW_GAP
 from mgc_ros.records import UNKNOWN
 
 MAX_TRACKLETS = 6  # of one track; the shortest give way
-BEYOND_DOUBT = 0.95  # by signatures alone. Below it the patches are compared too, which takes five times as long
+USUAL_RIVALS = np.linspace(1.2, 2, 8)  # units; assumed, since looking the real ones up would take too long
+BEYOND_DOUBT = 0.95  # by signatures alone. Below it the print must match too, which takes longer to compare
 
 
 def continued(model: SameObjectModel, history: TrackHistory, appearance: Appearance, stamp: int) -> Tracklet:
@@ -19,7 +20,7 @@ def continued(model: SameObjectModel, history: TrackHistory, appearance: Appeara
     history.returned = False
     # The latest first; but one with a class wins back the track as soon as it fits.
     for tracklet in sorted(tracklets, key=lambda it: (it.class_id == UNKNOWN, -tracklets.index(it))):
-        if _is_duplicate(tracklet, appearance):
+        if _fused_with_duplicate(tracklet, appearance):
             return tracklet
         if unbroken and _probability(model, tracklet, appearance) >= SURE:
             tracklet.appearances = (*tracklet.appearances[1 - MAX_APPEARANCES :], appearance)
@@ -32,18 +33,27 @@ def continued(model: SameObjectModel, history: TrackHistory, appearance: Appeara
     return tracklets[-1]
 
 
-def _is_duplicate(tracklet: Tracklet, appearance: Appearance) -> bool:
-    offsets = np.array([known.point for known in tracklet.appearances]) - appearance.point
-    return bool(np.einsum("ij,ij->i", offsets, offsets).min() <= MIN_VIEW_GAP**2)
+def _fused_with_duplicate(tracklet: Tracklet, appearance: Appearance) -> bool:
+    """If the tracklet has shown this before, average the two signatures, which lowers their noise."""
+    known = tracklet.appearances
+    offsets = np.array([it.point for it in known]) - appearance.point
+    if (squares := np.einsum("ij,ij->i", offsets, offsets))[row := int(squares.argmin())] > MIN_VIEW_GAP**2:
+        return False
+    if (old := known[row]).frames < MAX_FUSED_FRAMES:
+        signature = old.signature + (appearance.signature - old.signature) / (old.frames + 1)
+        tracklet.appearances = (
+            *known[:row],
+            old._replace(signature=signature, frames=old.frames + 1),
+            *known[row + 1 :],
+        )
+    return True
 
 
 def _probability(model: SameObjectModel, tracklet: Tracklet, appearance: Appearance) -> float:
     signature, prior = appearance.signature[None], ONE_TRACK * appearance.confidence
     signatures = np.array([known.signature for known in tracklet.appearances])
-    if (
-        not 1 - BEYOND_DOUBT
-        < (quick := model.probability(Views(signature), Views(signatures), (), prior))
-        < BEYOND_DOUBT
-    ):
+    rivals = USUAL_RIVALS * model.unit
+    quick = model.probability(Views(signature), Views(signatures), rivals, prior)
+    if not SURE <= quick < BEYOND_DOUBT:
         return quick
-    return model.probability(Views(signature, appearance.patch[None]), tracklet.views(), (), prior)
+    return model.probability(Views(signature, appearance.patch[None]), tracklet.views(), rivals, prior)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from mgc_ros.identity.model import SURE
+from mgc_ros.identity.model import LIKELY, SURE
 from mgc_ros.identity.views import Views
 from mgc_ros.memory.recognition.identification import Identifier
 from mgc_ros.memory.recognition.labels import label_of
@@ -39,7 +39,7 @@ def summarise_tracklets(history: TrackHistory) -> tuple[TrackletSummary, ...]:
 def _few_views(tracklet: Tracklet) -> Views | None:
     if tracklet.class_id != UNKNOWN:
         return None
-    return tracklet.views(step=-(-len(tracklet.appearances) // KEPT_APPEARANCES))
+    return tracklet.views(most=KEPT_APPEARANCES)
 
 
 def final_labels(
@@ -65,8 +65,12 @@ def final_labels(
 def _class_of(identifier: Identifier, summary: TrackletSummary) -> tuple[int, float]:
     homes = Counter(home for view in summary.stored if (home := identifier.store.index.class_of(view)) != UNKNOWN)
     if homes:
-        return homes.most_common(1)[0][0], summary.score or SURE  # reclustering has joined what had no score
+        return homes.most_common(1)[0][0], summary.score or LIKELY  # reclustering has joined what had no score
     if summary.views is None:
         return summary.class_id, summary.score
     verdict = identifier.identify(summary.views)
-    return verdict.recognised, verdict.score(verdict.recognised)
+    score, needed = (
+        verdict.score(verdict.likeliest),
+        SURE if verdict.registry.classes.name(verdict.likeliest) else LIKELY,
+    )
+    return (verdict.likeliest, score) if score >= needed else (UNKNOWN, 0)

@@ -3,10 +3,12 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mgc_ros.clustering.distances import pairwise_distances
+from mgc_ros.ferns.patch import sketch_of
 from mgc_ros.identity.cues import RIVALS
 from mgc_ros.identity.model import COMPARED_CANDIDATES, SEEN_TOGETHER, SURE, SameObjectModel, probability_of
 from mgc_ros.identity.views import Views, gaps_between
@@ -14,10 +16,12 @@ from mgc_ros.memory.storage.class_views import ClassViews
 from mgc_ros.memory.storage.pictures import read_patches
 from mgc_ros.memory.storage.registry import Registry
 from mgc_ros.memory.storage.store import Store
+from mgc_ros.memory.view_spacing import MIN_VIEW_GAP
 from mgc_ros.records import UNKNOWN
 
 QUERY_VIEWS, SEARCHED_VIEWS = 8, 256  # in a large memory, the candidates are the classes of so many views near so many
 SEARCH_FROM_CLASSES = 32  # with fewer, all are candidates
+MAX_LAG = 0.6  # units; a class that lies so much farther than the nearest is not worth comparing
 CACHED_PATCHES = 8192  # 25 MB
 
 
@@ -27,6 +31,12 @@ class Verdict:
 
     log_odds: dict[int, float]  # the likeliest first
     registry: Registry
+    repeats: bool = False  # one of the views duplicates a stored view of the likeliest class
+
+    @property
+    def needed(self) -> float:
+        """The probability that recognises a class. A second class of the same views would tell nothing apart."""
+        return 0.5 if self.repeats else SURE
 
     @property
     def likeliest(self) -> int:
@@ -35,7 +45,7 @@ class Verdict:
     @property
     def recognised(self) -> int:
         """The class that the views surely show, or -1."""
-        return self.likeliest if self.score(self.likeliest) >= SURE else UNKNOWN
+        return self.likeliest if self.score(self.likeliest) >= self.needed else UNKNOWN
 
     def probability(self, class_id: int) -> float:
         """That they show this class or one of its name, judged for that class alone."""
@@ -62,7 +72,12 @@ class Identifier:
         self._patches_lock = threading.Lock()
 
     def identify(
-        self, views: Views, own_tracklet: int = 0, companions: Collection[int] = (), also: int = UNKNOWN
+        self,
+        views: Views,
+        own_tracklet: int = 0,
+        companions: Collection[int] = (),
+        also: int = UNKNOWN,
+        prior: float = 0,
     ) -> Verdict:
         """With patches in `views` it may read the file, so the frame path gives none.
 
@@ -70,6 +85,7 @@ class Identifier:
             own_tracklet: Its stored views are left out, since nothing is evidence for itself.
             companions: The classes of things that were in a frame with these views.
             also: A class to judge even if it is not among the nearest.
+            prior: Log-odds that are added for every class.
         """
         snapshot = self.store.snapshot
         classes, stored = snapshot.registry.classes, snapshot.views_by_class
@@ -81,13 +97,18 @@ class Identifier:
         ids = np.array([item for item in rows if len(rows[item])], int)
         gaps = gaps_between([views], [Views(stored[item].signatures[rows[item]]) for item in ids])[0]
         shown, seen_with = np.array([classes.display_id(item) for item in ids]), set(map(classes.resolve, companions))
-        log_odds = {}
+        log_odds, reach = {}, min(self.model.farthest, gaps.min(initial=np.inf) + MAX_LAG * self.model.unit)
         for rank, index in enumerate(np.argsort(gaps, kind="stable")):
-            if (item := int(ids[index])) == also or (rank < COMPARED_CANDIDATES and gaps[index] < self.model.farthest):
+            if (item := int(ids[index])) == also or (rank < COMPARED_CANDIDATES and gaps[index] < reach):
                 cues = self.model.cues(views, self.views_of(stored[item], rows[item], views.patches is not None))
                 rivals = gaps[shown != shown[index]]
-                log_odds[item] = self.model.log_odds(cues, rivals) + SEEN_TOGETHER * (item in seen_with)
-        return Verdict(dict(sorted(log_odds.items(), key=lambda pair: -pair[1])), snapshot.registry)
+                log_odds[item] = self.model.log_odds(cues, rivals) + prior + SEEN_TOGETHER * (item in seen_with)
+        verdict = Verdict(dict(sorted(log_odds.items(), key=lambda pair: -pair[1])), snapshot.registry)
+        if views.patches is not None and 0.5 <= verdict.probability(best := verdict.likeliest) < SURE:
+            points = self.store.scale.with_sketch(views.signatures, np.array([sketch_of(it) for it in views.patches]))
+            gap = pairwise_distances(points, stored[best].points(self.store.scale)[rows[best]]).min()
+            return replace(verdict, repeats=bool(gap <= MIN_VIEW_GAP))
+        return verdict
 
     def nearby(self, signatures: np.ndarray) -> set[int]:
         """The classes that could be these signatures' own, or its rivals."""

@@ -13,11 +13,11 @@ from mgc_ros.memory.recognition.continuity import continued
 from mgc_ros.memory.recognition.final_labels import TrackletSummary, summarise_tracklets
 from mgc_ros.memory.recognition.identification import Identifier
 from mgc_ros.memory.recognition.labels import label_of
-from mgc_ros.memory.recognition.tracklets import MAX_APPEARANCES, Appearance, TrackHistory, Tracklet
+from mgc_ros.memory.recognition.tracklets import MAX_APPEARANCES, MAX_FUSED_FRAMES, Appearance, TrackHistory, Tracklet
 from mgc_ros.memory.storage.class_model import FIRST_VIEW_CLUSTER
 from mgc_ros.records.tracks import UNKNOWN, Label, Track, Tracking, View
 
-MAX_HELD_VIEWS = 12  # views of one tracklet
+MAX_HELD_VIEWS, MAX_SAMPLES = 12, 6  # of one tracklet
 GONE_FRAMES = 15  # a track missed for so long gives up the views that it holds
 MAX_ABSENT_TRACKS = 500  # tracks that may yet come back
 SCENE_CUT_SHARE = 0.34  # if no more of the tracks than this go on into the next frame, the scene has changed
@@ -117,6 +117,7 @@ class Recogniser:
             del tracklet.held[1::2]
         tracklet.held.append(view)
         tracklet.views_received += 1
+        tracklet.samples = (*tracklet.samples[:: 1 if len(tracklet.samples) < MAX_SAMPLES else 2], view)
         if tracklet.class_id == UNKNOWN:
             presence.note_view(tracklet, view)
         if tracklet.views_received in EMBEDDED_VIEWS:
@@ -125,7 +126,7 @@ class Recogniser:
     def _request(self, tracklet: Tracklet, track: Track, centres: dict[int, np.ndarray], frame: list[Tracklet]) -> None:
         """Have the tracklet identified if there is new evidence, and its views stored once it has a class."""
         store = self._store
-        if self._background and not tracklet.changes_when_asked:  # a first answer, until the full one comes
+        if self._background and not (tracklet.changes_when_asked or tracklet.partial):  # until the full answer comes
             verdict = self._identifier.identify(Views(tracklet.appearances[-1].signature[None]))
             tracklet.class_id, tracklet.score = verdict.recognised, verdict.score(verdict.recognised)
         if tracklet.class_id != UNKNOWN:  # it goes where a join or a split has taken its views
@@ -133,7 +134,7 @@ class Recogniser:
             tracklet.class_id = store.snapshot.registry.classes.resolve(tracklet.class_id if home == UNKNOWN else home)
         unknown = tracklet.class_id == UNKNOWN
         creates = unknown and track.id in centres and presence.weigh(tracklet, track.id, centres)
-        if creates or _has_new_evidence(tracklet, store.edits):
+        if creates or _has_new_evidence(tracklet, store.edits, track.id in centres):
             tracklet.changes_when_asked, tracklet.edits_when_asked = tracklet.changes, store.edits
             tracklet.embedded_anew = False
             others = tuple(other for other in frame if other is not tracklet)
@@ -178,13 +179,15 @@ class Recogniser:
         longest = max(history.tracklets, key=lambda tracklet: tracklet.frames, default=None)
         for tracklet in history.tracklets:
             held, tracklet.held, tracklet.centres = tracklet.held, [], {}
+            tracklet.samples = tracklet.samples[-1:]
             if held and (tracklet.class_id != UNKNOWN or (cut and tracklet is longest and presence.rests(tracklet))):
                 self._submit(Request(tracklet, held))
 
 
-def _has_new_evidence(tracklet: Tracklet, edits: int) -> bool:
+def _has_new_evidence(tracklet: Tracklet, edits: int, whole: bool) -> bool:
     if tracklet.class_id != UNKNOWN and tracklet.changes > MAX_APPEARANCES:
         return False  # its stored views now hold more of the evidence than it does, so reclustering judges
     before = tracklet.changes_when_asked
     grown = tracklet.changes >= min(ASK_AGAIN_GROWTH * before, before + MAX_APPEARANCES / 4)
-    return grown or tracklet.embedded_anew or tracklet.edits_when_asked != edits
+    steadied = whole and tracklet.frames == MAX_FUSED_FRAMES
+    return grown or steadied or tracklet.embedded_anew or tracklet.edits_when_asked != edits

@@ -13,15 +13,17 @@ from mgc_ros.identity.views import Views
 from mgc_ros.records.tracks import UNKNOWN, View
 
 MAX_APPEARANCES = 48  # of one tracklet; the oldest give way
+MAX_FUSED_FRAMES = 16  # in one appearance
 
 
 class Appearance(NamedTuple):
-    """A track in one frame."""
+    """A track in one frame, and in the later ones in which it looks the same."""
 
     signature: np.ndarray
     patch: np.ndarray
     point: np.ndarray  # the signature joined with the patch's sketch
     confidence: float  # the tracker's, that it is the thing that it followed before
+    frames: int = 1  # whose signatures have been averaged
 
 
 @dataclass(eq=False)
@@ -43,9 +45,11 @@ class Tracklet:
     centres: dict[int, np.ndarray] = field(default_factory=dict)  # of whole tracks, when it last moved
     held: list[View] = field(default_factory=list)  # views that wait for its class
     views_received: int = 0
+    samples: tuple[View, ...] = ()  # a few of its views, to try under another light
 
     class_id: int = UNKNOWN  # (ingest)
     score: float = 0.0  # the probability that this class is right (ingest)
+    gains: np.ndarray | None = None  # that bring it into its class's light, if it has needed any (ingest)
     founded: int = UNKNOWN  # the class that was created for it (ingest)
     companions: frozenset[int] = frozenset()  # the classes of things that were in a frame with it (ingest)
     stored: list[int] = field(default_factory=list)  # ids of the latest stored views that show it (ingest)
@@ -54,9 +58,10 @@ class Tracklet:
     embeddings: np.ndarray | None = None  # of a few of its views (embedder)
     embedded_anew: bool = False  # since it was last identified (embedder)
 
-    def views(self, step: int = 1) -> Views:
+    def views(self, most: int = MAX_APPEARANCES) -> Views:
+        step = -(-len(self.appearances) // most)
         signatures, patches, *_ = zip(*self.appearances[::step], strict=True)
-        return Views(np.array(signatures), np.array(patches), self.embeddings)
+        return Views(np.array(signatures), np.array(patches), self.embeddings, self.partial)
 
 
 @dataclass(eq=False)

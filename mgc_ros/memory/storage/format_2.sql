@@ -41,8 +41,8 @@ CREATE TABLE questions (
     PRIMARY KEY (class, other)
 ) WITHOUT ROWID;
 
--- Classes that look alike and were seen in one frame. The ids are as they were then.
-CREATE TABLE companions (class INTEGER NOT NULL, other INTEGER NOT NULL, PRIMARY KEY (class, other)) WITHOUT ROWID;
+-- Tracklets that look alike and were seen in one frame.
+CREATE TABLE companions (strand INTEGER NOT NULL, other INTEGER NOT NULL, PRIMARY KEY (strand, other)) WITHOUT ROWID;
 
 -- A person's edits, the latest last.
 CREATE TABLE history (

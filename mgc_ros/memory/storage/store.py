@@ -22,7 +22,7 @@ from mgc_ros.memory.storage import capacity
 from mgc_ros.memory.storage.class_views import ClassViews, blob
 from mgc_ros.memory.storage.database import FileBusy, MemoryFile
 from mgc_ros.memory.storage.edits import KEPT_EVENTS, OTHER_EDIT, PERSON, Event
-from mgc_ros.memory.storage.pictures import Pictures
+from mgc_ros.memory.storage.pictures import Pictures, read_pictures
 from mgc_ros.memory.storage.registry import Registry, changed_classes
 from mgc_ros.memory.storage.view_index import ViewIndex
 from mgc_ros.memory.view_spacing import MIN_VIEW_GAP, DistanceScale
@@ -76,6 +76,7 @@ class Store:
         self.events: deque[Event] = deque(maxlen=KEPT_EVENTS)
         self.edits = 0  # by people, so far: a plan made before the last one is out of date
         self.changed: set[int] = set()  # classes that maintenance has yet to look at
+        self.seen_together: deque[tuple[int, int]] = deque(maxlen=KEPT_EVENTS)  # tracklets; maintenance saves them
         self._pending: list[NewView] = []
         self._pending_since = 0.0
         self._revision = -1
@@ -114,6 +115,11 @@ class Store:
             replace(self.snapshot, views_by_class=self.snapshot.views_by_class | {class_id: grown}), [class_id]
         )
         return view.id
+
+    def pictures(self, view_id: int) -> Pictures | None:
+        """Of a view, also if it is not yet in the file. Hold the lock."""
+        pending = next((view.pictures for view in self._pending if view.id == view_id), None)
+        return pending or read_pictures(self.file, [view_id]).get(view_id)
 
     def tick(self) -> None:
         """Write the views that have waited long enough, and take in what other processes have done."""

@@ -38,6 +38,10 @@ def move(file: MemoryFile, view_ids: Iterable[int], class_id: int) -> None:
     file.run_each(query, [(class_id, view) for view in view_ids])
 
 
+def delete(file: MemoryFile, view_ids: Iterable[int]) -> None:
+    file.run_each("DELETE FROM views WHERE id = ?", [(view,) for view in view_ids])
+
+
 def write_signatures(file: MemoryFile, by_view: Mapping[int, np.ndarray]) -> None:
     rows = [(data := blob(signature), zlib.crc32(data), view) for view, signature in by_view.items()]
     file.run_each("UPDATE signatures SET signature = ?, checksum = ? WHERE view = ?", rows)
