@@ -15,6 +15,7 @@ from mgc_ros.segmentation.coarse_scene import coarse_scene
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.sources.simulator.render import RATE_HZ, Placed
 from mgc_ros.sources.simulator.rooms import COVER, FRAME_STEP, RoomShot
+from mgc_ros.support.geometry import euler_matrix
 from mgc_ros.support.stamps import SECOND
 
 RIGHT_METRES, HIGH_SCORE = 0.03, 0.5
@@ -50,15 +51,17 @@ def observed(shots: Iterable[RoomShot]) -> Iterator[Observed]:
         yield Observed(coarse_scene(scene), tracking, identities, item.world, item.error, item.round, item.ends_round)
 
 
-def centre_of(placed: Placed, error: np.ndarray) -> np.ndarray:
-    corners = placed.thing.mesh[..., :3].reshape(-1, 3)
-    x, y, z = (corners.min(axis=0) + corners.max(axis=0)) / 2
-    place = complex(placed.x, placed.y) + complex(x, y) * np.exp(1j * placed.yaw)
-    return (error @ (place.real, place.imag, z, 1))[:3]
+def centre_of(placed: Placed, error: np.ndarray, axes: np.ndarray | None = None) -> np.ndarray:
+    """The middle of its box along the columns of `axes`, in the frame in which poses are reported."""
+    pose, axes = error @ euler_matrix(placed.x, placed.y, 0, 0, 0, placed.yaw), np.eye(3) if axes is None else axes
+    corners = (placed.thing.mesh[..., :3].reshape(-1, 3) @ pose[:3, :3].T + pose[:3, 3]) @ axes
+    return axes @ (corners.min(axis=0) + corners.max(axis=0)) / 2
 
 
 def is_at(instance: Instance, placed: Placed, frame: Observed, metres: float = RIGHT_METRES) -> bool:
-    return bool(np.linalg.norm(instance.position - centre_of(placed, frame.error)) < metres)
+    if np.linalg.norm(instance.position - (frame.error @ (placed.x, placed.y, 0, 1))[:3]) > 0.3:  # to save time
+        return False
+    return bool(np.linalg.norm(instance.position - centre_of(placed, frame.error, instance.pose[:3, :3])) < metres)
 
 
 def seen_empty(place: np.ndarray, scene: CoarseScene) -> bool:
@@ -114,7 +117,7 @@ def judge(frames: Iterable[Observed], tally: Tally) -> None:
             found = {
                 identity: it.id
                 for identity, placed in world.items()
-                for it in instances.values()
+                for it in sorted(instances.values(), key=lambda it: (it.name == placed.thing.name, it.score))
                 if identity != COVER and it.state != "gone" and is_at(it, placed, frame)
                 if abs(it.size[2] - placed.thing.height) < 0.02  # and so it is not the carton over it
             }

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mgc_ros.memory.editing import export, forgetting, importing, shrinking, splitting
+from mgc_ros.memory.instances.object_map import ObjectMap
 from mgc_ros.memory.learning.scheduler import Scheduler
 from mgc_ros.memory.storage import decisions, questions, undo
 from mgc_ros.memory.storage.store import Store
@@ -17,6 +18,7 @@ class Teaching:
 
     store: Store
     scheduler: Scheduler
+    map: ObjectMap
 
     def name(self, class_id: int, text: str) -> None:
         """Name a class. Classes with one name read as one, and an empty text removes the name.
@@ -99,6 +101,7 @@ class Teaching:
         with self.store.lock:
             with self.scheduler.guarded():
                 self.store.flush()
+            self.map.save(at_once=True)
             result = change(self.store.file, *arguments)
             self.store.sync()
         return result

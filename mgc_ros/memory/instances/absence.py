@@ -14,6 +14,7 @@ from mgc_ros.records.instances import GONE
 GONE_SECONDS = 0.4  # of looking at the empty place
 LOOK_SECONDS = 0.03, 0.2  # one look counts for the first more than its time, and that time for the second at most
 WALL_METRES = 0.005  # what covers a thing is at least so much larger
+CORE_SHARE, MAX_IN_CORE = 0.7, 0.03  # and no more than the second share of it lies in that much of the thing's box
 FRAGMENT_LOOKS = 3
 PROBES = 96
 MIN_EMPTY, MAX_LEFT = 0.4, 0.25  # shares: of all its probes, and of the empty ones
@@ -62,6 +63,8 @@ def is_fragment(entry: Entry, seen: Sequence[tuple[Sighting, Entry]]) -> bool:
 
 
 def _can_cover(cover: Entry, entry: Entry) -> bool:
-    """Whether one box has room for the other. Of a thing that is not seen whole, that cannot be ruled out."""
+    """Whether one thing can hide the other inside it. Of a thing that is not seen whole, that cannot be ruled out."""
     outer, inner = (np.array([*np.sort(it.size[:2]), it.size[2]]) for it in (cover, entry))
-    return not cover.whole or bool((outer > inner + WALL_METRES).all())
+    walls = local(cover.shape.cloud[0] @ cover.pose[:3, :3].T + cover.centre, entry.pose)
+    through_it = np.mean((np.abs(walls) < CORE_SHARE * entry.size / 2).all(axis=1)) > MAX_IN_CORE
+    return not cover.whole or bool((outer > inner + WALL_METRES).all() and not through_it)

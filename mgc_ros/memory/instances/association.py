@@ -83,6 +83,8 @@ def _may_be(
         return tracked and UNKNOWN in (told, entry.class_id)
     if tracked:
         return True
+    if not sighting.partial and entry.class_id != UNKNOWN and catalogue.namesakes(told):
+        return False  # it is told to be another thing in the map, so the two may have changed places
     like = is_like(sighting.size, entry.size)
     if not entry.located or entry.state == GONE:
         return like and _lies_on(fit)

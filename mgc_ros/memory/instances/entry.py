@@ -14,7 +14,7 @@ GOOD_OVERLAP = 0.6  # with less, the alignment means nothing
 MAX_RECOLOURED, MAX_SEEN_THROUGH = 0.6, 0.25  # shares beyond which this is not the shape as it was
 STILL_METRES = 0.003  # a smaller shift is the alignment's own error
 MOVED_METRES = 0.015  # a larger one, beyond the camera's slack, is followed at once
-FOLLOWING = 0.3  # the share of a shift between the two that is followed in one look
+FOLLOWING = 0.5  # the share of a shift between the two that is followed in one look; less from a moving camera
 NEAR_METRES = 0.025  # boxes whose centres are farther apart are also aligned from centre to centre
 # Evidence against the fused shape, which starts anew at 1. A segment of another size is usually a bad one.
 CHANGED, OTHER_SIZE, AGREES = 0.5, 0.08, -0.15
@@ -30,7 +30,8 @@ class Entry(MapEntry):
     whole: bool = True  # it has been seen whole since its shape began
     looks: int = RESTING_LOOKS  # sightings fused into the shape
     arrived_at: float = -np.inf  # when its present shape began, on the map's clock
-    stays: int = 0  # good sightings since it last moved
+    newest_class: int = 0  # the memory's latest class when this one's was last confirmed
+    stays: int = 0  # whole sightings since it last moved
     former: tuple[Shape, np.ndarray] | None = None  # its shape and sides before it was moved or turned
     misfit: float = 0.0
     emptiness: float = 0.0  # evidence that its place is empty
@@ -88,12 +89,13 @@ class Entry(MapEntry):
         if self.is_flat and not sighting.partial:
             other_size |= bool(np.linalg.norm(sighting.centre - self.centre) > MOVED_METRES + 2 * view.slack)
         against = CHANGED if changed else OTHER_SIZE * (not sighting.partial) if other_size else AGREES
+        self.stays = 0 if changed else self.stays + (not sighting.partial)
         self.misfit = max(self.misfit + against, 0.0)
         if self.misfit >= min(1, self.looks * 2 * OTHER_SIZE) or not (self.whole or (sighting.partial and other_size)):
             if is_recoloured(fit) or not is_like(sighting.size, self.size):
                 self.class_score = min(self.class_score, IN_DOUBT)
             if changed:
-                self.stays = 0
+                self.watched = False
                 self.inherit(self)
             self.restart(sighting)
             self.presence = 1.0 if self.whole else IN_DOUBT
@@ -101,11 +103,12 @@ class Entry(MapEntry):
         self.presence = 1.0 if self.whole and not changed else IN_DOUBT
         if changed or other_size:
             return False
-        if (excess := distance - view.slack - STILL_METRES) > 0:
+        if distance > STILL_METRES:
+            following = FOLLOWING * STILL_METRES / (STILL_METRES + view.slack / 4)
             self.pose = self.pose.copy()
-            self.pose[:3, 3] += shift * (1 if excess > MOVED_METRES else FOLLOWING * (1 - view.slack / distance))
+            self.pose[:3, 3] += shift * (1 if distance > MOVED_METRES + view.slack else following)
         if not sighting.partial:
-            self.looks, self.stays = self.looks + 1, self.stays + 1
+            self.looks += 1
             self.shape = fused(self.shape, local(sighting.points, aligned), sighting.colours, ~through)
             bottom = local(sighting.centre, aligned)[2] - sighting.size[2] / 2
             self._fit_box(-self.size[2] / 2 + (bottom + self.size[2] / 2) / min(self.looks, 20))
@@ -114,7 +117,7 @@ class Entry(MapEntry):
                 self._take_back(*self.former)
         return True
 
-    def take_label(self, sighting: Sighting, fit: Fit, same_class: bool, has_name: bool) -> bool:
+    def take_label(self, sighting: Sighting, fit: Fit, same_class: bool, new_side: bool) -> bool:
         """Weigh what the memory calls the sighting against what this instance was. True if it takes that class."""
         label, agrees = sighting.label, fit.overlap >= GOOD_OVERLAP and not is_recoloured(fit)
         if same_class:
@@ -127,7 +130,7 @@ class Entry(MapEntry):
             self.class_score = min(self.class_score, UNCONFIRMED_SCORE if vouched else IN_DOUBT)
         if label.class_id == UNKNOWN or (sighting.partial and self.class_id != UNKNOWN):
             return False
-        if has_name and not label.name and self.looks > 1 and agrees:  # a new side often gets a class of its own
+        if new_side and not label.name and self.looks > 1 and agrees:
             self.class_score = min(self.class_score, UNCONFIRMED_SCORE)
             return False
         self.class_score, self.watched = float(label.score), True

@@ -21,7 +21,7 @@ MAX_GAIN = 1.35  # of a change of exposure
 STRAY_SHARE, STRAY_POINTS = 0.0003, 0.7  # of the weight, so much may lie beyond each side of the box
 LONE_DISCOUNT = 0.8  # taken off each voxel's weight, since a stray point is alone in its voxel
 SURFACE_METRES = 0.006  # the thickness that noise gives a surface
-FACE_SHARE = 0.25  # with so much of the weight in that thickness, a side is a whole face, and not an edge or a curve
+FACE_SHARE = 0.25  # with so much of the weight in that thickness and little behind, a side is a face, not a curve
 MIN_SIDE = 0.003
 STEADY_SHARE = 0.25
 TURN_SAVING = 0.95  # a box turns only if that shrinks its footprint to this share, so that a round thing's stays still
@@ -220,9 +220,10 @@ def _bounds(points: np.ndarray, weights: np.ndarray, yaw: float) -> np.ndarray:
         while outside <= min(STRAY_SHARE * total + STRAY_POINTS, total / 2):
             first += 1
             outside += histogram[first]
-        mass = moment = 0.0
-        for step in range(first, min(first + int(SURFACE_METRES * 1000), 256)):
+        mass, moment, thickness = 0.0, 0.0, int(SURFACE_METRES * 1000)
+        for step in range(first, min(first + thickness, 256)):
             mass, moment = mass + histogram[step], moment + histogram[step] * (step + 0.5) / 1000
-        face = min(mass / (FACE_SHARE * total), 1)
+        behind = histogram[first + thickness : first + 2 * thickness].sum()
+        face = min(mass / (FACE_SHARE * total), max(1.25 * (1 - behind / mass), 0), 1)
         bounds[side % 2, axis] = sign * (top - face * moment / mass - (1 - face) * first / 1000)
     return bounds

@@ -8,8 +8,9 @@ import numpy as np
 
 from mgc_ros.memory.instances.association import DRIFT_METRES, Match
 from mgc_ros.memory.instances.catalogue import Catalogue
-from mgc_ros.memory.instances.entry import GOOD_OVERLAP, STILL_METRES, Entry
+from mgc_ros.memory.instances.entry import GOOD_OVERLAP, RESTING_LOOKS, STILL_METRES, Entry
 from mgc_ros.memory.instances.sightings import Sighting, is_like
+from mgc_ros.memory.instances.visibility import OTHER_COLOUR_LEVELS
 from mgc_ros.memory.storage.map_entries import Submap
 from mgc_ros.records.instances import GONE, CoarseScene
 from mgc_ros.support.geometry import euler_matrix, rigid
@@ -18,9 +19,11 @@ MAX_SLACK_METRES, SLACK_PER_SPEED, SLACK_SECONDS = 0.02, 0.15, 0.5  # a moving c
 MAX_DRIFT_METRES = 0.08  # corrected in one look
 FOLLOWING_SECONDS = 1.0  # the pace at which the map follows a drift
 MIN_WITNESSES = 3  # fewer things that seem to have moved alike have probably been moved
+MAX_UNEXPLAINED = 0.45  # of their shifts; with more, they have not moved alike
 MAX_TWINS, MAX_HYPOTHESES = 4, 200
 MIN_BASELINE_METRES = 0.1
 CHANGED_METRES, CHANGED_SHARE = 0.03, 0.3  # an unanchored camera has moved if so much of its depth differs by so much
+ALIKE_SHARE = 0.04  # two frames from one place differ in less
 MAX_STILL_METRES = 0.015  # or if the things in its view have shifted together by this
 
 
@@ -37,6 +40,7 @@ class Localiser:
         self.reported = scene.pose
         self._correction = np.eye(4)  # in the submap's frame_id
         self._before, self._step, self._allowed_drift = self.pose, 0.0, MAX_DRIFT_METRES
+        self._scenes = scene, scene  # at the last two looks
         self._still_depth, self._common_shift = scene.depth, np.zeros(3)
 
     @property
@@ -50,6 +54,7 @@ class Localiser:
 
     def advance(self, scene: CoarseScene, seconds: float) -> None:
         self._before, self._step, self.reported = self.pose, travel(self.reported, scene.pose), scene.pose
+        self._scenes = self._scenes[1], scene
         fresh = min(SLACK_PER_SPEED * self._step / seconds, MAX_SLACK_METRES)
         self.slack = max(self.slack * float(np.exp(-seconds / SLACK_SECONDS)), fresh)
         # While the reported pose stands still, it does not drift: then it is the things that move.
@@ -78,7 +83,7 @@ class Localiser:
         if 2 * in_place > witnesses:
             return False
         motion = self._before @ np.linalg.inv(self.pose)  # as if the camera had not moved at all
-        best = agreeing(motion) if self._step > DRIFT_METRES and followed else 0
+        best = agreeing(motion) if self._step > DRIFT_METRES and _look_alike(*self._scenes) else 0
         enough = 1 if best else MIN_WITNESSES
         for one, other in islice(combinations(range(len(pairs)), 2), MAX_HYPOTHESES * (witnesses >= MIN_WITNESSES)):
             spans = np.linalg.norm([seen[one] - seen[other], known[one] - known[other]], axis=1)
@@ -98,7 +103,7 @@ class Localiser:
         witnesses = [
             (entry.centre, fit.shift)
             for _, entry, fit in matches
-            if fit.overlap >= GOOD_OVERLAP and entry.located and not entry.is_flat
+            if fit.overlap >= GOOD_OVERLAP and entry.located and entry.looks >= RESTING_LOOKS and not entry.is_flat
         ]
         if len(witnesses) < 2:
             return None
@@ -108,14 +113,14 @@ class Localiser:
         def misses(motion: np.ndarray) -> np.ndarray:
             return np.linalg.norm((known + shifts) @ motion[:3, :3].T + motion[:3, 3] - known, axis=1)
 
-        if (before := _middle(np.linalg.norm(shifts, axis=1))) < STILL_METRES:
+        if (before := _middle(np.linalg.norm(shifts, axis=1))) < STILL_METRES * 2 / (len(known) + 1):
             return None
         motion = rigid(np.eye(3), -np.median(shifts, axis=0))
         if len(known) >= MIN_WITNESSES:
             good = misses(motion) <= 3 * _middle(misses(motion))
             turned = _level_motion((known + shifts)[good], known[good])
-            motion = turned if _middle(misses(turned)) + STILL_METRES / 2 < _middle(misses(motion)) else motion
-        if _middle(misses(motion)) > 0.8 * before:
+            motion = turned if misses(turned)[good].max() < _middle(misses(motion)) / 2 else motion
+        if _middle(misses(motion)) > MAX_UNEXPLAINED * before:
             return None
         if not self.submap.anchored:
             self._common_shift += np.median(shifts, axis=0)
@@ -135,25 +140,30 @@ class Localiser:
             self.submap.origin = np.linalg.solve(taken, self.submap.origin)
             self._correction = np.linalg.solve(taken, correction)
 
-    def camera_has_moved(self, scene: CoarseScene) -> bool:
+    def camera_has_moved(
+        self, scene: CoarseScene, catalogue: Catalogue, sightings: Sequence[Sighting], matches: Sequence[Match]
+    ) -> bool:
         """With no fixed frame: whether the camera has moved since this was last true."""
         shifted = float(np.linalg.norm(self._common_shift)) > MAX_STILL_METRES
-        moved = shifted or scene.depth.shape != self._still_depth.shape
+        known = [it for it in sightings if not it.partial and self._known_as(catalogue, it, {})]
+        in_place = any(it.overlap >= GOOD_OVERLAP and np.linalg.norm(it.shift) < MAX_STILL_METRES for *_, it in matches)
+        moved = shifted or (len(known) > 1 and not in_place) or scene.depth.shape != self._still_depth.shape
         if not moved:
             now, before = scene.depth[::2, ::2] / 1000, self._still_depth[::2, ::2] / 1000
             change = ((now - before) / np.maximum(before, 1) ** 2)[(now > 0.01) & (before > 0.01)]
             nearer, farther = np.count_nonzero(change < -CHANGED_METRES), np.count_nonzero(change > CHANGED_METRES)
-            # What only comes nearer is something in front of the camera, unless that is nearly everything.
-            moved = bool(
-                nearer + farther > CHANGED_SHARE * len(change) and max(10 * farther, nearer) > 0.8 * len(change)
-            )
+            # What only comes nearer covers the view, unless it is nearly everything and has things on it.
+            approached = nearer > 0.8 * len(change) and len(scene.objects) > 0
+            moved = bool(approached or (nearer + farther > CHANGED_SHARE * len(change) and 10 * farther > len(change)))
         if moved:
             self._still_depth, self._common_shift = scene.depth, np.zeros(3)
         return moved
 
     def _known_as(self, catalogue: Catalogue, sighting: Sighting, followed: Mapping[int, Entry]) -> list[Entry]:
         """The instances that a sighting may show, wherever they are."""
-        entries = catalogue.namesakes(sighting.label.class_id) or list(followed.values())
+        entries = catalogue.namesakes(sighting.label.class_id) or (
+            [own] if (own := followed.get(sighting.track.id)) else []
+        )
         likely = [
             entry
             for entry in entries
@@ -166,6 +176,15 @@ class Localiser:
         """`motion` is in the submap's coordinates."""
         origin = self.submap.origin
         self._correction = origin @ motion @ np.linalg.solve(origin, self._correction)
+
+
+def _look_alike(one: CoarseScene, other: CoarseScene) -> bool:
+    """Whether two frames were taken from about the same place."""
+    if one.depth.shape != other.depth.shape:
+        return False
+    differs = (cv2.absdiff(one.depth, other.depth) > 1000 * CHANGED_METRES) & (one.depth > 0) & (other.depth > 0)
+    differs |= cv2.absdiff(one.colour, other.colour).max(axis=2) > OTHER_COLOUR_LEVELS
+    return bool(differs.mean() < ALIKE_SHARE)
 
 
 def _level_motion(seen: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from mgc_ros.memory.instances.catalogue import Catalogue
 from mgc_ros.memory.instances.entry import Entry
 from mgc_ros.memory.instances.localisation import MIN_WITNESSES, Localiser, travel
 from mgc_ros.memory.instances.moves import Moves
-from mgc_ros.memory.instances.sightings import Sighting, is_like, sightings_of
+from mgc_ros.memory.instances.sightings import Sighting, is_larger, is_like, sightings_of
 from mgc_ros.memory.instances.supports import Supports
 from mgc_ros.memory.instances.visibility import DepthView
 from mgc_ros.memory.storage.map_entries import IN_DOUBT, Submap
@@ -24,6 +24,7 @@ LOOK_SECONDS, LOOK_METRES = (
     0.15,
     0.06,
 )  # while nothing new shows, the map looks at a frame this often, or after this move
+LEADING_SECONDS = 1.0  # the map follows another camera's poses when its leader has seen nothing known for so long
 BLINK_SECONDS = 0.3  # a thing that is missed for no longer is still visible
 STEADY_LOOKS = 3  # a new thing gets an instance when so many sightings in a row agree; a partial one counts half
 MAX_INSTANCES = 10_000
@@ -85,15 +86,17 @@ class Mapper:
             for _, entry, fit in matches:
                 fit.shift[:] = motion[:3, :3] @ (entry.centre + fit.shift) + motion[:3, 3] - entry.centre
         leader, led_at = self._leaders.get(submap, (viewer, now))
-        if matches and (leader is viewer or now - led_at > 1):
-            self._leaders[submap] = viewer, now
+        if leader is viewer or now - led_at > LEADING_SECONDS:
+            self._leaders[submap] = viewer, now if matches else led_at
             localiser.lead(seconds, jumped)
-        if not submap.anchored and localiser.camera_has_moved(scene):
+        if not submap.anchored and localiser.camera_has_moved(scene, catalogue, sightings, matches):
             self.camera_has_moved = True
             self.lose(submap)
 
         pose, view = localiser.pose, DepthView.of(scene, localiser.pose, localiser.slack)
         support_ids = self._supports.update(submap, scene, pose, view)
+        for sighting, entry, _ in matches:
+            entry.watched &= followed.get(sighting.track.id) is entry
         seen = [self._absorb(match, view) for match in matches] + self._welcome(viewer, unmatched, scene)
         for sighting, entry in seen:
             entry.state, entry.located, entry.emptiness = VISIBLE, True, 0.0
@@ -163,10 +166,17 @@ class Mapper:
     def _absorb(self, match: Match, view: DepthView) -> tuple[Sighting, Entry]:
         catalogue, (sighting, entry, fit) = self._catalogue, match
         same_class = catalogue.same_class(entry.class_id, sighting.label.class_id)
-        if entry.absorb(sighting, fit, view) or same_class:
-            has_name = bool(catalogue.snapshot.registry.classes.name(entry.class_id))
-            if entry.take_label(sighting, fit, same_class, has_name):
-                catalogue.set_class(entry, sighting.label.class_id)
+        first_class = entry.class_id == UNKNOWN and not is_larger(sighting.size, entry.size)
+        if entry.absorb(sighting, fit, view) or same_class or first_class:
+            # A new side of a thing often gets a class of its own. One that other things have already is no such class.
+            classes, told = catalogue.snapshot.registry.classes, sighting.label.class_id
+            new_side = (
+                bool(classes.name(entry.class_id)) and told > entry.newest_class and not catalogue.namesakes(told)
+            )
+            if entry.take_label(sighting, fit, same_class, new_side):
+                catalogue.set_class(entry, told)
+            if catalogue.same_class(entry.class_id, told):
+                entry.newest_class = classes.living[-1]
         return sighting, entry
 
     def _welcome(
