@@ -34,7 +34,7 @@ LIVE_MEASURES = ("ari", "purity", "live_ari", "live_wrong", "live_returned", "co
 BANDS = (0, 0.1, 0.3, 0.7, 0.9, 1)
 CUE_GROUPS = {
     "print": ("mismatch", "best_mismatch", "own_mismatch", "contrast", "sketch_gap"),
-    "rivals": ("first_rival", "near_rivals", "far_rivals"),
+    "rivals": ("known_things", "first_rival", "near_rivals", "far_rivals"),
 }
 
 
@@ -128,7 +128,7 @@ def pairs() -> None:
     for name in REAL:
         others, own = ([it for it in examples if (it["source"] == name) == side] for side in (False, True))
         for group, cues in (CUE_GROUPS | {"nothing": ()}).items():
-            with patch.object(fitting, "UNUSED_CUES", (*fitting.UNUSED_CUES, *cues)):
+            with patch.multiple(fitting, UNUSED_CUES=(*fitting.UNUSED_CUES, *cues), STARTS=1):
                 formula = fitting.fit(others, "patches")
             outcomes[f"Without {group}"] += [(formula.of(it["cues"]["patches"]), fitting.is_same(it)) for it in own]
         added = fitting.fit(others, "embeddings", vetoes=0, base=formula)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mgc_ros.identity.model import ONE_TRACK, SURE, SameObjectModel
+from mgc_ros.identity.model import ONE_TRACK, REFUTED, SURE, SameObjectModel
 from mgc_ros.identity.views import Views
 from mgc_ros.memory.recognition.tracklets import MAX_APPEARANCES, MAX_FUSED_FRAMES, Appearance, TrackHistory, Tracklet
 from mgc_ros.memory.view_spacing import MIN_VIEW_GAP
@@ -10,7 +10,7 @@ from mgc_ros.records import UNKNOWN
 
 MAX_TRACKLETS = 6  # of one track; the shortest give way
 USUAL_RIVALS = np.linspace(1.2, 2, 8)  # units; assumed, since looking the real ones up would take too long
-BEYOND_DOUBT = 0.95  # by signatures alone. Below it the print must match too, which takes longer to compare
+BEYOND_DOUBT = 0.95  # by signatures alone. Below it the print is compared too, which takes longer
 
 
 def continued(model: SameObjectModel, history: TrackHistory, appearance: Appearance, stamp: int) -> Tracklet:
@@ -22,7 +22,7 @@ def continued(model: SameObjectModel, history: TrackHistory, appearance: Appeara
     for tracklet in sorted(tracklets, key=lambda it: (it.class_id == UNKNOWN, -tracklets.index(it))):
         if _fused_with_duplicate(tracklet, appearance):
             return tracklet
-        if unbroken and _probability(model, tracklet, appearance) >= SURE:
+        if unbroken and _goes_on(model, tracklet, appearance):
             tracklet.appearances = (*tracklet.appearances[1 - MAX_APPEARANCES :], appearance)
             tracklet.changes += 1
             return tracklet
@@ -49,11 +49,12 @@ def _fused_with_duplicate(tracklet: Tracklet, appearance: Appearance) -> bool:
     return True
 
 
-def _probability(model: SameObjectModel, tracklet: Tracklet, appearance: Appearance) -> float:
+def _goes_on(model: SameObjectModel, tracklet: Tracklet, appearance: Appearance) -> bool:
+    """Whether the signatures make it sure, and the print does not refute it."""
     signature, prior = appearance.signature[None], ONE_TRACK * appearance.confidence
     signatures = np.array([known.signature for known in tracklet.appearances])
     rivals = USUAL_RIVALS * model.unit
     quick = model.probability(Views(signature), Views(signatures), rivals, prior)
     if not SURE <= quick < BEYOND_DOUBT:
-        return quick
-    return model.probability(Views(signature, appearance.patch[None]), tracklet.views(), rivals, prior)
+        return quick >= SURE
+    return model.probability(Views(signature, appearance.patch[None]), tracklet.views(), rivals, prior) >= REFUTED
