@@ -10,7 +10,8 @@ from benchmarks.common import DATA
 
 NAMES = (
     *("segmentation", "sources", "features", "clustering", "kinds", "tracking", "views", "detector", "fern_paper"),
-    *("supports", "robot", "picking", "memory", "importing", "pipeline", "commands", "live", "live_width", "teaching"),
+    *("supports", "robot", "map", "picking"),
+    *("memory", "importing", "pipeline", "commands", "live", "live_width", "teaching"),
 )
 
 if not DATA.is_dir():

@@ -6,6 +6,7 @@ import time
 import tracemalloc
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from benchmarks.map_rooms import Tally, centre_of, judge, observed
 from mgc_ros.cli.instances_csv import write_instances
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.storage import edits
+from mgc_ros.memory.storage.database import MemoryFile
+from mgc_ros.memory.storage.map_rows import read_instances
 from mgc_ros.pipeline import Pipeline
 from mgc_ros.records.instances import Instance
 from mgc_ros.records.tracks import Label
@@ -26,7 +29,7 @@ from mgc_ros.sources.simulator.render import Placed, Studio, orbit, render
 from mgc_ros.sources.simulator.rooms import POSE_ERRORS, room
 from mgc_ros.sources.simulator.scenarios import assortment, random_table, scatter
 from mgc_ros.support.geometry import euler_matrix
-from mgc_ros.support.stamps import FRAME_PERIOD
+from mgc_ros.support.stamps import FRAME_PERIOD, SECOND
 
 FIRST_SEED, ROOMS = 1000, 8  # for each sort of pose error. The map was developed on seeds below 100
 HALF_CIRCLE_FRAMES = 30
@@ -95,7 +98,7 @@ def kitchen() -> None:
     table("Steps of a still thing between frames, mm (real)", ["Thing", "Frames", "Median", "RMS", "Largest"], rows)
 
 
-def scale(tables: int = 334, classes: int = 200, hour_frames: int = 18_000) -> None:
+def scale(tables: int = 334, classes: int = 1000, hour_frames: int = 18_000) -> None:
     """One table of six things, put into the map at many places under many names. Then an hour at 5 Hz at one."""
     with Pipeline() as pipeline:
         results = [pipeline.process(shot.frame) for shot in random_table(0, frames=30, studio=Studio(anchored=True))]
@@ -112,7 +115,7 @@ def scale(tables: int = 334, classes: int = 200, hour_frames: int = 18_000) -> N
             nonlocal stamp
             stamp, (scene, tracks) = stamp + periods * FRAME_PERIOD, scenes[abs(frame % 58 - 29)]
             pose = euler_matrix(3 * (place % 20), 3 * (place // 20), 0, 0, 0, 0) @ scene.pose
-            labels = [Label(ids[(7 * place + track.id * (1 + place // 29)) % classes], score=0.9) for track in tracks]
+            labels = [Label(ids[(6 * place + track.id) % classes], score=0.9) for track in tracks]
             memory.map.update(replace(scene, stamp=stamp, pose=pose), tracks, labels, source=str(place))
 
         for place in range(tables):
@@ -135,6 +138,24 @@ def scale(tables: int = 334, classes: int = 200, hour_frames: int = 18_000) -> N
     table("CPU ms, and MB", [*header, "RAM growth in an hour", "File growth", "File"], [row])
 
 
+def freshness(seconds: float = 10) -> None:
+    """How old the map in the file is, which is what a kill would leave, while a learner takes 30 frames a second."""
+    with Pipeline() as pipeline:
+        results = [pipeline.process(shot.frame) for shot in random_table(0, frames=10, studio=Studio(anchored=True))]
+    scene, ages = coarse_scene(results[-1].scene), []
+    with (
+        tempfile.TemporaryDirectory() as out,
+        Memory(Path(out, "memory.db"), background=True) as memory,
+        closing(MemoryFile(Path(out, "memory.db"))) as file,
+    ):
+        for _ in range(int(30 * seconds)):
+            tracks, now = results[-1].tracks, time.time_ns()
+            memory.map.update(replace(scene, stamp=now), tracks, [Label()] * len(tracks))
+            ages += [(now - it.last_seen) / SECOND for it in read_instances(file)[:1]]
+            time.sleep(1 / 30)
+    table("Age of the map in the file, seconds", ["Mean", "Largest"], [[np.mean(ages), max(ages)]])
+
+
 def _cpu_ms(job: Callable[[], object]) -> float:
     start = time.thread_time()
     job()
@@ -146,3 +167,4 @@ if __name__ == "__main__":
     boxes()
     rooms()
     scale()
+    freshness()

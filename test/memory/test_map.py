@@ -9,7 +9,9 @@ from map_helpers import BOTTLE, BOX, CAN, CARTON, TABLE, Camera, gap, taught
 from mgc_ros.errors import InputError
 from mgc_ros.memory.instances.fusion import MAX_POINTS, fused
 from mgc_ros.memory.memory import Memory
+from mgc_ros.memory.storage import edits
 from mgc_ros.records.naming import UnknownName, find
+from mgc_ros.records.tracks import Label
 from mgc_ros.records.warm_up_scene import warm_up_scene
 from mgc_ros.segmentation.coarse_scene import coarse_scene
 from mgc_ros.sources.simulator.meshes import cuboid
@@ -183,3 +185,34 @@ def test_a_damaged_coarse_scene_is_refused(memory):
     for damage in {"points": scene.points[1:]}, {"colour": scene.colour[1:]}, {"pose": np.full((4, 4), np.nan)}:
         with pytest.raises(InputError, match="not whole"):
             memory.map.update(replace(scene, **damage), (), ())
+
+
+def test_a_new_class_on_a_known_shape_keeps_the_name_and_becomes_a_question(memory):
+    camera, ids = taught(memory)
+    (before,) = memory.map.find("can")
+    camera.show(*TABLE, frames=1)
+    with memory.store.writing() as file:
+        file.touch(new := edits.new_class(file))
+    observe = memory.observe
+    memory.observe = lambda *given: [Label(new, score=0.99) if it.name == "can" else it for it in observe(*given)]
+    camera.show(*TABLE, frames=2)
+    (can,) = memory.map.find("can")
+    assert can.id == ids["can"] and 0.5 < can.score < before.score
+    assert memory.questions()[0]["classes"] == [before.class_id, new]
+
+
+def test_look_alikes_that_change_places_unseen_do_not_keep_each_others_names(memory):
+    other = replace(ELSEWHERE, identity=4, thing=replace(CAN.thing, name="other"))
+    camera = Camera(memory)
+    with memory.store.writing() as file:
+        classes = {1: edits.new_class(file), 4: edits.new_class(file)}
+        file.touch(*classes.values())
+    memory.name(classes[1], "mine")
+    memory.observe = lambda tracking, _: [Label(classes[it.segment.label], score=0.9) for it in tracking.tracks]
+    camera.show(CAN, other)
+    camera.look_away()
+    swapped = replace(CAN, x=other.x, y=other.y), replace(other, x=CAN.x, y=CAN.y)
+    for _ in range(6):
+        camera.show(*swapped, frames=1)
+        assert all(it.score < 0.5 or gap(it, swapped[0]) < 0.01 for it in memory.map.find("mine"))
+    assert [it.score > 0.5 for it in memory.map.find("mine")] == [True]

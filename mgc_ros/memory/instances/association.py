@@ -46,7 +46,7 @@ def associate(
                 reasons = SAME_TRACK * (entry is own) + SAME_CLASS * same_class + OVERLAP * fit.overlap
                 reasons += SAME_SIZE * is_like(sighting.size, entry.size) + IN_PLACE * in_place
                 options.append((distance - reasons, Match(sighting, entry, fit)))
-                if in_place and _lies_on(fit):
+                if in_place and lies_on(fit):
                     explained.add(sighting)
     matches: list[Match] = []
     for _, match in sorted(options, key=lambda option: option[0]):
@@ -67,7 +67,7 @@ def _touches(sighting: Sighting, entry: Entry) -> bool:
     )
 
 
-def _lies_on(fit: Fit) -> bool:
+def lies_on(fit: Fit) -> bool:
     return fit.overlap >= GOOD_OVERLAP and not is_recoloured(fit) and fit.shift @ fit.shift < DRIFT_METRES**2
 
 
@@ -87,10 +87,10 @@ def _may_be(
         return False  # it is told to be another thing in the map, so the two may have changed places
     like = is_like(sighting.size, entry.size)
     if not entry.located or entry.state == GONE:
-        return like and _lies_on(fit)
+        return like and lies_on(fit)
     if entry.seen_through(fit, view).mean() > MAX_SEEN_THROUGH:
         return False
-    if like or _lies_on(fit):
+    if like or lies_on(fit):
         return True
     # A much larger segment holds the thing only if some of it lies on the shape; else it covers the thing.
     return (

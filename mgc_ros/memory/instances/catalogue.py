@@ -26,6 +26,7 @@ class Catalogue:
         self.unsaved: set[int] = set()
         self.deleted: set[int] = set()
         self.relabelled: set[int] = set()  # ids whose class has changed since the set was last emptied
+        self.one_shape: set[tuple[int, int]] = set()  # pairs of classes that one fused shape has shown, to ask about
         self._checked: dict[int, ClassViews | None] = {}  # each class's views, as its instances last followed them
         self._rows: dict[int, int] = {}
         self._in_rows: list[Entry] = []

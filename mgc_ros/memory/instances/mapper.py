@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mgc_ros.memory.instances.absence import is_fragment, weigh_absence
-from mgc_ros.memory.instances.association import DRIFT_METRES, Match, associate
+from mgc_ros.memory.instances.association import DRIFT_METRES, Match, associate, lies_on
 from mgc_ros.memory.instances.catalogue import Catalogue
 from mgc_ros.memory.instances.entry import Entry
 from mgc_ros.memory.instances.localisation import MIN_WITNESSES, Localiser, travel
@@ -170,9 +170,10 @@ class Mapper:
         if entry.absorb(sighting, fit, view) or same_class or first_class:
             # A new side of a thing often gets a class of its own. One that other things have already is no such class.
             classes, told = catalogue.snapshot.registry.classes, sighting.label.class_id
-            new_side = (
-                bool(classes.name(entry.class_id)) and told > entry.newest_class and not catalogue.namesakes(told)
-            )
+            is_new = entry.class_id != UNKNOWN and told > entry.newest_class and not catalogue.namesakes(told)
+            if is_new and entry.watched and entry.looks > 1 and lies_on(fit):
+                catalogue.one_shape.add((entry.class_id, told))
+            new_side = is_new and bool(classes.name(entry.class_id))
             if entry.take_label(sighting, fit, same_class, new_side):
                 catalogue.set_class(entry, told)
             if catalogue.same_class(entry.class_id, told):

@@ -8,7 +8,7 @@ from copy import copy
 import numpy as np
 
 from mgc_ros.errors import InputError, option
-from mgc_ros.identity.model import SameObjectModel
+from mgc_ros.identity.model import SURE, SameObjectModel
 from mgc_ros.memory.instances.catalogue import Catalogue
 from mgc_ros.memory.instances.entry import Entry
 from mgc_ros.memory.instances.fusion import boxed, fit_of, fused
@@ -18,9 +18,9 @@ from mgc_ros.memory.instances.moves import Moves
 from mgc_ros.memory.instances.supports import Supports
 from mgc_ros.memory.instances.visibility import DepthView
 from mgc_ros.memory.learning.scheduler import Scheduler
-from mgc_ros.memory.storage import map_classes, map_rows
+from mgc_ros.memory.storage import map_classes, map_rows, questions
 from mgc_ros.memory.storage.map_entries import Shape, Submap, classes_named, reported, reported_support
-from mgc_ros.memory.storage.store import FLUSH_SECONDS, Store
+from mgc_ros.memory.storage.store import Store
 from mgc_ros.records import UNKNOWN
 from mgc_ros.records.instances import HIDDEN, VISIBLE, CoarseScene, Instance, MappedSupport
 from mgc_ros.records.naming import ranked
@@ -29,6 +29,8 @@ from mgc_ros.support.jit import read_only
 from mgc_ros.support.stamps import FRAME_PERIOD, SECOND
 
 SETTLED_LOOKS = 2  # after those that gave it an instance
+SAVING_SECONDS = 0.6  # with the thread's tick and the commit, a kill then loses less than a second
+MAX_LAG_SECONDS = 0.2  # of one camera's clock behind another's
 SHAPE_SECONDS = 10.0  # a cloud that has only been refined is saved this seldom, to spare the disk
 
 
@@ -49,16 +51,18 @@ class ObjectMap:
         self._clock, self._frame_at = stored.clock, time.monotonic()
         self._saved_at, self._changed = 0.0, False
         self._saved_shapes: dict[int, tuple[Shape, np.ndarray, float]] = {}  # with the box's sides and the time then
+        was_visible = {entry.id for entry in stored.entries if entry.state == VISIBLE}
         for entry in stored.entries:
             entry.state = HIDDEN if entry.state == VISIBLE else entry.state
             if entry.signatures.shape[1:] != (store.size,):  # the memory has been rebuilt with other signatures
                 entry.signatures = np.empty((0, store.size), np.float32)
             catalogue.add(Entry(**vars(entry)))
             self._saved_shapes[entry.id] = entry.shape, entry.size, -np.inf
+        catalogue.unsaved = was_visible
         for submap in stored.submaps:
             if not submap.lasts:
                 self._mapper.lose(submap)
-        self._saver = scheduler._queue("map", self.save)
+        self._saver = scheduler.queue("map", self.save)
 
     def update(
         self, scene: CoarseScene, tracks: Sequence[Track], labels: Sequence[Label], source: str = ""
@@ -78,7 +82,8 @@ class ObjectMap:
         with self._lock:
             self._catalogue.follow_classes()
             viewer = self._viewer(scene, source)
-            self._clock, self._frame_at, self._changed = max(self._clock, viewer.clock), time.monotonic(), True
+            self._clock, self._frame_at = max(self._clock, viewer.clock), time.monotonic()
+            self._changed |= not viewer.localiser.submap.lasts  # readers trust such a frame only while it is written
             if self._mapper.is_due(viewer, scene, tracks):
                 self._mapper.look(viewer, scene, tracks, labels)
         if not self._live:
@@ -151,9 +156,13 @@ class ObjectMap:
     def save(self, at_once: bool = False) -> None:
         """Write what has changed, if learning is on and the last time was long enough ago."""
         store, catalogue = self._store, self._catalogue
-        due = at_once or time.monotonic() - self._saved_at >= FLUSH_SECONDS
+        due = at_once or time.monotonic() - self._saved_at >= SAVING_SECONDS
         with self._scheduler.guarded(), store.lock:
-            if not (store.learning and due and (self._changed or catalogue.unsaved or catalogue.deleted)):
+            if not (
+                store.learning
+                and due
+                and (self._changed or self._supports.unsaved or catalogue.unsaved or catalogue.deleted)
+            ):
                 return
             self._saved_at, entries, deleted = time.monotonic(), [], set[int]()
             try:
@@ -164,12 +173,14 @@ class ObjectMap:
                         catalogue.unsaved, catalogue.deleted, self._changed = set(), set(), False
                         supports = list(map(copy, self._supports.confirmed())) if self._supports.unsaved else None
                         self._supports.unsaved = False
+                        pairs, catalogue.one_shape = catalogue.one_shape, set()
                         header = catalogue.next_id, self._now(), list(map(copy, self._submaps.values()))
                     reshaped = [entry for entry in entries if self._needs_shape(entry, at_once)]
                     map_classes.delete_instances(file, deleted)
                     map_rows.write_header(file, *header)
                     map_rows.write_instances(file, entries)
                     map_rows.write_shapes(file, reshaped)
+                    questions.save_clashes(file, [(*pair, SURE) for pair in pairs])
                     if supports is not None:
                         map_rows.write_supports(file, supports)
             except BaseException:
@@ -210,7 +221,7 @@ class ObjectMap:
         viewer = self._viewers.get(source)
         if viewer and viewer.localiser.submap is submap and scene.stamp >= viewer.stamp:
             viewer.clock += (scene.stamp - viewer.stamp or FRAME_PERIOD) / SECOND
-            viewer.stamp = scene.stamp
+            viewer.stamp, viewer.clock = scene.stamp, max(viewer.clock, self._clock - MAX_LAG_SECONDS)
             return viewer
         if viewer and scene.stamp < viewer.stamp and not submap.lasts:  # a simulation or a recording has restarted
             self._mapper.lose(submap)

@@ -34,7 +34,7 @@ class Supports:
     def __init__(self, stored: Iterable[SupportEntry], take_id: Callable[[], int]) -> None:
         self._surfaces = [Surface(**vars(entry), movable=entry.rim > 0) for entry in stored]
         self._take_id = take_id
-        self.unsaved = True
+        self.unsaved = False
 
     def confirmed(self) -> list[SupportEntry]:
         return [surface for surface in self._surfaces if surface.id != UNKNOWN]

@@ -63,9 +63,9 @@ class Scheduler:
         self._problem: InputError | None = None
         self._last_problem = ""
         self._closing = False
-        self._ingest_queue = self._queue("ingest", self._tick_store)
-        self._maintenance_queue = self._queue("maintenance", self._run_maintenance)
-        self._embedding_queue = self._queue("embedder", self._embed_some) if embeddings else self._ingest_queue
+        self._ingest_queue = self.queue("ingest", self._tick_store)
+        self._maintenance_queue = self.queue("maintenance", self._run_maintenance)
+        self._embedding_queue = self.queue("embedder", self._embed_some) if embeddings else self._ingest_queue
 
     @property
     def fault(self) -> str:
@@ -192,7 +192,8 @@ class Scheduler:
     def _count_dropped(self) -> None:
         self.dropped_jobs += 1
 
-    def _queue(self, name: str, tick: Callable[[], object]) -> InlineQueue | ThreadedQueue:
+    def queue(self, name: str, tick: Callable[[], object]) -> InlineQueue | ThreadedQueue:
+        """A queue whose faults are handled here. In the background, its thread calls `tick` often."""
         if not self._background:
             return InlineQueue()
         # Discarding jobs when the queue is full loses nothing for good, since the tracker sends its views again.

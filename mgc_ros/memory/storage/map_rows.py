@@ -83,7 +83,7 @@ def read_supports(file: MemoryFile) -> list[MappedSupport]:
 
 
 def write_header(file: MemoryFile, next_id: int, clock: float, submaps: Iterable[Submap]) -> None:
-    file.run("UPDATE map SET next_id = ?, clock = ?, saved_at = ?", next_id, clock, time.time())
+    file.run("UPDATE map SET next_id = max(next_id, ?), clock = ?, saved_at = ?", next_id, clock, time.time())
     rows = [(it.frame_id, it.anchored, _blob(it.origin)) for it in submaps]
     file.run_each("REPLACE INTO submaps VALUES (?, ?, ?)", rows)
 

@@ -113,6 +113,8 @@ class Registry:
     def updated(self, file: MemoryFile, changed: dict[int, IdEntry]) -> "Registry":
         kinds = {item: IdEntry(*rest) for item, *rest in file.rows("SELECT id, name, successor FROM kinds")}
         apart = tuple(file.rows("SELECT class, other FROM apart"))
+        if not changed and (kinds, apart) == (self.kinds.entries, self.apart):
+            return self  # with all that it has worked out
         return Registry(IdTable("class", self.classes.entries | changed), IdTable("kind", kinds), apart)
 
     @cached_property
