@@ -15,7 +15,7 @@ from mgc_ros.memory.storage import joins
 from mgc_ros.sources.simulator.render import Studio
 from mgc_ros.sources.simulator.scenarios import random_table
 
-ESCAPE, RIGHT = "\ue00c", "\ue014"
+ESCAPE, RIGHT, SHIFT = "\ue00c", "\ue014", "\ue008"
 NAMES = ["<script>document.title='x'</script>", '"><img src=x>', "{{ 7 * 7 }} & 'tea'", "マグカップ", "كوب", "W" * 200]
 
 
@@ -71,6 +71,15 @@ def test_a_move_touches_only_the_selected_pictures(page, memory):
     assert page.each("dialog .card b") == ["bowl"]
     page.click("dialog .card")
     assert state(memory) == before | {MIXED: ("", rest), BOWL: ("bowl", [first, second, *before[BOWL][1]])}
+
+
+def test_shift_selects_a_range_of_pictures(page):
+    from selenium.webdriver import ActionChains
+
+    page.open(f"/class/{BOWL}")
+    boxes = page.each(".pictures input", "e")
+    ActionChains(page.browser).click(boxes[1]).key_down(SHIFT).click(boxes[4]).key_up(SHIFT).perform()
+    assert page.each(".pictures :checked", "e") == boxes[1:5] and page.each(".bar output") == [f"4 of {SIDES} selected"]
 
 
 def test_classes_are_named_found_merged_and_ignored(page, memory):
@@ -168,7 +177,7 @@ def test_the_keyboard_alone_names_selects_moves_and_undoes(page, memory):
     assert state(memory).keys() == before.keys() - {BACK}
     page.press("u")
     page.press("/", "mug")
-    wait_for(lambda: page.classes == [MIXED])
+    wait_for(lambda: "q=mug" in page.browser.current_url and page.classes == [MIXED])
     page.tab_to(f"#open-{MIXED}")
     page.press("\n")
     wait_for(lambda: page.each(".pictures"))

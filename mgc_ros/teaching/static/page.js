@@ -85,6 +85,7 @@ async function send(address, body, form) {
 document.addEventListener("submit", event => {
   event.preventDefault();
   const form = event.target, button = event.submitter;
+  if (form.matches("[role=search]")) clearTimeout(searchTimer);
   const body = new URLSearchParams(new FormData(form, button));
   const address = button?.getAttribute("formaction") ?? form.getAttribute("action");
   if (form.method === "get") return enqueue(() => refresh({ address: `${address}?${body}` }));
