@@ -52,7 +52,11 @@ def weigh_absence(entry: Entry, view: DepthView, seen: Sequence[tuple[Sighting, 
 
 def holders_of(entry: Entry, seen: Sequence[tuple[Sighting, Entry]]) -> list[Entry]:
     """The instances that have just been sighted with this one's centre in their box."""
-    return [other for it, other in seen if (np.abs(local(entry.centre, it.pose)) < it.size / 2 + WALL_METRES).all()]
+    return [other for it, other in seen if holds(it, entry)]
+
+
+def holds(sighting: Sighting, entry: Entry) -> bool:
+    return bool((np.abs(local(entry.centre, sighting.pose)) < sighting.size / 2 + WALL_METRES).all())
 
 
 def is_fragment(entry: Entry, seen: Sequence[tuple[Sighting, Entry]]) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mgc_ros.memory.instances.absence import is_fragment, weigh_absence
+from mgc_ros.memory.instances.absence import holds, is_fragment, weigh_absence
 from mgc_ros.memory.instances.association import DRIFT_METRES, Match, associate, lies_on
 from mgc_ros.memory.instances.catalogue import Catalogue
 from mgc_ros.memory.instances.entry import Entry
@@ -120,6 +120,9 @@ class Mapper:
         for entry in catalogue.ahead(submap, view.to_camera, slopes, scene.depth.max(initial=0) / 1000):
             if entry in sighted or entry.state == GONE or not entry.located:
                 continue
+            if entry.presence > IN_DOUBT and any(holds(it, entry) for it in unmatched):  # a stranger is in its place
+                entry.presence = IN_DOUBT
+                catalogue.update(entry)
             if is_fragment(entry, seen):
                 catalogue.remove(entry)
             elif weigh_absence(entry, view, seen, seconds):
