@@ -1,4 +1,4 @@
-"""Converts a `CoarseScene` to and from `frame/coarse`: one row, with a field for each array that is not empty."""
+"""Converts a `CoarseScene` to and from `coarse_scenes`: one row, with a field for each array that is not empty."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from mgc_ros.records.frame import Camera
 from mgc_ros.records.instances import CoarseScene
 from mgc_ros.support.stamps import stamp_of
 
-COARSE_TOPIC = "frame/coarse"
+COARSE_TOPIC = "coarse_scenes"
 FIELDS = {
     **dict.fromkeys(["intrinsics", "pose", "supports"], "<f8"),
     **dict.fromkeys(["anchored", "width", "objects"], "<i4"),

@@ -12,7 +12,8 @@ from mgc_ros.records.frame import Camera, Frame
 from mgc_ros.records.scene import Scene
 from mgc_ros.support.stamps import stamp_of
 
-# The one point of `frame/geometry`. A plane of zeros means that there is none. The packed `supports` follow.
+# The one point of `frame/geometry`. A plane of zeros means that there is none. The packed `supports` follow,
+# and where the robot is marked, `robot` with a bit for each pixel.
 FRAME_GEOMETRY = np.dtype([("intrinsics", "<f8", 4), ("plane", "<f8", 4), ("pose", "<f8", 16), ("anchored", "<i4")])
 MASKS_TOPIC, ROBOT_MASK_TOPIC = "masks", "robot_mask"
 # Each topic of a scene, with the name of its message class.
@@ -63,11 +64,14 @@ def scene_messages(types: Any, scene: Scene, images_frame: str) -> dict[str, Any
     geometry = np.array(
         [(frame.camera.intrinsics, plane_column(scene.plane), frame.pose.flat, frame.anchored)], FRAME_GEOMETRY
     )
+    packed = {"supports": pack_supports(scene.supports)[None]}
+    if frame.robot is not None:
+        packed["robot"] = np.packbits(frame.robot)[None]
     return {
         "frame/image": image(types, optical, frame.colour, "bgr8"),
         "frame/depth": image(types, optical, frame.depth, "32FC1"),
         "frame/labels": image(types, optical, scene.labels, "mono16"),
-        "frame/geometry": cloud(types, head, extended(geometry, supports=pack_supports(scene.supports)[None])),
+        "frame/geometry": cloud(types, head, extended(geometry, **packed)),
         "frame/objects": cloud(types, head, segment_rows(scene.segments, frame.pose)),
     }
 
@@ -75,14 +79,18 @@ def scene_messages(types: Any, scene: Scene, images_frame: str) -> dict[str, Any
 def scene_of(messages: Mapping[str, Any], objects: str = "frame/objects") -> Scene:
     """The inverse of `scene_messages`. `objects` is the topic that has the rows."""
     geometry = rows_of(messages["frame/geometry"])[0]
+    depth, robot = pixels_of(messages["frame/depth"]), None
+    if "robot" in geometry.dtype.names:
+        robot = np.unpackbits(geometry["robot"], count=depth.size).view(bool).reshape(depth.shape)
     frame = Frame(
         pixels_of(messages["frame/image"]),
-        pixels_of(messages["frame/depth"]),
+        depth,
         Camera(*geometry["intrinsics"].tolist()),
         stamp_of(messages[objects]),
         frame_id=messages[objects].header.frame_id,
         pose=geometry["pose"].reshape(4, 4).copy(),
         anchored=bool(geometry["anchored"]),
+        robot=robot,
     )
     segments = tuple(segments_of(rows_of(messages[objects])))
     labels, supports = pixels_of(messages["frame/labels"]), unpack_supports(geometry["supports"])

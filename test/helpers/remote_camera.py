@@ -20,7 +20,7 @@ with ros([]), dds_profile(IMAGE_SEGMENT_BYTES), probing(sys.argv[1]) as probe:
     for index in range(FRAMES):
         stamps.append(probe.show(shots[index % len(shots)].frame))
         time.sleep(PERIOD)
-    probe.show_until(labelled, shots)
+    probe.show_until(lambda rows: labelled(rows) and (rows["instance"] > 0).all(), shots)
     tracked = [stamp for stamp in stamps if probe.answer("tracks", stamp)]
     answered = sum(bool(probe.answer("objects", stamp)) for stamp in tracked) / len(tracked)
     image_bytes = (probe.stamp - SECOND) // FRAME_PERIOD * (shots[0].frame.colour.nbytes + shots[0].frame.depth.nbytes)

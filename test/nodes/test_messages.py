@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from mgc_ros.messages import basic, frames, markers, rows, table, views
+from mgc_ros.messages.coarse import coarse_message, coarse_of
 from mgc_ros.records.summary import ClassSummary
 from mgc_ros.records.tracks import Label, Track, View
 from mgc_ros.records.warm_up_scene import warm_up_scene
+from mgc_ros.segmentation.coarse_scene import coarse_scene
 from mgc_ros.sources.bags.message_types import TYPES
 from mgc_ros.support.geometry import rigid
 
@@ -50,6 +52,16 @@ def test_later_nodes_see_exactly_what_the_earlier_saw(pose, empty):
     assert same(frames.scene_of(messages), scene)
     tracks = () if empty else (track_of(scene),) * 2
     assert same(rows.tracks_of(basic.rows_of(sent(basic.cloud(TYPES, HEAD, rows.track_rows(tracks, pose))))), tracks)
+
+
+@given(poses, st.booleans())
+def test_the_map_gets_the_same_coarse_scene_as_with_no_ros(pose, empty):
+    scene = replace(posed(pose), segments=(), plane=None, supports=()) if empty else posed(pose)
+    scene = replace(scene, frame=replace(scene.frame, robot=scene.labels == 1))
+    arrived = frames.scene_of(
+        {topic: sent(one) for topic, one in frames.scene_messages(TYPES, scene, "optical").items()}
+    )
+    assert same(coarse_of(sent(coarse_message(TYPES, coarse_scene(arrived)))), coarse_scene(scene))
 
 
 def test_a_view_arrives_whole():

@@ -81,7 +81,7 @@ class ClusteringNode(StageNode):
         for source in self.sources:
             yield from self.why_no_publisher(source.tracks, "tracker")
             if not self.is_silent(source.tracks):
-                for problem in self.why_no_publisher(source.coarse, "segmentation"):
+                for problem in self.why_no_publisher(source.coarse, "tracker"):
                     yield f"the map gets no frames: {problem}"
 
     def diagnostic_values(self) -> dict[str, Any]:

@@ -16,14 +16,15 @@ from mgc_ros.messages.rows import ORIENTATION, POSITION, camera_pose_of, object_
 from mgc_ros.messages.views import view_of
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.records.summary import ClassSummary
-from mgc_ros.records.tracks import UNKNOWN, Tracking, View
-from mgc_ros.support.stamps import stamp_of
+from mgc_ros.records.tracks import UNKNOWN, Label, Track, Tracking, View
+from mgc_ros.support.stamps import SECOND, stamp_of
 
 if TYPE_CHECKING:
     from mgc_ros.nodes.clustering.node import ClusteringNode
 
 MAX_WAITING_VIEWS = 256  # far more than come while the worker is held up
-MAX_WAITING_SCENES = 30  # three seconds, for which the tracks of their frames may lag
+MAX_WAITING_SCENES = MAX_KEPT_FRAMES = 30  # a second or more, by which either may come before the other
+MAX_LEAD = 3 * SECOND  # a scene that is further ahead of the frames is from before a jump back in time
 MAX_VIEWS_PER_FRAME = 16  # a backlog is spread over frames, so that it does not hold up their labels
 
 
@@ -36,6 +37,7 @@ class TrackerTopics:
         self._views: deque[Any] = deque(maxlen=MAX_WAITING_VIEWS)
         node.subscribe(prefix + "views", [TYPES.PointCloud2], self._views.append, depth=MAX_WAITING_VIEWS)
         self._scenes: deque[Any] = deque(maxlen=MAX_WAITING_SCENES)
+        self._labelled: deque[tuple[int, tuple[Track, ...], tuple[Label, ...]]] = deque(maxlen=MAX_KEPT_FRAMES)
         self.coarse = node.subscribe(prefix + COARSE_TOPIC, [TYPES.PointCloud2], self._scenes.append)
         self._objects = node.advertise(prefix + "objects", TYPES.PointCloud2)
         self._markers = node.advertise(prefix + "markers", TYPES.MarkerArray)
@@ -71,6 +73,7 @@ class TrackerTopics:
         run = int(rows["run"][0]) if len(rows) else self._run
         if run != self._run or stamp < self._stamp:
             memory.end_tracks(self._name)
+            self._labelled.clear()
         self._run, self._stamp = run, stamp
         if (rows["signature_type"] != self._node.signature_type).any():
             raise InputError(
@@ -79,11 +82,9 @@ class TrackerTopics:
             )
         tracks = tracks_of(rows)
         labels = memory.observe(Tracking(stamp, tracks, self._take_views()), self._name)
-        if scene := self._take_scene(stamp):
-            instances = memory.map.update(coarse_of(scene), tracks, labels, self._name)
-        else:
-            instances = memory.map.ids_of(tracks, self._name)
-        head, objects = message.header, object_rows(rows, labels, instances)
+        self._labelled.appendleft((stamp, tracks, labels))
+        self._feed_map(stamp)
+        head, objects = message.header, object_rows(rows, labels, memory.map.ids_of(tracks, self._name))
         if any(ignored := [label.ignored for label in labels]):
             objects, labels = objects[~np.array(ignored)], tuple(label for label in labels if not label.ignored)
         if self._node.broadcast:
@@ -100,13 +101,14 @@ class TrackerTopics:
         self._node.status_publisher.publish_map_if_due()
         return stamp
 
-    def _take_scene(self, stamp: int) -> Any:
-        """The frame's coarse scene, if one was sent. Those before it are of frames that were dropped."""
-        waiting = [stamp_of(message) for message in self._scenes.copy()]
-        if stamp not in waiting:
-            return None
-        taken = [self._scenes.popleft() for _ in range(waiting.index(stamp) + 1)]
-        return next((message for message in taken if stamp_of(message) == stamp), None)
+    def _feed_map(self, stamp: int) -> None:
+        """A coarse scene is large, so it may come after its frame has been labelled; or before, and then it waits."""
+        while self._scenes and not 0 < stamp_of(self._scenes[0]) - stamp < MAX_LEAD:
+            scene = self._scenes.popleft()
+            for frame_stamp, tracks, labels in self._labelled:
+                if frame_stamp == stamp_of(scene):
+                    self._node.memory.map.update(coarse_of(scene), tracks, labels, self._name)
+                    break
 
     def _take_views(self) -> tuple[View, ...]:
         """The waiting views of this run of the tracker. Others are stale, or will be sent again."""

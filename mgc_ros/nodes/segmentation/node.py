@@ -7,7 +7,6 @@ from typing import Any
 from mgc_ros.errors import InputError
 from mgc_ros.messages import table
 from mgc_ros.messages.basic import camera_info, cloud, header
-from mgc_ros.messages.coarse import COARSE_TOPIC, coarse_message
 from mgc_ros.messages.frames import (
     SCENE_TOPICS,
     optical_frame,
@@ -27,16 +26,15 @@ from mgc_ros.nodes.settings import TableSettings
 from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Scene
 from mgc_ros.records.warm_up_scene import warm_up_frame, warm_up_scene
-from mgc_ros.segmentation import coarse_scene
 from mgc_ros.segmentation.input_checks import LiveCheck, check_depth_unit, check_up
 from mgc_ros.segmentation.obstacles import obstacle_points
 from mgc_ros.segmentation.scale_summary import ScaleSummary
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.sources.assembly import warm_up
 from mgc_ros.sources.settings import InputSettings
-from mgc_ros.support.stamps import SECOND
+from mgc_ros.support.stamps import Throttle
 
-MAP_PERIOD = 0.09 * SECOND  # the map and an octomap need no more than ten frames a second
+OBSTACLES_HZ = 10
 
 
 class SegmentationNode(StageNode):
@@ -54,7 +52,6 @@ class SegmentationNode(StageNode):
         self._info = self.advertise("frame/camera_info", TYPES.CameraInfo)
         self._robot = self.advertise("frame/robot", TYPES.Image)
         self._segments = self.advertise("segments", TYPES.PointCloud2)
-        self._coarse = self.advertise(COARSE_TOPIC, TYPES.PointCloud2)
         self._obstacles = self.advertise("obstacles", TYPES.PointCloud2)
         self._plane = self.advertise("table/plane", TYPES.PoseStamped)
         self._outline = self.advertise("table/outline", TYPES.PolygonStamped)
@@ -65,13 +62,13 @@ class SegmentationNode(StageNode):
         self._camera = CameraInput(
             self, self.parameters.get(InputSettings), lambda decode: self.enqueue_frame(partial(self._segment, decode))
         )
-        self._stamp = self._mapped_stamp = self._objects = 0
+        self._stamp = self._objects = 0
+        self._obstacles_throttle = Throttle(OBSTACLES_HZ)
         self._unit_check, self._up_check = LiveCheck(check_depth_unit), LiveCheck(check_up)
         self._reported: set[bool] = set()  # whether the scenes that were reported had objects
 
     def prepare(self) -> None:
         warm_up()
-        coarse_scene.warm_up()
         self._camera.prepare()
         self._restart(self.parameters.get(SegmentationSettings))
 
@@ -113,10 +110,6 @@ class SegmentationNode(StageNode):
     def _publish(self, scene: Scene, from_sensor: Frame) -> None:
         if self._broadcast and scene.plane is not None:  # first, since RViz's markers do not wait for TF
             self._broadcast([table.transform(TYPES, scene, self._table_frame)])
-        map_is_due = not 0 <= scene.frame.stamp - self._mapped_stamp < MAP_PERIOD
-        if map_is_due:  # before the frame, so that it reaches the clustering node before the frame's tracks
-            self._mapped_stamp = scene.frame.stamp
-            self._coarse.publish_if_subscribed(lambda: coarse_message(TYPES, coarse_scene.coarse_scene(scene)))
         messages = scene_messages(TYPES, scene, optical_frame(from_sensor))
         for topic, message in messages.items():
             self._publish_by_topic[topic](message)
@@ -130,7 +123,7 @@ class SegmentationNode(StageNode):
         self._outline.publish_if_subscribed(table.outline, TYPES, scene)
         if scene.plane is not None:
             self._plane.publish_if_subscribed(table.plane, TYPES, scene)
-        if map_is_due:
+        if self._obstacles_throttle.lets_pass(scene.frame.stamp):
             self._obstacles.publish_if_subscribed(_obstacle_cloud, scene, from_sensor)
 
 

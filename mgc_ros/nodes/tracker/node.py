@@ -7,6 +7,7 @@ from typing import Any
 
 from mgc_ros.ferns.tracking.settings import TrackerSettings
 from mgc_ros.messages.basic import cloud, rows_of
+from mgc_ros.messages.coarse import COARSE_TOPIC, coarse_message
 from mgc_ros.messages.frames import SCENE_TOPICS, scene_of
 from mgc_ros.messages.rows import observations_of, tagged, track_rows
 from mgc_ros.messages.views import view_row
@@ -14,10 +15,13 @@ from mgc_ros.nodes.base.stage_node import StageNode
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.tracker.annotator import Annotator
 from mgc_ros.nodes.tracker.user_target import UserTargetTopics
+from mgc_ros.segmentation import coarse_scene
+from mgc_ros.support.stamps import Throttle
 
 TOPICS = {topic: message_type for topic, message_type in SCENE_TOPICS.items() if topic != "frame/objects"}
 VIEWS_QUEUE_DEPTH = 64  # a frame can bring a view of every object, and none may be lost
 IDS_PER_SECOND = 100
+MAP_HZ = 10
 
 
 def first_track_id() -> int:
@@ -36,6 +40,7 @@ class TrackerNode(StageNode):
         )
         self._tracks = self.advertise("tracks", TYPES.PointCloud2)
         self._views = self.advertise("views", TYPES.PointCloud2, VIEWS_QUEUE_DEPTH)
+        self._coarse, self._coarse_throttle = self.advertise(COARSE_TOPIC, TYPES.PointCloud2), Throttle(MAP_HZ)
         self._synchronised = self.subscribe_synchronised(TOPICS | {"signatures": "PointCloud2"}, self._track)
         self._user_target = UserTargetTopics(self, lambda: self._tracker)
         self._annotator = Annotator(self)
@@ -43,6 +48,7 @@ class TrackerNode(StageNode):
         self._new_subscriber = False
 
     def prepare(self) -> None:
+        coarse_scene.warm_up()
         self._restart(self.parameters.get(TrackerSettings))
 
     def tick(self) -> None:
@@ -72,6 +78,8 @@ class TrackerNode(StageNode):
         tracking, pose = self._tracker.update(scene, observations_of(rows)), scene.frame.pose
         tags = {"run": self._run_id, "signature_type": int(rows["signature_type"].max(initial=0))}
         self._annotator.keep(messages["frame/image"].header, scene, self._tracker.target)
+        if self._coarse_throttle.lets_pass(scene.frame.stamp):
+            self._coarse.publish_if_subscribed(lambda: coarse_message(TYPES, coarse_scene.coarse_scene(scene)))
         for view in tracking.views:
             self._views.publish(cloud(TYPES, head, tagged(view_row(view, pose), **tags)))
         self._tracks.publish(cloud(TYPES, head, tagged(track_rows(tracking.tracks, pose), **tags)))
