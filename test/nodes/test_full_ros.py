@@ -303,3 +303,20 @@ def test_moveit_gets_the_map_and_keeps_what_it_has_attached(probe):
         del world[slab.id]
         until(lambda: slab.id in world, lambda: probe.show(bare), 0.1)
         assert names[0] in world and names[0] not in heard
+
+
+def test_cameras_in_one_fixed_frame_share_their_instances(probe):
+    shots = list(random_table(1, OBJECTS, frames=30, gap=0.08))[::29]
+    names, ids = ("left", "right"), []
+    stages = SegmentationNode, FeaturesNode, TrackerNode
+    nodes = [node({"fixed_frame": "map"}, f"/{name}") for name in names for node in stages]
+    with running(*nodes, ClusteringNode({"memory": "none", "sources": "/left,/right"}, "/mgc")):
+        for name, shot in zip(names, shots, strict=True):
+            place, turn = shot.pose[:3, 3].tolist(), Rotation.from_matrix(shot.pose[:3, :3]).as_quat().tolist()
+            with probing(f"/{name}") as camera:
+                camera.send("/tf_static", drivers.transforms(TF_TYPES, 0, "map", name, place, turn), LATCHED)
+                shown = [replace(shot, frame=replace(shot.frame, frame_id=name))]
+                rows = camera.show_until(lambda rows: len(rows) == OBJECTS and (rows["instance"] > 0).all(), shown)
+            ids.append(set(rows["instance"]))
+        instances = probe.listen("instances", qos=LATCHED)
+        assert ids[0] == ids[1] == set(rows_of(until(lambda: instances)[-1])["instance"])

@@ -74,19 +74,19 @@ def test_a_named_thing_is_found_while_seen_while_covered_and_after_a_restart(pro
         assert mug.id in rows_of(until(lambda: probe.listen("instances", qos=LATCHED))[0])["instance"]
 
 
-def test_each_camera_gets_the_map_in_its_own_frame(probe):
+def test_cameras_with_no_fixed_frame_keep_their_places_apart(probe):
     left, right = f"{probe.namespace}/left", f"{probe.namespace}/right"
     node = ClusteringNode({"memory": "none", "sources": f"{left},{right}"}, probe.namespace)
     with running(node), camera_nodes(left), camera_nodes(right):
         ids = []
         for namespace, count in (left, OBJECTS), (right, 2):
-            shots = [replace(one, frame=replace(one.frame, frame_id=f"lens_{count}")) for one in table(count, count)]
+            shots = table(count, count)  # both call their frame `camera`
             with probing(namespace) as camera, MapClient(namespace, timeout=TIMEOUT_SECONDS) as client:
                 ids.append(set(camera.show_until(lambda rows, count=count: mapped(rows, count), shots)["instance"]))
                 until(lambda: {one.id for one in client.instances()} == ids[-1])
         assert not ids[0] & ids[1]
         with MapClient(probe.namespace, timeout=TIMEOUT_SECONDS) as client:
-            assert {one.id for one in client.instances()} == ids[0]
+            assert {one.id for one in client.instances() if one.state != "gone"} == ids[0]
 
 
 def test_a_client_with_no_node_says_so(probe):

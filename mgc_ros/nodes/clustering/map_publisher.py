@@ -27,9 +27,9 @@ class MapTopics:
         self._markers = node.advertise(prefix + "instances/markers", TYPES.MarkerArray, depth=1)
         self.names = node.advertise(prefix + "names", TYPES.String, depth=1, latched=True)
 
-    def publish(self, head: Any, instances: Sequence[Instance]) -> None:
+    def publish(self, head: Any, map_frame: str, instances: Sequence[Instance]) -> None:
         """A message has one TF frame, so instances in others are left out."""
-        instances = [one for one in instances if one.frame_id == head.frame_id]
+        instances = [one for one in instances if one.frame_id == map_frame]
         self._instances.publish(cloud(TYPES, head, instance_rows(instances)))
         self._points.publish_if_subscribed(lambda: cloud(TYPES, head, instance_points(instances)))
         self._markers.publish_if_subscribed(instance_markers, TYPES, head.frame_id, instances)
@@ -58,8 +58,11 @@ class MapPublisher:
         self._publish_names()
         instances = memory.map.instances()
         for topics, sources in self._topics:
-            head = next((source.header for source in sources if source.header), None)
-            topics.publish(head or _stored_header(instances), instances)
+            if source := next((one for one in sources if one.header and one.map_frame), None):
+                topics.publish(source.header, source.map_frame, instances)
+            else:  # until a camera has sent a frame, the map is given in the TF frame in which a thing was last seen
+                frame_id = min(instances, key=lambda one: one.age).frame_id if instances else ""
+                topics.publish(header(TYPES, 0, frame_id), frame_id, instances)
         if (advice := memory.map.advice()) != self._advice:
             self._advice = advice
             if advice:
@@ -75,8 +78,3 @@ class MapPublisher:
             text = json.dumps({"classes": dict(names[0]), "kinds": dict(names[1])}, ensure_ascii=False)
             for topics, _ in self._topics:
                 topics.names.publish(TYPES.String(data=text))
-
-
-def _stored_header(instances: Sequence[Instance]) -> Any:
-    """Until a camera has sent a frame, the map is given in the TF frame in which something was last seen."""
-    return header(TYPES, 0, min(instances, key=lambda one: one.age).frame_id if instances else "")

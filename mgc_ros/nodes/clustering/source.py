@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from mgc_ros.messages.markers import manifold_markers, object_markers
 from mgc_ros.messages.rows import ORIENTATION, POSITION, camera_pose_of, object_rows, tracks_of
 from mgc_ros.messages.views import view_of
 from mgc_ros.nodes.ros.message_types import TYPES
+from mgc_ros.records.instances import CoarseScene
 from mgc_ros.records.summary import ClassSummary
 from mgc_ros.records.tracks import UNKNOWN, Label, Track, Tracking, View
 from mgc_ros.support.stamps import SECOND, stamp_of
@@ -51,6 +53,7 @@ class TrackerTopics:
         self._latest: tuple[Any, np.ndarray] | None = None  # the header and a row of the last frame with objects
         self.in_view: set[int] = set()
         self.header: Any = None  # of the last frame
+        self.map_frame = ""  # the `frame_id` of this camera's instances, once the map has had a frame of it
 
     def publish_manifolds(self, summaries: Sequence[ClassSummary]) -> None:
         if self._latest and self.manifolds.has_subscribers:
@@ -107,8 +110,16 @@ class TrackerTopics:
             scene = self._scenes.popleft()
             for frame_stamp, tracks, labels in self._labelled:
                 if frame_stamp == stamp_of(scene):
-                    self._node.memory.map.update(coarse_of(scene), tracks, labels, self._name)
+                    self._node.memory.map.update(self._in_map_frame(coarse_of(scene)), tracks, labels, self._name)
                     break
+
+    def _in_map_frame(self, scene: CoarseScene) -> CoarseScene:
+        """Two cameras of one make have frames of one name, but share places only through a fixed frame."""
+        others = (source.map_frame for source in self._node.sources if source is not self)
+        own = f"{scene.frame_id} of {self.namespace}"
+        apart = not scene.anchored and (self.map_frame == own or scene.frame_id in others)
+        self.map_frame = own if apart else scene.frame_id
+        return replace(scene, frame_id=self.map_frame)
 
     def _take_views(self) -> tuple[View, ...]:
         """The waiting views of this run of the tracker. Others are stale, or will be sent again."""
