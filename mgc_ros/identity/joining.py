@@ -29,7 +29,6 @@ class Group:
     decided: bool = False  # two decided groups are never joined
     changed: bool = True  # two groups that are as they were at the last joining are not compared again
     name: str = ""  # groups of one name are one thing, so neither is the other's rival
-    glimpsed: bool = False  # it was gone before it could get a class, so it will gain no more views
     companions: set[int] = field(default_factory=set)  # indices of the groups that were in a frame with it
 
 
@@ -93,7 +92,7 @@ def _needed(one: Group, other: Group) -> float:
     """The probability at which two groups are joined. While one has few views, it pays to wait for more."""
     if one.name or other.name:
         return SURE
-    views = min(MANY_VIEWS if group.glimpsed else len(group.views) for group in (one, other))
+    views = min(len(one.views), len(other.views))
     return float(np.interp(np.log(views), [0, np.log(MANY_VIEWS)], [SURE, LIKELY]))
 
 
@@ -122,4 +121,4 @@ def _best_partners(pairs: list[Pair]) -> list[Pair]:
 def _united(one: Group, other: Group) -> Group:
     views = Views.union([one.views, other.views])
     decided, name = one.decided or other.decided, one.name or other.name
-    return Group(views, decided, True, name, one.glimpsed and other.glimpsed, one.companions | other.companions)
+    return Group(views, decided, True, name, one.companions | other.companions)

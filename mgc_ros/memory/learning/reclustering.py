@@ -133,10 +133,7 @@ def plan(evidence: Evidence, model: SameObjectModel, settings: ClusteringSetting
         else:
             parts.append(stored)
     place = {tracklet: index for index, part in enumerate(parts) for tracklet in part.tracklets.tolist()}
-    groups = [
-        Group(part.views(), bool(part.pinned.any()), part.changed, part.name, part.class_id == UNKNOWN)
-        for part in parts
-    ]
+    groups = [Group(part.views(), bool(part.pinned.any()), part.changed, part.name) for part in parts]
     for one, other in companions:
         groups[place[one]].companions.add(place[other])
     joining = join(model, groups)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from mgc_ros.identity.model import LIKELY, SURE
+from mgc_ros.identity.model import LIKELY
 from mgc_ros.identity.views import Views
 from mgc_ros.memory.recognition.identification import Identifier
 from mgc_ros.memory.recognition.labels import label_of
@@ -69,8 +69,8 @@ def _class_of(identifier: Identifier, summary: TrackletSummary) -> tuple[int, fl
     if summary.views is None:
         return summary.class_id, summary.score
     verdict = identifier.identify(summary.views)
-    score, needed = (
-        verdict.score(verdict.likeliest),
-        SURE if verdict.registry.classes.name(verdict.likeliest) else LIKELY,
+    # A thing that was never seen whole has given all the evidence that it could.
+    needed = (
+        LIKELY if summary.views.partial and not verdict.registry.classes.name(verdict.likeliest) else verdict.needed
     )
-    return (verdict.likeliest, score) if score >= needed else (UNKNOWN, 0)
+    return (verdict.likeliest, score) if (score := verdict.score(verdict.likeliest)) >= needed else (UNKNOWN, 0)

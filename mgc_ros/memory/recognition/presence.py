@@ -9,7 +9,7 @@ from mgc_ros.records.tracks import View
 # What one whole frame adds to the evidence, of which a class takes 1. They are set by hand. At 30 Hz a thing at rest
 # waits a sixth of a second, what follows a jump one second, and what moves longer than a hand takes to pass.
 AT_REST, AFTER_JUMP, IN_MOTION = 0.201, 0.034, 0.0112
-MOTION_FADING, MAX_RESTING_MOTION = 0.9, 0.3  # motion counts for a dozen frames
+MOTION_FADING, MAX_RESTING_MOTION = 0.6, 0.3  # motion counts for three frames, since a noisy centre looks like it too
 MAX_STILL_METRES = 0.025  # the centres of resting objects wander less
 MIN_FLOATING_METRES = 0.06  # from the table to an object's lowest points
 LOWEST_SHARE = 0.02  # of its points, so that a few stray ones do not count as touching the table
@@ -21,6 +21,7 @@ def weigh(tracklet: Tracklet, track_id: int, centres: dict[int, np.ndarray]) -> 
     tracklet.motion *= MOTION_FADING
     if moved := _moves(track_id, tracklet.centres, centres):
         tracklet.motion = 1
+        tracklet.presence = min(tracklet.presence, max(tracklet.presence - AT_REST, IN_MOTION * tracklet.frames))
     if moved or track_id not in tracklet.centres:
         tracklet.centres = centres
     tracklet.presence += IN_MOTION if not rests(tracklet) else AFTER_JUMP if tracklet.after_jump else AT_REST
