@@ -11,7 +11,7 @@ from benchmarks.common import DATA
 NAMES = (
     *("segmentation", "sources", "features", "clustering", "kinds", "tracking", "views", "detector", "fern_paper"),
     *("supports", "robot", "map", "picking"),
-    *("memory", "importing", "pipeline", "commands", "live", "live_width", "teaching"),
+    *("identity", "memory", "importing", "pipeline", "commands", "live", "live_width", "teaching"),
 )
 
 if not DATA.is_dir():

@@ -12,18 +12,20 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 from scipy.special import expit
-from sklearn.cluster import HDBSCAN, KMeans
 from sklearn.metrics import adjusted_rand_score, log_loss
 from sklearn.metrics.cluster import contingency_matrix
 
 from benchmarks.common import DATA, mgc, score, table
 from fitting import identity as fitting
 from fitting.identity_data import REAL, SIMULATED, samples
+from mgc_ros.cli.main import main as command_line
 from mgc_ros.clustering.estimator import ManifoldGrowing
+from mgc_ros.ferns.tracking.association.appearance import AppearanceModel
 from mgc_ros.identity.model import WEIGHTS_VARIABLE
 from mgc_ros.memory import discovery
 from mgc_ros.memory.learning.growth import pieces_of
@@ -111,12 +113,10 @@ def discoveries(out: Path) -> None:
         others = (
             pieces_of(batch.signatures, memory.clustering, 1),
             ManifoldGrowing(reach=1).fit_predict(batch.signatures),
-            HDBSCAN(copy=True).fit_predict(batch.signatures),
-            KMeans(len(set(truth)), n_init=3, random_state=0).fit_predict(batch.signatures),
         )
         rows.append([name, *sorted_crops(batch, truth), without_growth, *(agreement(truth, it) for it in others)])
     header = ["Set", "`mgc discover`", "After the questions", "Model alone", "Growth alone", "Growth and a fixed reach"]
-    table("Discovery: ARI / purity", [*header, "HDBSCAN", "k-means, told the count"], rows)
+    table("Discovery: ARI / purity", header, rows)
 
 
 def pairs() -> None:
@@ -146,9 +146,27 @@ def pairs() -> None:
     table("Calibration", ["Probability", "Pairs", "Mean", "Share that are the same"], rows)
 
 
+def ferns(out: Path) -> None:
+    """What the tracker's ferns add. Without them, a segment gets the same fern score for every track."""
+    cues, rows = AppearanceModel.cues, []
+
+    def levelled(*arguments: Any) -> np.ndarray:
+        found = cues(*arguments)
+        found[..., 0] = found[..., 0].max(axis=1, keepdims=True)
+        return found
+
+    for name, function in {"With": cues, "Without": levelled}.items():
+        with patch.object(AppearanceModel, "cues", function):
+            command_line(["run", str(DATA / "table_1"), "--out", str(out / name)])
+        found = score("detections", DATA / "table_1" / "truth.csv", out / name / "detections.csv")
+        rows.append([name, *(found[key] for key in ("track_switches", "ari", "live_ari", "live_wrong"))])
+    table("The tracker's ferns, on `table_1`", ["Ferns", "Track switches", "ARI", "Live ARI", "live_wrong"], rows)
+
+
 def main() -> None:
     pairs()
     with tempfile.TemporaryDirectory() as folder:
+        ferns(Path(folder))
         discoveries(Path(folder))
         live(Path(folder))
 
