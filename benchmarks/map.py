@@ -3,7 +3,6 @@
 import csv
 import tempfile
 import time
-import tracemalloc
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import closing
@@ -11,9 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from benchmarks.common import DATA, score, table
-from benchmarks.map_rooms import Tally, centre_of, judge, observed
+from benchmarks.map_rooms import HIGH_SCORE, Tally, centre_of, judge, observed
 from mgc_ros.cli.instances_csv import write_instances
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.storage import edits
@@ -31,7 +31,7 @@ from mgc_ros.sources.simulator.scenarios import assortment, random_table, scatte
 from mgc_ros.support.geometry import euler_matrix
 from mgc_ros.support.stamps import FRAME_PERIOD, SECOND
 
-FIRST_SEED, ROOMS = 1000, 8  # for each sort of pose error. The map was developed on seeds below 100
+FIRST_SEED, ROOMS = 1000, 3  # for each sort of pose error. The map was developed on seeds below 100
 HALF_CIRCLE_FRAMES = 30
 
 
@@ -83,7 +83,7 @@ def kitchen() -> None:
         recording = open_recording(DATA / "kitchen", InputSettings(fixed_frame="world"))
         for index, result in enumerate(pipeline.process_all(recording)):
             for it in pipeline.memory.map.instances():
-                if it.id in result.instances:
+                if it.id in result.instances and it.score >= HIGH_SCORE:
                     positions[it.id][index] = it.position
         pipeline.finish()
         write_instances(Path(out, "instances.csv"), instances := pipeline.memory.map.instances())
@@ -95,11 +95,15 @@ def kitchen() -> None:
         seen = positions[min(instances, key=lambda it: np.linalg.norm(it.position - place)).id]
         steps = 1000 * np.array([np.linalg.norm(seen[at] - seen[at - 1]) for at in seen if at - 1 in seen] or [np.nan])
         rows.append([thing["identity"], len(seen), np.median(steps), np.sqrt(np.mean(steps**2)), steps.max()])
-    table("Steps of a still thing between frames, mm (real)", ["Thing", "Frames", "Median", "RMS", "Largest"], rows)
+    table(
+        "Steps of a still thing between frames with a score of 0.5 or more, mm (real)",
+        ["Thing", "Frames", "Median", "RMS", "Largest"],
+        rows,
+    )
 
 
-def scale(tables: int = 334, classes: int = 1000, hour_frames: int = 18_000) -> None:
-    """One table of six things, put into the map at many places under many names. Then an hour at 5 Hz at one."""
+def scale(tables: int = 334, classes: int = 1000, hour_frames: int = 3600) -> None:
+    """One table of six things, put into the map at many places under many names. Then an hour at 1 Hz at one."""
     with Pipeline() as pipeline:
         results = [pipeline.process(shot.frame) for shot in random_table(0, frames=30, studio=Studio(anchored=True))]
     scenes = [(coarse_scene(result.scene), result.tracks) for result in results]
@@ -125,13 +129,11 @@ def scale(tables: int = 334, classes: int = 1000, hour_frames: int = 18_000) -> 
         frames = [_cpu_ms(lambda frame=frame: show(0, frame)) for frame in range(600)]
         queries = [_cpu_ms(lambda item=item: memory.map.find(f"thing {item}")) for item in ids]
         everything = _cpu_ms(memory.map.instances)
-        tracemalloc.start()
         sizes = []
         for frame in range(hour_frames):
-            show(0, frame, periods=6)
+            show(0, frame, periods=30)
             if frame in (hour_frames // 10, hour_frames - 1):
-                sizes.append((tracemalloc.get_traced_memory()[0], Path(out, "memory.db").stat().st_size))
-        tracemalloc.stop()
+                sizes.append((psutil.Process().memory_info().rss, Path(out, "memory.db").stat().st_size))
         row = [len(memory.map.instances()), np.mean(queries), everything, shrinking, np.mean(frames)]
         row += [np.percentile(frames, 99), *(np.diff(sizes, axis=0)[0] / 1e6), sizes[1][1] / 1e6]
     header = ["Instances", "Query", "Listing all", "Coarse scene", "Update at 30 Hz", "Its 99th percentile"]

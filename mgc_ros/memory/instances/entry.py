@@ -105,8 +105,11 @@ class Entry(MapEntry):
             return False
         if distance > STILL_METRES:
             following = FOLLOWING * STILL_METRES / (STILL_METRES + view.slack / 4)
+            if distance > MOVED_METRES + view.slack:
+                following = following if sighting.partial else 1  # a part may fit in the wrong place
+                self.presence = IN_DOUBT if sighting.partial else self.presence
             self.pose = self.pose.copy()
-            self.pose[:3, 3] += shift * (1 if distance > MOVED_METRES + view.slack else following)
+            self.pose[:3, 3] += shift * following
         if not sighting.partial:
             self.looks += 1
             self.shape = fused(self.shape, local(sighting.points, aligned), sighting.colours, ~through)

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mgc_ros.memory.instances.absence import holds, is_fragment, weigh_absence
-from mgc_ros.memory.instances.association import DRIFT_METRES, Match, associate, lies_on
+from mgc_ros.memory.instances.association import Match, associate, lies_on
 from mgc_ros.memory.instances.catalogue import Catalogue
 from mgc_ros.memory.instances.entry import Entry
 from mgc_ros.memory.instances.localisation import MIN_WITNESSES, Localiser, travel
 from mgc_ros.memory.instances.moves import Moves
-from mgc_ros.memory.instances.sightings import Sighting, is_larger, is_like, sightings_of
+from mgc_ros.memory.instances.newcomers import Newcomers
+from mgc_ros.memory.instances.sightings import Sighting, is_larger, sightings_of
 from mgc_ros.memory.instances.supports import Supports
 from mgc_ros.memory.instances.visibility import DepthView
 from mgc_ros.memory.storage.map_entries import IN_DOUBT, Submap
@@ -26,7 +27,6 @@ LOOK_SECONDS, LOOK_METRES = (
 )  # while nothing new shows, the map looks at a frame this often, or after this move
 LEADING_SECONDS = 1.0  # the map follows another camera's poses when its leader has seen nothing known for so long
 BLINK_SECONDS = 0.3  # a thing that is missed for no longer is still visible
-STEADY_LOOKS = 3  # a new thing gets an instance when so many sightings in a row agree; a partial one counts half
 MAX_INSTANCES = 10_000
 PRUNING_SECONDS, NAMELESS_SECONDS, MAX_MISSING_TWINS = 10.0, 600.0, 8
 
@@ -41,7 +41,7 @@ class Viewer:
     looked_at: float
     tracks: frozenset[int] = frozenset()  # at the last look
     followed: dict[int, Entry] = field(default_factory=dict)  # by track id
-    newcomers: dict[int, tuple[Sighting, float]] = field(default_factory=dict)  # by track id, with their steady looks
+    newcomers: Newcomers = field(default_factory=Newcomers)
     watching: bool = True  # something is undecided, so no frame is skipped
 
 
@@ -72,6 +72,60 @@ class Mapper:
             for track, entry in viewer.followed.items()
             if catalogue.entries.get(entry.id) is entry and entry.state == VISIBLE
         }
+        matches, unmatched = self._localise(viewer, scene, tracks, labels, followed, seconds)
+        pose, view = localiser.pose, DepthView.of(scene, localiser.pose, localiser.slack)
+        support_ids = self._supports.update(submap, scene, pose, view)
+        for sighting, entry, _ in matches:
+            entry.watched &= followed.get(sighting.track.id) is entry
+        seen = [self._absorb(match, view) for match in matches] + self._welcome(viewer, unmatched, scene)
+        for sighting, entry in seen:
+            entry.state, entry.located, entry.emptiness = VISIBLE, True, 0.0
+            entry.last_seen, entry.seen_at = scene.stamp, now
+            entry.arrived_at = now if entry.looks == 1 and entry.whole else max(entry.arrived_at, entry.born_at)
+            entry.seen_position = (submap.origin @ entry.pose)[:3, 3]
+            if 0 <= sighting.support < len(support_ids) and support_ids[sighting.support] != UNKNOWN:
+                entry.support = support_ids[sighting.support]
+            catalogue.update(entry)
+        sighted = {entry for _, entry in seen}
+        viewer.followed = {track: entry for track, entry in followed.items() if entry not in sighted}
+        viewer.followed |= {sighting.track.id: entry for sighting, entry in seen}
+        self._visible |= sighted
+        self.hide_unseen(now - BLINK_SECONDS)
+        vanished = self._check_absent(submap, scene, view, seen, unmatched, seconds)
+        if vanished >= MIN_WITNESSES and vanished > 2 * len(matches) and localiser.may_have_jumped:
+            self._doubt_hidden(submap)
+        viewer.watching = vanished > 0 or viewer.newcomers.waiting
+        self._settle_moves()
+        if now - self._pruned_at > PRUNING_SECONDS:
+            self._prune(now)
+
+    def lose(self, submap: Submap) -> None:
+        """The submap's frame has moved or restarted, so its places mean nothing until each thing is seen again."""
+        self._supports.clear(submap)
+        for entry in self._catalogue.entries.values():
+            if entry.submap is submap and entry.located:
+                entry.located = False
+                self._catalogue.unsaved.add(entry.id)
+
+    def hide_unseen(self, since: float) -> None:
+        for entry in [entry for entry in self._visible if entry.seen_at < since]:
+            self._visible.remove(entry)
+            entry.watched = False
+            if entry.state == VISIBLE and self._catalogue.entries.get(entry.id) is entry:
+                entry.state = HIDDEN
+                self._catalogue.update(entry)
+
+    def _localise(
+        self,
+        viewer: Viewer,
+        scene: CoarseScene,
+        tracks: Sequence[Track],
+        labels: Sequence[Label],
+        followed: dict[int, Entry],
+        seconds: float,
+    ) -> tuple[list[Match], list[Sighting]]:
+        """Match the frame's objects to instances, and correct the camera's pose by them."""
+        catalogue, localiser, submap, now = self._catalogue, viewer.localiser, viewer.localiser.submap, viewer.clock
         localiser.advance(scene, seconds)
         sightings = sightings_of(scene, tracks, labels, localiser.pose)
         if jumped := localiser.undo_jump(catalogue, sightings, followed):
@@ -92,31 +146,24 @@ class Mapper:
         if not submap.anchored and localiser.camera_has_moved(scene, catalogue, sightings, matches):
             self.camera_has_moved = True
             self.lose(submap)
+        return matches, unmatched
 
-        pose, view = localiser.pose, DepthView.of(scene, localiser.pose, localiser.slack)
-        support_ids = self._supports.update(submap, scene, pose, view)
-        for sighting, entry, _ in matches:
-            entry.watched &= followed.get(sighting.track.id) is entry
-        seen = [self._absorb(match, view) for match in matches] + self._welcome(viewer, unmatched, scene)
-        for sighting, entry in seen:
-            entry.state, entry.located, entry.emptiness = VISIBLE, True, 0.0
-            entry.last_seen, entry.seen_at = scene.stamp, now
-            entry.arrived_at = now if entry.looks == 1 and entry.whole else max(entry.arrived_at, entry.born_at)
-            entry.seen_position = (submap.origin @ entry.pose)[:3, 3]
-            if 0 <= sighting.support < len(support_ids) and support_ids[sighting.support] != UNKNOWN:
-                entry.support = support_ids[sighting.support]
-            catalogue.update(entry)
-        sighted = {entry for _, entry in seen}
-        viewer.followed = {track: entry for track, entry in followed.items() if entry not in sighted}
-        viewer.followed |= {sighting.track.id: entry for sighting, entry in seen}
-        self._visible |= sighted
-        self.hide_unseen(now - BLINK_SECONDS)
-
+    def _check_absent(
+        self,
+        submap: Submap,
+        scene: CoarseScene,
+        view: DepthView,
+        seen: list[tuple[Sighting, Entry]],
+        unmatched: list[Sighting],
+        seconds: float,
+    ) -> int:
+        """Examine the places in view whose things were not sighted. Gives how many of them look empty."""
+        catalogue, sighted = self._catalogue, {entry for _, entry in seen}
         camera, (rows, columns) = scene.camera, scene.depth.shape
         slopes = np.array(
             [max(camera.cx, columns - camera.cx) / camera.fx, max(camera.cy, rows - camera.cy) / camera.fy]
         )
-        emptying, vanished = False, 0
+        vanished = 0
         for entry in catalogue.ahead(submap, view.to_camera, slopes, scene.depth.max(initial=0) / 1000):
             if entry in sighted or entry.state == GONE or not entry.located:
                 continue
@@ -127,32 +174,10 @@ class Mapper:
                 catalogue.remove(entry)
             elif weigh_absence(entry, view, seen, seconds):
                 catalogue.update(entry)
-                emptying |= entry.emptiness > 0
                 vanished += entry.emptiness > 0
                 if entry.state == GONE:
                     catalogue.relabelled.update(new.id for new in self._moves.later_selves(entry))
-        if vanished >= MIN_WITNESSES and vanished > 2 * len(matches) and localiser.may_have_jumped:
-            self._doubt_hidden(submap)
-        viewer.watching = emptying or any(0 < looks < STEADY_LOOKS for _, looks in viewer.newcomers.values())
-        self._settle_moves()
-        if now - self._pruned_at > PRUNING_SECONDS:
-            self._prune(now)
-
-    def lose(self, submap: Submap) -> None:
-        """The submap's frame has moved or restarted, so its places mean nothing until each thing is seen again."""
-        self._supports.clear(submap)
-        for entry in self._catalogue.entries.values():
-            if entry.submap is submap and entry.located:
-                entry.located = False
-                self._catalogue.unsaved.add(entry.id)
-
-    def hide_unseen(self, since: float) -> None:
-        for entry in [entry for entry in self._visible if entry.seen_at < since]:
-            self._visible.remove(entry)
-            entry.watched = False
-            if entry.state == VISIBLE and self._catalogue.entries.get(entry.id) is entry:
-                entry.state = HIDDEN
-                self._catalogue.update(entry)
+        return vanished
 
     def _doubt_hidden(self, submap: Submap) -> None:
         """When nothing is where it should be, the camera's pose is probably wrong."""
@@ -187,14 +212,8 @@ class Mapper:
         self, viewer: Viewer, unmatched: Sequence[Sighting], scene: CoarseScene
     ) -> list[tuple[Sighting, Entry]]:
         """Give an instance to each new thing that has been steady for long enough."""
-        catalogue, before, born = self._catalogue, viewer.newcomers, []
-        viewer.newcomers = {}
-        for sighting in (it for it in unmatched if not it.label.ignored):
-            last, looks = before.get(sighting.track.id, (sighting, 0.0))
-            steady = is_like(last.size, sighting.size) and np.linalg.norm(last.centre - sighting.centre) < DRIFT_METRES
-            if (looks := looks * steady + (0.5 if sighting.partial else 1)) < STEADY_LOOKS:
-                viewer.newcomers[sighting.track.id] = sighting, looks
-                continue
+        catalogue, born = self._catalogue, []
+        for sighting in viewer.newcomers.admitted(it for it in unmatched if not it.label.ignored):
             submap = viewer.localiser.submap
             entry = Entry(catalogue.take_id(), submap, sighting.pose, sighting.size, NO_SHAPE, np.empty(0))
             entry.restart(sighting)
