@@ -20,7 +20,7 @@ def grow(
     points: np.ndarray, near: Neighbours, tracks: np.ndarray, copies: np.ndarray, reach: float | None
 ) -> np.ndarray:
     """Label two or more distinct points, of which each stands for `copies` samples."""
-    near = _in_euclidean_units(points, near)
+    near = in_euclidean_units(points, near)
     pieces = grow_pieces(points, near, reach or np.inf)
     if reach:
         return join_pieces(points, pieces, reach, tracks)
@@ -33,7 +33,7 @@ def grow(
     return part_repeats(points, pieces, near, copies)
 
 
-def _in_euclidean_units(points: np.ndarray, near: Neighbours) -> Neighbours:
+def in_euclidean_units(points: np.ndarray, near: Neighbours) -> Neighbours:
     """Rescale the distances, of whichever metric, to the Euclidean units of the reach. None is left at 0."""
     sample = np.s_[:: -(-len(points) // SCALE_SAMPLE_POINTS)]
     euclidean = np.linalg.norm(points[sample] - points[near.rows[sample, 0]], axis=1).mean()

@@ -9,12 +9,12 @@ def pieces_of(signatures: np.ndarray, settings: ClusteringSettings, unit: float)
     """Each view's piece, from 0. Which pieces are the same thing is left to the same-object model."""
     # These load SciPy, which the frame path does without.
     from mgc_ros.clustering.default.agglomerate import grow_pieces
-    from mgc_ros.clustering.default.growth import _in_euclidean_units
+    from mgc_ros.clustering.default.growth import in_euclidean_units
     from mgc_ros.clustering.manifolds import Manifolds
     from mgc_ros.clustering.neighbour_graph import Space
 
     points, rows = np.unique(signatures, axis=0, return_inverse=True)
     if settings.method == "published" or settings.branching == "static" or len(points) < 2:
         return Manifolds(signatures, settings).labels
-    near = _in_euclidean_units(points, Space(points, settings.metric).neighbours(settings.k_max))
+    near = in_euclidean_units(points, Space(points, settings.metric).neighbours(settings.k_max))
     return grow_pieces(points, near, unit)[rows.ravel()]

@@ -19,6 +19,7 @@ from mgc_ros.memory.storage import edits, joins, questions, view_rows
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.records import UNKNOWN
 
+RIVAL_CLASSES = 32  # those with the nearest means are searched for a class's rivals
 MIN_PIECE_VIEWS = 4  # fewer odd views in a tracklet are bad segments, and no other thing
 
 
@@ -121,12 +122,15 @@ def plan(evidence: Evidence, model: SameObjectModel, settings: ClusteringSetting
     parts: list[Stored] = []
     suspect, companions = {}, evidence.stored_companions()
     classes = [stored for stored in evidence.classes if stored.class_id != UNKNOWN]
+    centres = np.array([stored.signatures.mean(axis=0) for stored in classes])
     for stored in evidence.classes:
         if stored.class_id == UNKNOWN:
             tracklets = np.unique(stored.tracklets, return_inverse=True)[1]
             parts += [replace(stored.rows(rows), keeps_id=False) for rows in rows_by_label(tracklets)]
         elif stored.changed:
-            others = [it for it in classes if it is not stored and not (it.name and it.name == stored.name)]
+            nearest = np.argsort(np.linalg.norm(centres - stored.signatures.mean(axis=0), axis=1))[:RIVAL_CLASSES]
+            others = [classes[index] for index in nearest if classes[index] is not stored]
+            others = [other for other in others if not (other.name and other.name == stored.name)]
             parting = _Parting(stored, model, settings, evidence.merged_by_person, companions)
             parts += parting.parts([Views(other.signatures) for other in others])
             suspect[stored.class_id] = parting.suspect
