@@ -152,3 +152,13 @@ def test_export_writes_each_instance_as_a_cloud_and_a_mesh(path, tmp_path):
     cloud, mesh = open3d.io.read_point_cloud(f"{stem}.pcd"), open3d.io.read_triangle_mesh(f"{stem}.ply")
     assert np.allclose(cloud.points, can.local_points) and np.allclose(cloud.colors, can.colours[:, ::-1] / 255)
     assert len(mesh.triangles) > len(can.local_points) and mesh.has_vertex_colors()
+
+
+def test_an_ignored_thing_at_a_new_place_is_only_an_obstacle(path):
+    with Memory(path, live_views=False) as memory:
+        camera, ids = taught(memory)
+        memory.ignore(memory.map.find("can")[0].class_id)
+        camera.show(*TABLE, twin := replace(CAN, identity=4, x=0.0, y=-0.15))
+        assert {it.id for it in memory.map.instances()} == {ids["box"], ids["bottle"]}
+        assert min(gap(it, twin) for it in memory.map.instances(ignored=True)) < 0.01
+    assert stored(path).keys() == {ids["box"], ids["bottle"]}

@@ -97,20 +97,20 @@ class Catalogue:
         """Take in merges, splits and deletions. Only classes whose views have changed are looked at."""
         if (snapshot := self._store.snapshot) is self.snapshot:
             return
-        self.snapshot, views, index = snapshot, snapshot.views_by_class, self._store.index
-        for item in [item for item in self.by_class if views.get(item) is not self._checked.get(item, False)]:
+        before, self.snapshot, views = self.snapshot.views_by_class, snapshot, snapshot.views_by_class
+        if not (stale := [item for item in self.by_class if views.get(item) is not self._checked.get(item, False)]):
+            return
+        changed = {item for item, class_views in views.items() if class_views is not before.get(item)}.union(stale)
+        homes = {view: item for item in changed if item in views for view in views[item].ids.tolist()}
+        for item in stale:
             self._checked[item] = views.get(item)
             for entry in list(self.by_class[item].values()) if item != UNKNOWN else ():
-                homes = [self._home_of(view, views.get(item), item) or index.class_of(view) for view in entry.anchors]
-                if (home := home_class(item, homes, snapshot.registry)) == UNKNOWN:
+                anchor_classes = [homes.get(view, UNKNOWN) for view in entry.anchors]
+                if (home := home_class(item, anchor_classes, snapshot.registry)) == UNKNOWN:
                     self.remove(entry)
                 else:
                     self._move(entry, home)
                     self._anchor(entry)
-
-    @staticmethod
-    def _home_of(view: int, class_views: ClassViews | None, class_id: int) -> int | None:
-        return class_id if class_views is not None and view in class_views.ids else None
 
     def _of(self, submap: Submap, rows: np.ndarray) -> list[Entry]:
         return [entry for row in rows.tolist() if (entry := self._in_rows[row]).submap is submap]

@@ -80,6 +80,8 @@ class Mapper:
         seen = [self._absorb(match, view) for match in matches] + self._welcome(viewer, unmatched, scene)
         for sighting, entry in seen:
             entry.state, entry.located, entry.emptiness = VISIBLE, True, 0.0
+            if sighting.label.ignored or sighting.label.class_id != UNKNOWN:
+                entry.ignored = sighting.label.ignored and entry.class_id == UNKNOWN
             entry.last_seen, entry.seen_at = scene.stamp, now
             entry.arrived_at = now if entry.looks == 1 and entry.whole else max(entry.arrived_at, entry.born_at)
             entry.seen_position = (submap.origin @ entry.pose)[:3, 3]
@@ -194,10 +196,13 @@ class Mapper:
     def _absorb(self, match: Match, view: DepthView) -> tuple[Sighting, Entry]:
         catalogue, (sighting, entry, fit) = self._catalogue, match
         same_class = catalogue.same_class(entry.class_id, sighting.label.class_id)
+        registry = catalogue.snapshot.registry
+        if sighting.label.ignored and not registry.classes.entries[entry.class_id].ignored:
+            entry.class_score = min(entry.class_score, IN_DOUBT)
         first_class = entry.class_id == UNKNOWN and not is_larger(sighting.size, entry.size)
         if entry.absorb(sighting, fit, view) or same_class or first_class:
             # A new side of a thing often gets a class of its own. One that other things have already is no such class.
-            classes, told = catalogue.snapshot.registry.classes, sighting.label.class_id
+            classes, told = registry.classes, sighting.label.class_id
             is_new = entry.class_id != UNKNOWN and told > entry.newest_class and not catalogue.namesakes(told)
             if is_new and entry.watched and entry.looks > 1 and lies_on(fit):
                 catalogue.one_shape.add((entry.class_id, told))
@@ -213,7 +218,7 @@ class Mapper:
     ) -> list[tuple[Sighting, Entry]]:
         """Give an instance to each new thing that has been steady for long enough."""
         catalogue, born = self._catalogue, []
-        for sighting in viewer.newcomers.admitted(it for it in unmatched if not it.label.ignored):
+        for sighting in viewer.newcomers.admitted(unmatched):
             submap = viewer.localiser.submap
             entry = Entry(catalogue.take_id(), submap, sighting.pose, sighting.size, NO_SHAPE, np.empty(0))
             entry.restart(sighting)

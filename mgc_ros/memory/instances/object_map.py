@@ -175,6 +175,8 @@ class ObjectMap:
                         self._supports.unsaved = False
                         pairs, catalogue.one_shape = catalogue.one_shape, set()
                         header = catalogue.next_id, self._now(), list(map(copy, self._submaps.values()))
+                    deleted |= {entry.id for entry in entries if entry.ignored}
+                    entries = [entry for entry in entries if not entry.ignored]
                     reshaped = [entry for entry in entries if self._needs_shape(entry, at_once)]
                     map_classes.delete_instances(file, deleted)
                     map_rows.write_header(file, *header)

@@ -73,6 +73,7 @@ class MapEntry:
     class_score: float = 0.0
     anchors: tuple[int, ...] = ()  # the stored views most like it. It goes where they go, when a class is split
     support: int = UNKNOWN
+    ignored: bool = False  # it is of some ignored class, whose id labels do not give. Such an entry is not stored
 
 
 @dataclass(eq=False)
@@ -109,7 +110,7 @@ def reported(entries: Iterable[MapEntry], registry: Registry, clock: float, igno
     classes, found = registry.classes, []
     for entry in entries:
         shown, kind = classes.display_id(entry.class_id), registry.kind_of(entry.class_id)
-        if shown != UNKNOWN and classes.entries[shown].ignored:
+        if entry.ignored if shown == UNKNOWN else classes.entries[shown].ignored:
             if not ignored:
                 continue
             shown = kind = UNKNOWN
