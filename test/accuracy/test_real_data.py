@@ -66,3 +66,9 @@ def test_tracking_one_box(data, score, tmp_path, name, floor):
 def test_a_robots_shoulders_are_no_objects(data):
     (frame,) = open_recording(data / "cases" / "robot_in_view")
     assert len(Segmenter().segment(frame).segments) == 1
+
+
+def test_each_thing_on_the_kitchens_table_is_one_instance(data, score, tmp_path):
+    mgc("run", data / "kitchen", "--out", tmp_path, "--fixed-frame", "world")
+    scores = score("instances", data / "kitchen" / "things.csv", tmp_path / "instances.csv")
+    assert scores["once"] >= 0.8 and scores["own_class"] >= 0.8 and scores["extra"] <= 1
