@@ -42,6 +42,8 @@
     masks: ""
     # Such label images as a topic; if empty, `masks` where it exists; `none` ignores it.
     masks_topic: ""
+    # A live camera's images are halved until they have no more than this. From 50000 to 100000000 (pixels).
+    max_pixels: 2500000
     # `published` runs the papers' algorithms. One of default, published.
     method: "default"
     # Seed of every random choice. From 0 to 2147483647.

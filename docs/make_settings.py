@@ -17,7 +17,13 @@ SECTIONS = {
     "Tracker": [nodes.TrackerSettings],
     "Clustering": [nodes.ClusteringSettings],
     "Memory": [nodes.MemorySettings],
-    "Nodes only": [nodes.TableSettings, nodes.LearningSettings, nodes.ClusteringNodeSettings, nodes.MoveItSettings],
+    "Nodes only": [
+        nodes.FrameSettings,
+        nodes.TableSettings,
+        nodes.LearningSettings,
+        nodes.ClusteringNodeSettings,
+        nodes.MoveItSettings,
+    ],
     "The player": [nodes.PlaybackSettings],
     "`mgc learn` and `mgc detect`": [LearnSettings, DetectSettings],
 }

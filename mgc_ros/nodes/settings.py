@@ -22,6 +22,16 @@ def _default_folder() -> Path:
 
 
 @dataclass(frozen=True)
+class FrameSettings(Settings):
+    max_pixels: int = setting(
+        2_500_000,
+        "A live camera's images are halved until they have no more than this",
+        "pixels",
+        (50_000, 100_000_000),
+    )
+
+
+@dataclass(frozen=True)
 class TableSettings(Settings):
     table_frame: str = setting("", "Publish the table as a TF frame of this name, with z up; the launch files set it")
 
@@ -71,7 +81,7 @@ class PlaybackSettings(Settings):
 
 
 PARAMETERS: dict[str, tuple[type[Settings], ...]] = {
-    "segmentation": (InputSettings, SegmentationSettings, TableSettings),
+    "segmentation": (InputSettings, FrameSettings, SegmentationSettings, TableSettings),
     "features": (FeatureSettings,),
     "tracker": (TrackerSettings,),
     "clustering": (

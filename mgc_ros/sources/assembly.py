@@ -1,5 +1,6 @@
 """Assemble frames from a camera driver's messages, for both the bag reader and the segmentation node."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -25,14 +26,15 @@ class FrameAssembler:
     """Pairs colour with depth messages, and turns each pair, or each point cloud, into a frame.
 
     The `add` methods are cheap and decode nothing. `frame` does the work, and may run on another thread. `received` is
-    the time of arrival in nanoseconds, which is used where a message's stamp is zero.
+    the time of arrival in nanoseconds, which is used where a message's stamp is zero. Frames from images are halved
+    until they have at most `max_pixels`.
     """
 
-    def __init__(self, settings: InputSettings, lookup: Lookup | None = None) -> None:
+    def __init__(self, settings: InputSettings, lookup: Lookup | None = None, max_pixels: float = math.inf) -> None:
         self._settings = settings
         self._depth_alone = settings.colour_topic == NO_TOPIC
         self._lookup = lookup or TransformTree().lookup
-        self._rig = RgbdRig(settings, self._lookup)
+        self._rig = RgbdRig(settings, self._lookup, max_pixels)
         self._sync = ApproximateSync(settings.max_skew)
         self._projector = Projector(settings.depth_unit)
 

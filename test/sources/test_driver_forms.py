@@ -16,6 +16,7 @@ from mgc_ros.sources.bags.message_types import TYPES
 from mgc_ros.sources.camera.alignment import EdgeAlignment
 from mgc_ros.sources.camera.calibration import Calibration
 from mgc_ros.sources.camera_presets import PRESETS, is_rectified, topics_of
+from mgc_ros.sources.masks.labels import with_masks
 from mgc_ros.sources.settings import InputSettings
 
 SMALL = small()
@@ -181,3 +182,31 @@ def test_registered_depth_is_undistorted_by_its_own_camera_info(distorted_too, d
     found = assembler.frame(*assembler.add_depth(drivers.image(TYPES, heads[1], depth, "16UC1"), 0))
     known = (found.depth > 0) & (frame.depth > 0)
     assert np.mean(np.abs(found.depth - frame.depth)[known] > 0.02) < 0.02 and found.unit_assumed
+
+
+def assembled(messages, max_pixels, **settings):
+    assembler, pairs = FrameAssembler(InputSettings(**settings), max_pixels=max_pixels), []
+    (_, _), (_, depth), (_, info), (_, colour) = messages
+    assembler.add_info(info)
+    if settings.get("colour_topic") != "none":
+        pairs += assembler.add_colour(colour, 0)
+    (pair,) = pairs + assembler.add_depth(depth, 0) + assembler.flush()
+    return assembler.frame(pair)
+
+
+def test_a_large_frame_is_halved_with_its_camera_and_its_masks():
+    messages = drivers.azure_kinect(TYPES, replace(table().frame, stamp=SECOND))
+    whole, half = (assembled(messages, limit) for limit in (2048 * 1536, 2_500_000))
+    assert (whole.depth.shape, half.depth.shape) == ((1536, 2048), (768, 1024))
+    assert half.camera.intrinsics == pytest.approx(whole.camera.scaled(0.5, 0.5).intrinsics)
+    assert np.abs(half.colour - cv2.resize(whole.colour, (1024, 768)).astype(int)).mean() < 1
+    assert misplaced(half) < misplaced(whole) + 0.005
+    alone = assembled(messages, 2_500_000, colour_topic="none")
+    assert alone.camera == half.camera
+    assert np.array_equal(alone.depth, half.depth)
+
+    # Another segmenter draws on the driver's own large, distorted image.
+    truth = replace(table().frame, depth=table().truth.astype(np.float32))
+    drawn = drivers.through_lens(truth, (2048, 1536), drivers.AZURE_DISTORTION)[1].round()
+    masks, wanted = with_masks(half, drawn).masks > 0, expected(half, table().truth) > 0
+    assert (masks & wanted).sum() > 0.97 * (masks | wanted).sum()

@@ -43,8 +43,10 @@ MAX_LISTED_TOPICS = 12
 class CameraInput:
     """Calls `on_frame` with a function that decodes the frame, so that a frame that is dropped costs nothing."""
 
-    def __init__(self, node: StageNode, settings: InputSettings, on_frame: Callable[[Decode], None]) -> None:
-        self._node, self._settings = node, settings
+    def __init__(
+        self, node: StageNode, settings: InputSettings, max_pixels: int, on_frame: Callable[[Decode], None]
+    ) -> None:
+        self._node, self._settings, self._max_pixels = node, settings, max_pixels
         if settings.masks:
             raise InputError(f"masks is a folder for a recording; a node takes label images on the topic {MASKS_TOPIC}")
         self._robot = RobotInput(node, settings.robot_description, self._listener)
@@ -118,7 +120,7 @@ class CameraInput:
         depth = node.resolve_topic_name(topics.depth or "depth/image")
         # The assembler infers from the full topic names what is rectified. `_decode` applies the fixed frame.
         resolved = replace(settings, colour_topic=colour, depth_topic=depth, fixed_frame="")
-        self._assembler = assembler = FrameAssembler(resolved, self._lookup)
+        self._assembler = assembler = FrameAssembler(resolved, self._lookup, self._max_pixels)
         if settings.points_topic or not (topics.colour or topics.depth):
             self._points = node.subscribe(
                 settings.points_topic or "points", [TYPES.PointCloud2], self._on_cloud, depth=2

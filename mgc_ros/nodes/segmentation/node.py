@@ -22,7 +22,7 @@ from mgc_ros.nodes.ros.dds import IMAGE_SEGMENT_BYTES
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.ros.tf import broadcaster
 from mgc_ros.nodes.segmentation.camera import CameraInput, Decode
-from mgc_ros.nodes.settings import TableSettings
+from mgc_ros.nodes.settings import FrameSettings, TableSettings
 from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Scene
 from mgc_ros.records.warm_up_scene import warm_up_frame, warm_up_scene
@@ -38,7 +38,7 @@ OBSTACLES_HZ = 10
 
 
 class SegmentationNode(StageNode):
-    segment_size = IMAGE_SEGMENT_BYTES // 2  # a dozen frames of 640×480, or one of 2048×1536
+    segment_size = IMAGE_SEGMENT_BYTES // 2  # a dozen frames of 640×480, or four of 1024×768
 
     def __init__(self, defaults: Mapping[str, Any], namespace: str | None = None) -> None:
         super().__init__("segmentation", namespace)
@@ -60,7 +60,10 @@ class SegmentationNode(StageNode):
         self._table_frame = self.parameters.get(TableSettings).table_frame
         self._broadcast = broadcaster(self, "table_frame") if self._table_frame else None
         self._camera = CameraInput(
-            self, self.parameters.get(InputSettings), lambda decode: self.enqueue_frame(partial(self._segment, decode))
+            self,
+            self.parameters.get(InputSettings),
+            self.parameters.get(FrameSettings).max_pixels,
+            lambda decode: self.enqueue_frame(partial(self._segment, decode)),
         )
         self._stamp = self._objects = 0
         self._obstacles_throttle = Throttle(OBSTACLES_HZ)

@@ -109,6 +109,12 @@ class Calibration:
             self.check_order(width, height)
         return Calibration(camera, (width, height), self.distortion, self.fisheye)
 
+    def halved_to(self, max_pixels: float) -> "Calibration":
+        """The same lens for an image that is halved until it has at most this many pixels."""
+        if self.size is None or math.prod(self.size) <= max_pixels:
+            return self
+        return self.sized(self.size[0] // 2, self.size[1] // 2).halved_to(max_pixels)
+
     def matches(self, other: "Calibration") -> bool:
         """Whether both have the same intrinsics, once they are scaled to the same resolution."""
         (width, height), (other_width, other_height) = self.size or (1, 1), other.size or (1, 1)

@@ -21,8 +21,14 @@ def raw_pixels(lens: Calibration) -> tuple[np.ndarray, np.ndarray] | None:
 
 
 def rectify_colour(colour: np.ndarray, lens: Calibration) -> np.ndarray:
-    maps = raw_pixels(lens)
-    return colour if maps is None else cv2.remap(colour, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    """The lens's image without distortion. An image that is larger than the lens's size is shrunk to it first."""
+    if lens.size and lens.size != colour.shape[1::-1]:
+        colour = cv2.resize(colour, lens.size, interpolation=cv2.INTER_AREA)
+    if (maps := raw_pixels(lens)) is None:
+        return colour
+    padded = cv2.cvtColor(colour, cv2.COLOR_BGR2BGRA)  # OpenCV resamples four channels a third faster than three
+    padded = cv2.remap(padded, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.cvtColor(padded, cv2.COLOR_BGRA2BGR)
 
 
 def rectify_depth(depth: np.ndarray, lens: Calibration, target: Calibration) -> np.ndarray:

@@ -49,12 +49,15 @@ class DepthCamera:
 
 
 class RgbdRig:
-    """A colour camera and a depth camera. Keep `info` and `depth_info` set to their latest `CameraInfo` messages."""
+    """A colour camera and a depth camera. Keep `info` and `depth_info` set to their latest `CameraInfo` messages.
 
-    def __init__(self, settings: InputSettings, lookup: Lookup) -> None:
+    Frames are halved until they have at most `max_pixels`, before the costly resampling.
+    """
+
+    def __init__(self, settings: InputSettings, lookup: Lookup, max_pixels: float = math.inf) -> None:
         self.info: Any = None
         self.depth_info: Any = None
-        self._settings, self._lookup = settings, lookup
+        self._settings, self._lookup, self._max_pixels = settings, lookup, max_pixels
         self._topics = topics_of(settings)
         self._given = given_calibration(settings)
         self._extrinsics: dict[tuple[str, str], np.ndarray] = {}  # a camera is rigid, so TF is asked only once
@@ -64,11 +67,12 @@ class RgbdRig:
         """A frame of depth alone."""
         calibration, depth = self._calibration(self.depth_info or self.info), self._depth(message)
         lens = self._as_published(calibration, self._topics.depth, depth)
-        depth = rectify_depth(depth, lens, pinhole(lens))
-        return Frame(grey(depth.shape), depth, lens.camera, frame_id=frame_id_of(message) or Frame.frame_id)
+        target = pinhole(lens).halved_to(self._max_pixels)
+        depth = rectify_depth(depth, lens, target)
+        return Frame(grey(depth.shape), depth, target.camera, frame_id=frame_id_of(message) or Frame.frame_id)
 
     def frame(self, colour_message: Any, depth_message: Any, stamp: int) -> Frame:
-        """A frame of the colour image's size, seen from the colour camera."""
+        """A frame seen from the colour camera."""
         calibration = self._calibration(self.info)
         colour_frame = frame_id_of(colour_message) or (frame_id_of(self.info) if self.info else "")
         depth_frame = frame_id_of(depth_message)
@@ -82,6 +86,7 @@ class RgbdRig:
         depth_lens = self._as_published(
             depth_calibration, self._topics.colour if rectified_with_colour else self._topics.depth, depth
         )
+        lens = lens.halved_to(self._max_pixels)
         colour = rectify_colour(colour, lens)
         if depth_camera.registration is Registration.EXTRINSICS:
             depth = register(depth, depth_lens, depth_camera.to_colour, pinhole(lens))
