@@ -13,21 +13,23 @@ from joblib import Memory
 from benchmarks.common import DATA, table
 from benchmarks.segmentation import box_scores, mask_scores
 from fitting.segmentation.examples import Examples, LabelledGraph, label_graph, object_examples, pair_examples
-from fitting.segmentation.scenes import REAL_VARIATIONS, SIMULATED, Sample, real_samples, reframe, simulate
+from fitting.segmentation.flaws import reframe, spoil_depth
+from fitting.segmentation.layouts import SCENE_COUNTS
+from fitting.segmentation.sample import Sample
+from fitting.segmentation.scenes import REAL_VARIATIONS, SIMULATED, real_samples, simulate
 from fitting.segmentation.training import train, undecided
 from mgc_ros.segmentation.merging.network import WEIGHTS_FILE, Models, Network
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.sources.recording import open_recording
 
-SIMULATED_SCENES, CHUNK = 1500, 250
-FALSE_MERGE_COST = 1.5  # against that of a split
+FALSE_MERGE_COST = 2.0  # against that of a split
 FALSE_OBJECT_COST = 1.0  # against that of a missed one
-train_same_object = partial(train, widths=(48, 24), false_yes_cost=FALSE_MERGE_COST)
-train_is_object = partial(train, widths=(48, 24), false_yes_cost=FALSE_OBJECT_COST)
+train_same_object = partial(train, widths=(64, 24), false_yes_cost=FALSE_MERGE_COST)
+train_is_object = partial(train, widths=(96, 48), false_yes_cost=FALSE_OBJECT_COST)
 
 
-def simulate_chunk(first: int) -> list[Sample]:
-    return [simulate(seed) for seed in range(first, first + CHUNK)]
+def simulate_layout(name: str, count: int) -> list[Sample]:
+    return [simulate(name, seed) for seed in range(count)]
 
 
 def vary_recording(name: str) -> list[Sample]:
@@ -36,15 +38,15 @@ def vary_recording(name: str) -> list[Sample]:
 
 def all_samples(cache: Path | None) -> Iterable[Sample]:
     memory = Memory(cache, verbose=0)
-    for first in range(0, SIMULATED_SCENES, CHUNK):
-        yield from memory.cache(simulate_chunk)(first)
+    for name, count in SCENE_COUNTS.items():
+        yield from memory.cache(simulate_layout)(name, count)
     for name in REAL_VARIATIONS:
         yield from memory.cache(vary_recording)(name)
 
 
 def label_graphs(samples: Iterable[Sample]) -> list[LabelledGraph]:
     rng = np.random.default_rng(0)
-    return [scene for sample in samples if (scene := label_graph(reframe(sample, rng)))]
+    return [scene for sample in samples if (scene := label_graph(reframe(spoil_depth(sample, rng), rng)))]
 
 
 def collect_pairs(scenes: list[LabelledGraph]) -> list[Examples]:
@@ -62,8 +64,8 @@ def collect_pairs(scenes: list[LabelledGraph]) -> list[Examples]:
 
 def fit(scenes: list[LabelledGraph], pairs: list[Examples], left_out: tuple[str, ...] = ()) -> Models:
     used = [index for index, scene in enumerate(scenes) if scene.source not in left_out]
-    same_object = train_same_object([pairs[index] for index in used], steps=10_000)
-    is_object = train_is_object([object_examples(scenes[index], same_object) for index in used], steps=3000)
+    same_object = train_same_object([pairs[index] for index in used], steps=16_000)
+    is_object = train_is_object([object_examples(scenes[index], same_object) for index in used], steps=8000)
     return Models(same_object, is_object)
 
 

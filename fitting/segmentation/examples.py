@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from fitting.segmentation.scenes import BOARD_LABEL, FIRST_FIXTURE_LABEL, UNKNOWN, Sample
+from fitting.segmentation.sample import BOARD_LABEL, FIRST_FIXTURE_LABEL, UNKNOWN, Sample
 from mgc_ros.segmentation.merging.graph import Graph, contract, measure_graph
 from mgc_ros.segmentation.merging.grouping import merge_regions, smaller_size
 from mgc_ros.segmentation.merging.inputs import pair_inputs
@@ -18,6 +18,7 @@ FULL_WEIGHT_PIXELS = 150  # pairs whose smaller region has fewer pixels matter l
 RESCORED_SHARE = 0.1  # of the boundaries that a merge touches, since most are nearly what they were before
 MAX_EXAMPLES = 2000  # from one frame
 MIN_OBJECT_SHARE = 0.3  # a smaller piece of a thing is a scrap, unless it is the largest
+SCRAP_WEIGHT = 0.3  # in a pile, a scrap looks much like a thing that is mostly covered
 INCOMPLETE = ("hots", "ycb_video")  # their truth leaves out some real things
 
 
@@ -142,5 +143,5 @@ def object_examples(scene: LabelledGraph, same_object: Network) -> Examples:
         known &= (
             thing | (regions["inside"] < regions["samples"] / 2) | (regions["top"] < 0.015) & (regions["pixels"] < 400)
         )
-    weights = np.sqrt(regions["pixels"].clip(100, 900) / 300) * np.where(thing & ~whole, 0.5, 1)
+    weights = np.sqrt(regions["pixels"].clip(100, 900) / 300) * np.where(thing & ~whole, SCRAP_WEIGHT, 1)
     return Examples(inputs[known], (thing & whole)[known].astype(np.float32), weights[known])

@@ -146,7 +146,17 @@ def utensil(rng: Generator) -> Thing:
     """A pen, a piece of cutlery or a small tool: a grip and a head."""
     length, radius, head, width = rng.uniform((0.07, 0.003, 0.03, 0.006), (0.16, 0.011, 0.1, 0.04))
     grip = at(cylinder(radius, 0, length), -length / 2, 0, 0, (0, np.pi / 2, 0))
-    return assemble([grip, at(blob(rng, (head, width, rng.uniform(0.002, 0.016))), head / 2 - 0.01, 0, 0)], rng, 0.2)
+    grip[..., 2] *= rng.uniform(0.2, 1)
+    parts = [grip, at(blob(rng, (head, width, rng.uniform(0.002, 0.014))), head / 2 - 0.01, 0, 0)]
+    if rng.random() < 0.2:  # scissors
+        turn = np.linspace(0, 2 * np.pi, 13)
+        ring = tube(np.c_[0.022 * np.cos(turn), 0.014 * np.sin(turn)], np.full(13, 0.004))
+        parts[1] = np.concatenate([at(ring, 0.015, y, 0) for y in (-0.016, 0.016)])
+    item = assemble(parts, rng, 0.2)
+    if rng.random() < 0.4:  # bare metal mirrors light and dark
+        streaks = cv2.resize(rng.uniform(20, 255, (10, 5, 1)) * rng.uniform(0.85, 1, 3), (SIDE, 2 * SIDE))
+        item.texture[:] = streaks
+    return item
 
 
 def tool(rng: Generator) -> Thing:
@@ -162,6 +172,20 @@ def tool(rng: Generator) -> Thing:
     return assemble([*parts, at(blob(rng, foot), shift / 2, 0, 0)], rng, 0.4)
 
 
+def drill(rng: Generator) -> Thing:
+    """A power tool that stands on its battery, or lies on its side."""
+    scale, lean = rng.uniform((0.85, 0), (1.25, 0.3))
+    motor = at(cylinder(0.027, 0, rng.uniform(0.1, 0.14)), 0.02, 0, 0.125, (0, np.pi / 2, 0))
+    grip = at(blob(rng, (0.046, 0.034, 0.14)), 0, 0, 0.015, (0, lean, 0))
+    shoe = at(blob(rng, (0.08, 0.052, 0.03)), 0.005, 0, 0.02)
+    battery = at(blob(rng, rng.uniform((0.08, 0.055, 0.025), (0.12, 0.08, 0.05))), 0.01, 0, 0)
+    chuck = at(cylinder(0.017, 0, 0.06), 0.09, 0, 0.135, (0, np.pi / 2, 0))
+    item = assemble([motor, grip, shoe, battery, chuck], rng, 0.5)
+    item.texture[rng.choice([2, 3]) * SIDE :] = rng.integers(15, 70)
+    item.mesh[..., :3] *= scale
+    return turned(item, (np.pi / 2 * (rng.random() < 0.35), 0, 0))
+
+
 def toy(rng: Generator) -> Thing:
     """A body with limbs, knobs or a brim."""
     size = rng.uniform((0.06, 0.05, 0.035), (0.16, 0.11, 0.11))
@@ -172,26 +196,49 @@ def toy(rng: Generator) -> Thing:
     return assemble(parts, rng, 0.3)
 
 
+def tub(rng: Generator) -> Thing:
+    """A food box or a jar, with a lid that overhangs."""
+    length, width, height, lip, thickness = rng.uniform((0.07, 0.07, 0.03, 0, 0.005), (0.28, 0.18, 0.11, 0.012, 0.02))
+    body = board(length, width, 0, height)
+    body[..., :2] *= 1 - rng.uniform(0, 0.25) * (1 - body[..., 2:3] / height)
+    return assemble([body, board(length + 2 * lip, width + 2 * lip, height, height + thickness)], rng, 0.4)
+
+
+def hat(rng: Generator) -> Thing:
+    """A cap with a peak, or anything else that is a dome with a low flange."""
+    size = rng.uniform((0.1, 0.1, 0.1), (0.19, 0.17, 0.22))
+    dome = blob(rng, size, 0.1)
+    dome[..., 2] = (dome[..., 2] - size[2] / 2).clip(0)
+    item = assemble([dome, at(blob(rng, (0.14, 0.95 * size[1], rng.uniform(0.01, 0.04))), size[0] / 2, 0, 0)], rng, 0.3)
+    item.texture[SIDE:] = item.texture[:SIDE]
+    return item
+
+
 def screen(rng: Generator) -> Thing:
     """An open laptop, or a monitor on its stand."""
     length, width, lean, lift = rng.uniform((0.24, 0.16, 0, 0.05), (0.42, 0.25, 0.4, 0.12))
     panel = board(length, 0.015, 0, width)
     if rng.random() < 0.5:
         lid = at(panel, 0, width / 2 * (1 + np.sin(lean)), 0.01, (-lean, 0, 0))
-        return assemble([lid, board(length, width, 0, 0.018)], rng, 0.3)
-    stand = np.concatenate([board(0.2, 0.15, 0, 0.015), board(0.06, 0.03, 0, lift + 0.05)])
-    return assemble([at(panel, 0, -0.025, lift), stand], rng, 0.3)
+        item = assemble([lid, board(length, width, 0, 0.018)], rng, 0.3)
+    else:
+        stand = np.concatenate([board(0.2, 0.15, 0, 0.015), board(0.06, 0.03, 0, lift + 0.05)])
+        item = assemble([at(panel, 0, -0.025, lift), stand], rng, 0.3)
+    item.texture[:SIDE] //= rng.choice([1, 10, 20]).item()
+    return item
 
 
 def cable(rng: Generator) -> Thing:
     heading = np.cumsum(np.convolve(rng.normal(0, 0.22, 50), np.ones(6) / 2, "valid"))
     path = np.cumsum(0.012 * np.c_[np.cos(heading), np.sin(heading)], axis=0)
-    return assemble([tube(path, np.full(len(path), rng.uniform(0.0015, 0.003)))], rng, 0)
+    item = assemble([tube(path, np.full(len(path), rng.uniform(0.0015, 0.004)))], rng, 0)
+    item.texture[:] //= rng.choice([1, 8, 16]).item()
+    return item
 
 
 MAKERS: dict[Callable[[Generator], Thing], float] = {
     **{carton: 4, tin: 2.5, bottle: 2, vessel: 3, fruit: 1.5, bag: 1.5, banana: 0.7},
-    **{tool: 1, toy: 1, book: 0.8, screen: 0.3, any_thing: 2},
+    **{tool: 0.8, drill: 0.8, toy: 1.2, tub: 0.7, hat: 0.4, book: 0.8, screen: 0.3, any_thing: 2},
 }
 
 

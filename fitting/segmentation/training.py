@@ -9,7 +9,7 @@ from mgc_ros.segmentation.merging.network import Network
 BATCH = 512
 LEARNING_RATE, WEIGHT_DECAY = 6e-3, 0.1
 # Both keep a model from leaning on any one input, whose fine detail may be particular to the simulator.
-INPUT_NOISE, INPUT_DROPOUT = 0.15, 0.03  # standard deviations; a share
+INPUT_NOISE, INPUT_DROPOUT = 0.25, 0.07  # standard deviations; a share
 
 
 def train(parts: list[Examples], widths: tuple[int, int], steps: int, false_yes_cost: float, seed: int = 0) -> Network:

@@ -89,6 +89,9 @@ def measure_boundaries(
             if b == a:
                 continue
             region.edge += 1
+            if gap:
+                region.edge_beside_hole += 1
+                region.hole_contrast += min(contrast(log_colour, p - offset, p + 2 * offset), MAX_CONTRAST)
             if b == 0:
                 s = source[p] if pixel_type[p] == HOLE and region.measured else p
                 if q < columns or q >= len(labels) - columns or (q + 1) % columns < 2:

@@ -119,7 +119,10 @@ def describe_region(r: RegionFeatures) -> Values:
         r.colour_outlier / r.sampled,
         brightness,
         np.sqrt(max(r.brightness_squared / r.sampled - brightness * brightness, 0.0)),
+        compress(r.shade / r.sampled, 40.0),
+        compress(r.tint / r.sampled, 20.0),
         share(r.contrast, r.edge_on_table),
+        share(r.hole_contrast, r.edge_beside_hole),
         # surroundings
         share(r.inside, r.samples),
         known * compress(r.max_inset),
@@ -128,6 +131,7 @@ def describe_region(r: RegionFeatures) -> Values:
         np.sqrt(share(r.edge_into_wall, r.edge)),
         np.sqrt(share(r.edge_at_image_border, r.edge)),
         share(r.edge_at_hole, r.edge),
+        share(r.edge_beside_hole, r.edge),
     )
 
 
@@ -171,6 +175,9 @@ def compare_regions(a: RegionFeatures, b: RegionFeatures, boundary: BoundaryFeat
         pixels, a.sampled + b.sampled, a.u + b.u, a.v + b.v, a.uu + b.uu, a.uv + b.uv, a.vv + b.vv
     )
     right, left, touching = a.right - b.right, a.minus_left - b.minus_left, 1.0 * (boundary.measured > 0)
+    length = max(
+        max(a.right, b.right) + max(a.minus_left, b.minus_left), max(a.back, b.back) + max(a.minus_front, b.minus_front)
+    )
     return (
         share(boundary.length, a.edge),
         share(boundary.length, b.edge),
@@ -200,6 +207,8 @@ def compare_regions(a: RegionFeatures, b: RegionFeatures, boundary: BoundaryFeat
         oriented * dot(normal_b, way) / distance,
         oriented * compress(abs(dot(normal_b, way)), 0.01),
         oriented * compress(distance, 0.1),
+        known * compress(length, 0.4),
+        known * compress(length - max(b.right + b.minus_left, b.back + b.minus_front)),
         fill,
         fill - ellipse(b.pixels, b.sampled, b.u, b.v, b.uu, b.uv, b.vv)[0],
         roundness,

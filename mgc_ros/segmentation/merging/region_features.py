@@ -20,6 +20,7 @@ SUMS = [
     "sampled",  # the pixels that the following are taken from
     "colour_outlier",  # not of the support's colour
     *("brightness", "redness", "blueness", "brightness_squared"),  # log colour
+    *("shade", "tint"),  # log colour by which it is darker than the bare support, and by which its hue differs
     *("u", "v", "uu", "uv", "vv"),  # moments in the image
     "samples",  # those of the sampled pixels that have depth, from which the following are taken
     "area",  # m², as if facing the camera
@@ -37,6 +38,8 @@ SUMS = [
     "edge_into_wall",  # length that runs on without a step into a wall, or below the support
     "edge_behind_wall",  # length that such a thing covers
     "edge_at_hole",  # length against a wide hole
+    "edge_beside_hole",  # length against any hole
+    "hole_contrast",  # log colour, summed along that
     "edge_at_image_border",
 ]
 # In metres: the bounds along the support's axes, with the lower ones negated; the greatest and (negated) least distance
@@ -74,18 +77,21 @@ def measure_regions(regions: Regions, grid: Grid, height_map: HeightMap, axes: n
             region.colour_outlier += regions.colour_outlier[p]
             region.u, region.v = region.u + u, region.v + v
             region.uu, region.uv, region.vv = region.uu + u * u, region.uv + u * v, region.vv + v * v
-            add_colour(region, regions.log_colour, p)
+            add_colour(region, regions.log_colour, regions.bare_colour, p)
             if own_type != HOLE:
                 add_point(region, grid, height_map, axes, v, u, regions.bend[p] / CREASE_VALUE)
     return features
 
 
 @inlined_helper
-def add_colour(region: RegionFeatures, log_colour: np.ndarray, p: int) -> None:
+def add_colour(region: RegionFeatures, log_colour: np.ndarray, bare_colour: np.ndarray, p: int) -> None:
     green = np.int64(log_colour[p, 1])
     red, blue = np.int64(log_colour[p, 2]) - green, np.int64(log_colour[p, 0]) - green
     region.brightness, region.brightness_squared = region.brightness + green, region.brightness_squared + green * green
     region.redness, region.blueness = region.redness + red, region.blueness + blue
+    bare = np.int64(bare_colour[p, 1])
+    region.shade += bare - green
+    region.tint += abs(red + bare - np.int64(bare_colour[p, 2])) + abs(blue + bare - np.int64(bare_colour[p, 0]))
     red_bin, blue_bin = min(max(red // HUE_BIN_WIDTH + 2, 0), 3), min(max(blue // HUE_BIN_WIDTH + 2, 0), 3)
     region.colours[green // 64 * 16 + red_bin * 4 + blue_bin] += 1
 

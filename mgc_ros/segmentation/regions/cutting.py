@@ -6,7 +6,13 @@ import numpy as np
 
 from mgc_ros.segmentation.grid import Grid
 from mgc_ros.segmentation.jit import fastmath_kernel
-from mgc_ros.segmentation.regions.hole_filling import add_regions, colour_candidates, drop_soft_edged, fill_holes
+from mgc_ros.segmentation.regions.hole_filling import (
+    add_regions,
+    close_gaps,
+    colour_candidates,
+    drop_soft_edged,
+    fill_holes,
+)
 from mgc_ros.segmentation.regions.neck_split import split_at_necks
 from mgc_ros.segmentation.regions.table_colour import find_colour_outliers
 from mgc_ros.segmentation.regions.watershed import flood, measure_bends, seed_regions
@@ -22,6 +28,7 @@ class Regions(NamedTuple):
     concavity: np.ndarray  # uint8, from `measure_bends`
     bend: np.ndarray
     log_colour: np.ndarray  # (pixels, 3) uint8
+    bare_colour: np.ndarray  # the same, as the bare support would be
     colour_outlier: np.ndarray  # uint8: 1 where the colour is not the bare support's
     source: np.ndarray  # int32: for a hole that a region grew into, the pixel with depth that it grew from
 
@@ -42,7 +49,9 @@ def cut_regions(
     colour_outlier = find_colour_outliers(grid, height_map, log_colour, expected)
     candidate, off_table, pixels = colour_candidates(colour_outlier, height_map.over_table.ravel(), pixel_type)
     drop_soft_edged(pixels, candidate, pixel_type, colour_rows, columns)
+    close_gaps(pixels, candidate, pixel_type, columns)
     count = add_regions(regions, count, pixels, candidate, pixel_type, np.uint8(TABLE_LEVEL), columns)
-    source = fill_holes(regions, candidate, off_table, pixel_type, height_map.height.ravel(), colour_rows, columns)
+    height = height_map.height.ravel()
+    count, source = fill_holes(regions, count, candidate, off_table, pixel_type, height, colour_rows, columns)
     count = add_regions(regions, count, pixels, candidate, pixel_type, np.uint8(HOLE), columns)
-    return Regions(image, count, concavity, bend, colour_rows, colour_outlier, source)
+    return Regions(image, count, concavity, bend, colour_rows, expected.reshape(-1, 3), colour_outlier, source)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mgc_ros.segmentation.jit import allocating_helper
+from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper
 from mgc_ros.segmentation.regions.bucket_queue import PRIORITIES, new_queue, pop, push
 from mgc_ros.segmentation.regions.table_colour import contrast
 from mgc_ros.segmentation.regions.watershed import MAX_REGIONS
@@ -10,13 +10,15 @@ from mgc_ros.segmentation.surfaces.height_map import HOLE, TABLE_LEVEL
 
 SOFT_EDGE_CONTRAST = 14  # log colour across two pixels: the edge of a shadow or a reflection is no steeper
 CONTRAST_PER_PRIORITY = 4
-# Past the table's outline the background's colour is unknown, so only black objects, such as screens, grow there.
-MAX_BLACK, MAX_BLACK_CONTRAST = 70, 16  # log colour
-MIN_BLACK_HEIGHT = 0.03  # metres
-MAX_BLACK_PIXELS = 110  # how far a region may grow into black, on the grid
-MAX_BLACK_PIXELS_TO_BORDER = 45  # black that reaches the image's border from further off is background
 # Further than this into a hole, a region grows only over its own colour: the rest may be a thing that returns no depth.
-MAX_BLIND_FILL_PIXELS, MAX_FILL_CONTRAST = 3, 24
+MAX_BLIND_FILL_PIXELS, MAX_FILL_CONTRAST = 3, 24  # on the grid; log colour
+MAX_FILL_PIXELS, MAX_BLACK_FILL_PIXELS = (
+    32,
+    110,
+)  # past the support's outline; screens are black, and large
+MIN_OUTWARD_HEIGHT = 0.02  # metres: what is lower at the outline is the support's own edge
+MAX_BLACK = 70  # log colour
+MAX_GAP_PIXELS = 2
 SOFT_CANDIDATE = 2  # in the mask of candidates, marks a pixel with no sharp edge
 
 
@@ -63,6 +65,21 @@ def drop_soft_edged(
                     stack[top], candidate[q], top = q, 0, top + 1
 
 
+@fastmath_helper
+def close_gaps(pixels: np.ndarray, candidate: np.ndarray, pixel_type: np.ndarray, columns: int) -> None:
+    """Make candidates of the narrow gaps between candidates, such as a glint leaves on a knife."""
+    for p in pixels:
+        for offset in (1, columns):
+            q = p + offset
+            while (
+                candidate[p] and not candidate[q] and pixel_type[q] == TABLE_LEVEL and q - p <= MAX_GAP_PIXELS * offset
+            ):
+                q += offset
+            if candidate[q]:
+                for between in range(p + offset, q, offset):
+                    candidate[between] = 1
+
+
 @allocating_helper
 def add_regions(
     regions: np.ndarray,
@@ -74,7 +91,7 @@ def add_regions(
     columns: int,
 ) -> int:
     """Make a region of each connected set of candidates of the wanted pixel type. Gives the new count."""
-    stack = np.empty(len(pixels), np.int64)
+    stack = np.empty(len(regions), np.int64)
     for p in pixels:
         if candidate[p] and pixel_type[p] == wanted_type and regions[p] == 0 and count < MAX_REGIONS:
             stack[0], regions[p], top = p, count, 1
@@ -92,19 +109,23 @@ def add_regions(
 @allocating_helper
 def fill_holes(
     regions: np.ndarray,
+    count: int,
     candidate: np.ndarray,
     off_table: np.ndarray,
     pixel_type: np.ndarray,
     height: np.ndarray,
     log_colour: np.ndarray,
     columns: int,
-) -> np.ndarray:
-    """Grow regions into the candidate holes, weakest colour edges first, and into black holes off the table.
+) -> tuple[int, np.ndarray]:
+    """Grow regions into holes, across the weakest colour edges first.
 
-    Gives, for each filled pixel, the pixel with depth that it grew from. An item of the queue is 4 times a pixel's
-    index, plus the side from which it was reached.
+    Past the support's outline the background's colour is unknown, so growth may be wrong. What a region gains there
+    becomes a new region, for merging to judge.
+
+    Gives the new count and, for each filled pixel, the pixel with depth that it grew from. An item of the queue is 4
+    times a pixel's index, plus the side from which it was reached.
     """
-    source, priority, spilled = np.empty(len(pixel_type), np.int32), 0, False
+    source, outgrowth, priority = np.empty(len(pixel_type), np.int32), np.zeros(count, np.int32), 0
     ends, following = new_queue(4 * len(pixel_type))
     sides = -1, 1, -columns, columns
     for p in range(columns, len(pixel_type) - columns):
@@ -116,41 +137,29 @@ def fill_holes(
     while True:
         item, priority = pop(ends, following, priority)
         if item < 0:
-            break
-        p = item // 4
+            return count, source
+        p, distance = item >> 2, 0
         if pixel_type[p] == HOLE:
             if regions[p]:
                 continue
-            regions[p], source[p] = regions[p - sides[item % 4]], source[p - sides[item % 4]]
-        start = int(source[p])
+            start = source[p] = source[p - sides[item & 3]]
+            regions[p] = parent = regions[start]
+            distance = abs(p // columns - start // columns) + abs(p % columns - start % columns)
+            if not candidate[p] and distance > MAX_BLIND_FILL_PIXELS:
+                if outgrowth[parent] == 0:
+                    outgrowth[parent], count = count, count + 1
+                regions[p] = outgrowth[parent]
+        start = source[p]
+        black = max(log_colour[start, 0], log_colour[start, 1], log_colour[start, 2]) <= MAX_BLACK
+        outwards = height[start] > MIN_OUTWARD_HEIGHT and distance < (
+            MAX_BLACK_FILL_PIXELS if black else MAX_FILL_PIXELS
+        )
         for side in range(4):
             q = p + sides[side]
-            if pixel_type[q] != HOLE or regions[q]:
+            if pixel_type[q] != HOLE or regions[q] or not (candidate[q] or (outwards and off_table[q])):
                 continue
-            distance = abs(q // columns - start // columns) + abs(q % columns - start % columns)
-            if candidate[q]:
-                if distance > MAX_BLIND_FILL_PIXELS and contrast(log_colour, start, q) > MAX_FILL_CONTRAST:
-                    continue
-            else:
-                black = max(log_colour[start, 0], log_colour[start, 1], log_colour[start, 2]) <= MAX_BLACK
-                if not (
-                    off_table[q]
-                    and black
-                    and height[start] > MIN_BLACK_HEIGHT
-                    and contrast(log_colour, start, q) <= MAX_BLACK_CONTRAST
-                ):
-                    continue
-                at_border = q < 2 * columns or q >= len(pixel_type) - 2 * columns or (q + 2) % columns < 4
-                spilled |= distance > (MAX_BLACK_PIXELS_TO_BORDER if at_border else MAX_BLACK_PIXELS)
-                if spilled:
-                    continue
-            push(
-                ends,
-                following,
-                max(priority, min(contrast(log_colour, p, q) // CONTRAST_PER_PRIORITY, PRIORITIES - 1)),
-                4 * q + side,
-            )
-    for p in range(len(pixel_type) * spilled):  # the black spread too far, so it was background: undo that growth
-        if pixel_type[p] == HOLE and not candidate[p]:
-            regions[p] = 0
-    return source
+            if (candidate[q] and distance < MAX_BLIND_FILL_PIXELS) or contrast(
+                log_colour, start, q
+            ) <= MAX_FILL_CONTRAST:
+                edge = min(contrast(log_colour, p, q) // CONTRAST_PER_PRIORITY, PRIORITIES - 1)
+                push(ends, following, max(priority, edge), 4 * q + side)
