@@ -22,6 +22,7 @@ from mgc_ros.segmentation.merging.network import WEIGHTS_FILE, Models, Network
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.sources.recording import open_recording
 
+MASKED = ("osd", "hots", "ycb_video")  # the real sets that can be scored by their masks
 FALSE_MERGE_COST = 2.0  # against that of a split
 FALSE_OBJECT_COST = 1.0  # against that of a missed one
 train_same_object = partial(train, widths=(64, 24), false_yes_cost=FALSE_MERGE_COST)
@@ -83,15 +84,17 @@ def save(models: Models, path: Path = WEIGHTS_FILE) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--left-out", action="store_true", help="also score each real set by a fit that left it out")
-    parser.add_argument("--cache", type=Path, help="keep the frames here, 1 GB; empty it when the scenes change")
+    parser.add_argument("--without", nargs="+", default=(), choices=REAL_VARIATIONS, help="fit without these real sets")
+    parser.add_argument("--cache", type=Path, help="keep the frames here, 2 GB; empty it when the scenes change")
     options = parser.parse_args()
     scenes = label_graphs(all_samples(options.cache))
     pairs = collect_pairs(scenes)
-    save(models := fit(scenes, pairs))
-    rows = [[name, "all", *evaluate(name, models)] for name in REAL_VARIATIONS]
+    save(models := fit(scenes, pairs, options.without))
+    table("Segmentation: boxes", ["Recall", "Detections per true box"], [evaluate("table_1", models)])
+    rows = [[name, "as saved", *evaluate(name, models)] for name in MASKED]
     if options.left_out:
-        rows += [[name, "the others", *evaluate(name, fit(scenes, pairs, (name,)))] for name in REAL_VARIATIONS]
-    table("Segmentation: masks", ["Data", "Fitted on", "F", "%75", "F, cluttered"], rows)
+        rows += [[name, "left out", *evaluate(name, fit(scenes, pairs, (name,)))] for name in MASKED]
+    table("Segmentation: masks", ["Data", "Fit", "F", "%75", "F, cluttered"], rows)
 
 
 if __name__ == "__main__":

@@ -171,6 +171,14 @@ def screened(scene: VariedLayout) -> None:
     scene.look((0.35, 1.0), (0.7, 1.3), (0, 0, 0.05), 0.3)
 
 
+def groceries(scene: VariedLayout) -> None:
+    """Things with caps, lids, fins and handles, which must not be taken for stacks."""
+    makers = [things.gable_top, things.gable_top, things.bottle, things.bottle, things.tub, things.drill, things.vessel]
+    items = [scene.rng.choice(makers)(scene.rng) for _ in range(scene.rng.integers(5, 11))]
+    scene.put(spread(items, (0.8, 0.6), 0.02, scene.rng))
+    scene.look((0.35, 1.1), (0.65, 1.3), (0, 0, 0.05))
+
+
 def twins(scene: VariedLayout) -> None:
     """Copies of one thing that touch, as they come out of their box."""
     rng = scene.rng
@@ -201,9 +209,8 @@ def totes(scene: VariedLayout) -> None:
     scene.look((1.1, 1.57), (0.55, 0.85), (*rng.normal(0, 0.05, 2), 0), 0.2)
 
 
-BUILDERS: dict[str, Callable[..., None]] = LAYOUTS | {
-    build.__name__: build
-    for build in (desk, counter, close_up, lifted, dotted, crowd, rows, room, towers, screened, twins, totes)
-}
-SCENE_COUNTS = dict.fromkeys(BUILDERS, 70) | {"desk": 260, "crowd": 200, "room": 160, "counter": 140}
-SCENE_COUNTS |= {"rows": 180} | dict.fromkeys(("close_up", "towers", "screened", "totes"), 120)
+# How many frames of each layout are drawn.
+OWN_COUNTS = {desk: 260, crowd: 200, rows: 180, room: 160, counter: 140, groceries: 140}
+OWN_COUNTS |= {close_up: 120, towers: 120, screened: 120, totes: 120, lifted: 70, dotted: 70, twins: 70}
+SCENE_COUNTS = dict.fromkeys(LAYOUTS, 70) | {build.__name__: count for build, count in OWN_COUNTS.items()}
+BUILDERS: dict[str, Callable[..., None]] = LAYOUTS | {build.__name__: build for build in OWN_COUNTS}

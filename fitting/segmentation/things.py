@@ -100,6 +100,15 @@ def tin(rng: Generator) -> Thing:
     return assemble([cylinder(radius, 0, height), top], rng, 0.85)
 
 
+def gable_top(rng: Generator) -> Thing:
+    """A milk carton: a roof, and a fin along its ridge."""
+    side, height, rise, fin = rng.uniform((0.055, 0.09, 0.015, 0.008), (0.1, 0.2, 0.04, 0.022))
+    roof = board(side, side, height, height + rise)
+    roof[..., 1] *= 1 - 0.95 * (roof[..., 2] - height) / rise
+    top = np.concatenate([roof, board(side, 0.005, height + rise, height + rise + fin)])
+    return assemble([board(side, side, 0, height), top], rng, 1.0)
+
+
 def bottle(rng: Generator) -> Thing:
     radius, height, neck, shoulder, cap = rng.uniform((0.02, 0.07, 0.3, 0.005, 0.012), (0.05, 0.22, 0.7, 0.06, 0.04))
     radii = radius * np.r_[0.01, 1 + rng.normal(0, 0.06, 4), 0.85, neck]
