@@ -18,7 +18,7 @@ FULL_WEIGHT_PIXELS = 150  # pairs whose smaller region has fewer pixels matter l
 RESCORED_SHARE = 0.1  # of the boundaries that a merge touches, since most are nearly what they were before
 MAX_EXAMPLES = 2000  # from one frame
 MIN_OBJECT_SHARE = 0.3  # a smaller piece of a thing is a scrap, unless it is the largest
-SCRAP_WEIGHT = 0.3  # in a pile, a scrap looks much like a thing that is mostly covered
+SCRAP_WEIGHT = 0.4  # in a pile, a scrap looks much like a thing that is mostly covered
 INCOMPLETE = ("hots", "ycb_video")  # their truth leaves out some real things
 
 

@@ -77,6 +77,8 @@ def spoil_depth(sample: Sample, rng: Generator) -> Sample:
     if rng.random() < 0.25:
         bulges = (smooth_noise(rng, depth.shape, int(rng.integers(15, 70))) - 1).clip(0, 1)
         depth = depth * (1 - rng.uniform(0.004, 0.02) * depth.clip(0, 1.5) * cv2.blur(bulges, (9, 9)))
+    if rng.random() < 0.12:  # a glossy shelf or wall
+        depth = depth * (on_things | (smooth_noise(rng, depth.shape, int(rng.integers(15, 90))) > rng.normal(0, 0.4)))
     if rng.random() < 0.2:
         waves = smooth_noise(rng, depth.shape, int(rng.integers(5, 16)))
         depth = depth * (1 + rng.uniform(0.001, 0.004) * depth.clip(0, 2.5) * waves)

@@ -179,6 +179,20 @@ def groceries(scene: VariedLayout) -> None:
     scene.look((0.35, 1.1), (0.65, 1.3), (0, 0, 0.05))
 
 
+def papers(scene: VariedLayout) -> None:
+    """Small things stand on, or right beside, papers and magazines."""
+    rng = scene.rng
+    marked_top(scene)
+    for x in (-0.24, 0.24):
+        length, width, thickness = rng.uniform((0.18, 0.14, 0.001), (0.34, 0.28, 0.012))
+        sheet = Placed(0, things.assemble([furniture.board(length, width, 0, thickness)], rng, 0.9), x, 0, rng.normal())
+        scene.put([sheet])
+        for y in (rng.uniform(-0.6, 0) * width, width / 2 + rng.uniform(0, 0.05)):
+            item = rng.choice([things.vessel, things.tin, things.fruit])(rng)
+            scene.put([Placed(0, item, rng.normal(0, 0.06), y)] * (item.radius < 0.08), sheet, thickness)
+    scene.look((0.35, 1.0), (0.8, 1.7))
+
+
 def twins(scene: VariedLayout) -> None:
     """Copies of one thing that touch, as they come out of their box."""
     rng = scene.rng
@@ -211,6 +225,7 @@ def totes(scene: VariedLayout) -> None:
 
 # How many frames of each layout are drawn.
 OWN_COUNTS = {desk: 260, crowd: 200, rows: 180, room: 160, counter: 140, groceries: 140}
-OWN_COUNTS |= {close_up: 120, towers: 120, screened: 120, totes: 120, lifted: 70, dotted: 70, twins: 70}
-SCENE_COUNTS = dict.fromkeys(LAYOUTS, 70) | {build.__name__: count for build, count in OWN_COUNTS.items()}
+OWN_COUNTS |= {close_up: 120, towers: 120, screened: 120, totes: 120, lifted: 70, dotted: 70, twins: 70, papers: 120}
+SCENE_COUNTS = dict.fromkeys(LAYOUTS, 70) | {"shelf": 200}
+SCENE_COUNTS |= {build.__name__: count for build, count in OWN_COUNTS.items()}
 BUILDERS: dict[str, Callable[..., None]] = LAYOUTS | {build.__name__: build for build in OWN_COUNTS}
