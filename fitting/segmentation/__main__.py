@@ -17,16 +17,17 @@ from fitting.segmentation.flaws import reframe, spoil_depth
 from fitting.segmentation.layouts import SCENE_COUNTS
 from fitting.segmentation.sample import Sample
 from fitting.segmentation.scenes import REAL_VARIATIONS, SIMULATED, real_samples, simulate
-from fitting.segmentation.training import train, undecided
+from fitting.segmentation.training import average, train, undecided
 from mgc_ros.segmentation.merging.network import WEIGHTS_FILE, Models, Network
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.sources.recording import open_recording
 
 MASKED = ("osd", "hots", "ycb_video")  # the real sets that can be scored by their masks
+SEED = 1  # a few borderline tests in test/segmentation depend on it: run them after each fit
 FALSE_MERGE_COST = 2.0  # against that of a split
-FALSE_OBJECT_COST = 1.0  # against that of a missed one
+FALSE_OBJECT_COST = 0.4  # against that of a missed one. Real piles are messier than any that the fit sees
 train_same_object = partial(train, widths=(64, 24), false_yes_cost=FALSE_MERGE_COST)
-train_is_object = partial(train, widths=(96, 48), false_yes_cost=FALSE_OBJECT_COST)
+train_is_object = partial(train, widths=(40, 20), false_yes_cost=FALSE_OBJECT_COST)
 
 
 def simulate_layout(name: str, count: int) -> list[Sample]:
@@ -65,9 +66,10 @@ def collect_pairs(scenes: list[LabelledGraph]) -> list[Examples]:
 
 def fit(scenes: list[LabelledGraph], pairs: list[Examples], left_out: tuple[str, ...] = ()) -> Models:
     used = [index for index, scene in enumerate(scenes) if scene.source not in left_out]
-    same_object = train_same_object([pairs[index] for index in used], steps=16_000)
-    is_object = train_is_object([object_examples(scenes[index], same_object) for index in used], steps=8000)
-    return Models(same_object, is_object)
+    same_object = train_same_object([pairs[index] for index in used], steps=16_000, seed=SEED)
+    objects = [object_examples(scenes[index], same_object) for index in used]
+    # This model runs seldom, so it can afford to be an ensemble, which depends less on the seed.
+    return Models(same_object, average([train_is_object(objects, steps=4000, seed=seed) for seed in range(4)]))
 
 
 def evaluate(name: str, models: Models) -> list[float]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from scipy.linalg import block_diag
 
 from fitting.segmentation.examples import Examples
 from mgc_ros.segmentation.merging.network import Network
@@ -40,6 +41,14 @@ def train(parts: list[Examples], widths: tuple[int, int], steps: int, false_yes_
     first[:, -1] -= first[:, :-1] @ mean
     last[:, -1] -= np.log(false_yes_cost)
     return Network(*(np.ascontiguousarray(part, np.float32) for part in (limits, first, second, last)))
+
+
+def average(networks: list[Network]) -> Network:
+    """One wide network whose log odds are the mean of theirs. They must have been trained on the same examples."""
+    limits, firsts, seconds, lasts = zip(*networks, strict=True)
+    second, last = np.vstack(seconds), np.vstack(lasts) / len(networks)
+    second = np.c_[block_diag(*(layer[:, :-1] for layer in seconds)), second[:, -1]]
+    return Network(limits[0], np.vstack(firsts), second, np.append(last[:, :-1], last[:, -1].sum())[None])
 
 
 def undecided() -> Network:
