@@ -102,7 +102,9 @@ def test_a_tray_that_covers_most_of_the_table_is_not_the_table():
 
 def test_a_dark_table_full_of_holes():
     shot = shoot(THREE, holes=0.4, table_colour=(20, 20, 25))
-    assert_all_found(segment(shot.frame), shot)
+    scene = segment(shot.frame)  # holes may cut off a piece of the mug's handle, which must not be learned
+    assert_all_found(replace(scene, segments=scene.segments[:3]), shot)
+    assert [found.partial for found in scene.segments[3:]] in ([], [True])
 
 
 def test_things_at_the_edge_count_and_things_beside_the_table_are_not_on_it():
