@@ -31,7 +31,7 @@ from mgc_ros.sources.simulator.scenarios import assortment, random_table, scatte
 from mgc_ros.support.geometry import euler_matrix
 from mgc_ros.support.stamps import FRAME_PERIOD, SECOND
 
-FIRST_SEED, ROOMS = 1000, 3  # for each sort of pose error. The map was developed on seeds below 100
+FIRST_SEED, ROOMS = 2000, 3  # for each sort of pose error. The map was developed on lower seeds
 HALF_CIRCLE_FRAMES = 30
 
 

@@ -30,7 +30,7 @@ class Entry(MapEntry):
     whole: bool = True  # it has been seen whole since its shape began
     looks: int = RESTING_LOOKS  # sightings fused into the shape
     arrived_at: float = -np.inf  # when its present shape began, on the map's clock
-    newest_class: int = 0  # the memory's latest class when this one's was last confirmed
+    newest_class: float = 0  # the memory's latest class when this one's was last confirmed
     stays: int = 0  # whole sightings since it last moved
     former: tuple[Shape, np.ndarray] | None = None  # its shape and sides before it was moved or turned
     misfit: float = 0.0
@@ -94,6 +94,7 @@ class Entry(MapEntry):
         if self.misfit >= min(1, self.looks * 2 * OTHER_SIZE) or not (self.whole or (sighting.partial and other_size)):
             if is_recoloured(fit) or not is_like(sighting.size, self.size):
                 self.class_score = min(self.class_score, IN_DOUBT)
+                self.newest_class = np.inf  # the new shape cannot vouch for the old class
             if changed:
                 self.watched = False
                 self.inherit(self)
