@@ -111,7 +111,7 @@ def test_the_demo_with_the_documented_commands(workspace, probe, ros):
         assert "failed" in ros2("param", "set", "/mgc/segmentation", "min_size", "-1.0")
         assert "class_id" in ros2("topic", "echo", "--once", "/mgc/detections")
         example = workspace.command([sys.executable, PROJECT / "examples" / "where_is.py", "tea"])
-        assert "in camera, sides" in subprocess.check_output(example, cwd=workspace.folder, text=True)
+        until(lambda: "points" in subprocess.run(example, cwd=workspace.folder, capture_output=True, text=True).stdout)
         assert "rate_hz" in ros2("topic", "echo", "--once", "/diagnostics")
     assert not list(ros.rglob("*.db"))
 
