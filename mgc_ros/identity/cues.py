@@ -26,13 +26,14 @@ def pair_cues(one: Views, other: Views, unit: float, blocks: Mapping[str, slice]
     """All the cues that the two sets allow, in either order. `unit` is the signature distance that counts as 1."""
     few, many = sorted((one, other), key=len)
     distances = pairwise_distances(few.signatures, many.signatures) / unit
+    nearest = distances.min(axis=1).tolist(), distances.min(axis=0).tolist()
     squares = ((few.centre - many.centre) / unit) ** 2
     cues = {
         "fewer_views": math.log(len(few)),
         "more_views": math.log(len(many)),
         "depth": float("size" in blocks and few.centre[blocks["size"]].any()),
-        "gap": _log(distances.min()),
-        "cover": _log(min(distances.min(axis=0).mean(), distances.min(axis=1).mean())),
+        "gap": _log(min(nearest[0])),
+        "cover": _log(min(sum(gaps) / len(gaps) for gaps in nearest)),
         "centres": _log(squares.sum() ** 0.5),
     } | {name: _log(squares[block].sum() ** 0.5) for name, block in blocks.items()}
     with_patches = few.patches is not None and many.patches is not None
@@ -47,10 +48,10 @@ def pair_cues(one: Views, other: Views, unit: float, blocks: Mapping[str, slice]
             neighbours, lengths = _neighbours(views, list(rows), unit, with_patches)
             steps += lengths.tolist()
             if with_patches:
-                own_mismatches.append(mismatch(views.detail(rows[0]), views.detail(neighbours[0]))[0])
+                own_mismatches.append(mismatch(views.patch(rows[0]), views.patch(neighbours[0]))[0])
     cues["step"] = _log(sum(steps) / len(steps))
     if with_patches:
-        mismatches, contrasts = zip(*(mismatch(few.detail(i), many.detail(j)) for i, j in pairs), strict=True)
+        mismatches, contrasts = zip(*(mismatch(few.patch(i), many.patch(j)) for i, j in pairs), strict=True)
         cues["best_mismatch"] = max(min(mismatches), PERFECT_MATCH)
         cues["mismatch"] = max(sum(mismatches) / len(pairs), PERFECT_MATCH)
         cues["contrast"] = min(sum(contrasts) / len(pairs), AMPLE_CONTRAST)

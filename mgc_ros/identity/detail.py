@@ -3,6 +3,9 @@
 Things of one brand share their colours and shape, and so their signature. Only their print tells them apart.
 """
 
+import math
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -18,6 +21,11 @@ NOISE = 0.03  # the contrast, in log units, of sensor noise and gentle shading
 # Log blue, green and red to lightness and two opponent colours. Colour weighs more, as shading leaves it alone.
 OPPONENTS = np.array([[0.33, 0.34, 0.33], [0, -1.4, 1.4], [-1.4, 0.7, 0.7], [0, 0, 0]], np.float32)
 LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + 16)
+# The two blurs as matrices, down and across. At this size a product is several times quicker than a filter.
+BLURS = np.array([[cv2.GaussianBlur(np.eye(SIDE, dtype=np.float32), (1, 0), it)] for it in (FINE_BLUR, BROAD_BLUR)])
+BLURS_ACROSS = BLURS[:, 0].transpose(0, 2, 1).copy()
+# A growing set of views is compared with the same others again and again. Each cache holds up to about 10 MB.
+CACHED_PAIRS, CACHED_DETAILS = 1536, 512
 
 
 def inner_pixels(patch: np.ndarray) -> np.ndarray:
@@ -28,30 +36,38 @@ def inner_pixels(patch: np.ndarray) -> np.ndarray:
     return (inner if inner.any() else shown) > 0
 
 
-def detail_of(patch: np.ndarray) -> np.ndarray:
-    """(4, 32, 32): local contrast in log colour, which neither exposure nor a cast changes; then 1 on the object."""
-    inside = inner_pixels(patch)
-    layers = cv2.transform(cv2.LUT(patch, LOG_LEVELS), OPPONENTS)
-    layers[..., 3] = 1
-    layers = cv2.copyTo(layers, inside.view(np.uint8))
-    fine, broad = (np.array(cv2.split(cv2.GaussianBlur(layers, (0, 0), blur))) for blur in (FINE_BLUR, BROAD_BLUR))
-    detail = fine * (inside / (fine[3] + 1e-6)) - broad * (inside / (broad[3] + 1e-6))
-    detail[3] = inside
-    return detail
-
-
 def mismatch(one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
-    """How badly two details match, and how much contrast they have to tell it by. Both are logarithms.
+    """How badly the print on two patches matches, and how much contrast they have to tell it by. Both are logarithms.
 
     The mismatch is about -0.1 for unrelated prints, and about -1.5 for neighbouring views of one.
     """
-    unexplained, weight, contrast, windows = _match(one, other) + _match(other, one)
-    return float(np.log((unexplained + 1e-3) / (weight + 1e-3))), float(np.log(contrast / max(windows, 1) + NOISE / 3))
+    return _mismatch(*sorted((one.tobytes(), other.tobytes())))
 
 
 def warm_up() -> None:
-    blank = detail_of(np.zeros((SIDE, SIDE, 3), np.uint8))
+    blank = np.zeros((SIDE, SIDE, 3), np.uint8)
     mismatch(blank, blank)
+
+
+@lru_cache(CACHED_PAIRS)
+def _mismatch(*patches: bytes) -> tuple[float, float]:
+    one, other = map(_detail, patches)
+    unexplained, weight, contrast, windows = (_match(one, other) + _match(other, one)).tolist()
+    return math.log((unexplained + 1e-3) / (weight + 1e-3)), math.log(contrast / max(windows, 1) + NOISE / 3)
+
+
+@lru_cache(CACHED_DETAILS)
+def _detail(pixels: bytes) -> np.ndarray:
+    """(4, 32, 32): local contrast in log colour, which neither exposure nor a cast changes; then 1 on the object."""
+    patch = np.frombuffer(pixels, np.uint8).reshape(SIDE, SIDE, 3)
+    inside = inner_pixels(patch).astype(np.float32)
+    layers = (OPPONENTS @ cv2.LUT(patch, LOG_LEVELS).reshape(-1, 3).T).reshape(4, SIDE, SIDE)
+    layers[3] = 1
+    blurred = BLURS @ ((layers * inside).reshape(-1, SIDE) @ BLURS_ACROSS).reshape(2, 4, SIDE, SIDE)
+    blurred *= inside / (blurred[:, 3:] + 1e-6)
+    detail = blurred[0] - blurred[1]
+    detail[3] = inside
+    return detail
 
 
 @kernel(fastmath=True)

@@ -1,14 +1,13 @@
 """A set of views of one thing: a tracklet, a piece of a manifold or a class."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 import cv2
 import numpy as np
 
 from mgc_ros.clustering.distances import pairwise_distances
-from mgc_ros.identity.detail import detail_of
 
 SKETCH_SIDE = 8
 CHUNK_DISTANCES = 4_000_000  # held at a time
@@ -28,7 +27,6 @@ class Views:
     patches: np.ndarray | None = None
     embeddings: np.ndarray | None = None
     partial: bool = False
-    _details: dict[int, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def union(cls, parts: Sequence["Views"]) -> "Views":
@@ -45,7 +43,7 @@ class Views:
 
     @cached_property
     def centre(self) -> np.ndarray:
-        return self.signatures.mean(axis=0)
+        return np.add.reduce(self.signatures) / len(self)
 
     @cached_property
     def sketches(self) -> np.ndarray:
@@ -57,11 +55,9 @@ class Views:
         ).reshape(count, -1)
         return small / np.float32(255 * small.shape[1] ** 0.5)
 
-    def detail(self, row: int) -> np.ndarray:
+    def patch(self, row: int) -> np.ndarray:
         assert self.patches is not None
-        if row not in self._details:
-            self._details[row] = detail_of(self.patches[row])
-        return self._details[row]
+        return self.patches[row]
 
 
 def gaps_between(rows: Sequence[Views], columns: Sequence[Views]) -> np.ndarray:
@@ -69,7 +65,8 @@ def gaps_between(rows: Sequence[Views], columns: Sequence[Views]) -> np.ndarray:
     if not rows or not columns:
         return np.empty((len(rows), len(columns)), np.float32)
     (ours, our_starts), (theirs, their_starts) = _stacked(rows), _stacked(columns)
-    chunks = np.array_split(ours, min(len(ours), 1 + len(ours) * len(theirs) // CHUNK_DISTANCES))
+    step = max(CHUNK_DISTANCES // len(theirs), 1)
+    chunks = (ours[start : start + step] for start in range(0, len(ours), step))
     by_view = [np.minimum.reduceat(pairwise_distances(chunk, theirs), their_starts, axis=1) for chunk in chunks]
     return np.minimum.reduceat(np.concatenate(by_view), our_starts)
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from turning_things import assorted, look_alikes, sightings, views_of
 
-from mgc_ros.identity.detail import detail_of, mismatch
+from mgc_ros.identity.detail import mismatch
 from mgc_ros.identity.joining import Group, join
 from mgc_ros.identity.model import REFUTED, SURE, SameObjectModel
 from mgc_ros.identity.parting import refuted_cut
@@ -33,8 +33,7 @@ def test_look_alikes_that_differ_in_print_are_not_taken_for_one():
 def test_print_is_matched_whatever_the_light():
     thing, other = look_alikes("other_print")
     plain, warm, foreign = (
-        detail_of(seen[0].track.patch)
-        for seen in (sightings(thing), sightings(thing, gains=(0.6, 0.8, 1.0)), sightings(other))
+        seen[0].track.patch for seen in (sightings(thing), sightings(thing, gains=(0.6, 0.8, 1.0)), sightings(other))
     )
     assert mismatch(plain, warm)[0] < mismatch(plain, foreign)[0] - 1
 
