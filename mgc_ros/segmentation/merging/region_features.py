@@ -93,7 +93,7 @@ def add_colour(region: RegionFeatures, log_colour: np.ndarray, bare_colour: np.n
     region.shade += bare - green
     region.tint += abs(red + bare - np.int64(bare_colour[p, 2])) + abs(blue + bare - np.int64(bare_colour[p, 0]))
     red_bin, blue_bin = min(max(red // HUE_BIN_WIDTH + 2, 0), 3), min(max(blue // HUE_BIN_WIDTH + 2, 0), 3)
-    region.colours[green // 64 * 16 + red_bin * 4 + blue_bin] += 1
+    region.colours[green // 64 * 16 + red_bin * 4 + blue_bin] += 1  # type: ignore[operator]
 
 
 @inlined_helper
