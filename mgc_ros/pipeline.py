@@ -32,7 +32,7 @@ class Result:
     scene: Scene
     tracks: tuple[Track, ...]
     labels: tuple[Label, ...]
-    instances: tuple[int, ...] = ()  # each track's id in the object map, or -1 until it has one
+    instances: tuple[int, ...]  # each track's id in the object map, or -1 until it has one
 
 
 class Pipeline:

@@ -39,8 +39,8 @@ def write_results(path, *storage):
     tracks = tuple(Track(10 + one.label, one, np.zeros(4, np.float32), patch) for one in scene.segments)
     blind = Scene(replace(small(), stamp=SECOND + PERIOD), np.zeros((30, 40), np.uint16), problem="no table")
     with ResultsBag(path, *storage) as bag:
-        bag.add(Result(scene, tracks, (Label(3, 1, name="mug"),) * len(tracks)))
-        bag.add(Result(blind, (), ()))
+        bag.add(Result(scene, tracks, (Label(3, 1, name="mug"),) * len(tracks), (-1,) * len(tracks)))
+        bag.add(Result(blind, (), (), ()))
     return tracks
 
 

@@ -56,5 +56,5 @@ def test_the_camera_motion_is_found_though_one_object_moves_by_itself(seed):
     known, motion = rng.uniform((-0.5, 0.5, -0.5), (0.5, 1.5, -0.4), (6, 3)), rng.uniform(-0.3, 0.3, 4)
     found = moved(known, motion)
     found[0] += 0.3
-    estimate = camera_motion(known, found, np.full((6, 6), 0.02**2), 10 * np.eye(6) - 5, 0.0)
+    estimate = camera_motion(known, found, np.full((6, 6), 0.02**2), 10 * np.eye(6) - 5, np.ones((6, 6)), 0.0)
     assert moved(known, estimate)[1:] == pytest.approx(found[1:], abs=0.005)
