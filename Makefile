@@ -32,6 +32,7 @@ benchmark: $(VENV)/made-for-tests
 docs: $(VENV)/made
 	$(BIN)/python docs/make_settings.py > docs/settings.md
 	$(BIN)/python docs/make_picture.py
+	$(BIN)/python docs/make_stage_pictures.py
 	$(BIN)/python docs/make_pick_picture.py
 	$(BIN)/python docs/make_teaching_picture.py
 	$(BIN)/python -m mgc_ros.nodes.parameter_file > config/mgc.yaml

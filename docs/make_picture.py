@@ -1,4 +1,4 @@
-"""Draw the README's picture: the end of the demo's simulated scene, as the `annotated` topic shows it."""
+"""Draw demo.jpg: the end of the demo's simulated scene, as the `annotated` topic shows it."""
 
 from pathlib import Path
 

@@ -88,12 +88,16 @@ def test_every_source_file_starts_by_saying_what_it_is_for():
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))], ids=lambda path: path.name
+    "page", [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))], ids=lambda path: path.name
 )
 def test_the_imports_and_links_in_the_manual_exist(page):
     text = page.read_text("utf-8")
     for module, names in re.findall(r"^from (mgc_ros\S*) import ([\w, ]+)", text, re.MULTILINE):
         if not module.startswith("mgc_ros.nodes"):  # those need ROS, and the node tests import them
             assert [name for name in names.split(", ") if not hasattr(import_module(module), name.strip())] == []
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", text)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    for link, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / link if link else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings], link
