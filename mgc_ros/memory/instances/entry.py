@@ -21,6 +21,8 @@ CHANGED, OTHER_SIZE, AGREES = 0.5, 0.08, -0.15
 UNCONFIRMED_SCORE = 0.65  # of a class that only the shape vouches for
 RESTING_LOOKS = 4
 MAX_SIGNATURES = 4
+# A settled shape that a sighting overlaps so well is refined only in one of so many looks. The shapes take turns.
+SETTLED_SHAPE_LOOKS, NOTHING_NEW, REFINING_LOOKS = 20, 0.95, 6
 
 
 @dataclass(eq=False)
@@ -113,9 +115,12 @@ class Entry(MapEntry):
             self.pose[:3, 3] += shift * following
         if not sighting.partial:
             self.looks += 1
+            takes_turn = (self.looks + self.id) % REFINING_LOOKS == 0
+            if self.looks > SETTLED_SHAPE_LOOKS and fit.overlap >= NOTHING_NEW and not takes_turn:
+                return True
             self.shape = fused(self.shape, local(sighting.points, aligned), sighting.colours, ~through)
             bottom = local(sighting.centre, aligned)[2] - sighting.size[2] / 2
-            self._fit_box(-self.size[2] / 2 + (bottom + self.size[2] / 2) / min(self.looks, 20))
+            self._fit_box(-self.size[2] / 2 + (bottom + self.size[2] / 2) / min(self.looks, SETTLED_SHAPE_LOOKS))
             self._note_signature(sighting.track.signature)
             if self.former and self.looks >= RESTING_LOOKS:
                 self._take_back(*self.former)

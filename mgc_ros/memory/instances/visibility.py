@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mgc_ros.records.instances import CoarseScene
-from mgc_ros.support.jit import helper, kernel, read_only
+from mgc_ros.support.jit import kernel, read_only
 
 UNSEEN, COVERED, THROUGH, PRESENT, RECOLOURED = range(5)  # the last: the depth agrees, but not the colour
 MARGIN_METRES, MARGIN_GROWTH = 0.008, 0.005  # the depth's error: so much, and more with the square of the range
@@ -31,35 +31,33 @@ class DepthView(NamedTuple):
         return _verdicts(self, self.to_camera @ pose, points, colours)
 
 
-@helper()
-def _verdict(view: DepthView, to_camera: np.ndarray, point: np.ndarray, colour: np.ndarray) -> int:
-    fx, fy, cx, cy = view.intrinsics
-    x = to_camera[0, 0] * point[0] + to_camera[0, 1] * point[1] + to_camera[0, 2] * point[2] + to_camera[0, 3]
-    y = to_camera[1, 0] * point[0] + to_camera[1, 1] * point[1] + to_camera[1, 2] * point[2] + to_camera[1, 3]
-    z = to_camera[2, 0] * point[0] + to_camera[2, 1] * point[1] + to_camera[2, 2] * point[2] + to_camera[2, 3]
-    u, v = x / z * fx + cx, y / z * fy + cy
-    if not (z > 0.05 and 0 <= u < view.depth.shape[1] - 1 and 0 <= v < view.depth.shape[0] - 1):
-        return UNSEEN
-    row, column = int(v + 0.5), int(u + 0.5)
-    measured, margin = view.depth[row, column] / 1000, MARGIN_METRES + MARGIN_GROWTH * z * z + view.slack
-    if measured == 0:
-        return UNSEEN
-    if measured < z - margin:
-        return COVERED
-    if measured <= z + margin:
-        for channel in range(3):
-            if abs(np.int64(view.colour[row, column, channel]) - np.int64(colour[channel])) > OTHER_COLOUR_LEVELS:
-                return RECOLOURED
-        return PRESENT
-    for corner in range(4):  # at an outline, the next cell may show the point
-        if 0 < view.depth[int(v) + corner // 2, int(u) + corner % 2] / 1000 <= z + margin / 2:
-            return UNSEEN
-    return THROUGH
-
-
 @kernel()
 def _verdicts(view: DepthView, to_camera: np.ndarray, points: np.ndarray, colours: np.ndarray) -> np.ndarray:
-    found = np.empty(len(points), np.uint8)
+    """It is one loop, since handing the images to a helper for each point would take most of the time."""
+    depth, colour, (fx, fy, cx, cy) = view.depth, view.colour, view.intrinsics
+    found = np.full(len(points), UNSEEN, np.uint8)
     for index in range(len(points)):
-        found[index] = _verdict(view, to_camera, points[index], colours[index])
+        a, b, c = points[index, 0], points[index, 1], points[index, 2]
+        x = to_camera[0, 0] * a + to_camera[0, 1] * b + to_camera[0, 2] * c + to_camera[0, 3]
+        y = to_camera[1, 0] * a + to_camera[1, 1] * b + to_camera[1, 2] * c + to_camera[1, 3]
+        z = to_camera[2, 0] * a + to_camera[2, 1] * b + to_camera[2, 2] * c + to_camera[2, 3]
+        u, v = x / z * fx + cx, y / z * fy + cy
+        if not (z > 0.05 and 0 <= u < depth.shape[1] - 1 and 0 <= v < depth.shape[0] - 1):
+            continue
+        row, column = int(v + 0.5), int(u + 0.5)
+        measured, margin = depth[row, column] / 1000, MARGIN_METRES + MARGIN_GROWTH * z * z + view.slack
+        if measured == 0:
+            continue
+        if measured < z - margin:
+            found[index] = COVERED
+        elif measured <= z + margin:
+            worst = 0
+            for channel in range(3):
+                worst = max(worst, abs(np.int64(colour[row, column, channel]) - np.int64(colours[index, channel])))
+            found[index] = RECOLOURED if worst > OTHER_COLOUR_LEVELS else PRESENT
+        else:
+            found[index] = THROUGH
+            for corner in range(4):  # at an outline, the next cell may show the point
+                if 0 < depth[int(v) + corner // 2, int(u) + corner % 2] / 1000 <= z + margin / 2:
+                    found[index] = UNSEEN
     return found
