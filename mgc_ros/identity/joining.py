@@ -16,7 +16,7 @@ from mgc_ros.identity.model import (
     SameObjectModel,
     probability_of,
 )
-from mgc_ros.identity.views import Views, gaps_between
+from mgc_ros.identity.views import Views, near_gaps
 
 MANY_VIEWS = 16  # with so many, a group has shown what it has to show
 
@@ -55,7 +55,7 @@ class Joining:
 def join(model: SameObjectModel, groups: Sequence[Group], only_with_decided: bool = False) -> Joining:
     """Join in rounds, each group with its likeliest partner. A joined group is then judged anew, on all its views."""
     groups, labels, joins = list(groups), np.arange(len(groups)), list[Pair]()
-    gaps = gaps_between(views := [group.views for group in groups], views)
+    gaps = near_gaps([group.views for group in groups])
     for index, group in enumerate(groups):
         gaps[index, index] = np.inf
         if group.name:

@@ -7,10 +7,10 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from mgc_ros.clustering.distances import pairwise_distances
-
 SKETCH_SIDE = 8
-CHUNK_DISTANCES = 4_000_000  # held at a time
+CHUNK_DISTANCES = 1_000_000  # held at a time
+ALL_PAIRS_VIEWS = 4000  # among more, each set is measured only against those whose centres are near its views
+NEAR_SETS = 32  # four times as many as count as rivals
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +65,25 @@ def gaps_between(rows: Sequence[Views], columns: Sequence[Views]) -> np.ndarray:
     if not rows or not columns:
         return np.empty((len(rows), len(columns)), np.float32)
     (ours, our_starts), (theirs, their_starts) = _stacked(rows), _stacked(columns)
-    step = max(CHUNK_DISTANCES // len(theirs), 1)
-    chunks = (ours[start : start + step] for start in range(0, len(ours), step))
-    by_view = [np.minimum.reduceat(pairwise_distances(chunk, theirs), their_starts, axis=1) for chunk in chunks]
-    return np.minimum.reduceat(np.concatenate(by_view), our_starts)
+    our_norms, their_norms = (np.einsum("ij,ij->i", it, it) for it in (ours, theirs))
+    step, by_view = max(CHUNK_DISTANCES // len(theirs), 1), []
+    for start in range(0, len(ours), step):  # what is the same along a row can wait until its least is known
+        squares = (-2 * ours[start : start + step]) @ theirs.T
+        squares += their_norms
+        by_view.append(np.minimum.reduceat(squares, their_starts, axis=1))
+    return np.sqrt(np.maximum(np.minimum.reduceat(np.concatenate(by_view) + our_norms[:, None], our_starts), 0))
+
+
+def near_gaps(sets: Sequence[Views]) -> np.ndarray:
+    """`gaps_between(sets, sets)`. If there are many views, only near sets are measured, and other gaps are infinite."""
+    if sum(map(len, sets)) <= ALL_PAIRS_VIEWS or len(sets) <= 2 * NEAR_SETS:
+        return gaps_between(sets, sets)
+    rough = gaps_between(sets, [Views(views.centre[None]) for views in sets])
+    near, gaps = np.zeros(rough.shape, bool), np.full_like(rough, np.inf)
+    np.put_along_axis(near, np.argpartition(np.minimum(rough, rough.T), NEAR_SETS)[:, :NEAR_SETS], True, axis=1)
+    for index, others in enumerate(map(np.flatnonzero, np.triu(near | near.T))):
+        gaps[index, others] = gaps[others, index] = gaps_between([sets[index]], [sets[other] for other in others])[0]
+    return gaps
 
 
 def _stacked(sets: Sequence[Views]) -> tuple[np.ndarray, np.ndarray]:

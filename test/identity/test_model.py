@@ -8,7 +8,7 @@ from mgc_ros.identity.detail import mismatch
 from mgc_ros.identity.joining import Group, join
 from mgc_ros.identity.model import REFUTED, SURE, SameObjectModel
 from mgc_ros.identity.parting import refuted_cut
-from mgc_ros.identity.views import Views, gaps_between
+from mgc_ros.identity.views import Views, gaps_between, near_gaps
 
 MODEL = SameObjectModel()
 
@@ -54,6 +54,15 @@ def test_gaps_are_between_the_nearest_views():
     sets = [arc(thing) for thing in assorted(3)]
     expected = [[np.linalg.norm(a.signatures[:, None] - b.signatures, axis=2).min() for b in sets] for a in sets[:2]]
     assert gaps_between(sets[:2], sets) == pytest.approx(np.array(expected), abs=0.01)
+
+
+def test_among_many_views_each_set_still_finds_its_nearest():
+    rng = np.random.default_rng(0)
+    centres = rng.normal(size=(100, 1, 6)) @ rng.normal(size=(6, 24))
+    sets = [Views(it) for it in (centres + rng.normal(0, 0.5, (100, 45, 24))).astype(np.float32)]
+    near, exact = near_gaps(sets), gaps_between(sets, sets)
+    assert np.isinf(near).any() and np.array_equal(near, near.T)
+    assert np.sort(near)[:, 1:9] == pytest.approx(np.sort(exact)[:, 1:9], rel=1e-3)
 
 
 def test_joining_gathers_each_things_arcs_but_never_two_decided_ones():

@@ -12,12 +12,21 @@ from mgc_ros.memory.storage.store import Store
 from mgc_ros.records import UNKNOWN
 
 SIMILAR_CLASSES = 4  # classes shown beside each one
+REGROUP_SHARE = 0.4  # of a class's views; fewer that come or go hardly change its kind
 
 
 class KindGrouper:
     def __init__(self, store: Store, blocks: dict[str, slice], embedded: bool) -> None:
         self._store, self._blocks, self._embedded = store, blocks, embedded
         self._cache: dict[int, tuple[ClassViews, np.ndarray]] = {}
+        self._grouped: tuple[int, dict[int, int]] = 0, {}  # the store's edits, and each class's views, at the last time
+
+    def is_due(self) -> bool:
+        """Regrouping takes all classes, so it waits for a person's edit, or a class that comes, goes or grows much."""
+        (edits_then, then), now = self._grouped, self._sizes(self._classes())
+        if edits_then != self._store.edits or then.keys() != now.keys():
+            return True
+        return any(abs(now[item] - size) > REGROUP_SHARE * size for item, size in then.items())
 
     def regroup(self, runner: Runner) -> None:
         store = self._store
@@ -28,6 +37,7 @@ class KindGrouper:
         embeddings = [thinned(rows) for _, rows in views if rows is not None] or None
         groups = runner.call(kinds_of_classes, [thinned(rows) for rows, _ in views], self._blocks, embeddings)
         with store.lock:
+            self._grouped = edits_before, self._sizes(classes)
             entries = [store.snapshot.registry.classes.entries[item] for item in ids]
             old, pinned = np.array([(entry.kind, entry.kind_pinned) for entry in entries]).T
             lineage = carry_ids(old, groups, np.ones(len(ids)), pinned > 0)
@@ -68,6 +78,9 @@ class KindGrouper:
             for item, class_views in sorted(self._store.snapshot.views_by_class.items())
             if item != UNKNOWN and not (self._embedded and class_views.embeddings is None)
         }
+
+    def _sizes(self, classes: dict[int, ClassViews]) -> dict[int, int]:
+        return {item: int(it.embedded.sum()) if self._embedded else len(it) for item, it in classes.items()}
 
     def _profiles(self) -> tuple[list[int], np.ndarray]:
         cache = {}

@@ -47,7 +47,8 @@ class Maintenance:
                 self._store.changed |= set(self._store.snapshot.views_by_class) if changed is None else changed
         if training:
             self.train(None if changed is None else changed | (moved or set()))
-        self._kinds.regroup(self.runner)
+        if changed is None or self._kinds.is_due():
+            self._kinds.regroup(self.runner)
 
     def _recluster(self, changed: set[int] | None) -> set[int] | None:
         """Gives the classes whose views have moved, or None if the plan was out of date when it was ready."""
