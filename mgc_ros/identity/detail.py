@@ -15,6 +15,7 @@ BACKDROP = 128  # the grey around the object in a patch
 SIDE, STRIDE, WINDOW = 32, 3, 6  # pixels: of a patch, between windows, and of a window
 WINDOWS = 9  # along each side
 MAX_RISE, MAX_SLIDE = 6, 5  # pixels that a window may move, as the camera rises or the object turns
+BARRED = 1e30  # the error of a window that has left the patch
 MIN_COVER = 0.7  # the share of a window that must lie on the object
 FINE_BLUR, BROAD_BLUR = 0.6, 4.0  # pixels; detail is what lies between these scales
 NOISE = 0.03  # the contrast, in log units, of sensor noise and gentle shading
@@ -96,38 +97,34 @@ def _match(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 def _least_errors(one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """For each window of `one`, its least sum of squared differences from a nearby window of `other`.
 
-    Each shift is tried on the whole patch at once, in one long loop that the compiler vectorises.
+    Each shift is tried on flat copies of the whole patch, in loops that the compiler vectorises. So a window starts at
+    every column, and a shift may wrap round the side: such windows are barred, and the unwanted columns dropped.
     """
-    width, last = SIDE + 2 * MAX_SLIDE, SIDE - WINDOW
-    ours, theirs = np.zeros((3, SIDE, width), np.float32), np.zeros((3, SIDE + 2 * MAX_RISE + 1, width), np.float32)
-    for channel in range(3):
-        for y in range(SIDE):
-            for x in range(SIDE):
-                ours[channel, y, x], theirs[channel, y + MAX_RISE, x + MAX_SLIDE] = (
-                    one[channel, y, x],
-                    other[channel, y, x],
-                )
-    a, b = ours.reshape(3, -1), theirs.reshape(3, -1)
-    squares, columns = np.empty(SIDE * width, np.float32), np.empty(SIDE, np.float32)
-    least = np.full((WINDOWS, WINDOWS), np.inf, np.float32)
-    for rise in range(-MAX_RISE, MAX_RISE + 1):
-        for slide in range(-MAX_SLIDE, MAX_SLIDE + 1):
-            shift = np.uint64((rise + MAX_RISE) * width + slide + MAX_SLIDE)
-            for i in range(np.uint64(len(squares))):
-                j = i + shift
-                squares[i] = (a[0, i] - b[0, j]) ** 2 + (a[1, i] - b[1, j]) ** 2 + (a[2, i] - b[2, j]) ** 2
-            for row in range(WINDOWS):
-                if not 0 <= 1 + row * STRIDE + rise <= last:
-                    continue
-                for x in range(SIDE):
+    area, margin = SIDE * SIDE, (MAX_RISE + 1) * SIDE
+    ours, unshifted, theirs = one.reshape(-1), other.reshape(-1), np.zeros(3 * area + 2 * margin, np.float32)
+    for i in range(3 * area):
+        theirs[margin + i] = unshifted[i]
+    bands = np.zeros((WINDOWS + 2) * SIDE, np.float32)  # sums down STRIDE rows; a window is two bands high
+    least, barred = np.full(WINDOWS * SIDE, BARRED, np.float32), np.empty(WINDOWS * SIDE, np.float32)
+    for slide in range(-MAX_SLIDE, MAX_SLIDE + 1):
+        for i in range(len(barred)):
+            barred[i] = 0 if 0 <= i % SIDE + slide <= SIDE - WINDOW else BARRED
+        for rise in range(-MAX_RISE, MAX_RISE + 1):
+            first, last = max((1 - rise) // STRIDE, 0), min((SIDE - WINDOW - 1 - rise) // STRIDE, WINDOWS - 1)
+            shift = np.uint64(margin + rise * SIDE + slide)
+            for band in range(first, last + 2):
+                start, sums_start = np.uint64((1 + band * STRIDE) * SIDE), np.uint64(band * SIDE)
+                for x in range(np.uint64(SIDE)):
                     total = np.float32(0)
-                    for y in range(WINDOW):
-                        total += squares[np.uint64((1 + row * STRIDE + y) * width + x)]
-                    columns[x] = total
-                for column in range(WINDOWS):
-                    if 0 <= 1 + column * STRIDE + slide <= last:
-                        total = np.float32(0)
-                        for x in range(WINDOW):
-                            total += columns[1 + column * STRIDE + x]
-                        least[row, column] = min(least[row, column], total)
-    return least
+                    for channel in range(3):
+                        for y in range(STRIDE):
+                            at = start + x + np.uint64(channel * area + y * SIDE)
+                            difference = ours[at] - theirs[at + shift]
+                            total += difference * difference
+                    bands[sums_start + x] = total
+            for corner in range(np.uint64(first * SIDE), np.uint64((last + 1) * SIDE)):
+                total = barred[corner]
+                for step in range(WINDOW):
+                    total += bands[corner + np.uint64(step)] + bands[corner + np.uint64(SIDE + step)]
+                least[corner] = min(least[corner], total)
+    return least.reshape(WINDOWS, SIDE)[:, 1::STRIDE]

@@ -6,7 +6,6 @@ small fitted network together with the change that is usual for the track.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -54,7 +53,6 @@ def snapshots_of(
     return snapshots
 
 
-@lru_cache(maxsize=32)  # a pair that passed the check is asked for again, for the usual change
 def changes(before: Snapshot, after: Snapshot) -> np.ndarray:
     """Logarithms of how much the outline, print, colours, sizes, light and pixels have changed."""
     outline, residual = _compare(before.planes, after.planes)
@@ -73,6 +71,7 @@ class Continuity:
         self.last = first
         self.last_whole = None if first.partial else first
         self._usual, self._steps = np.zeros(CHANGES), 0
+        self._checked: tuple[np.ndarray, np.ndarray] | None = None  # a snapshot's planes, and its change from `last`
 
     def references(self, snapshot: Snapshot) -> list[Snapshot]:
         """The pictures that `snapshot` may go on from.
@@ -85,7 +84,7 @@ class Continuity:
 
     def features(self, before: Snapshot, after: Snapshot, gap: int, cues: np.ndarray) -> np.ndarray:
         """The network's input. `gap` is in frames, and `cues` are the appearance model's for this pair."""
-        change = changes(before, after)
+        change = self._change_to(after) if before is self.last else changes(before, after)
         state = (
             before.partial,
             after.partial,
@@ -103,10 +102,16 @@ class Continuity:
     def add(self, snapshot: Snapshot) -> None:
         if snapshot.frame == self.last.frame + 1:
             self._steps = min(self._steps + 1, USUAL_CHANGE_STEPS)
-            self._usual += (changes(self.last, snapshot) - self._usual) / self._steps
-        self.last = snapshot
+            self._usual += (self._change_to(snapshot) - self._usual) / self._steps
+        self.last, self._checked = snapshot, None
         if not snapshot.partial:
             self.last_whole = snapshot
+
+    def _change_to(self, snapshot: Snapshot) -> np.ndarray:
+        """A snapshot that has passed the check is asked for again, for the usual change."""
+        if self._checked is None or self._checked[0] is not snapshot.planes:
+            self._checked = snapshot.planes, changes(self.last, snapshot)
+        return self._checked[1]
 
 
 @kernel()
