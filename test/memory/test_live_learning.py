@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -176,3 +178,8 @@ def test_reclustering_takes_a_wrongly_joined_track_out_under_its_old_id(memory):
     memory.recluster()
     assert show(memory, 2, thing=2, frames=1, start=1)[0].class_id == memory.final_label(2).class_id == 2
     assert [(e.event, e.class_id, e.other) for e in memory.events()] == [("merge", 2, 1), ("split", 1, 2)]
+
+
+def test_importing_the_memory_leaves_scipy_to_the_worker_process():
+    script = "import sys, mgc_ros.memory.memory; print('scipy.sparse' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

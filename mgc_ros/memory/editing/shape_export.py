@@ -8,7 +8,6 @@ import numpy as np
 
 from mgc_ros.errors import InputError
 from mgc_ros.records.instances import Instance
-from mgc_ros.segmentation.published import load_open3d
 
 POINT = np.dtype([("xyz", "<f4", 3), ("bgr", "u1", 3), ("unused", "u1")])
 MIN_MESH_POINTS = 30
@@ -45,6 +44,8 @@ def write_pcd(path: Path, positions: np.ndarray, colours: np.ndarray) -> None:
 
 def _write_mesh(path: Path, instance: Instance) -> None:
     """By ball pivoting, which leaves the sides that were never seen open, where other methods would invent them."""
+    from mgc_ros.segmentation.published import load_open3d  # it loads SciPy, which the clustering node does without
+
     open3d, points = load_open3d(), instance.local_points.astype(float)
     cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points))
     cloud.colors = open3d.utility.Vector3dVector(instance.colours[:, ::-1] / 255)

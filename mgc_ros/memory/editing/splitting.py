@@ -1,7 +1,7 @@
 """Choose the views that leave a class when a person splits it."""
 
 import numpy as np
-from scipy.cluster.hierarchy import cut_tree, linkage
+import scipy  # it loads its parts on first use, so that a node pays for them only at a split
 
 from mgc_ros.clustering.labels import commonest
 from mgc_ros.errors import InputError
@@ -50,7 +50,8 @@ def views_by_cluster(file: MemoryFile, class_id: int) -> dict[int, list[int]]:
 
 def _newer_half(class_views: ClassViews) -> np.ndarray:
     """Which views leave. Tracklets stay whole if they can, and the half with the oldest view stays."""
-    halves = cut_tree(linkage(class_views.signatures, "ward"), 2).ravel()
+    hierarchy = scipy.cluster.hierarchy
+    halves = hierarchy.cut_tree(hierarchy.linkage(class_views.signatures, "ward"), 2).ravel()
     tracklets = np.unique(class_views.tracklets, return_inverse=True)[1]
     if np.ptp(by_tracklet := commonest(tracklets, halves)[tracklets]):
         halves = by_tracklet
