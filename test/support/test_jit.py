@@ -56,3 +56,20 @@ def test_freezing_leaves_the_callers_array_writable():
     assert np.shares_memory(view := jit.read_only(array, np.float32), array)
     assert array.flags.writeable and not view.flags.writeable
     assert jit.read_only(array[:, ::2], np.uint8).flags.c_contiguous
+
+
+def test_progress_is_logged_while_kernels_compile():
+    script = """
+import logging, sys
+from mgc_ros.support import compile_progress
+logging.basicConfig(level="INFO", stream=sys.stdout, format="%(message)s")
+compile_progress.REPORT_SECONDS = 0
+compile_progress.log_once_begun()
+assert "numba" not in sys.modules
+import numba, mgc_ros.support.jit
+for function in (lambda: 1, lambda: 2):
+    function.__module__ = "mgc_ros"
+    numba.njit(function)()
+"""
+    lines = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+    assert lines[1:] == ["kernels compiled so far: 1", "kernels compiled so far: 2"]

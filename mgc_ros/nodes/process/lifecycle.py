@@ -20,7 +20,7 @@ from mgc_ros.nodes.base.subscription_thread import TICK_SECONDS
 from mgc_ros.nodes.parameter_check import check_parameters
 from mgc_ros.nodes.process.parent import stop_with_parent
 from mgc_ros.nodes.ros.dds import dds_profile, ignored_localhost_setting
-from mgc_ros.support import process_tuning
+from mgc_ros.support import compile_progress, process_tuning
 
 STOP_TIMEOUT_SECONDS = 3.0  # for a worker to finish its job; `ros2 launch` itself waits five
 RELEASE_PERIOD_SECONDS = 3.0  # between returns of freed memory to the system, each of which slows the next frame
@@ -66,6 +66,7 @@ def run(
             nodes[0].get_logger().warning(warning)
         logging.getLogger("mgc_ros").addHandler(_RosLogHandler(nodes[-1]))
         process_tuning.load_numba_without_scipy()  # DDS discovery goes on meanwhile
+        compile_progress.report_to(nodes[0].get_logger().info)
         try:
             _spin(nodes, stop)
         finally:
