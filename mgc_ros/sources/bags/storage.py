@@ -65,9 +65,8 @@ class Bag:
                 data = _standard_image(memoryview(record.data)) if message_type == IMAGE else record.data
                 return self._store.deserialize_ros1(data, message_type)
             compressed = record.data[:4] == ZSTD_MAGIC
-            return self._store.deserialize_cdr(
-                decompress(record.data, b"zstd") if compressed else record.data, message_type
-            )
+            data = decompress(record.data, b"zstd") if compressed else record.data
+            return self._store.deserialize_cdr(memoryview(data), message_type)  # it would copy plain bytes
         except Exception as error:  # rosbags has no one exception for bad bytes
             raise InputError(f"a message on {record.topic} is damaged") from error
 

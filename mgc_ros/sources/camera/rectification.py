@@ -9,6 +9,7 @@ from mgc_ros.sources.camera.calibration import Calibration
 
 MAX_RELATIVE_BLEND = 0.01  # interpolation that changes depth by more than this share has crossed an edge
 MIN_DISTORTION_PIXELS = 0.1  # less distortion than this is not worth resampling
+BAND_PIXELS = 2**16  # depth is resampled in bands whose intermediate images stay in the processor's cache
 
 
 def pinhole(lens: Calibration) -> Calibration:
@@ -36,11 +37,14 @@ def rectify_depth(depth: np.ndarray, lens: Calibration, target: Calibration) -> 
     maps = _maps(lens, target)
     if maps is None:
         return depth
-    nearest, blended = (
-        cv2.remap(depth, *maps, interpolation) for interpolation in (cv2.INTER_NEAREST, cv2.INTER_LINEAR)
-    )
-    smooth = cv2.compare(cv2.absdiff(blended, nearest), nearest * np.float32(MAX_RELATIVE_BLEND), cv2.CMP_LT)
-    return cv2.copyTo(blended, smooth, nearest)
+    result, rows = np.empty(maps[0].shape, depth.dtype), max(BAND_PIXELS // maps[0].shape[1], 1)
+    for top in range(0, len(result), rows):
+        u, v, nearest = (image[top : top + rows] for image in (*maps, result))
+        cv2.remap(depth, u, v, cv2.INTER_NEAREST, dst=nearest)
+        blended = cv2.remap(depth, u, v, cv2.INTER_LINEAR)
+        smooth = cv2.compare(cv2.absdiff(blended, nearest), nearest * np.float32(MAX_RELATIVE_BLEND), cv2.CMP_LT)
+        cv2.copyTo(blended, smooth, nearest)
+    return result
 
 
 @lru_cache(maxsize=4)

@@ -34,7 +34,10 @@ def pixels_of(scene: Scene, segments: Sequence[Segment]) -> list[Pixels]:
     """All share one thumbnail."""
     step = max(round(scene.labels.shape[1] / THUMBNAIL_WIDTH), 1)
     depth, result = scene.frame.depth[::step, ::step].copy(), []
-    colour = cv2.resize(scene.frame.colour, depth.shape[::-1], interpolation=cv2.INTER_AREA)
+    colour = scene.frame.colour
+    while min(colour.shape[0] // depth.shape[0], colour.shape[1] // depth.shape[1]) >= 2:
+        colour = cv2.resize(colour, None, fx=0.5, fy=0.5)  # OpenCV averages over any other factor far more slowly
+    colour = cv2.resize(colour, depth.shape[::-1])
     for segment in segments:
         x, y, width, height = segment.box
         stride = max(int(np.sqrt(width * height / SAMPLED_POINTS)), 1)
