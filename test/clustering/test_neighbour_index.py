@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from shapes import turning_objects
 
+from mgc_ros.clustering.neighbours import cell_groups
 from mgc_ros.clustering.neighbours.ivf_index import NeighbourIndex
 
 METRICS = {"euclidean": "euclidean", "l1": "cityblock"}
@@ -59,3 +60,33 @@ def test_duplicates_overflow_no_cell():
     rows, distances = index.neighbours(3)
     assert not distances.any()
     assert (rows != np.arange(1000)[:, None]).all()
+
+
+@pytest.fixture
+def small_groups(monkeypatch):
+    """Thousands of vectors then make as many groups as hundreds of thousands would."""
+    monkeypatch.setattr(cell_groups, "MAX_UNGROUPED_CELLS", 20)
+    monkeypatch.setattr(cell_groups, "GROUP_SIZE", 6)
+
+
+@pytest.mark.parametrize("batches", [1, 40])
+def test_groups_of_cells_lead_to_each_member_of_a_tiny_class(small_groups, batches):
+    rng = np.random.default_rng(5)
+    labels = np.arange(20_000) // 5
+    centres, index = rng.normal(size=(4000, 64)), NeighbourIndex(64)
+    for batch in np.array_split(centres[labels] + rng.normal(0, 0.05, (20_000, 64)), batches):
+        index.add(batch)
+    assert (labels[index.neighbours(4)[0][:, 0]] == labels).mean() > 0.9995
+    assert (labels[index.search(centres, 1)[0][:, 0]] == np.arange(4000)).mean() > 0.99
+    index.remove(np.arange(0, 20_000, 2))
+    assert len(index) == 10_000
+    assert (index.search(centres[:100], 3)[0] % 2 == 1).all()
+
+
+def test_a_long_search_among_grouped_duplicates_lists_no_row_twice(small_groups):
+    index = NeighbourIndex(3)
+    index.add(np.random.default_rng(0).integers(2, size=(5000, 3)))
+    rows = index.search(np.zeros((1, 3)), 2000)[0][0]
+    assert len(index) == 5000
+    assert len(set(rows)) == 2000
+    assert rows.min() >= 0

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mgc_ros.clustering.neighbours import ivf_kernels
+from mgc_ros.clustering.neighbours.cell_groups import CellGroups
 from mgc_ros.clustering.neighbours.ivf_kernels import CELL_SIZE
 
 PROJECTION_AXES = 64  # principal axes that the shortlist is made on
@@ -10,6 +11,7 @@ BASIS_SAMPLE_VECTORS = 1024  # vectors that the axes are taken from
 MAX_EXACT_VECTORS = 256  # up to here every vector is measured in full
 REBUILD_GROWTH = 4  # the axes are renewed each time the index has grown this many times over
 PROBED_CELLS = 12  # cells that a query looks into
+PROBED_GROUPS, INSERTION_GROUPS = 16, 6  # groups whose cells a query, and a new vector, are compared with
 SPARE_CANDIDATES = 24  # added to each shortlist
 QUERY_BATCH = 2048  # bounds the working memory
 
@@ -63,6 +65,8 @@ class NeighbourIndex:
             inserted = np.concatenate([self._members[self._in_use()], rows])
             self._renew_axes()
         self._insert(inserted)
+        if self._built_at == self._added and len(self._groups.arrays.sizes):
+            self._settle()
         return rows
 
     def remove(self, rows: np.ndarray) -> None:
@@ -78,34 +82,37 @@ class NeighbourIndex:
         rows, distances = np.full((len(queries), k), -1, np.int32), np.full((len(queries), k), np.inf, np.float32)
         for start in range(0, len(queries) if k else 0, QUERY_BATCH):
             part = slice(start, start + QUERY_BATCH)
-            rows[part], distances[part] = self._search(queries[part], k)
+            rows[part], distances[part] = self._search(queries[part], k, np.full(len(rows[part]), -1))
         return rows, distances
 
     def neighbours(self, k: int) -> tuple[np.ndarray, np.ndarray]:
         """`search` for every stored row, itself left out."""
         rows, distances = np.full((self._added, k), -1, np.int32), np.full((self._added, k), np.inf, np.float32)
         by_cell = self._members[self._in_use()]  # successive queries then touch the same memory
+        homes = self._homes()
         for start in range(0, len(by_cell), QUERY_BATCH):
-            own = by_cell[start : start + QUERY_BATCH]
-            rows[own], distances[own] = without_self(*self._search(self._vectors[own], k + 1), own)
+            own, cells = by_cell[start : start + QUERY_BATCH], homes[start : start + QUERY_BATCH]
+            rows[own], distances[own] = without_self(*self._search(self._vectors[own], k + 1, cells), own)
         if self._built_at:
             ivf_kernels.symmetrise(rows, distances)
         return rows, distances
 
-    def _search(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    def _search(self, queries: np.ndarray, k: int, homes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         length, probes = k, self._cells
         if self._l1 or len(self._axes) > PROJECTION_AXES:
             length = (4 if self._l1 else 1) * (k + k // 2 + SPARE_CANDIDATES) if self._built_at else MAX_EXACT_VECTORS
         if self._built_at:
             probes = min(probes, PROBED_CELLS + 4 * length // CELL_SIZE)
         listed, bounds = np.full((len(queries), length), -1, np.int32), np.full((len(queries), length), np.inf, "f4")
-        centres = self._centres[: self._cells]
-        ivf_kernels.shortlist(
-            self._project(queries), centres, self._projections, self._members, self._sizes, probes, bounds, listed
-        )
+        cells = self._cell_arrays(max(PROBED_GROUPS, probes // 2))
+        ivf_kernels.shortlist(self._project(queries), homes, *cells, probes, bounds, listed)
         rows, distances = np.full((len(queries), k), -1, np.int32), np.full((len(queries), k), np.inf, np.float32)
         ivf_kernels.rerank(queries, self._vectors, listed, bounds, self._l1, distances, rows)
         return rows, distances
+
+    def _cell_arrays(self, probed_groups: int) -> tuple:
+        centres = self._centres[: self._cells]
+        return centres, self._groups.arrays, probed_groups, self._projections, self._members, self._sizes
 
     def _project(self, vectors: np.ndarray) -> np.ndarray:
         return (vectors - self._origin) @ self._axes
@@ -113,8 +120,12 @@ class NeighbourIndex:
     def _in_use(self) -> np.ndarray:
         return np.arange(CELL_SIZE) < self._sizes[:, None]
 
+    def _homes(self) -> np.ndarray:
+        """The cell of each member, in the order of `_in_use`."""
+        return np.arange(len(self._sizes)).repeat(self._sizes)
+
     def _clear(self) -> None:
-        self._cells = 1
+        self._cells, self._groups = 1, CellGroups(self._axes.shape[1])
         self._centres = np.zeros((1, self._axes.shape[1]), np.float32)
         self._projections = np.zeros((1, CELL_SIZE, self._axes.shape[1]), np.float32)
         self._members = np.zeros((1, CELL_SIZE), np.int32)
@@ -133,11 +144,20 @@ class NeighbourIndex:
             waiting = rows[start : start + QUERY_BATCH]
             new = self._project(self._vectors[waiting])
             while len(waiting):
-                centres = self._centres[: self._cells]
-                done, full = ivf_kernels.insert(new, waiting, centres, self._projections, self._members, self._sizes)
+                done, full = ivf_kernels.insert(new, waiting, *self._cell_arrays(INSERTION_GROUPS))
                 new, waiting = new[done:], waiting[done:]
                 if full >= 0:
                     self._split(full)
+
+    def _settle(self) -> None:
+        """Insert again the vectors that the groups no longer lead to, since cells and groups have split and moved."""
+        rows, nearest = self._members[self._in_use()], []
+        for start in range(0, len(rows), QUERY_BATCH):
+            projections = self._project(self._vectors[rows[start : start + QUERY_BATCH]])
+            nearest.append(ivf_kernels.nearest_cell(projections, *self._cell_arrays(INSERTION_GROUPS)[:3]))
+        strayed = rows[np.concatenate(nearest) != self._homes()]
+        self.remove(strayed)
+        self._insert(strayed)
 
     def _split(self, cell: int) -> None:
         self._cells += 1
@@ -148,6 +168,7 @@ class NeighbourIndex:
         side = ivf_kernels.two_means_split(projections)
         self._fill(cell, projections[side], members[side])
         self._fill(self._cells - 1, projections[~side], members[~side])
+        self._groups.add_cell(self._centres[: self._cells], cell)
 
     def _fill(self, cell: int, projections: np.ndarray, members: np.ndarray) -> None:
         self._sizes[cell] = len(members)

@@ -1,5 +1,8 @@
 """Kernels of the IVF index, which keeps low-dimensional projections of vectors in cells that split when full."""
 
+from collections.abc import Iterable
+from typing import NamedTuple
+
 import numpy as np
 
 from mgc_ros.support.jit import helper, kernel
@@ -7,6 +10,14 @@ from mgc_ros.support.jit import helper, kernel
 CELL_SIZE = 96  # vectors
 SPLIT_ROUNDS = 4
 VECTORISED_SUMS = {"reassoc", "contract"}  # fastmath flags that, unlike the full set, keep infinity meaningful
+
+
+class Groups(NamedTuple):
+    """A row for each group of cells. A small index has none."""
+
+    centres: np.ndarray
+    cells: np.ndarray
+    sizes: np.ndarray
 
 
 @helper(fastmath=VECTORISED_SUMS, inline="always")
@@ -28,10 +39,10 @@ def _l1_distance(a: np.ndarray, b: np.ndarray) -> float:
 @helper()
 def _insert_sorted(values: np.ndarray, items: np.ndarray, value: float, item: int) -> None:
     """Insert an item into a sorted list, and drop the last one."""
-    place = len(values) - 1
-    while place > 0 and values[place - 1] > value:
-        values[place], items[place] = values[place - 1], items[place - 1]
-        place -= 1
+    place, one = np.uint64(len(values) - 1), np.uint64(1)  # unsigned, so that Numba checks for no negative index
+    while place and values[place - one] > value:
+        values[place], items[place] = values[place - one], items[place - one]
+        place -= one
     values[place], items[place] = value, item
 
 
@@ -43,22 +54,47 @@ def _nearest(query: np.ndarray, projections: np.ndarray, ids: np.ndarray, best: 
             _insert_sorted(best, found, distance, ids[slot])
 
 
+@helper(fastmath=VECTORISED_SUMS)
+def _nearest_rows(
+    query: np.ndarray, centres: np.ndarray, rows: Iterable[int], best: np.ndarray, found: np.ndarray
+) -> None:
+    for row in rows:
+        distance = squared_distance(query, centres[np.uint32(row)])
+        if distance < best[-1]:
+            _insert_sorted(best, found, distance, row)
+
+
+@helper(fastmath=VECTORISED_SUMS)
+def _nearest_cells(
+    query: np.ndarray, centres: np.ndarray, groups: Groups, probes: int, gaps: np.ndarray, cells: np.ndarray
+) -> None:
+    """Fill `cells` with the nearest of those in the `probes` nearest groups, and `gaps` with squared distances."""
+    gaps[:] = np.inf
+    if not len(groups.sizes):
+        _nearest_rows(query, centres, range(len(centres)), gaps, cells)
+        return
+    near = np.zeros(min(probes, len(groups.sizes)), np.int32)
+    _nearest_rows(query, groups.centres, range(len(groups.sizes)), np.full(len(near), np.inf, np.float32), near)
+    for group in near:
+        _nearest_rows(query, centres, groups.cells[group, : groups.sizes[group]], gaps, cells)
+
+
 @kernel(fastmath=VECTORISED_SUMS)
 def insert(
     new: np.ndarray,
     rows: np.ndarray,
     centres: np.ndarray,
+    groups: Groups,
+    probes: int,
     projections: np.ndarray,
     members: np.ndarray,
     sizes: np.ndarray,
 ) -> tuple[int, int]:
     """Add projections to their nearest cells until one is full. Returns how many went in, and that cell or -1."""
+    gap, nearest = np.empty(1, np.float32), np.zeros(1, np.int32)
     for i in range(len(new)):
-        cell, least = 0, np.inf
-        for other in range(len(centres)):
-            distance = squared_distance(new[i], centres[other])
-            if distance < least:
-                cell, least = other, distance
+        _nearest_cells(new[i], centres, groups, probes, gap, nearest)
+        cell = nearest[0]
         for axis in range(new.shape[1]):
             projections[cell, sizes[cell], axis] = new[i, axis]
             centres[cell, axis] += (new[i, axis] - centres[cell, axis]) / (sizes[cell] + 1)
@@ -67,6 +103,14 @@ def insert(
         if sizes[cell] == CELL_SIZE:
             return i + 1, cell
     return len(new), -1
+
+
+@kernel()
+def nearest_cell(queries: np.ndarray, centres: np.ndarray, groups: Groups, probes: int) -> np.ndarray:
+    gap, cells = np.empty(1, np.float32), np.zeros(len(queries), np.int32)
+    for i in range(len(queries)):
+        _nearest_cells(queries[i], centres, groups, probes, gap, cells[i : i + 1])
+    return cells
 
 
 def two_means_split(projections: np.ndarray) -> np.ndarray:
@@ -85,7 +129,10 @@ def two_means_split(projections: np.ndarray) -> np.ndarray:
 @kernel()
 def shortlist(
     queries: np.ndarray,
+    homes: np.ndarray,
     centres: np.ndarray,
+    groups: Groups,
+    group_probes: int,
     projections: np.ndarray,
     members: np.ndarray,
     sizes: np.ndarray,
@@ -93,14 +140,19 @@ def shortlist(
     bounds: np.ndarray,
     rows: np.ndarray,
 ) -> None:
-    """Fill `rows` with the nearest projections in each query's nearest cells, and `bounds` with squared distances."""
-    ids = np.arange(len(centres)).astype(np.int32)
+    """Fill `rows` with the nearest projections in each query's nearest cells, and `bounds` with squared distances.
+
+    `homes` has the cell that each query is stored in, or -1. That cell is searched even if its group is not near.
+    """
     gaps, cells = np.empty(probes, np.float32), np.zeros(probes, np.int32)
     for i in range(len(queries)):
-        gaps[:] = np.inf
-        _nearest(queries[i], centres, ids, gaps, cells)
-        for cell in cells:
-            _nearest(queries[i], projections[cell], members[cell, : sizes[cell]], bounds[i], rows[i])
+        _nearest_cells(queries[i], centres, groups, group_probes, gaps, cells)
+        home = homes[i] if len(groups.sizes) else -1
+        if home >= 0:
+            _nearest(queries[i], projections[home], members[home, : sizes[home]], bounds[i], rows[i])
+        for place, cell in enumerate(cells):
+            if cell != home and gaps[place] < np.inf:
+                _nearest(queries[i], projections[cell], members[cell, : sizes[cell]], bounds[i], rows[i])
 
 
 @kernel(fastmath=VECTORISED_SUMS)
