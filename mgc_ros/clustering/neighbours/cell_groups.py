@@ -27,6 +27,12 @@ class CellGroups:
         elif len(centres) > MAX_UNGROUPED_CELLS:
             self._fill(self._new_group(), np.arange(len(centres)), centres)
 
+    def in_order(self, count: int) -> np.ndarray:
+        """All `count` cells, group by group."""
+        if not self._group_of:
+            return np.arange(count)
+        return self.arrays.cells[np.arange(GROUP_SIZE) < self.arrays.sizes[:, None]]
+
     def _fill(self, group: int, cells: np.ndarray, centres: np.ndarray) -> None:
         while len(cells) > GROUP_SIZE:
             side = two_means_split(centres[cells])

@@ -11,7 +11,7 @@ BASIS_SAMPLE_VECTORS = 1024  # vectors that the axes are taken from
 MAX_EXACT_VECTORS = 256  # up to here every vector is measured in full
 REBUILD_GROWTH = 4  # the axes are renewed each time the index has grown this many times over
 PROBED_CELLS = 12  # cells that a query looks into
-PROBED_GROUPS, INSERTION_GROUPS = 16, 6  # groups whose cells a query, and a new vector, are compared with
+PROBED_GROUPS, INSERTION_GROUPS = 12, 4  # groups whose cells a query, and a new vector, are compared with
 SPARE_CANDIDATES = 24  # added to each shortlist
 QUERY_BATCH = 2048  # bounds the working memory
 
@@ -88,8 +88,7 @@ class NeighbourIndex:
     def neighbours(self, k: int) -> tuple[np.ndarray, np.ndarray]:
         """`search` for every stored row, itself left out."""
         rows, distances = np.full((self._added, k), -1, np.int32), np.full((self._added, k), np.inf, np.float32)
-        by_cell = self._members[self._in_use()]  # successive queries then touch the same memory
-        homes = self._homes()
+        by_cell, homes = self._by_cell()
         for start in range(0, len(by_cell), QUERY_BATCH):
             own, cells = by_cell[start : start + QUERY_BATCH], homes[start : start + QUERY_BATCH]
             rows[own], distances[own] = without_self(*self._search(self._vectors[own], k + 1, cells), own)
@@ -120,9 +119,10 @@ class NeighbourIndex:
     def _in_use(self) -> np.ndarray:
         return np.arange(CELL_SIZE) < self._sizes[:, None]
 
-    def _homes(self) -> np.ndarray:
-        """The cell of each member, in the order of `_in_use`."""
-        return np.arange(len(self._sizes)).repeat(self._sizes)
+    def _by_cell(self) -> tuple[np.ndarray, np.ndarray]:
+        """All rows and their cells, in an order in which successive searches touch the same memory."""
+        cells = self._groups.in_order(self._cells)
+        return self._members[cells][self._in_use()[cells]], cells.repeat(self._sizes[cells])
 
     def _clear(self) -> None:
         self._cells, self._groups = 1, CellGroups(self._axes.shape[1])
@@ -151,19 +151,21 @@ class NeighbourIndex:
 
     def _settle(self) -> None:
         """Insert again the vectors that the groups no longer lead to, since cells and groups have split and moved."""
-        rows, nearest = self._members[self._in_use()], []
+        (rows, homes), nearest = self._by_cell(), []
         for start in range(0, len(rows), QUERY_BATCH):
             projections = self._project(self._vectors[rows[start : start + QUERY_BATCH]])
             nearest.append(ivf_kernels.nearest_cell(projections, *self._cell_arrays(INSERTION_GROUPS)[:3]))
-        strayed = rows[np.concatenate(nearest) != self._homes()]
+        strayed = rows[np.concatenate(nearest) != homes]
         self.remove(strayed)
         self._insert(strayed)
 
     def _split(self, cell: int) -> None:
         self._cells += 1
-        self._centres, self._projections, self._members, self._sizes = (
-            with_room(array, self._cells) for array in (self._centres, self._projections, self._members, self._sizes)
-        )
+        if self._cells > len(self._sizes):
+            room = max(self._cells, self._built_at * 3 // (2 * CELL_SIZE))  # cells end up about two thirds full
+            self._centres, self._projections, self._members, self._sizes = (
+                with_room(array, room) for array in (self._centres, self._projections, self._members, self._sizes)
+            )
         projections, members = self._projections[cell].copy(), self._members[cell].copy()
         side = ivf_kernels.two_means_split(projections)
         self._fill(cell, projections[side], members[side])
