@@ -17,9 +17,13 @@ class CellGroups:
         )
         self._group_of: dict[int, int] = {}  # by cell
 
+    @property
+    def exist(self) -> bool:
+        return bool(self._group_of)
+
     def add_cell(self, centres: np.ndarray, parent: int) -> None:
         """Take in the last of all the cells' `centres`, which has just split from the cell `parent`."""
-        if self._group_of:
+        if self.exist:
             group = self._group_of[parent]
             self._fill(
                 group, np.append(self.arrays.cells[group, : self.arrays.sizes[group]], len(centres) - 1), centres
@@ -29,7 +33,7 @@ class CellGroups:
 
     def in_order(self, count: int) -> np.ndarray:
         """All `count` cells, group by group."""
-        if not self._group_of:
+        if not self.exist:
             return np.arange(count)
         return self.arrays.cells[np.arange(GROUP_SIZE) < self.arrays.sizes[:, None]]
 

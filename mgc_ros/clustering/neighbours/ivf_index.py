@@ -12,6 +12,7 @@ MAX_EXACT_VECTORS = 256  # up to here every vector is measured in full
 REBUILD_GROWTH = 4  # the axes are renewed each time the index has grown this many times over
 PROBED_CELLS = 12  # cells that a query looks into
 PROBED_GROUPS, INSERTION_GROUPS = 12, 4  # groups whose cells a query, and a new vector, are compared with
+FIRST_CELLS = 2  # a query visits its nearest cells first, so that few far candidates get on its shortlist
 SPARE_CANDIDATES = 24  # added to each shortlist
 QUERY_BATCH = 2048  # bounds the working memory
 
@@ -65,7 +66,7 @@ class NeighbourIndex:
             inserted = np.concatenate([self._members[self._in_use()], rows])
             self._renew_axes()
         self._insert(inserted)
-        if self._built_at == self._added and len(self._groups.arrays.sizes):
+        if self._built_at == self._added and self._groups.exist:
             self._settle()
         return rows
 
@@ -82,7 +83,7 @@ class NeighbourIndex:
         rows, distances = np.full((len(queries), k), -1, np.int32), np.full((len(queries), k), np.inf, np.float32)
         for start in range(0, len(queries) if k else 0, QUERY_BATCH):
             part = slice(start, start + QUERY_BATCH)
-            rows[part], distances[part] = self._search(queries[part], k, np.full(len(rows[part]), -1))
+            rows[part], distances[part] = self._search(queries[part], k)
         return rows, distances
 
     def neighbours(self, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -96,22 +97,35 @@ class NeighbourIndex:
             ivf_kernels.symmetrise(rows, distances)
         return rows, distances
 
-    def _search(self, queries: np.ndarray, k: int, homes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _search(self, queries: np.ndarray, k: int, homes: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         length, probes = k, self._cells
         if self._l1 or len(self._axes) > PROJECTION_AXES:
             length = (4 if self._l1 else 1) * (k + k // 2 + SPARE_CANDIDATES) if self._built_at else MAX_EXACT_VECTORS
         if self._built_at:
             probes = min(probes, PROBED_CELLS + 4 * length // CELL_SIZE)
         listed, bounds = np.full((len(queries), length), -1, np.int32), np.full((len(queries), length), np.inf, "f4")
-        cells = self._cell_arrays(max(PROBED_GROUPS, probes // 2))
-        ivf_kernels.shortlist(self._project(queries), homes, *cells, probes, bounds, listed)
+        projected = self._project(queries)
+        visits = self._visits(projected, probes, homes)
+        ivf_kernels.shortlist(projected, *visits, self._projections, self._members, self._sizes, bounds, listed)
         rows, distances = np.full((len(queries), k), -1, np.int32), np.full((len(queries), k), np.inf, np.float32)
         ivf_kernels.rerank(queries, self._vectors, listed, bounds, self._l1, distances, rows)
         return rows, distances
 
-    def _cell_arrays(self, probed_groups: int) -> tuple:
-        centres = self._centres[: self._cells]
-        return centres, self._groups.arrays, probed_groups, self._projections, self._members, self._sizes
+    def _visits(self, queries: np.ndarray, probes: int, homes: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """The cells to search for each projected query, and in which order. `homes` are the cells that hold them."""
+        cells = self._nearest_cells(queries, max(PROBED_GROUPS, probes // 2), probes)
+        if not self._groups.exist:
+            return cells, np.arange(cells.size)
+        if homes is not None:
+            missed = (cells != homes[:, None]).all(axis=1)
+            cells[missed, -1] = homes[missed]
+        # So large an index is beyond the processor's cache, so all queries visit a cell while it is loaded.
+        turns = (cells + 1).astype(np.uint16)  # sorts fastest; cells that share a turn only cost time
+        turns[:, :FIRST_CELLS] = 0
+        return cells, np.argsort(turns, axis=None, kind="stable")
+
+    def _nearest_cells(self, queries: np.ndarray, groups: int, count: int) -> np.ndarray:
+        return ivf_kernels.nearest_cells(queries, self._centres[: self._cells], self._groups.arrays, groups, count)
 
     def _project(self, vectors: np.ndarray) -> np.ndarray:
         return (vectors - self._origin) @ self._axes
@@ -144,7 +158,8 @@ class NeighbourIndex:
             waiting = rows[start : start + QUERY_BATCH]
             new = self._project(self._vectors[waiting])
             while len(waiting):
-                done, full = ivf_kernels.insert(new, waiting, *self._cell_arrays(INSERTION_GROUPS))
+                route = self._centres[: self._cells], self._groups.arrays, INSERTION_GROUPS
+                done, full = ivf_kernels.insert(new, waiting, *route, self._projections, self._members, self._sizes)
                 new, waiting = new[done:], waiting[done:]
                 if full >= 0:
                     self._split(full)
@@ -154,7 +169,7 @@ class NeighbourIndex:
         (rows, homes), nearest = self._by_cell(), []
         for start in range(0, len(rows), QUERY_BATCH):
             projections = self._project(self._vectors[rows[start : start + QUERY_BATCH]])
-            nearest.append(ivf_kernels.nearest_cell(projections, *self._cell_arrays(INSERTION_GROUPS)[:3]))
+            nearest.append(self._nearest_cells(projections, INSERTION_GROUPS, 1)[:, 0])
         strayed = rows[np.concatenate(nearest) != homes]
         self.remove(strayed)
         self._insert(strayed)

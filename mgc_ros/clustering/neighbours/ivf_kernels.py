@@ -106,10 +106,11 @@ def insert(
 
 
 @kernel()
-def nearest_cell(queries: np.ndarray, centres: np.ndarray, groups: Groups, probes: int) -> np.ndarray:
-    gap, cells = np.empty(1, np.float32), np.zeros(len(queries), np.int32)
+def nearest_cells(queries: np.ndarray, centres: np.ndarray, groups: Groups, probes: int, count: int) -> np.ndarray:
+    """Each query's `count` nearest cells, nearest first, padded with -1."""
+    gaps, cells = np.empty(count, np.float32), np.full((len(queries), count), -1, np.int32)
     for i in range(len(queries)):
-        _nearest_cells(queries[i], centres, groups, probes, gap, cells[i : i + 1])
+        _nearest_cells(queries[i], centres, groups, probes, gaps, cells[i])
     return cells
 
 
@@ -129,30 +130,23 @@ def two_means_split(projections: np.ndarray) -> np.ndarray:
 @kernel()
 def shortlist(
     queries: np.ndarray,
-    homes: np.ndarray,
-    centres: np.ndarray,
-    groups: Groups,
-    group_probes: int,
+    cells: np.ndarray,
+    order: np.ndarray,
     projections: np.ndarray,
     members: np.ndarray,
     sizes: np.ndarray,
-    probes: int,
     bounds: np.ndarray,
     rows: np.ndarray,
 ) -> None:
-    """Fill `rows` with the nearest projections in each query's nearest cells, and `bounds` with squared distances.
+    """Fill `rows` with the nearest projections in each query's `cells`, and `bounds` with squared distances.
 
-    `homes` has the cell that each query is stored in, or -1. That cell is searched even if its group is not near.
+    The cells are visited in `order`, which holds indices of the flattened `cells`.
     """
-    gaps, cells = np.empty(probes, np.float32), np.zeros(probes, np.int32)
-    for i in range(len(queries)):
-        _nearest_cells(queries[i], centres, groups, group_probes, gaps, cells)
-        home = homes[i] if len(groups.sizes) else -1
-        if home >= 0:
-            _nearest(queries[i], projections[home], members[home, : sizes[home]], bounds[i], rows[i])
-        for place, cell in enumerate(cells):
-            if cell != home and gaps[place] < np.inf:
-                _nearest(queries[i], projections[cell], members[cell, : sizes[cell]], bounds[i], rows[i])
+    for visit in order:
+        i = visit // cells.shape[1]
+        cell = cells[i, visit - i * cells.shape[1]]
+        if cell >= 0:
+            _nearest(queries[i], projections[cell], members[cell, : sizes[cell]], bounds[i], rows[i])
 
 
 @kernel(fastmath=VECTORISED_SUMS)
