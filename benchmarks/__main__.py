@@ -10,7 +10,7 @@ from benchmarks.common import DATA
 
 NAMES = (
     *("segmentation", "sources", "features", "clustering", "kinds", "tracking", "views", "detector", "fern_paper"),
-    *("supports", "robot", "map", "picking"),
+    *("supports", "robot", "map", "picking", "large_camera", "many_rows"),
     *("identity", "memory", "importing", "pipeline", "commands", "live", "live_width", "teaching"),
 )
 
