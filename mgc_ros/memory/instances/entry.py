@@ -21,8 +21,9 @@ CHANGED, OTHER_SIZE, AGREES = 0.5, 0.08, -0.15
 UNCONFIRMED_SCORE = 0.65  # of a class that only the shape vouches for
 RESTING_LOOKS = 4
 MAX_SIGNATURES = 4
-# A settled shape that a sighting overlaps so well is refined only in one of so many looks. The shapes take turns.
+# A settled shape that a sighting overlaps so well, from the same viewpoint, is refined only in one of so many looks.
 SETTLED_SHAPE_LOOKS, NOTHING_NEW, REFINING_LOOKS = 20, 0.95, 6
+NEW_VIEWPOINT = 0.035  # the camera's step, as a share of its distance: 2°
 
 
 @dataclass(eq=False)
@@ -35,6 +36,7 @@ class Entry(MapEntry):
     newest_class: float = 0  # the memory's latest class when this one's was last confirmed
     stays: int = 0  # whole sightings since it last moved
     former: tuple[Shape, np.ndarray] | None = None  # its shape and sides before it was moved or turned
+    fused_from: np.ndarray | None = None  # the camera's place in the box's frame, at the last fusion
     misfit: float = 0.0
     emptiness: float = 0.0  # evidence that its place is empty
     watched: bool = False  # it has been in view ever since its class was last confirmed
@@ -115,9 +117,10 @@ class Entry(MapEntry):
             self.pose[:3, 3] += shift * following
         if not sighting.partial:
             self.looks += 1
-            takes_turn = (self.looks + self.id) % REFINING_LOOKS == 0
-            if self.looks > SETTLED_SHAPE_LOOKS and fit.overlap >= NOTHING_NEW and not takes_turn:
+            eye = local(local(np.zeros(3), view.to_camera), self.pose)
+            if distance <= STILL_METRES and not self._needs_refining(eye, fit):
                 return True
+            self.fused_from = eye
             self.shape = fused(self.shape, local(sighting.points, aligned), sighting.colours, ~through)
             bottom = local(sighting.centre, aligned)[2] - sighting.size[2] / 2
             self._fit_box(-self.size[2] / 2 + (bottom + self.size[2] / 2) / min(self.looks, SETTLED_SHAPE_LOOKS))
@@ -144,6 +147,13 @@ class Entry(MapEntry):
             return False
         self.class_score, self.watched = float(label.score), True
         return True
+
+    def _needs_refining(self, eye: np.ndarray, fit: Fit) -> bool:
+        """Whether to fuse a sighting from the camera's place `eye`. Settled shapes with nothing new take turns."""
+        if self.fused_from is None or self.looks <= SETTLED_SHAPE_LOOKS or fit.overlap < NOTHING_NEW:
+            return True
+        step = eye - self.fused_from
+        return bool(step @ step > NEW_VIEWPOINT**2 * (eye @ eye)) or (self.looks + self.id) % REFINING_LOOKS == 0
 
     def _take_back(self, shape: Shape, size: np.ndarray) -> None:
         self.former = None
