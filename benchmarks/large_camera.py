@@ -68,19 +68,19 @@ def live(checkout: Path, memory: Path, messages: list[dict[str, Any]]) -> Iterat
             process.send_signal(signal.SIGINT)
 
 
-def one_frame(camera: Camera) -> None:
-    """Send a frame, and wait up to a second for its labels."""
+def one_frame(camera: Camera) -> bool:
+    """Send a frame, and tell whether its labels came within a second."""
     (stamp,), end = camera.run(1 / RATE_HZ), time.monotonic() + 1
     while stamp not in camera.latencies and time.monotonic() < end:
         time.sleep(0.005)
+    return stamp in camera.latencies
 
 
 def labelling(camera: Camera) -> list[str]:
     """The processor time is taken one frame at a time, so that no dropped frame flatters it."""
     before = camera.cpu_seconds().sum()
-    for _ in range(TIMED_FRAMES):
-        one_frame(camera)
-    cost = 1000 * (camera.cpu_seconds().sum() - before) / TIMED_FRAMES
+    labelled = sum(one_frame(camera) for _ in range(TIMED_FRAMES))
+    cost = 1000 * (camera.cpu_seconds().sum() - before) / max(labelled, 1)
     start, stamps = time.monotonic(), camera.run(STEADY_SECONDS)
     rate = len(stamps) / (time.monotonic() - start)
     camera.run(0.3)
