@@ -108,35 +108,40 @@ def is_edge(inset: float, height: float) -> bool:
 def add_support(height_map: HeightMap, grid: Grid, surface: Surface, index: int, max_height: float) -> None:
     """Give a support its pixels. Each goes to the highest support right under it, or else to the nearest one."""
     columns = len(grid.across)
-    height, inset, types = np.empty(columns, np.float32), np.empty(columns, np.float32), np.empty(columns, np.uint8)
-    margin, walled = np.float32(-EDGE_MARGIN), surface.rim > 0
-    reach = np.float32(-2 * EDGE_MARGIN if walled else -OVERHANG)
+    heights, insets = np.empty(columns, np.float32), np.empty(columns, np.float32)
+    types, takes = np.empty(columns, np.uint8), np.empty(columns, np.bool_)
+    margin, walled, highest = np.float32(-EDGE_MARGIN), surface.rim > 0, np.float32(max_height)
+    reach, own_index = np.float32(-2 * EDGE_MARGIN if walled else -OVERHANG), np.uint8(index)
     for v in range(len(grid.down)):
         measure_row(
-            grid, v, height_map.inverse_depth[v], surface.warped, surface.plane[3], surface.noise, height, types
+            grid, v, height_map.inverse_depth[v], surface.warped, surface.plane[3], surface.noise, heights, types
         )
-        measure_insets(surface.edges, height_map.plan[0, v], height_map.plan[1, v], inset)
-        old_height, old_inset, old_types = height_map.height[v], height_map.inset[v], height_map.pixel_type[v]
+        measure_insets(surface.edges, height_map.plan[0, v], height_map.plan[1, v], insets)
+        old_heights, old_insets, old_types = height_map.height[v], height_map.inset[v], height_map.pixel_type[v]
         support = height_map.support[v]
+        # Each loop reads all its values first and writes few arrays, or the compiler would not vectorise it.
         for u in range(columns):
-            new, old = types[u], old_types[u]
-            over = (new != HOLE) & (new != IGNORED) & (height[u] < np.float32(max_height) * (1 + (old != RAISED)))
+            new, height, inset = types[u], heights[u], insets[u]
+            old, old_height, old_inset = old_types[u], old_heights[u], old_insets[u]
+            over = (new != HOLE) & (new != IGNORED) & (height < (highest if old == RAISED else highest + highest))
             # Beside a thin board, the table is within the noise of the board's plane too.
-            bare = (old == TABLE_LEVEL) & (old_inset[u] > margin) & (inset[u] < 0)
-            higher = (inset[u] > margin) & ((height[u] < old_height[u]) | (old_inset[u] < margin)) & ~bare
-            nearer = (old_inset[u] < margin) & (inset[u] > old_inset[u]) & (height[u] < old_height[u])
-            free = (old == IGNORED) & (inset[u] > reach)
-            taken = over & (free | ((old <= RAISED) & (higher | nearer | (walled & (inset[u] > 0)))))
-            edge = (new == IGNORED) & (old != TABLE_LEVEL) & (old < WALL) & ~walled & is_edge(inset[u], height[u])
+            bare = (old == TABLE_LEVEL) & (old_inset > margin) & (inset < 0)
+            higher = (inset > margin) & ((height < old_height) | (old_inset < margin)) & ~bare
+            nearer = (old_inset < margin) & (inset > old_inset) & (height < old_height)
+            free = (old == IGNORED) & (inset > reach)
+            takes[u] = over & (free | ((old <= RAISED) & (higher | nearer | (walled & (inset > 0)))))
+        for u in range(columns):
+            new, height, inset, old, taken, holder = types[u], heights[u], insets[u], old_types[u], takes[u], support[u]
+            edge = (new == IGNORED) & (old != TABLE_LEVEL) & (old < WALL) & ~walled & is_edge(inset, height)
             # Where the table turns out to be in a container, it holds nothing outside that.
-            outside = walled & (support[u] == index) & (old == RAISED) & (inset[u] < reach)
-            old_types[u] = WALL + index if edge else (IGNORED if outside else (new if taken else old))
+            outside = walled & (holder == own_index) & (old == RAISED) & (inset < reach)
+            kept = np.uint8(IGNORED) if outside else (new if taken else old)
+            old_types[u], support[u] = np.uint8(WALL + index) if edge else kept, own_index if taken else holder
+        for u in range(columns):
+            new, height, inset, taken = types[u], heights[u], insets[u], takes[u]
+            old_height, old_inset = old_heights[u], old_insets[u]
             # Under the edge of a higher support, a pixel may be its side or leg, so it counts as being at an edge.
-            upper = inset[u] if new == IGNORED else (old_inset[u] if old_height[u] < 0 else np.float32(1))
-            own = inset[u] if taken else old_inset[u]
-            at_side = (abs(upper) < np.float32(EDGE_MARGIN)) & (old_types[u] == RAISED) & ~walled
-            old_height[u], old_inset[u] = (
-                height[u] if taken else old_height[u],
-                min(own, abs(upper)) if at_side else own,
-            )
-            support[u] = index if taken else support[u]
+            upper = abs(inset if new == IGNORED else (old_inset if old_height < 0 else np.float32(1)))
+            own = inset if taken else old_inset
+            at_side = (upper < np.float32(EDGE_MARGIN)) & (old_types[u] == RAISED) & ~walled
+            old_heights[u], old_insets[u] = height if taken else old_height, upper if at_side & (upper < own) else own

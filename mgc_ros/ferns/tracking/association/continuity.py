@@ -11,7 +11,7 @@ import numpy as np
 
 from mgc_ros.ferns.patch import BACKDROP, PATCH_SIZE
 from mgc_ros.ferns.tracking.association.appearance import DARK_OFFSET_GREY_LEVELS, Descriptors
-from mgc_ros.ferns.tracking.association.frame_changes import Pixels, frame_changes, pixels_of
+from mgc_ros.ferns.tracking.association.frame_changes import LOG_LEVELS, Pixels, frame_changes, pixels_of
 from mgc_ros.ferns.tracking.association.weights import WEIGHTS, network
 from mgc_ros.records.scene import Scene, Segment
 from mgc_ros.support.jit import kernel
@@ -133,7 +133,7 @@ def _planes(patch: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
             ):
                 planes[3, y + MAX_SHIFT, x + MAX_SHIFT], count = 1, count + 1
                 for channel in range(3):
-                    value = np.log(np.float32(patch[y, x, channel] + DARK_OFFSET_GREY_LEVELS))
+                    value = LOG_LEVELS[patch[y, x, channel]]
                     planes[channel, y + MAX_SHIFT, x + MAX_SHIFT] = value
                     tone[channel] += value
     for channel in range(3):

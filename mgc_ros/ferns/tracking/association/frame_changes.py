@@ -67,7 +67,10 @@ def _landing(row: float, column: float, shape: tuple[int, ...]) -> tuple[int, in
 
 
 @helper(fastmath=True)
-def _cost(points: np.ndarray, colours: np.ndarray, image: np.ndarray, down: float, across: float) -> float:
+def _cost(
+    points: np.ndarray, colours: np.ndarray, image: np.ndarray, down: float, across: float, limit: float
+) -> float:
+    """The colour cost of a shift. Summing stops at `limit`, as a better shift is known by then."""
     total, shape = 0.0, image.shape
     for point in range(len(colours)):
         v, u, in_view = _landing(points[point, 0] + down, points[point, 1] + across, shape)
@@ -77,23 +80,25 @@ def _cost(points: np.ndarray, colours: np.ndarray, image: np.ndarray, down: floa
             for channel in range(3):
                 cost += abs(LOG_LEVELS[image[np.uint64(v), np.uint64(u), channel]] - colours[point, channel])
         total += min(float(cost), MAX_COLOUR_COST)
+        if total >= limit:
+            break
     return total
 
 
 @helper()
 def _best_shift(source: Pixels, target: Pixels, points: np.ndarray, colours: np.ndarray) -> tuple[float, float]:
     """Start from the best way to line up the boxes' middles or sides, and descend."""
-    scale, least, down, across = source.distance / target.distance, np.inf, 0.0, 0.0
+    scale, least, down, across = source.distance / target.distance, 1e9, 0.0, 0.0
     top, bottom = target.box[0, 0] - scale * source.box[0, 0], target.box[1, 0] - scale * source.box[1, 0]
     left, right = target.box[0, 1] - scale * source.box[0, 1], target.box[1, 1] - scale * source.box[1, 1]
     for v in ((top + bottom) / 2, top, bottom):
         for u in ((left + right) / 2, left, right):
-            cost = _cost(points, colours, target.colour, v, u)
+            cost = _cost(points, colours, target.colour, v, u, least)
             if cost < least:
                 least, down, across = cost, v, u
     for step in (3.0, 2.0, 1.0, 1.0):
         for v, u in ((down - step, across), (down + step, across), (down, across - step), (down, across + step)):
-            cost = _cost(points, colours, target.colour, v, u)
+            cost = _cost(points, colours, target.colour, v, u, least)
             if cost < least:
                 least, down, across = cost, v, u
     return down, across
