@@ -81,7 +81,7 @@ def near_gaps(sets: Sequence[Views]) -> np.ndarray:
     rough = gaps_between(sets, [Views(views.centre[None]) for views in sets])
     near, gaps = np.zeros(rough.shape, bool), np.full_like(rough, np.inf)
     np.put_along_axis(near, np.argpartition(np.minimum(rough, rough.T), NEAR_SETS)[:, :NEAR_SETS], True, axis=1)
-    for index, others in enumerate(map(np.flatnonzero, np.triu(near | near.T))):
+    for index, others in enumerate(np.flatnonzero(row).tolist() for row in np.triu(near | near.T)):
         gaps[index, others] = gaps[others, index] = gaps_between([sets[index]], [sets[other] for other in others])[0]
     return gaps
 

@@ -51,10 +51,11 @@ def _verdicts(view: DepthView, to_camera: np.ndarray, points: np.ndarray, colour
         if measured < z - margin:
             found[index] = COVERED
         elif measured <= z + margin:
-            worst = 0
+            found[index] = PRESENT
             for channel in range(3):
-                worst = max(worst, abs(np.int64(colour[row, column, channel]) - np.int64(colours[index, channel])))
-            found[index] = RECOLOURED if worst > OTHER_COLOUR_LEVELS else PRESENT
+                change = np.int64(colour[row, column, channel]) - np.int64(colours[index, channel])
+                if abs(change) > OTHER_COLOUR_LEVELS:
+                    found[index] = RECOLOURED
         else:
             found[index] = THROUGH
             for corner in range(4):  # at an outline, the next cell may show the point
