@@ -16,6 +16,8 @@ SEEDS = range(10_000, 10_030)  # every fit uses lower ones
 LAYOUTS = "tray", "cutting_board", "open_bin", "tote", "several_levels", "shelf"
 MIDDLE_BIN = "1.38,1.85,-0.15,0.13,1.03,1.29"  # metres, in the world frame of the real shelf
 TOTE_WINDOW = np.s_[110:470, 190:470]
+RIGHT_COUNTS = {"tray": 4, "cutting_board": 4, "bin_on_table": 4, "tote_empty": 0, "shelf_real": 4, "table_holes": 4}
+RIGHT_COUNTS |= {"no_depth_object": 2, "realsense_splits": 10, "robot_in_view": 1}
 
 
 def simulated(name: str) -> list[object]:
@@ -45,8 +47,8 @@ def case(name: str) -> Scene:
 
 def cases() -> list[list[object]]:
     rows: list[list[object]] = []
-    for name in "tray", "cutting_board", "bin_on_table", "tote_empty", "shelf_real":
-        rows.append([name, len(case(name).segments), ""])
+    for name, count in RIGHT_COUNTS.items():
+        rows.append([name, len(case(name).segments), f"{count} is right"])
     pile, tote = case("bin_wall_as_table"), case("tote_contents")
     mask = cv2.imread(str(DATA / "cases" / "bin_wall_as_table" / "objects_mask.png"), cv2.IMREAD_GRAYSCALE) > 0
     inside = f"{mask[pile.labels > 0].mean():.0%} of their pixels are on the pile"

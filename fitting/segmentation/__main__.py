@@ -25,7 +25,7 @@ from mgc_ros.sources.recording import open_recording
 MASKED = ("osd", "hots", "ycb_video")  # the real sets that can be scored by their masks
 SEED = 1  # a few borderline tests in test/segmentation depend on it: run them after each fit
 FALSE_MERGE_COST = 2.0  # against that of a split
-FALSE_OBJECT_COST = 0.4  # against that of a missed one. Real piles are messier than any that the fit sees
+FALSE_OBJECT_COST = 0.5  # against that of a missed one. Real piles are messier than any that the fit sees
 train_same_object = partial(train, widths=(64, 24), false_yes_cost=FALSE_MERGE_COST)
 train_is_object = partial(train, widths=(40, 20), false_yes_cost=FALSE_OBJECT_COST)
 

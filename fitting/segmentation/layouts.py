@@ -223,9 +223,30 @@ def totes(scene: VariedLayout) -> None:
     scene.look((1.1, 1.57), (0.55, 0.85), (*rng.normal(0, 0.05, 2), 0), 0.2)
 
 
+def leaning(scene: VariedLayout) -> None:
+    """Books and flat packs lean on the panels of a shelf's bays. Without these, every upright slab is furniture."""
+    rng = scene.rng
+    bay, width, pitch = rng.uniform((0.24, 0.25, 0.22), (0.45, 0.45, 0.36))
+    scene.studio = replace(scene.studio, table=(0.0, 0.0), wall=width / 2 + rng.uniform(0.02, 0.4))
+    scene.fixture("shelf", furniture.shelving(3 * bay, width, [-pitch, 0.0, pitch], FLOOR, 3, rng.random() < 0.8))
+    for x in (-bay, 0, bay):
+        packs = []
+        for side in rng.choice([-1, 1], rng.integers(1, 3), replace=False):
+            height, length, thickness = rng.uniform((0.12, 0.09, 0.004), (min(pitch - 0.03, 0.28), 0.22, 0.035))
+            pack = things.assemble([furniture.board(height, length, 0, thickness)], rng, 0.85)
+            pack = turned(pack, (0, np.pi / 2 + side * rng.uniform(0.05, 0.45), rng.normal(0, 0.08)))
+            free = np.array([bay / 2 - 0.008, width / 2]) - pack.mesh[..., :2].max(axis=(0, 1))
+            packs.append(Placed(0, pack, side * free[0], rng.uniform(-1, 0.5) * free[1]))
+        others = [item for item in scene.things(1, 3, 0.5) if item.height < pitch - 0.03]
+        placed = packs + spread(others, (bay - 0.03, width - 0.02), 0.0, rng, tuple(packs))
+        scene.put([replace(one, x=one.x + x) for one in placed])
+    scene.look((0.1, 0.55), (0.45, 1.0), (0, 0, 0.08), 0.5)
+
+
 # How many frames of each layout are drawn.
 OWN_COUNTS = {desk: 260, crowd: 200, rows: 180, room: 160, counter: 140, groceries: 140}
 OWN_COUNTS |= {close_up: 120, towers: 120, screened: 120, totes: 120, lifted: 70, dotted: 70, twins: 70, papers: 120}
+OWN_COUNTS |= {leaning: 200}
 SCENE_COUNTS = dict.fromkeys(LAYOUTS, 70) | {"shelf": 200}
 SCENE_COUNTS |= {build.__name__: count for build, count in OWN_COUNTS.items()}
 BUILDERS: dict[str, Callable[..., None]] = LAYOUTS | {build.__name__: build for build in OWN_COUNTS}
