@@ -26,7 +26,7 @@ from fitting.identity_data import REAL, SIMULATED, samples
 from mgc_ros.cli.main import main as command_line
 from mgc_ros.clustering.estimator import ManifoldGrowing
 from mgc_ros.ferns.tracking.association.appearance import AppearanceModel
-from mgc_ros.identity.model import WEIGHTS_VARIABLE
+from mgc_ros.identity.model import WEIGHTS_VARIABLE, whole_log_odds
 from mgc_ros.memory import discovery
 from mgc_ros.memory.learning.growth import pieces_of
 from mgc_ros.memory.memory import Memory
@@ -35,7 +35,7 @@ PARADES = ("turntable", "lookalikes", "washington")
 LIVE_MEASURES = ("ari", "purity", "live_ari", "live_wrong", "live_returned", "confident_wrong", "confident_share")
 BANDS = (0, 0.1, 0.3, 0.7, 0.9, 1)
 CUE_GROUPS = {
-    "print": ("mismatch", "best_mismatch", "own_mismatch", "contrast", "sketch_gap"),
+    "print": ("mismatch", "best_mismatch", "own_mismatch", "contrast", "layout_gap"),
     "rivals": ("known_things", "first_rival", "near_rivals", "far_rivals"),
 }
 
@@ -129,11 +129,13 @@ def pairs() -> None:
         others, own = ([it for it in examples if (it["source"] == name) == side] for side in (False, True))
         for group, cues in (CUE_GROUPS | {"nothing": ()}).items():
             with patch.multiple(fitting, UNUSED_CUES=(*fitting.UNUSED_CUES, *cues), STARTS=1):
-                formula = fitting.fit(others, "patches")
-            outcomes[f"Without {group}"] += [(formula.of(it["cues"]["patches"]), fitting.is_same(it)) for it in own]
-        added = fitting.fit(others, "embeddings", vetoes=0, base=formula)
+                fitted = {inputs: fitting.fit(others, inputs) for inputs in ("signatures", "patches")}
+            outcomes[f"Without {group}"] += [
+                (whole_log_odds(fitted, it["cues"]["patches"]), fitting.is_same(it)) for it in own
+            ]
+        added = fitting.fit(others, "embeddings", vetoes=0, base=fitted)
         for it in (it for it in own if "embeddings" in it["cues"]):
-            plain = formula.of(it["cues"]["patches"])
+            plain = whole_log_odds(fitted, it["cues"]["patches"])
             outcomes["Pairs with embeddings, without them"].append((plain, fitting.is_same(it)))
             outcomes["The same, with them"].append((plain + added.of(it["cues"]["embeddings"]), fitting.is_same(it)))
     results = {key: (np.array(found)[:, 1], expit(np.array(found)[:, 0])) for key, found in outcomes.items()}

@@ -16,8 +16,7 @@ Cues = dict[str, float]
 NOISE_DISTANCE = 0.05  # between two signatures of an unchanged scene
 USUAL_STEP, USUAL_MISMATCH = 0.3, -0.5  # assumed between neighbouring views, until a set has some
 PERFECT_MATCH, AMPLE_CONTRAST = -2.5, -0.8  # a lower mismatch, or a higher contrast, says no more
-SAME_VIEWPOINT = {"shape": 0.1, "sketch_gap": 0.35}  # distances at which it is the same; smaller ones say no more
-SKETCH_WEIGHT = 8.0  # brings sketches to the scale of signatures, for finding views of the same side
+SAME_VIEWPOINT = {"shape": 0.1, "layout_gap": 0.2}  # distances at which it is the same; smaller ones say no more
 MATCHED_PAIRS, PAIRS_PER_VIEW = 6, 3  # of views whose print is compared: in all, and for each view of the smaller set
 RIVALS, FARTHEST_RIVAL = 8, 2.0
 
@@ -38,9 +37,9 @@ def pair_cues(one: Views, other: Views, unit: float, blocks: Mapping[str, slice]
     } | {name: _log(squares[block].sum() ** 0.5) for name, block in blocks.items()}
     with_patches = few.patches is not None and many.patches is not None
     if with_patches:
-        sketch_distances = SKETCH_WEIGHT * pairwise_distances(few.sketches, many.sketches)
-        distances = np.hypot(distances, sketch_distances)
-        cues["sketch_gap"] = _log(sketch_distances.min())
+        layout_distances = pairwise_distances(few.layouts, many.layouts)
+        distances = np.hypot(distances, layout_distances)
+        cues["layout_gap"] = _log(layout_distances.min())
     pairs = _nearest_pairs(distances)
     steps, own_mismatches = [USUAL_STEP], []
     for views, rows in zip((few, many), zip(*pairs, strict=True), strict=True):
@@ -100,8 +99,8 @@ def _neighbours(views: Views, rows: list[int], unit: float, with_patches: bool) 
     """For each of these views, the most alike other view of its own set, and the distance between their signatures."""
     lengths = pairwise_distances(views.signatures[rows], views.signatures) / unit
     lengths[range(len(rows)), rows] = np.inf
-    sketches = SKETCH_WEIGHT * pairwise_distances(views.sketches[rows], views.sketches) if with_patches else 0
-    neighbours = np.hypot(lengths, sketches).argmin(axis=1)
+    layouts = pairwise_distances(views.layouts[rows], views.layouts) if with_patches else 0
+    neighbours = np.hypot(lengths, layouts).argmin(axis=1)
     return neighbours.tolist(), lengths[range(len(rows)), neighbours]
 
 

@@ -19,6 +19,7 @@ from mgc_ros.identity.model import (
 from mgc_ros.identity.views import Views, near_gaps
 
 MANY_VIEWS = 16  # with so many, a group has shown what it has to show
+ALL_IN_PIECES = 0.5  # the share of groups that is joined if each thing is in two
 
 
 @dataclass(eq=False)
@@ -74,8 +75,9 @@ def join(model: SameObjectModel, groups: Sequence[Group], only_with_decided: boo
         pairs.sort(key=lambda pair: -pair.probability)
         allowed = (1,) if only_with_decided else (0, 1)  # how many of a pair may be decided
         joinable = [it for it in pairs if groups[it.one].decided + groups[it.other].decided in allowed]
+        joined_share = len(joins) / max(len(groups), 1)
         chosen = _best_partners(
-            [pair for pair in joinable if pair.probability >= _needed(groups[pair.one], groups[pair.other])]
+            [it for it in joinable if it.probability >= _needed(groups[it.one], groups[it.other], joined_share)]
         )
         if not chosen:
             doubts = [pair for pair in pairs if pair.probability >= WORTH_ASKING]
@@ -88,12 +90,16 @@ def join(model: SameObjectModel, groups: Sequence[Group], only_with_decided: boo
         joins += chosen
 
 
-def _needed(one: Group, other: Group) -> float:
-    """The probability at which two groups are joined. While one has few views, it pays to wait for more."""
+def _needed(one: Group, other: Group, joined_share: float) -> float:
+    """The probability at which two groups are joined, once that share of all groups has been joined to others.
+
+    Where many things have proved to be in pieces, as in a batch from several heights, a likeness is more often one
+    more piece. The limit then falls to even odds, for groups that have shown what they have to show.
+    """
     if one.name or other.name:
         return SURE
-    views = min(len(one.views), len(other.views))
-    return float(np.interp(np.log(views), [0, np.log(MANY_VIEWS)], [SURE, LIKELY]))
+    shown = min(len(one.views), len(other.views), MANY_VIEWS) / MANY_VIEWS
+    return LIKELY - (LIKELY - 0.5) * shown * min(joined_share / ALL_IN_PIECES, 1)
 
 
 def _candidates(gaps: np.ndarray, farthest: float, changed: Sequence[bool]) -> Collection[tuple[int, int]]:

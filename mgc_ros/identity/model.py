@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -14,8 +14,8 @@ from mgc_ros.identity.cues import FARTHEST_RIVAL, Cues, pair_cues, rival_cues
 from mgc_ros.identity.views import Views
 
 # What to do at which probability. These are choices about risk, not fitted: a false merge is worse than a split.
-SURE = 0.8  # a track is told a class, and two sets are joined
-LIKELY = 0.65  # is enough for a join where no name is at stake, and no more evidence is to come
+SURE = 0.8  # a track is told a class, and a named set is joined
+LIKELY = 0.65  # is enough to join two sets where no name is at stake
 REFUTED = 0.3  # a join is taken back. Between the two nothing changes, so that no decision flips to and fro
 WORTH_ASKING = 0.01  # two classes are kept as a question for a person
 
@@ -54,6 +54,15 @@ def _formulas(path: Path | str, method: str) -> dict[str, Formula]:
     return {inputs: Formula(tuple(by_cue)[:-1], np.array(list(by_cue.values())).T) for inputs, by_cue in fitted.items()}
 
 
+def whole_log_odds(formulas: Mapping[str, Formula], cues: Cues) -> float:
+    """For whole views with patches. The print can rule a pair out by itself, but speaks for one with half a voice.
+
+    On plain fruit, a highlight in the same place passes for matching print, and would outweigh a different colour.
+    """
+    with_print = formulas["patches"].of(cues)
+    return min(with_print, (with_print + formulas["signatures"].of(cues)) / 2)
+
+
 def probability_of(log_odds: float) -> float:
     return float(0.5 + 0.5 * np.tanh(log_odds / 2))
 
@@ -90,8 +99,12 @@ class SameObjectModel:
 
     def log_odds(self, cues: Cues, rivals: Sequence[float] | np.ndarray) -> float:
         cues = cues | rival_cues(np.asarray(rivals) / self.unit)
-        inputs = "signatures" if "mismatch" not in cues else "partial" if "partial" in cues else "patches"
-        log_odds = self._formulas[inputs].of(cues)
+        if "mismatch" not in cues:
+            log_odds = self._formulas["signatures"].of(cues)
+        elif "partial" in cues:
+            log_odds = self._formulas["partial"].of(cues)
+        else:
+            log_odds = whole_log_odds(self._formulas, cues)
         if "embedding_gap" in cues:
             log_odds += self._formulas["embeddings"].of(cues)
         return log_odds

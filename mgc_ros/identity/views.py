@@ -7,7 +7,11 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-SKETCH_SIDE = 8
+from mgc_ros.identity.detail import BACKDROP
+
+LAYOUT_SIDE = 8
+COVER_WEIGHT, SHADING_WEIGHT = 0.25, 0.29  # they bring layouts to the scale of signatures
+BLACK_LEVEL = 16  # is added before a logarithm, so that noise in the dark stays small
 CHUNK_DISTANCES = 1_000_000  # held at a time
 ALL_PAIRS_VIEWS = 4000  # among more, each set is measured only against those whose centres are near its views
 NEAR_SETS = 32  # four times as many as count as rivals
@@ -46,14 +50,25 @@ class Views:
         return np.add.reduce(self.signatures) / len(self)
 
     @cached_property
-    def sketches(self) -> np.ndarray:
-        """(views, 192): each patch at 8 x 8 pixels, scaled so that distances are RMS differences as shares of white."""
+    def layouts(self) -> np.ndarray:
+        """(views, 256): on a grid of 8 x 8, the object's cover of each cell, and its colour there over its mean colour.
+
+        They tell the viewpoint. The mean colour is left out, or another colour would pass for another viewpoint.
+        """
         assert self.patches is not None
-        count, side = self.patches.shape[:2]
-        small = cv2.resize(
-            self.patches.reshape(-1, side, 3), (SKETCH_SIDE, count * SKETCH_SIDE), interpolation=cv2.INTER_AREA
-        ).reshape(count, -1)
-        return small / np.float32(255 * small.shape[1] ** 0.5)
+        stacked = self.patches.reshape(-1, *self.patches.shape[2:])
+        backdrop = cv2.inRange(stacked, (BACKDROP,) * 3, (BACKDROP,) * 3)
+        colour, empty = (
+            cv2.resize(image, (LAYOUT_SIDE, len(self) * LAYOUT_SIDE), interpolation=cv2.INTER_AREA)
+            .reshape(len(self), LAYOUT_SIDE**2, -1)
+            .astype(np.float32)
+            for image in (stacked, backdrop)
+        )
+        cover = 1 - empty / 255
+        amount = np.maximum(colour - BACKDROP * (1 - cover), 0) + BLACK_LEVEL * cover + 1e-3
+        mean = amount.sum(axis=1, keepdims=True) / (cover.sum(axis=1, keepdims=True) + 1e-3)
+        shading = cover * np.log(amount / (mean * cover + 1e-3))
+        return np.dstack([COVER_WEIGHT * cover, SHADING_WEIGHT * shading]).reshape(len(self), -1)
 
     def patch(self, row: int) -> np.ndarray:
         assert self.patches is not None

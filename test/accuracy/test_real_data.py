@@ -33,7 +33,7 @@ def test_segmentation(data, score, tmp_path, name, floor):
 def test_classes_of_crops(data, score, tmp_path):
     mgc("discover", data / "washington", "--out", tmp_path)
     scores = score("classes", data / "washington" / "truth.csv", tmp_path / "labels.csv")
-    assert scores["ari"] >= 0.68 and scores["purity"] >= 0.88
+    assert scores["ari"] >= 0.82 and scores["purity"] >= 0.88
 
 
 def test_look_alike_groceries_stay_apart(data, score, tmp_path):

@@ -38,6 +38,12 @@ def test_print_is_matched_whatever_the_light():
     assert mismatch(plain, warm)[0] < mismatch(plain, foreign)[0] - 1
 
 
+def test_another_light_is_no_other_viewpoint():
+    (thing,) = assorted(1)
+    plain, warm = (views_of(sightings(thing, **how)).layouts for how in ({}, {"gains": (0.6, 0.8, 1.0)}))
+    assert np.linalg.norm(plain[0] - warm[0]) < np.linalg.norm(plain[0] - plain[-1]) / 2
+
+
 @given(st.lists(st.floats(0, 3), max_size=12), st.floats(0, 3))
 def test_one_more_rival_never_makes_a_pair_likelier(rivals, gap):
     one, other = (arc(assorted(1)[0], start) for start in (0, 8))
