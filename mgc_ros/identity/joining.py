@@ -18,6 +18,7 @@ from mgc_ros.identity.model import (
 )
 from mgc_ros.identity.views import Views, near_gaps
 
+EVEN = 0.5
 MANY_VIEWS = 16  # with so many, a group has shown what it has to show
 ALL_IN_PIECES = 0.5  # the share of groups that is joined if each thing is in two
 
@@ -31,6 +32,7 @@ class Group:
     changed: bool = True  # two groups that are as they were at the last joining are not compared again
     name: str = ""  # groups of one name are one thing, so neither is the other's rival
     companions: set[int] = field(default_factory=set)  # indices of the groups that were in a frame with it
+    repeats: int | None = None  # the index of a group that already holds a duplicate of each of its views
 
 
 class Pair(NamedTuple):
@@ -70,15 +72,18 @@ def join(model: SameObjectModel, groups: Sequence[Group], only_with_decided: boo
         together = other in labels[list(groups[one].companions)] or one in labels[list(groups[other].companions)]
         return Pair(one, other, probability_of(sum(both_ways) / 2 + together * SEEN_TOGETHER))
 
+    def needed(one: int, other: int) -> float:
+        for a, b in ((one, other), (other, one)):
+            if (repeated := groups[a].repeats) is not None and labels[repeated] == b:
+                return EVEN  # a second class of the same views would tell nothing apart
+        return _needed(groups[one], groups[other], len(joins) / len(groups))
+
     while True:
         pairs = [judged(*pair) for pair in _candidates(gaps, model.farthest, [group.changed for group in groups])]
         pairs.sort(key=lambda pair: -pair.probability)
         allowed = (1,) if only_with_decided else (0, 1)  # how many of a pair may be decided
         joinable = [it for it in pairs if groups[it.one].decided + groups[it.other].decided in allowed]
-        joined_share = len(joins) / max(len(groups), 1)
-        chosen = _best_partners(
-            [it for it in joinable if it.probability >= _needed(groups[it.one], groups[it.other], joined_share)]
-        )
+        chosen = _best_partners([pair for pair in joinable if pair.probability >= needed(pair.one, pair.other)])
         if not chosen:
             doubts = [pair for pair in pairs if pair.probability >= WORTH_ASKING]
             return Joining(labels, joins, doubts, [len(group.views) for group in groups])
@@ -99,7 +104,7 @@ def _needed(one: Group, other: Group, joined_share: float) -> float:
     if one.name or other.name:
         return SURE
     shown = min(len(one.views), len(other.views), MANY_VIEWS) / MANY_VIEWS
-    return LIKELY - (LIKELY - 0.5) * shown * min(joined_share / ALL_IN_PIECES, 1)
+    return LIKELY - (LIKELY - EVEN) * shown * min(joined_share / ALL_IN_PIECES, 1)
 
 
 def _candidates(gaps: np.ndarray, farthest: float, changed: Sequence[bool]) -> Collection[tuple[int, int]]:

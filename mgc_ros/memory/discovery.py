@@ -79,7 +79,8 @@ def discover(memory: Memory, batch: CropBatch) -> list[Label]:
     if memory.learning:
         memory.scheduler.embed_stored()
     points = store.scale.with_sketch(batch.signatures, batch.sketches)
-    pieces = _pieces(memory, batch, points)
+    retraced = _retraced(memory, batch, points)
+    pieces = _pieces(memory, batch, points, retraced)
     groups = [Group(batch.views(rows, points)) for rows in pieces]
     known = sorted({item for group in groups for item in identifier.nearby(group.views.signatures)})
     for item in known:
@@ -88,6 +89,9 @@ def discover(memory: Memory, batch: CropBatch) -> list[Label]:
             store.snapshot.registry.classes.name(item),
         )
         groups.append(Group(views, decided=True, changed=False, name=name))
+    for group, rows in zip(groups, pieces, strict=False):
+        if (owner := retraced[rows[0]]) in known and (retraced[rows] == owner).all():
+            group.repeats = len(pieces) + known.index(owner)
     # The thesis's manifolds are its classes, so they are only matched with known ones.
     joining = join(identifier.model, groups, only_with_decided=memory.clustering.method == "published")
     class_by_key = dict(zip(joining.labels[len(pieces) :].tolist(), known, strict=True))
@@ -113,19 +117,25 @@ def discover(memory: Memory, batch: CropBatch) -> list[Label]:
     return [labels[row] for row in range(len(labels))]
 
 
-def _pieces(memory: Memory, batch: CropBatch, points: np.ndarray) -> list[np.ndarray]:
+def _retraced(memory: Memory, batch: CropBatch, points: np.ndarray) -> np.ndarray:
+    """For each crop, the class whose stored view it duplicates, or -1."""
+    nearest = memory.store.index.search(batch.signatures, 1).classes[:, 0]
+    owners = np.full(len(points), UNKNOWN)
+    for item in set(nearest.tolist()) - {UNKNOWN}:
+        gaps = memory.store.view_gaps(item, points[nearest == item]).min(axis=1)
+        owners[nearest == item] = np.where(gaps <= MIN_VIEW_GAP, item, UNKNOWN)
+    return owners
+
+
+def _pieces(memory: Memory, batch: CropBatch, points: np.ndarray, retraced: np.ndarray) -> list[np.ndarray]:
     """The rows of each piece. One that retraces several known classes is cut between them, as a person may have."""
     store = memory.store
     order = np.lexsort(batch.signatures.T)  # so that nothing depends on the files' names or order
-    nearest = store.index.search(batch.signatures, 1).classes[:, 0]
-    retraced = np.zeros(len(points), bool)
-    for item in set(nearest.tolist()) - {UNKNOWN}:
-        retraced[nearest == item] = store.view_gaps(item, points[nearest == item]).min(axis=1) <= MIN_VIEW_GAP
     pieces = []
     for places in rows_by_label(pieces_of(batch.signatures[order], memory.clustering, store.scale.unit)):
         rows = order[places]
-        if len(set(nearest[anchors := rows[retraced[rows]]])) > 1:
-            owners = nearest[anchors[pairwise_distances(points[rows], points[anchors]).argmin(axis=1)]]
+        if len(set(retraced[anchors := rows[retraced[rows] != UNKNOWN]])) > 1:
+            owners = retraced[anchors[pairwise_distances(points[rows], points[anchors]).argmin(axis=1)]]
             pieces += [rows[owners == item] for item in np.unique(owners)]
         else:
             pieces.append(rows)
