@@ -28,6 +28,14 @@ def test_a_new_thing_is_unknown_at_first_and_has_its_class_with_hindsight(memory
     assert memory.final_label(1).class_id == 1
 
 
+@pytest.mark.parametrize(("frames", "step", "count"), [(12, 1, 1), (25, 1, 2), (6, 6, 2)])
+def test_a_newcomer_among_known_things_must_last_for_a_time_at_any_frame_rate(memory, frames, step, count):
+    for frame in range(10 + frames):
+        newcomer = [Shown(2, 2)] if frame >= 10 else []
+        memory.observe(tracking(Shown(1, 1), *newcomer, stamp=frame * step))
+    assert len(classes(memory)) == count
+
+
 def test_a_known_thing_is_recognised_at_once_from_any_side(memory):
     first, second = learn(memory, 1, 2)
     assert first != second

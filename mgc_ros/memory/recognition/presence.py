@@ -4,11 +4,14 @@ import numpy as np
 
 from mgc_ros.memory.recognition.tracklets import Tracklet
 from mgc_ros.records.scene import Crop
-from mgc_ros.records.tracks import View
+from mgc_ros.records.tracks import UNKNOWN, View
+from mgc_ros.support.stamps import SECOND
 
 # What one whole frame adds to the evidence, of which a class takes 1. They are set by hand. At 30 Hz a thing at rest
 # waits a sixth of a second, what follows a jump one second, and what moves longer than a hand takes to pass.
 AT_REST, AFTER_JUMP, IN_MOTION = 0.201, 0.034, 0.0112
+# A bad segment lasts as long as the viewpoint that causes it, however many frames the camera takes in that time.
+MIN_NEWCOMER_SECONDS = 0.6
 MOTION_FADING, MAX_RESTING_MOTION = 0.6, 0.3  # motion counts for three frames, since a noisy centre looks like it too
 MAX_STILL_METRES = 0.025  # the centres of resting objects wander less
 MIN_FLOATING_METRES = 0.06  # from the table to an object's lowest points
@@ -16,8 +19,8 @@ LOWEST_SHARE = 0.02  # of its points, so that a few stray ones do not count as t
 SAMPLES_PER_SIDE = 32  # along the crop's longer side
 
 
-def weigh(tracklet: Tracklet, track_id: int, centres: dict[int, np.ndarray]) -> bool:
-    """Add a frame, given the centres of its whole tracks. True if the tracklet has now earned a class."""
+def weigh(tracklet: Tracklet, track_id: int, centres: dict[int, np.ndarray], frame: list[Tracklet]) -> bool:
+    """Add a frame, given its tracklets and its whole tracks' centres. True if this one has now earned a class."""
     tracklet.motion *= MOTION_FADING
     if moved := _moves(track_id, tracklet.centres, centres):
         tracklet.motion = 1
@@ -25,7 +28,7 @@ def weigh(tracklet: Tracklet, track_id: int, centres: dict[int, np.ndarray]) -> 
     if moved or track_id not in tracklet.centres:
         tracklet.centres = centres
     tracklet.presence += IN_MOTION if not rests(tracklet) else AFTER_JUMP if tracklet.after_jump else AT_REST
-    if tracklet.presence < 1 or not tracklet.held:
+    if tracklet.presence < 1 or not tracklet.held or _is_newcomer(tracklet, frame):
         return False
     tracklet.presence = 0  # if it gets none, as when learning is off, it has to earn one again
     return True
@@ -37,6 +40,12 @@ def note_view(tracklet: Tracklet, view: View) -> None:
 
 def rests(tracklet: Tracklet) -> bool:
     return tracklet.motion < MAX_RESTING_MOTION and not tracklet.floating
+
+
+def _is_newcomer(tracklet: Tracklet, frame: list[Tracklet]) -> bool:
+    """Whether it has only just appeared among known things that were there before it, as bad segments do."""
+    young = tracklet.last_stamp - tracklet.first_stamp < MIN_NEWCOMER_SECONDS * SECOND
+    return young and any(other.class_id != UNKNOWN and other.first_stamp < tracklet.first_stamp for other in frame)
 
 
 def _moves(track_id: int, before: dict[int, np.ndarray], now: dict[int, np.ndarray]) -> bool:

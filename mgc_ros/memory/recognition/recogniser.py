@@ -133,7 +133,7 @@ class Recogniser:
             home = store.index.class_of(tracklet.stored[-1]) if tracklet.stored else UNKNOWN
             tracklet.class_id = store.snapshot.registry.classes.resolve(tracklet.class_id if home == UNKNOWN else home)
         unknown = tracklet.class_id == UNKNOWN
-        creates = unknown and track.id in centres and presence.weigh(tracklet, track.id, centres)
+        creates = unknown and track.id in centres and presence.weigh(tracklet, track.id, centres, frame)
         if creates or _has_new_evidence(tracklet, store.edits, track.id in centres):
             tracklet.changes_when_asked, tracklet.edits_when_asked = tracklet.changes, store.edits
             tracklet.embedded_anew = False
