@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from mgc_ros.segmentation.boxes import along_axes
 from mgc_ros.segmentation.grid import Grid
-from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, inlined_helper
+from mgc_ros.segmentation.jit import allocating_helper, inlined_helper
 from mgc_ros.segmentation.regions.cutting import Regions
 from mgc_ros.segmentation.regions.watershed import CREASE_VALUE
 from mgc_ros.segmentation.surfaces.height_map import HOLE, RAISED, TABLE_LEVEL, HeightMap
@@ -132,12 +133,3 @@ def add_point(
             region.hidden += (
                 pixel_type[foot_v, foot_u] == RAISED and 1 / inverse_depth[foot_v, foot_u] < foot_z - MIN_INSET
             )
-
-
-@fastmath_helper
-def along_axes(axes: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float]:
-    return (
-        axes[0, 0] * x + axes[0, 1] * y + axes[0, 2] * z,
-        axes[1, 0] * x + axes[1, 1] * y + axes[1, 2] * z,
-        axes[2, 0] * x + axes[2, 1] * y + axes[2, 2] * z,
-    )
