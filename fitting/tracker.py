@@ -187,6 +187,7 @@ def errors(fitted: dict[str, np.ndarray], pairs: Pairs) -> list[float]:
 
 
 def save(fitted: dict[str, np.ndarray], path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps({name: values.round(4).tolist() for name, values in fitted.items()}) + "\n")
 
 
