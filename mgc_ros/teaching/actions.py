@@ -35,6 +35,13 @@ class Change:
         """Word the edit for the Undo button, and for the message that it is done."""
         self.edit.description, self.reply["message"] = f"{verb} {rest}", f"{past} {rest}."
 
+    def describe_naming(self, text: str, by_id: str, by_old_name: str) -> None:
+        """Word the giving of a name to a class or a kind, or its removal if `text` is empty."""
+        if text:
+            self.describe("name", "Named", f"{by_id} “{text}”")
+        else:
+            self.describe("remove", "Removed", f"the name of {by_old_name}")
+
 
 @contextmanager
 def changing(least: int = 1) -> Iterator[Change]:
@@ -90,10 +97,7 @@ def name() -> Reply:
             raise _NameTaken(render_template("dialogs/name_taken.html", cards=list(cards), name=text))
         for member in before.classes.members[class_id]:
             decisions.name(before.file, member, text)
-        if text:
-            change.describe("name", "Named", f"class {class_id} “{text}”")
-        else:
-            change.describe("remove", "Removed", f"the name of {before.called(class_id)}")
+        change.describe_naming(text, f"class {class_id}", before.called(class_id))
     return change.reply
 
 
@@ -106,10 +110,7 @@ def name_kind() -> Reply:
             raise OutOfDate(f"kind {kind}")
         for member in before.registry.kinds.namesakes(before.registry.kinds.require(kind)):
             decisions.name_kind(before.file, member, text)
-        if text:
-            change.describe("name", "Named", f"kind {kind} “{text}”")
-        else:
-            change.describe("remove", "Removed", f"the name of kind {kind}")
+        change.describe_naming(text, f"kind {kind}", f"kind {kind}")
     return change.reply
 
 
