@@ -18,7 +18,7 @@ from mgc_ros.cli.instances_csv import write_instances
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.storage import edits
 from mgc_ros.memory.storage.database import MemoryFile
-from mgc_ros.memory.storage.map_rows import read_instances
+from mgc_ros.memory.storage.map.map_rows import read_instances
 from mgc_ros.pipeline import Pipeline
 from mgc_ros.records.instances import Instance
 from mgc_ros.records.tracks import Label

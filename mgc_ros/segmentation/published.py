@@ -9,8 +9,9 @@ from scipy.spatial import cKDTree
 from mgc_ros.errors import InputError
 from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Support
-from mgc_ros.segmentation.boxes import RawSegmentation, plane_axes
+from mgc_ros.segmentation.boxes.box_fitting import RawSegmentation
 from mgc_ros.segmentation.grid import grid_of
+from mgc_ros.segmentation.plane_frames import plane_axes
 from mgc_ros.segmentation.settings import SegmentationSettings
 
 # The thesis gives no numbers. These, in metres, are the usual ones for a Kinect.

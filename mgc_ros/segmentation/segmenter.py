@@ -7,17 +7,17 @@ import numpy as np
 
 from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Scene, Segment, Support
-from mgc_ros.segmentation.box_history import no_history, update_history
-from mgc_ros.segmentation.boxes import RawSegmentation, standing_boxes
+from mgc_ros.segmentation.boxes.box_fitting import RawSegmentation, standing_boxes
+from mgc_ros.segmentation.boxes.box_history import no_history, update_history
+from mgc_ros.segmentation.boxes.object_points import outer_points
+from mgc_ros.segmentation.boxes.stacking import lift_boxes, link_supports
 from mgc_ros.segmentation.grid import Grid, grid_of
 from mgc_ros.segmentation.notches import without_notches
-from mgc_ros.segmentation.object_points import outer_points
 from mgc_ros.segmentation.objects import find_objects
 from mgc_ros.segmentation.regions.table_colour import bare_colours, log_colours
 from mgc_ros.segmentation.robot.arms import ArmFilter
 from mgc_ros.segmentation.robot.known_links import blank_robot, cut_out_robot
 from mgc_ros.segmentation.settings import EVERYWHERE, SegmentationSettings
-from mgc_ros.segmentation.stacking import lift_boxes, link_supports
 from mgc_ros.segmentation.surfaces.height_map import HeightMap
 from mgc_ros.segmentation.surfaces.hidden_table import HiddenTable, find_hidden_table, floor_of_workspace
 from mgc_ros.segmentation.surfaces.planes import Planes, find_planes
@@ -66,7 +66,7 @@ class Segmenter:
 
         scene = self._find(blank_robot(frame))
         if frame.masks is not None:
-            from mgc_ros.segmentation.given_masks import scene_of_masks  # SciPy's ndimage is slow to import
+            from mgc_ros.segmentation.masks.given_masks import scene_of_masks  # SciPy's ndimage is slow to import
 
             scene = scene_of_masks(scene, wanted, self._history)
         elif self.settings.method != "published":

@@ -8,8 +8,8 @@ from flask import Blueprint, abort, render_template, request
 
 from mgc_ros.errors import InputError
 from mgc_ros.memory.editing import forgetting
-from mgc_ros.memory.storage import decisions, history
-from mgc_ros.memory.storage.undo import undo as undo_last
+from mgc_ros.memory.storage.user_edits import decisions, history
+from mgc_ros.memory.storage.user_edits.undo import undo as undo_last
 from mgc_ros.memory.storage.view_rows import ids_in_class
 from mgc_ros.teaching.catalogue import Catalogue
 from mgc_ros.teaching.opening import opener

@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from mgc_ros.errors import InputError
-from mgc_ros.memory.storage.decisions import MAX_NAME_LENGTH
+from mgc_ros.memory.storage.user_edits.decisions import MAX_NAME_LENGTH
 from mgc_ros.teaching import wording
 from mgc_ros.teaching.access import guard
 from mgc_ros.teaching.actions import actions

@@ -7,7 +7,7 @@ from flask import Blueprint, current_app, redirect, render_template, request, ur
 from flask.typing import ResponseReturnValue
 
 from mgc_ros.errors import InputError
-from mgc_ros.memory.storage import map_rows
+from mgc_ros.memory.storage.map import map_rows
 from mgc_ros.memory.storage.pictures import read_thumbnails
 from mgc_ros.records import UNKNOWN
 from mgc_ros.records.instances import GONE, Instance

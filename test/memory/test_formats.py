@@ -13,8 +13,9 @@ import pytest
 
 from mgc_ros.cli.main import main
 from mgc_ros.memory.memory import Memory
-from mgc_ros.memory.storage import decisions, formats
 from mgc_ros.memory.storage.database import MemoryFile
+from mgc_ros.memory.storage.schema import formats
+from mgc_ros.memory.storage.user_edits import decisions
 
 # Upgrades the file, and dies without warning at the SQL statement of the given number.
 KILLED_UPGRADE = """

@@ -14,7 +14,7 @@ from map_helpers import BOTTLE, BOX, CAN, CARTON, TABLE, Camera, gap, taught
 from mgc_ros.cli.main import main
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.storage.database import MemoryFile
-from mgc_ros.memory.storage.map_rows import read_instances, read_supports
+from mgc_ros.memory.storage.map.map_rows import read_instances, read_supports
 from mgc_ros.support.geometry import euler_matrix
 
 

@@ -15,8 +15,8 @@ import pytest
 
 from mgc_ros import Pipeline
 from mgc_ros.cli.main import main
-from mgc_ros.memory import storage
 from mgc_ros.memory.memory import Memory
+from mgc_ros.memory.storage import schema
 from mgc_ros.sources.bag_writer import write_frames
 from mgc_ros.sources.simulator.scenarios import random_table
 
@@ -45,7 +45,7 @@ def out(inputs, tmp_path):
 
 def as_format_1(path):
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
-        for table in re.findall(r"CREATE TABLE (\w+)", (files(storage) / "format_2.sql").read_text()):
+        for table in re.findall(r"CREATE TABLE (\w+)", (files(schema) / "format_2.sql").read_text()):
             db.execute(f"DROP TABLE {table}")
         db.executescript("DELETE FROM facts WHERE key = 'result_of'; PRAGMA user_version = 1")
 

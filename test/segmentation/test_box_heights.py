@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from table_scenes import assert_consistent, block, in_world, match, segment, shoot
 
-from mgc_ros.segmentation.box_history import MAX_SWOLLEN_FRAMES
+from mgc_ros.segmentation.boxes.box_history import MAX_SWOLLEN_FRAMES
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.sources.simulator.render import Placed
 from mgc_ros.sources.simulator.things import thing

@@ -14,9 +14,10 @@ from mgc_ros.cli.options import add_settings
 from mgc_ros.cli.overwriting import add_overwrite, check_replaceable
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.memory.editing.forgetting import forget
-from mgc_ros.memory.storage import decisions, questions
+from mgc_ros.memory.storage import questions
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.registry import Registry, listing
+from mgc_ros.memory.storage.user_edits import decisions
 from mgc_ros.records import UNKNOWN
 from mgc_ros.support.private_files import is_report
 
@@ -156,7 +157,7 @@ def _ignore(file: MemoryFile, args: argparse.Namespace, ignored: bool) -> None:
 
 
 def _undo(file: MemoryFile, args: argparse.Namespace) -> None:
-    from mgc_ros.memory.storage.undo import undo
+    from mgc_ros.memory.storage.user_edits.undo import undo
 
     print(f"undone: {undo(file)}")
 

@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mgc_ros.cli.instances_csv import values_of
-    from mgc_ros.memory.storage.map_rows import read_instances
+    from mgc_ros.memory.storage.map.map_rows import read_instances
     from mgc_ros.records.instances import GONE
     from mgc_ros.records.naming import UnknownName
 

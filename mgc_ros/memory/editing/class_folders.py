@@ -21,9 +21,9 @@ from mgc_ros.memory.editing.rebuilding import describer_for
 from mgc_ros.memory.storage import capacity
 from mgc_ros.memory.storage.class_model import ClassModel
 from mgc_ros.memory.storage.class_views import ClassViews
-from mgc_ros.memory.storage.decisions import clean_name
 from mgc_ros.memory.storage.pictures import Pictures
-from mgc_ros.memory.storage.portable import ClassRecord, Merged, PortableClass
+from mgc_ros.memory.storage.user_edits.decisions import clean_name
+from mgc_ros.memory.storage.user_edits.portable import ClassRecord, Merged, PortableClass
 from mgc_ros.memory.view_spacing import MIN_VIEW_GAP, DistanceScale
 from mgc_ros.records import UNKNOWN
 from mgc_ros.records.scene import Crop

@@ -10,10 +10,10 @@ from mgc_ros.errors import InputError
 from mgc_ros.memory.editing.class_folders import checksum_of, write_beside_crops
 from mgc_ros.memory.editing.shape_export import write_pcd, write_shapes
 from mgc_ros.memory.storage.database import MemoryFile
-from mgc_ros.memory.storage.map_rows import read_instances
+from mgc_ros.memory.storage.map.map_rows import read_instances
 from mgc_ros.memory.storage.pictures import Pictures
-from mgc_ros.memory.storage.portable import PortableClass, read_classes
 from mgc_ros.memory.storage.registry import Registry
+from mgc_ros.memory.storage.user_edits.portable import PortableClass, read_classes
 from mgc_ros.records.scene import Crop
 from mgc_ros.sources.crops import write_crop
 from mgc_ros.support.prefetch import parallel_map

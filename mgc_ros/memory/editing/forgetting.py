@@ -6,8 +6,9 @@ from base64 import b64encode
 from collections.abc import Iterable
 from pathlib import Path
 
-from mgc_ros.memory.storage import decisions, map_classes
 from mgc_ros.memory.storage.database import MemoryFile
+from mgc_ros.memory.storage.map import map_classes
+from mgc_ros.memory.storage.user_edits import decisions
 from mgc_ros.support.private_files import is_report
 
 PICTURE = re.compile(rb"base64,([\w+/=]+)")

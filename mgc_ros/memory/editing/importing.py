@@ -14,12 +14,13 @@ from mgc_ros.memory.editing.class_folders import read_folders
 from mgc_ros.memory.editing.matching import SAME_VIEWS, Odds, match
 from mgc_ros.memory.editing.placement import Place, Placement
 from mgc_ros.memory.editing.rebuilding import describer_for, describer_of
-from mgc_ros.memory.storage import decisions, edits, history, imports, questions, view_rows
+from mgc_ros.memory.storage import edits, questions, view_rows
 from mgc_ros.memory.storage.capacity import Caps
 from mgc_ros.memory.storage.class_views import ClassViews
 from mgc_ros.memory.storage.database import MemoryFile
-from mgc_ros.memory.storage.portable import PortableClass, fingerprints, read_classes
 from mgc_ros.memory.storage.registry import Registry
+from mgc_ros.memory.storage.user_edits import decisions, history, imports
+from mgc_ros.memory.storage.user_edits.portable import PortableClass, fingerprints, read_classes
 from mgc_ros.records import UNKNOWN
 from mgc_ros.support.prefetch import parallel_map
 

@@ -12,8 +12,8 @@ from mgc_ros.identity.views import Views, gaps_between
 from mgc_ros.memory.storage.class_views import ClassViews
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.pictures import read_patches
-from mgc_ros.memory.storage.portable import PortableClass, fingerprints
 from mgc_ros.memory.storage.registry import IdTable
+from mgc_ros.memory.storage.user_edits.portable import PortableClass, fingerprints
 
 SAME_VIEWS = 20.0  # log-odds where most of one class's views are in the other too, as in two copies of a memory
 SAMPLED_VIEWS = 12_000  # in all. They choose each class's neighbours, whose gaps are then measured on every view

@@ -9,9 +9,9 @@ import numpy as np
 
 from mgc_ros.identity.model import REFUTED, SURE, probability_of
 from mgc_ros.memory.editing.matching import Odds
-from mgc_ros.memory.storage.decisions import MAX_NAME_LENGTH
-from mgc_ros.memory.storage.portable import PortableClass
 from mgc_ros.memory.storage.registry import Registry
+from mgc_ros.memory.storage.user_edits.decisions import MAX_NAME_LENGTH
+from mgc_ros.memory.storage.user_edits.portable import PortableClass
 from mgc_ros.records import UNKNOWN
 
 CERTAIN = 0.95  # for a join that puts one side's name, or `ignore`, on the other's views. Nothing checks that later

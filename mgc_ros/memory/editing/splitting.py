@@ -5,10 +5,10 @@ import scipy  # it loads its parts on first use, so that a node pays for them on
 
 from mgc_ros.clustering.labels import commonest
 from mgc_ros.errors import InputError
-from mgc_ros.memory.storage import decisions, history
 from mgc_ros.memory.storage.class_views import ClassViews
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.registry import Registry
+from mgc_ros.memory.storage.user_edits import decisions, history
 from mgc_ros.memory.summaries import graph_of
 from mgc_ros.memory.view_spacing import DistanceScale
 

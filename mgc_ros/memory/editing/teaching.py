@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 from mgc_ros.memory.editing import export, forgetting, importing, shrinking, splitting
 from mgc_ros.memory.instances.object_map import ObjectMap
 from mgc_ros.memory.learning.scheduler import Scheduler
-from mgc_ros.memory.storage import decisions, questions, undo
+from mgc_ros.memory.storage import questions
 from mgc_ros.memory.storage.store import Store
+from mgc_ros.memory.storage.user_edits import decisions, undo
 
 Result = TypeVar("Result")
 

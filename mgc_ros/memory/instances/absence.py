@@ -7,7 +7,7 @@ import numpy as np
 from mgc_ros.memory.instances.entry import Entry
 from mgc_ros.memory.instances.sightings import Sighting, local
 from mgc_ros.memory.instances.visibility import COVERED, PRESENT, RECOLOURED, THROUGH, DepthView
-from mgc_ros.memory.storage.map_entries import IN_DOUBT
+from mgc_ros.memory.storage.map.map_entries import IN_DOUBT
 from mgc_ros.records import UNKNOWN
 from mgc_ros.records.instances import GONE
 

@@ -10,7 +10,7 @@ from mgc_ros.memory.instances.entry import GOOD_OVERLAP, MAX_SEEN_THROUGH, Entry
 from mgc_ros.memory.instances.fusion import Fit
 from mgc_ros.memory.instances.sightings import Sighting, is_larger, is_like, local
 from mgc_ros.memory.instances.visibility import DepthView
-from mgc_ros.memory.storage.map_entries import Submap
+from mgc_ros.memory.storage.map.map_entries import Submap
 from mgc_ros.records import UNKNOWN
 from mgc_ros.records.instances import GONE
 

@@ -9,8 +9,8 @@ from mgc_ros.clustering.distances import pairwise_distances
 from mgc_ros.clustering.neighbours.ivf_index import with_room
 from mgc_ros.memory.instances.entry import Entry
 from mgc_ros.memory.storage.class_views import ClassViews
-from mgc_ros.memory.storage.map_classes import home_class
-from mgc_ros.memory.storage.map_entries import Submap
+from mgc_ros.memory.storage.map.map_classes import home_class
+from mgc_ros.memory.storage.map.map_entries import Submap
 from mgc_ros.memory.storage.store import Snapshot, Store
 from mgc_ros.records import UNKNOWN
 

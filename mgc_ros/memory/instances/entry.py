@@ -7,7 +7,7 @@ import numpy as np
 from mgc_ros.memory.instances.fusion import Fit, boxed, fit_of, fused, pose_within
 from mgc_ros.memory.instances.sightings import FLAT_METRES, Sighting, is_larger, is_like, local
 from mgc_ros.memory.instances.visibility import THROUGH, DepthView
-from mgc_ros.memory.storage.map_entries import IN_DOUBT, MapEntry, Shape
+from mgc_ros.memory.storage.map.map_entries import IN_DOUBT, MapEntry, Shape
 from mgc_ros.records import UNKNOWN
 
 GOOD_OVERLAP = 0.6  # with less, the alignment means nothing

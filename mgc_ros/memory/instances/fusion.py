@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from mgc_ros.memory.instances.visibility import OTHER_COLOUR_LEVELS
-from mgc_ros.memory.storage.map_entries import Shape
+from mgc_ros.memory.storage.map.map_entries import Shape
 from mgc_ros.support.geometry import euler_matrix
 from mgc_ros.support.jit import helper, kernel
 

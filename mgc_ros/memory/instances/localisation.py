@@ -11,7 +11,7 @@ from mgc_ros.memory.instances.catalogue import Catalogue
 from mgc_ros.memory.instances.entry import GOOD_OVERLAP, RESTING_LOOKS, STILL_METRES, Entry
 from mgc_ros.memory.instances.sightings import Sighting, is_like
 from mgc_ros.memory.instances.visibility import OTHER_COLOUR_LEVELS
-from mgc_ros.memory.storage.map_entries import Submap
+from mgc_ros.memory.storage.map.map_entries import Submap
 from mgc_ros.records.instances import GONE, CoarseScene
 from mgc_ros.support.geometry import euler_matrix, rigid
 

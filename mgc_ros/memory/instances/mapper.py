@@ -15,8 +15,8 @@ from mgc_ros.memory.instances.newcomers import Newcomers
 from mgc_ros.memory.instances.sightings import Sighting, is_larger, sightings_of
 from mgc_ros.memory.instances.supports import Supports
 from mgc_ros.memory.instances.visibility import DepthView
-from mgc_ros.memory.storage.map_entries import IN_DOUBT, Submap
-from mgc_ros.memory.storage.map_rows import NO_SHAPE
+from mgc_ros.memory.storage.map.map_entries import IN_DOUBT, Submap
+from mgc_ros.memory.storage.map.map_rows import NO_SHAPE
 from mgc_ros.records import UNKNOWN
 from mgc_ros.records.instances import GONE, HIDDEN, VISIBLE, CoarseScene
 from mgc_ros.records.tracks import Label, Track

@@ -18,8 +18,9 @@ from mgc_ros.memory.instances.moves import Moves
 from mgc_ros.memory.instances.supports import Supports
 from mgc_ros.memory.instances.visibility import DepthView
 from mgc_ros.memory.learning.scheduler import Scheduler
-from mgc_ros.memory.storage import map_classes, map_rows, questions
-from mgc_ros.memory.storage.map_entries import Shape, Submap, classes_named, reported, reported_support
+from mgc_ros.memory.storage import questions
+from mgc_ros.memory.storage.map import map_classes, map_rows
+from mgc_ros.memory.storage.map.map_entries import Shape, Submap, classes_named, reported, reported_support
 from mgc_ros.memory.storage.store import Store
 from mgc_ros.records import UNKNOWN
 from mgc_ros.records.instances import HIDDEN, VISIBLE, CoarseScene, Instance, MappedSupport

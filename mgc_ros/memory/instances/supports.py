@@ -8,7 +8,7 @@ import numpy as np
 
 from mgc_ros.memory.instances.sightings import local
 from mgc_ros.memory.instances.visibility import PRESENT, THROUGH, DepthView
-from mgc_ros.memory.storage.map_entries import Submap, SupportEntry
+from mgc_ros.memory.storage.map.map_entries import Submap, SupportEntry
 from mgc_ros.records import UNKNOWN
 from mgc_ros.records.instances import CoarseScene
 from mgc_ros.records.scene import Support

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from mgc_ros.errors import InputError
-from mgc_ros.memory.storage import formats
+from mgc_ros.memory.storage.schema import formats
 from mgc_ros.support.private_files import OWNER_ONLY
 
 BUSY_SECONDS = 30  # another process holds the file for one transaction, which takes far less

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from mgc_ros.segmentation.boxes import along_axes
 from mgc_ros.segmentation.grid import Grid
 from mgc_ros.segmentation.jit import allocating_helper, inlined_helper
+from mgc_ros.segmentation.plane_frames import along_axes
 from mgc_ros.segmentation.regions.cutting import Regions
 from mgc_ros.segmentation.regions.watershed import CREASE_VALUE
 from mgc_ros.segmentation.surfaces.height_map import HOLE, RAISED, TABLE_LEVEL, HeightMap

@@ -10,7 +10,7 @@ import numpy as np
 
 from mgc_ros.records.scene import Scene, Segment
 from mgc_ros.segmentation.editing import keep_segments
-from mgc_ros.segmentation.mask_segments import Wanted, add_partial_segment
+from mgc_ros.segmentation.masks.mask_segments import Wanted, add_partial_segment
 from mgc_ros.segmentation.robot.bodies import LEVEL, MIN_HEIGHT, NEIGHBOURS, Bodies, find_bodies, reaches_edge
 from mgc_ros.segmentation.robot.colours import colour_bins, histogram, overlap
 from mgc_ros.segmentation.robot.entering import MIN_EDGE_HEIGHT, MIN_OUTSIDE_SHARE, find_arms, table_cells

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mgc_ros.records.scene import Scene
-from mgc_ros.segmentation.boxes import plane_axes
+from mgc_ros.segmentation.plane_frames import plane_axes
 from mgc_ros.segmentation.robot.bodies import LEVEL, NEIGHBOURS, Bodies
 from mgc_ros.segmentation.robot.colours import SHADES, colour_bins, histogram
 from mgc_ros.segmentation.surfaces.surface import edges_of

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgc_ros.segmentation.boxes import plane_axes
 from mgc_ros.segmentation.grid import Grid
+from mgc_ros.segmentation.plane_frames import plane_axes
 from mgc_ros.segmentation.surfaces.heights import measure_heights
 from mgc_ros.segmentation.surfaces.ledges import MAX_HEADROOM, MIN_STANDING_CELLS, find_ledges
 from mgc_ros.segmentation.surfaces.levels import CELL_SIDE, Levels, find_levels, survey

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgc_ros.segmentation.boxes import plane_axes
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
+from mgc_ros.segmentation.plane_frames import plane_axes
 from mgc_ros.segmentation.surfaces.planes import Planes, are_perpendicular, dilate_tiles, height_over
 
 MIN_NOISE = 1e-4  # 1/m

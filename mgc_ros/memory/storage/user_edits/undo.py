@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 
 from mgc_ros.errors import InputError
-from mgc_ros.memory.storage import edits, history
+from mgc_ros.memory.storage import edits
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.edits import OTHER_EDIT, PERSON, announce
-from mgc_ros.memory.storage.later_views import share_out
 from mgc_ros.memory.storage.registry import UNDONE, IdTable, Registry
+from mgc_ros.memory.storage.user_edits import history
+from mgc_ros.memory.storage.user_edits.later_views import share_out
 from mgc_ros.records import UNKNOWN
 
 
@@ -48,7 +49,7 @@ def _restore(file: MemoryFile, edit: history.Edit) -> None:
     old_kinds, new_kinds = ({row[0] for row in rows} for rows in edit.changes.get("kinds", ([], [])))
     file.run_each("UPDATE kinds SET name = '' WHERE id = ?", [(kind,) for kind in new_kinds - old_kinds])
     if imported := new_places.keys() - old_places.keys():
-        from mgc_ros.memory.storage.imports import take_out  # slow to import
+        from mgc_ros.memory.storage.user_edits.imports import take_out  # slow to import
 
         edit.classes = sorted({*edit.classes, *take_out(file, imported, made)} - {UNKNOWN})
     file.touch(UNKNOWN, *edit.classes)

@@ -7,9 +7,9 @@ import numpy as np
 
 from mgc_ros.memory.storage import edits, joins, questions, view_rows
 from mgc_ros.memory.storage.database import MemoryFile
-from mgc_ros.memory.storage.portable import PortableClass
 from mgc_ros.memory.storage.registry import IGNORED, UNDONE, Registry
 from mgc_ros.memory.storage.store import NewView, insert
+from mgc_ros.memory.storage.user_edits.portable import PortableClass
 from mgc_ros.records import UNKNOWN
 
 # A running learner gives out ids of views and tracklets from RAM, and moves on past ours when it next writes.

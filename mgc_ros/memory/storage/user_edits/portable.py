@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mgc_ros.ferns.patch import PATCH_SIZE
-from mgc_ros.memory.storage import decisions, edits, questions
+from mgc_ros.memory.storage import edits, questions
 from mgc_ros.memory.storage.class_views import ClassViews, blob
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.pictures import Pictures, read_pictures
 from mgc_ros.memory.storage.registry import Registry
+from mgc_ros.memory.storage.user_edits import decisions
 from mgc_ros.records import UNKNOWN
 
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Box, Scene, Segment, Support
-from mgc_ros.segmentation.box_history import no_history
-from mgc_ros.segmentation.boxes import Boxes, plane_axes, standing_boxes
+from mgc_ros.segmentation.boxes.box_fitting import Boxes, standing_boxes
+from mgc_ros.segmentation.boxes.box_history import no_history
 from mgc_ros.segmentation.editing import window_of
 from mgc_ros.segmentation.grid import DEPTH_STEP_RATIO, MAX_DEPTH, MIN_DEPTH
+from mgc_ros.segmentation.plane_frames import plane_axes
 
 Wanted = Callable[[np.ndarray, np.ndarray], bool]  # whether the user's limits allow a box of this centre and size
 MAX_POINTS, MIN_POINTS = 2000, 5  # for a box

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mgc_ros.memory.storage.database import MemoryFile
-from mgc_ros.memory.storage.map_classes import instance_classes
-from mgc_ros.memory.storage.map_entries import (
+from mgc_ros.memory.storage.map.map_classes import instance_classes
+from mgc_ros.memory.storage.map.map_entries import (
     STALE_SECONDS,
     MapEntry,
     Shape,

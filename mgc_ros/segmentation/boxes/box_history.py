@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mgc_ros.segmentation.boxes import Boxes
+from mgc_ros.segmentation.boxes.box_fitting import Boxes
 from mgc_ros.segmentation.jit import fastmath_helper, fastmath_kernel
 
 # The columns of a remembered box: centre, first axis, frames since it was seen, sides, and frames it was seen in.

@@ -10,10 +10,11 @@ from collections import Counter
 from collections.abc import Iterable
 
 from mgc_ros.errors import InputError
-from mgc_ros.memory.storage import edits, history, joins
+from mgc_ros.memory.storage import edits, joins
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.edits import OTHER_EDIT, PERSON, announce
 from mgc_ros.memory.storage.registry import IGNORED, IdTable, Registry
+from mgc_ros.memory.storage.user_edits import history
 from mgc_ros.records import UNKNOWN
 
 MAX_NAME_LENGTH = 200
@@ -104,7 +105,9 @@ def unmerge(file: MemoryFile, class_id: int) -> bool:
         file.run_each("UPDATE classes SET name = '' WHERE id = ? AND name = ?", [(item, text) for item in lent_to])
     later = file.rows("SELECT id FROM views WHERE class = ? AND (id >= ? OR NOT pinned)", holder, next_view)
     if merge and later:
-        from mgc_ros.memory.storage.later_views import share_out  # it loads NumPy, which other edits do without
+        from mgc_ros.memory.storage.user_edits.later_views import (
+            share_out,  # it loads NumPy, which other edits do without
+        )
 
         share_out(file, [view for (view,) in later], holder, [class_id])
     set_apart(file, holder, class_id)

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from mgc_ros.records.scene import Scene
 from mgc_ros.segmentation.editing import keep_segments
-from mgc_ros.segmentation.mask_segments import Wanted, segment_of_mask
+from mgc_ros.segmentation.masks.mask_segments import Wanted, segment_of_mask
 
 
 def scene_of_masks(found: Scene, wanted: Wanted, history: np.ndarray) -> Scene:

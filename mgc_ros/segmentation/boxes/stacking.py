@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mgc_ros.records.scene import Segment, Support
-from mgc_ros.segmentation.boxes import MIN_SIDE, Boxes
+from mgc_ros.segmentation.boxes.box_fitting import MIN_SIDE, Boxes
 from mgc_ros.segmentation.grid import Grid, pixel_of
 from mgc_ros.segmentation.jit import fastmath_helper, fastmath_kernel
 

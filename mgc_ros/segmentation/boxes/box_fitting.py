@@ -8,6 +8,7 @@ import numpy as np
 from mgc_ros.records.scene import Support
 from mgc_ros.segmentation.grid import Grid
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
+from mgc_ros.segmentation.plane_frames import along_axes, plane_axes
 
 YAW_STEPS = 32  # yaws tried in a quarter turn
 COSINES = np.cos(np.arange(YAW_STEPS) * np.pi / 2 / YAW_STEPS).astype(np.float32)
@@ -42,19 +43,6 @@ class Boxes(NamedTuple):
 
 
 @fastmath_kernel
-def plane_axes(plane: np.ndarray) -> np.ndarray:
-    """Three unit rows: the direction in the plane nearest to the image's x, the one across it, and the normal."""
-    a, b, c, axes = plane[0], plane[1], plane[2], np.empty((3, 3))
-    x, y, z = (1 - a * a, -a * b, -a * c) if abs(a) < 0.9 else (-b * a, 1 - b * b, -b * c)
-    length = np.sqrt(x * x + y * y + z * z)
-    x, y, z = x / length, y / length, z / length
-    axes[0, 0], axes[0, 1], axes[0, 2] = x, y, z
-    axes[1, 0], axes[1, 1], axes[1, 2] = b * z - c * y, c * x - a * z, a * y - b * x
-    axes[2, 0], axes[2, 1], axes[2, 2] = a, b, c
-    return axes
-
-
-@fastmath_kernel
 def standing_boxes(owners: np.ndarray, points: np.ndarray, planes: np.ndarray, before: np.ndarray) -> Boxes:
     """Boxes round `points` (n, 3), each of which stands on its object's row of `planes`.
 
@@ -81,15 +69,6 @@ def standing_boxes(owners: np.ndarray, points: np.ndarray, planes: np.ndarray, b
             rotation[0], rotation[1], rotation[2] = cos * a + sin * b, cos * b - sin * a, c
             boxes.centres[index, axis] = x * a + y * b + rise * c
     return boxes
-
-
-@fastmath_helper
-def along_axes(axes: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float]:
-    return (
-        axes[0, 0] * x + axes[0, 1] * y + axes[0, 2] * z,
-        axes[1, 0] * x + axes[1, 1] * y + axes[1, 2] * z,
-        axes[2, 0] * x + axes[2, 1] * y + axes[2, 2] * z,
-    )
 
 
 @allocating_helper

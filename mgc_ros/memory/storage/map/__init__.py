@@ -1,0 +1,1 @@
+"""The object map as it is stored."""

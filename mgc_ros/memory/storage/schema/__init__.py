@@ -1,0 +1,1 @@
+"""The memory's tables: a script for each format, and the migrations between them."""

@@ -1,0 +1,1 @@
+"""Segments from masks that did not come from our own regions."""
