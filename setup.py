@@ -8,7 +8,7 @@ ROS_WHEELS = ["rclpy[fastrtps]", "sensor-msgs", "visualization-msgs", "std-srvs"
 
 setup(
     name="mgc_ros",
-    version="0.2.0",
+    version="0.3.0",
     description="Unsupervised object discovery from RGB-D cameras, for ROS 2",
     license="Apache-2.0",
     python_requires=">=3.10",

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from mgc_ros.clustering.estimator import ManifoldGrowing
     from mgc_ros.pipeline import Pipeline
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["CEMD", "ManifoldGrowing", "Pipeline"]
 
 _HOMES = {"CEMD": "clustering.cemd.distance", "ManifoldGrowing": "clustering.estimator", "Pipeline": "pipeline"}

@@ -51,7 +51,7 @@ class ResultTable:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """What `evaluate` returns. `tables` has the keys that docs/evaluation.md lists."""
+    """What `evaluate` returns. `tables` has the keys that docs/cli.md lists."""
 
     tables: dict[str, ResultTable]
     objects: list[str]

@@ -46,7 +46,7 @@ Row = dict[str, Any]
 class RunEvaluation:
     """What `evaluate_run` returns. `str` formats it for a terminal."""
 
-    figures: dict[str, float | None]  # by the keys that docs/evaluation.md lists; None if the run cannot give one
+    figures: dict[str, float | None]  # by the keys that docs/cli.md lists; None if the run cannot give one
     objects: list[str]  # those that were found
     confusion: np.ndarray  # (objects, objects) box counts: rows are true, columns their class's commonest object
 
