@@ -1,1 +1,1 @@
-"""Accuracy and speed of each stage, measured beside its peers."""
+"""The benchmarks, which write docs/results.md. `page.py` lists them."""

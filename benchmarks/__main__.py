@@ -1,24 +1,29 @@
-"""Run every benchmark, or the named ones: python -m benchmarks [NAME …]. Each gets a process of its own."""
+"""Run benchmarks, and rewrite their sections of docs/results.md."""
 
+import argparse
 import os
-import platform
 import subprocess
 import sys
-from pathlib import Path
+from functools import partial
 
-from benchmarks.common import DATA
+from benchmarks.common import DATA, QUICK_VARIABLE, timed
+from benchmarks.page import SECTIONS
 
-NAMES = (
-    *("segmentation", "sources", "features", "clustering", "kinds", "tracking", "views", "detector", "fern_paper"),
-    *("supports", "robot", "map", "picking", "large_camera", "many_rows"),
-    *("identity", "memory", "importing", "pipeline", "commands", "live", "live_width", "teaching"),
-)
-
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"all, unless some of: {', '.join(SECTIONS)}")
+parser.add_argument("--quick", action="store_true", help="only try them on a little input, and leave the page as it is")
+options = parser.parse_args()
+if unknown := [name for name in options.names if name not in SECTIONS]:
+    parser.error(f"no benchmark is called {', '.join(unknown)}; there are {', '.join(SECTIONS)}")
 if not DATA.is_dir():
     sys.exit(f"no evaluation data in {DATA}: set MGC_DATA")
-cpu = next(
-    (line for line in Path("/proc/cpuinfo").read_text().splitlines() if "model name" in line), platform.machine()
-)
-print(f"{cpu.split(': ')[-1]}, {os.cpu_count()} cores, Python {platform.python_version()}", flush=True)
-failed = [name for name in sys.argv[1:] or NAMES if subprocess.call([sys.executable, "-m", f"benchmarks.{name}"])]
+
+failed = []
+for name in options.names or SECTIONS:
+    environment = os.environ | {QUICK_VARIABLE: "1" if options.quick else ""}
+    if SECTIONS[name].timed:  # with the libraries' own thread counts, as users have them
+        environment = {key: value for key, value in environment.items() if not key.endswith("_NUM_THREADS")}
+    status, seconds = timed(partial(subprocess.call, [sys.executable, "-m", "benchmarks.run", name], env=environment))
+    print(f"{name}: {'failed' if status else 'done'} after {seconds:.0f} s", flush=True)
+    failed += [name] * bool(status)
 sys.exit(f"failed: {', '.join(failed)}" if failed else 0)

@@ -1,17 +1,39 @@
-"""What all benchmarks share: the data, the scorer, the clock and the table that they print."""
+"""What all benchmarks share: the data, the command line, the clocks, and the choice of a quick try."""
 
-import json
+import csv
 import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
+from importlib import import_module
+from itertools import islice
 from pathlib import Path
+from types import ModuleType
 from typing import TypeVar
 
-Result = TypeVar("Result")
-DATA = Path(os.environ.get("MGC_DATA", Path(__file__).parents[2] / "shared" / "data"))
-SCORER = DATA.parent / "tools" / "score.py"
+Item = TypeVar("Item")
+ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("MGC_DATA", ROOT.parent / "shared" / "data")).absolute()
+TOOLS, TEST_HELPERS = DATA.parent / "tools", ROOT / "test" / "helpers"
+QUICK_VARIABLE = "MGC_BENCHMARK_QUICK"
+QUICK = bool(os.environ.get(QUICK_VARIABLE))
+
+
+def few_if_quick(items: Iterable[Item], count: int = 1) -> list[Item]:
+    """All of them, or in a quick try the first few."""
+    return list(islice(items, count if QUICK else None))
+
+
+def module_in(folder: Path, name: str) -> ModuleType:
+    """Import from a folder that is no package."""
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+    return import_module(name)
+
+
+def read_rows(path: Path) -> list[dict[str, str]]:
+    return list(csv.DictReader(path.read_text("utf-8").splitlines()))
 
 
 def mgc(*words: object) -> None:
@@ -19,20 +41,7 @@ def mgc(*words: object) -> None:
     subprocess.run([sys.executable, "-m", "mgc_ros", *map(str, words)], check=True, stdout=subprocess.DEVNULL)
 
 
-def score(*words: object) -> dict[str, float]:
-    """Run the scorer that comes with the data."""
-    command = [sys.executable, SCORER, *map(str, words)]
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-
-
-def timed(job: Callable[[], Result]) -> tuple[Result, float]:
-    """The job's result, and the seconds that it took on the wall clock."""
-    start = time.perf_counter()
-    return job(), time.perf_counter() - start
-
-
-def table(title: str, header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    """Print Markdown."""
-    print(f"\n### {title}\n")
-    for row in [header, ["---"] * len(header), *rows]:
-        print("|", " | ".join(f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row), "|", flush=True)
+def timed(job: Callable[[], Item], clock: Callable[[], float] = time.perf_counter) -> tuple[Item, float]:
+    """The job's result, and the seconds that it took: on the wall clock, unless another is given."""
+    start = clock()
+    return job(), clock() - start

@@ -16,7 +16,8 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 from scipy.special import expit
 
-from fitting.identity_data import METHODS, REAL, SIMULATED, Collection, cached, collection, cut_off, embeddings
+from benchmarks.cache import cached
+from fitting.identity_data import METHODS, REAL, SIMULATED, Collection, collection, cut_off, embeddings
 from mgc_ros.features.describer import Describer
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.ferns.patch import sketch_of

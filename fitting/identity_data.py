@@ -1,37 +1,30 @@
 """The views that the same-object model is fitted on: simulated collections of look-alikes, and the real data sets."""
 
-import os
-import pickle
-import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
 
-from benchmarks.common import DATA
-from benchmarks.features import scene_crops, truth_of
+from benchmarks.cache import cached
+from benchmarks.inputs.crops import scene_crops, turntable_crops
 from mgc_ros.features.describer import Describer
 from mgc_ros.features.embedding import Embedder
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.ferns.patch import patch_of
 from mgc_ros.records.scene import Crop
-from mgc_ros.sources.crops import read_crops
 from mgc_ros.sources.simulator.families import family, overprint, random_palette
 from mgc_ros.sources.simulator.light import random_light
 from mgc_ros.sources.simulator.things import Thing
 from mgc_ros.sources.simulator.turntable import turn
 
-CACHE = Path(os.environ.get("MGC_FITTING_CACHE", Path(tempfile.gettempdir(), "mgc_fitting")))
 REAL = ("turntable", "lookalikes", "washington", "coil50", "eth40", "hots")
 SIMULATED = tuple(f"simulated_{seed}" for seed in range(20))
 LIKENESSES = ("other_print", "other_print", "other_shape", "other_size", *["near_colour"] * 2, *["unrelated"] * 3)
 METHODS = ("default", "published")
 TURN_VIEWS, CUT_VIEWS = 24, 400
 EMBEDDING_MODEL, EMBEDDED_VIEWS = "facebook/dinov2-small", 550  # of each real set, at most
-Result = TypeVar("Result")
 Sample = tuple[str, str, Crop]  # the object, the turn or scene, and the picture
 
 
@@ -94,24 +87,12 @@ def simulated(seed: int) -> Iterator[Sample]:
 
 
 def real(name: str) -> Iterator[Sample]:
-    if name == "hots":
-        crops, objects, scenes = scene_crops(name)
-        return zip(objects, scenes, crops, strict=True)
-    rows = sorted(truth_of(name), key=lambda row: (row["identity"], row["height"], int(row["step"])))
-    crops_by_sample = dict(read_crops(DATA / name))
-    return ((row["identity"], row["height"], crops_by_sample[row["sample"]]) for row in rows)
+    crops, objects, places = scene_crops(name) if name == "hots" else turntable_crops(name)
+    return zip(objects.tolist(), places.tolist(), crops, strict=True)
 
 
 def samples(name: str) -> Iterator[Sample]:
     return real(name) if name in REAL else simulated(SIMULATED.index(name))
-
-
-def cached(key: str, make: Callable[[], Result]) -> Result:
-    """Empty `CACHE` after a change to the simulator, the signature or the cues."""
-    if not (path := CACHE / f"{key}.pickle").exists():
-        CACHE.mkdir(exist_ok=True)
-        path.write_bytes(pickle.dumps(make()))
-    return pickle.loads(path.read_bytes())
 
 
 def collection(name: str) -> Collection:

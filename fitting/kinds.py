@@ -5,9 +5,7 @@ of each category. Sets with depth also serve without it.
 Each set is then scored by a fit that left it out.
 """
 
-import csv
 import json
-import os
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -17,13 +15,14 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from benchmarks.common import DATA, mgc, table
+from benchmarks.cache import cached
+from benchmarks.common import DATA, mgc, read_rows
+from benchmarks.tables import markdown
 from mgc_ros.clustering.kind_graph import FITTED_PATH, Parameters, gather, hierarchy_of, input_name, links_of
 from mgc_ros.features.describer import Describer
 from mgc_ros.features.embedding import Embedder
 from mgc_ros.sources.crops import read_crops
 
-CACHE = Path(os.environ.get("MGC_FITTING_CACHE", Path(tempfile.gettempdir(), "mgc_fitting")))
 STRIDES = {"eth40": 1, "turntable": 5, "washington": 4}  # every nth view is used
 MIXED_CATEGORY = "ornament"  # its objects have no shape in common
 TEXTURES, EMBEDDINGS = (0, 0.15, 0.3, 0.5), (0.6, 0.8, 0.95)
@@ -35,6 +34,7 @@ LONGEST_LINKS, MIN_SHARES, CUTS = (
 )
 DESCRIBER = Describer()
 Scores = dict[Parameters, np.ndarray]  # the ARI for each way of forming classes
+DISCOVERED = 1  # the way that a user meets, among `classings`
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,23 +47,21 @@ class Views:
 
 
 def by_sample(path: Path) -> dict[str, dict[str, str]]:
-    return {row["sample"]: row for row in csv.DictReader(path.read_text().splitlines())}
+    return {row["sample"]: row for row in read_rows(path)}
 
 
 def views_of(name: str) -> Views:
-    CACHE.mkdir(exist_ok=True)
-    if not (labels := CACHE / f"kinds_{name}" / "labels.csv").exists():
-        mgc("discover", DATA / name, "--out", labels.parent)
-    truth, found = by_sample(DATA / name / "truth.csv"), by_sample(labels)
+    with tempfile.TemporaryDirectory() as out:
+        mgc("discover", DATA / name, "--out", out)
+        truth, found = by_sample(DATA / name / "truth.csv"), by_sample(Path(out, "labels.csv"))
     samples, crops = zip(*list(read_crops(DATA / name))[:: STRIDES[name]], strict=True)
-    if not (cached := CACHE / f"kinds_{name}.npy").exists():
-        np.save(cached, Embedder("facebook/dinov2-small").embed(crops))
+    embeddings = cached(f"kinds_{name}", lambda: Embedder("facebook/dinov2-small").embed(crops))
     signatures = {False: np.array([DESCRIBER.signature(replace(crop, depth=None)) for crop in crops])}
     if crops[0].depth is not None:
         signatures[True] = np.array([DESCRIBER.signature(crop) for crop in crops])
     objects, categories = (np.array([truth[sample][key] for sample in samples]) for key in ("identity", "category"))
     discovered = np.array([found[sample]["class"] for sample in samples])
-    return Views(objects, categories, discovered, signatures, np.load(cached))
+    return Views(objects, categories, discovered, signatures, embeddings)
 
 
 def classings(views: Views) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -110,7 +108,7 @@ def main() -> None:
             rows.append([name, input_name(depth, embedded), *own[left_out].tolist(), *own[chosen].tolist()])
     FITTED_PATH.write_text(json.dumps(fitted, indent=1) + "\n")
     classes = ("objects", "discovered", "one of each")
-    table("ARI of kinds", ["Set", "Input", *(f"{how}: {c}" for how in ("Left out", "Fitted") for c in classes)], rows)
+    print(markdown(["ARI", "Input", *(f"{how}: {c}" for how in ("Left out", "Fitted") for c in classes)], rows))
 
 
 if __name__ == "__main__":

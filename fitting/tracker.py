@@ -1,25 +1,22 @@
-"""Fit the tracker's appearance model and continuity check: python -m fitting.tracker [FOLDER]
+"""Fit the tracker's appearance model and continuity check: python -m fitting.tracker
 
 Both learn from pairs of a track and a segment: the track's own object some frames later, or another that is like it.
 Each recording with true labels is also scored by a fit that left it out.
-FOLDER keeps those fits, for benchmarks/tracking.py.
 """
 
 import json
-import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
-from benchmarks import labelled_scenes
-from benchmarks.common import table
-from benchmarks.labelled_scenes import FLOW_LABELLED, PARADES, Labelled
+from benchmarks.cache import cached, left_out_key
+from benchmarks.inputs.scenes import FLOW_LABELLED, PARADES, Labelled, from_shots, real
+from benchmarks.tables import markdown
 from mgc_ros.ferns.patch import patch_of
 from mgc_ros.ferns.tracking.association import weights
 from mgc_ros.ferns.tracking.association.appearance import AppearanceModel, Descriptors, TrackAppearance
@@ -155,6 +152,7 @@ def pairs_of(recordings: Iterable[list[Sighting]], by_flow: bool = False) -> Pai
 
 
 def fit(sets: Iterable[Pairs]) -> dict[str, np.ndarray]:
+    warnings.simplefilter("ignore")  # training is stopped before it converges, which regularises it
     pairs = Pairs(*map(np.concatenate, zip(*(vars(pairs).values() for pairs in sets), strict=True)))
     # The appearance model ranks a frame's tracks, which are seldom look-alikes, so it gets no hard negatives.
     logistic = [
@@ -186,24 +184,27 @@ def errors(fitted: dict[str, np.ndarray], pairs: Pairs) -> list[float]:
     return [float(1 - passed[step & pairs.same].mean()), float(passed[step & pairs.hard].mean())]
 
 
-def save(fitted: dict[str, np.ndarray], path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps({name: values.round(4).tolist() for name, values in fitted.items()}) + "\n")
+def all_pairs() -> dict[str, Pairs]:
+    scenes = (from_shots(swapping_families(seed)) for seed in range(SIMULATED_SCENES))
+    sets = {name: pairs_of([sightings_of(real(name))], name in FLOW_LABELLED) for name in REAL}
+    return sets | {"simulated": pairs_of(map(sightings_of, scenes))}
+
+
+def left_out_fits(sets: dict[str, Pairs] | None = None) -> dict[str, dict[str, np.ndarray]]:
+    """A fit without each recording that has true labels, kept until the shipped weights change. `sets` saves time."""
+
+    def fit_all() -> dict[str, dict[str, np.ndarray]]:
+        pairs = sets or all_pairs()
+        return {name: fit(pairs[other] for other in pairs if other != name) for name in (*PARADES, "table_1")}
+
+    return cached(left_out_key(weights.PATH), fit_all)
 
 
 def main() -> None:
-    warnings.simplefilter("ignore")  # training is stopped before it converges, which regularises it
-    scenes = (labelled_scenes.from_shots(swapping_families(seed)) for seed in range(SIMULATED_SCENES))
-    sets = {name: pairs_of([sightings_of(labelled_scenes.real(name))], name in FLOW_LABELLED) for name in REAL}
-    sets["simulated"] = pairs_of(map(sightings_of, scenes))
-    save(fit(sets.values()), weights.PATH)
-    rows = []
-    for name in (*PARADES, "table_1"):
-        fitted = fit(sets[other] for other in sets if other != name)
-        rows.append([name, *errors(fitted, sets[name])])
-        for folder in sys.argv[1:]:
-            save(fitted, Path(folder, f"{name}.json"))
-    table("Continuity check, each set left out", ["Set", "True steps refused", "Look-alikes passed"], rows)
+    fitted = fit((sets := all_pairs()).values())
+    weights.PATH.write_text(json.dumps({name: values.round(4).tolist() for name, values in fitted.items()}) + "\n")
+    rows = [[name, *errors(without, sets[name])] for name, without in left_out_fits(sets).items()]
+    print(markdown(["Set left out", "True steps refused", "Look-alikes passed"], rows))
 
 
 if __name__ == "__main__":

@@ -1,86 +1,22 @@
 """Fit both models and write them into the package: `python -m fitting.segmentation [--left-out] [--cache DIR]`."""
 
 import argparse
-import tempfile
-from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
-from unittest.mock import patch
 
-import numpy as np
-from joblib import Memory
-
-from benchmarks.common import DATA, table
-from benchmarks.segmentation import box_scores, mask_scores
-from fitting.segmentation.examples import Examples, LabelledGraph, label_graph, object_examples, pair_examples
-from fitting.segmentation.flaws import reframe, spoil_depth
-from fitting.segmentation.layouts import SCENE_COUNTS
-from fitting.segmentation.sample import Sample
-from fitting.segmentation.scenes import REAL_VARIATIONS, SIMULATED, real_samples, simulate
-from fitting.segmentation.training import average, train, undecided
-from mgc_ros.segmentation.merging.network import WEIGHTS_FILE, Models, Network
-from mgc_ros.segmentation.segmenter import Segmenter
+from benchmarks.common import DATA
+from benchmarks.tables import markdown
+from fitting.segmentation.fits import (
+    MASKED,
+    all_samples,
+    collect_pairs,
+    evaluate,
+    fit,
+    label_graphs,
+    left_out_fits,
+    save,
+)
+from fitting.segmentation.scenes import REAL_VARIATIONS
 from mgc_ros.sources.recording import open_recording
-
-MASKED = ("osd", "hots", "ycb_video")  # the real sets that can be scored by their masks
-SEED = 1  # a few borderline tests in test/segmentation depend on it: run them after each fit
-FALSE_MERGE_COST = 2.0  # against that of a split
-FALSE_OBJECT_COST = 0.5  # against that of a missed one. Real piles are messier than any that the fit sees
-train_same_object = partial(train, widths=(64, 24), false_yes_cost=FALSE_MERGE_COST)
-train_is_object = partial(train, widths=(40, 20), false_yes_cost=FALSE_OBJECT_COST)
-
-
-def simulate_layout(name: str, count: int) -> list[Sample]:
-    return [simulate(name, seed) for seed in range(count)]
-
-
-def vary_recording(name: str) -> list[Sample]:
-    return list(real_samples(name))
-
-
-def all_samples(cache: Path | None) -> Iterable[Sample]:
-    memory = Memory(cache, verbose=0)
-    for name, count in SCENE_COUNTS.items():
-        yield from memory.cache(simulate_layout)(name, count)
-    for name in REAL_VARIATIONS:
-        yield from memory.cache(vary_recording)(name)
-
-
-def label_graphs(samples: Iterable[Sample]) -> list[LabelledGraph]:
-    rng = np.random.default_rng(0)
-    return [scene for sample in samples if (scene := label_graph(reframe(spoil_depth(sample, rng), rng)))]
-
-
-def collect_pairs(scenes: list[LabelledGraph]) -> list[Examples]:
-    """Each scene's pairs. Which pairs arise depends on the model, so a first one is fitted to find them.
-
-    It sees simulated scenes only, so that a real set that is left out has had no say at all.
-    """
-    simulated = [scene for scene in scenes if scene.source == SIMULATED]
-    network = undecided()
-    for guided in (True, False):
-        parts = [pair_examples(scene, network, guided or seed % 2 == 0, seed) for seed, scene in enumerate(simulated)]
-        network = train_same_object(parts, steps=2000)
-    return [pair_examples(scene, network, seed % 2 == 0, seed) for seed, scene in enumerate(scenes)]
-
-
-def fit(scenes: list[LabelledGraph], pairs: list[Examples], left_out: tuple[str, ...] = ()) -> Models:
-    used = [index for index, scene in enumerate(scenes) if scene.source not in left_out]
-    same_object = train_same_object([pairs[index] for index in used], steps=16_000, seed=SEED)
-    objects = [object_examples(scenes[index], same_object) for index in used]
-    # This model runs seldom, so it can afford to be an ensemble, which depends less on the seed.
-    return Models(same_object, average([train_is_object(objects, steps=4000, seed=seed) for seed in range(4)]))
-
-
-def evaluate(name: str, models: Models) -> list[float]:
-    frames, scores = list(open_recording(DATA / name)), box_scores if name == "table_1" else mask_scores
-    with patch("mgc_ros.segmentation.objects.fitted_models", lambda: models), tempfile.TemporaryDirectory() as folder:
-        return scores(name, frames, [Segmenter().segment(frame).labels for frame in frames], Path(folder))
-
-
-def save(models: Models, path: Path = WEIGHTS_FILE) -> None:
-    named = zip(Models._fields, models, strict=True)
-    np.savez(path, **{f"{name}.{part}": getattr(model, part) for name, model in named for part in Network._fields})
 
 
 def main() -> None:
@@ -92,11 +28,11 @@ def main() -> None:
     scenes = label_graphs(all_samples(options.cache))
     pairs = collect_pairs(scenes)
     save(models := fit(scenes, pairs, options.without))
-    table("Segmentation: boxes", ["Recall", "Detections per true box"], [evaluate("table_1", models)])
-    rows = [[name, "as saved", *evaluate(name, models)] for name in MASKED]
+    fits = [(name, "as saved", models) for name in ("table_1", *MASKED)]
     if options.left_out:
-        rows += [[name, "left out", *evaluate(name, fit(scenes, pairs, (name,)))] for name in MASKED]
-    table("Segmentation: masks", ["Data", "Fit", "F", "%75", "F, cluttered"], rows)
+        fits += [(name, "left out", fitted) for name, fitted in left_out_fits(scenes, pairs).items()]
+    rows = [[name, how, evaluate(name, list(open_recording(DATA / name)), fitted)] for name, how, fitted in fits]
+    print(markdown(["Data", "Fit", "F, or recall for table_1"], rows))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from mgc_ros.memory.view_spacing import DistanceScale
 
 GROUPINGS = {"look": "Look", "cluster": "View cluster", "sighting": "Sighting"}
 
-# These only arrange pictures for a person to judge. `python -m benchmarks.teaching` tells how well.
+# These only arrange pictures for a person to judge. `python -m benchmarks teaching` tells how well.
 SAME_TRACKLET = 0.5  # distances within a tracklet count this much, as it was seen to show one thing
 OTHER_ORIGIN = 4.0  # and those between views that only a merge has brought together, this much
 MIN_GAP = 1.5  # between groups, in typical steps from one view to the next

@@ -79,7 +79,7 @@ def test_the_file_is_never_a_second_behind_though_no_more_frames_come(path, tmp_
         _, ids = taught(memory)
     with Memory(path, background=True, live_views=False) as memory:
         Camera(memory).show(BOX, BOTTLE, frames=4)
-        deadline = time.monotonic() + 20  # far more than the second, as CI may stall; benchmarks/map.py measures it
+        deadline = time.monotonic() + 20  # far more than the second, as CI may stall
         while stored(path)[ids["can"]].state != "gone":
             assert time.monotonic() < deadline
             time.sleep(0.05)

@@ -1,0 +1,1 @@
+"""Labelled and made-up inputs, for the benchmarks and the fitting scripts."""

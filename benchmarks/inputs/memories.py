@@ -1,0 +1,74 @@
+"""Large memories of made-up classes, and tracks that show them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mgc_ros.features.describer import Describer
+from mgc_ros.ferns.patch import sketch_of
+from mgc_ros.ferns.tracking.settings import TrackerSettings
+from mgc_ros.ferns.tracking.tracker import Tracker
+from mgc_ros.memory.memory import Memory
+from mgc_ros.memory.storage import edits
+from mgc_ros.memory.storage.pictures import Pictures
+from mgc_ros.memory.storage.store import NewView, insert
+from mgc_ros.records.tracks import Tracking, View
+from mgc_ros.segmentation.segmenter import Segmenter
+from mgc_ros.segmentation.settings import SegmentationSettings
+from mgc_ros.sources.simulator.scenarios import random_table
+
+RATE = 30
+VIEWS_EACH = 50
+OBJECTS = 8
+# Distances between signatures: from a simulated object to a made-up class, across its ring of views, and of each view.
+CLASS_OFFSET, RING_RADIUS, NOISE = 1.5, 0.6, 0.1
+
+
+def simulated(frames: int) -> list[Tracking]:
+    segmenter, describer, tracker = Segmenter(SegmentationSettings()), Describer(), Tracker(TrackerSettings())
+    scenes = (segmenter.segment(shot.frame) for shot in random_table(1, OBJECTS, frames))
+    return [tracker.update(scene, describer.observe(scene)) for scene in scenes]
+
+
+def ring(view: View, class_id: int, angles: np.ndarray) -> np.ndarray:
+    """The signatures of a made-up class."""
+    size = len(view.track.signature)
+    centre, across, along = np.random.default_rng(class_id).normal(0, size**-0.5, (3, size))
+    turn = np.outer(np.cos(angles), across) + np.outer(np.sin(angles), along)
+    noise = np.random.default_rng(int(angles[0] * 1e6)).normal(0, NOISE * size**-0.5, turn.shape)
+    return (view.track.signature + CLASS_OFFSET * centre + RING_RADIUS * turn + noise).astype(np.float32)
+
+
+def fill(path: Path, classes: int, views: tuple[View, ...]) -> None:
+    """Made-up signatures with simulated pictures. Each class has the ferns of a real one."""
+    pictures = [Pictures.of(view.crop, view.track.patch) for view in views]
+    sketches = [sketch_of(view.track.patch) for view in views]
+    angles = np.arange(VIEWS_EACH) * 2 * np.pi / VIEWS_EACH
+    with Memory(path) as memory:
+        for first, last in ((1, 1), (2, classes)):
+            with memory.store.writing() as file:
+                for class_id in range(first, last + 1):
+                    edits.new_class(file)
+                    tracklet = memory.store.take_id("next_strand")
+                    for index, signature in enumerate(ring(views[class_id % len(views)], class_id, angles)):
+                        view_id, shown = memory.store.take_id("next_view"), index * len(views) // VIEWS_EACH
+                        insert(file, NewView(view_id, class_id, tracklet, signature, sketches[shown], pictures[shown]))
+                    file.run(
+                        "INSERT OR IGNORE INTO charts SELECT ?, graph, ferns FROM charts WHERE class = 1", class_id
+                    )
+                    file.touch(class_id)
+            if last == 1:
+                memory.recluster()
+
+
+def showing(views: tuple[View, ...], frame: int, classes: int, learn: bool) -> Tracking:
+    """Eight turning things, which change every second. With `learn`, half are new and each sends 3 views a second."""
+    shown = []
+    for place in range(OBJECTS):
+        track_id = 1 + frame // RATE * OBJECTS + place
+        class_id = classes + track_id if learn and place % 2 else 1 + track_id * 37 % classes
+        view = views[class_id % len(views)]
+        signature = ring(view, class_id, np.array([frame / 10]))[0]
+        shown.append(replace(view, track=replace(view.track, id=track_id, signature=signature)))
+    return Tracking(frame, tuple(view.track for view in shown), tuple(shown) if learn and frame % 10 == 0 else ())

@@ -1,0 +1,1 @@
+"""The accuracy of single methods, beside their peers and their papers. Nothing here is timed."""
