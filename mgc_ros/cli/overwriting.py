@@ -6,7 +6,6 @@ A result is known by its contents, so that this also holds for a copied folder a
 import argparse
 import hashlib
 import json
-import os
 import re
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
@@ -18,7 +17,6 @@ from mgc_ros.memory.storage.database import claimed
 from mgc_ros.support.private_files import holds_data
 
 IsResult = Callable[[Path], bool]
-CHECKSUM_ATTRIBUTE = "user.mgc_ros.sha256"
 MAX_LINE_BYTES = 10_000
 
 
@@ -84,17 +82,22 @@ def beside(companion: Path, is_result: IsResult) -> IsResult:
 
 
 def note_checksum(path: Path) -> None:
-    """People correct CSV files by hand. Where the disk has extended attributes, this lets a later run see that."""
-    if path.is_file() and hasattr(os, "setxattr"):
-        with suppress(OSError):
-            os.setxattr(path, CHECKSUM_ATTRIBUTE, _checksum(path))
+    """People correct CSV files by hand. This lets a later run see that."""
+    if path.is_file():
+        with suppress(OSError):  # the folder may be read-only though the file is not
+            _checksum_file(path).write_bytes(_checksum(path))
 
 
 def _edited(path: Path) -> bool:
-    with suppress(OSError, AttributeError):
-        return os.getxattr(path, CHECKSUM_ATTRIBUTE) != _checksum(path)
-    return False
+    noted = _checksum_file(path)
+    return noted.is_file() and noted.read_bytes() != _checksum(path)
+
+
+def _checksum_file(path: Path) -> Path:
+    """A hidden file beside it. An extended attribute would be lost when an editor saves by replacing the file."""
+    path = path.resolve()
+    return path.with_name(f".{path.name}.sha256")
 
 
 def _checksum(path: Path) -> bytes:
-    return hashlib.sha256(path.read_bytes()).digest()
+    return hashlib.sha256(path.read_bytes()).hexdigest().encode()

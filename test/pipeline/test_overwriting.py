@@ -1,7 +1,6 @@
 """A command replaces its own earlier results, and nothing else unless it is told to."""
 
 import csv
-import os
 import re
 import shutil
 import sqlite3
@@ -83,9 +82,8 @@ def test_a_command_replaces_its_own_result_but_not_once_it_is_corrected(inputs, 
     command, labels = [*words.split(), "--out", tmp_path / name], tmp_path / "labels.csv"
     assert (mgc(*command), mgc(*command)) == (0, 0)
     result = labels.read_bytes()
-    if not os.listxattr(labels):
-        pytest.skip("this disk has no extended attributes")
-    labels.write_bytes(result + b"99,1\n")
+    (tmp_path / "saved").write_bytes(result + b"99,1\n")
+    (tmp_path / "saved").replace(labels)  # as editors and spreadsheets save
     assert (mgc(*command), mgc(*command, "--overwrite"), labels.read_bytes()) == (2, 0, result)
 
 

@@ -46,7 +46,7 @@ def test_detections_say_where_each_object_is_and_which_class_it_ended_in(bag, sh
     assert len(pictures) == FRAMES and 0.002 < changed < 0.1
     rate = 1e9 / (shots[1].frame.stamp - shots[0].frame.stamp)
     assert frame_rate(tmp_path / "annotated.mp4") == pytest.approx(rate, abs=0.1)
-    assert {path.name for path in tmp_path.iterdir()} - {"annotated.mp4"} == {
+    assert {path.name for path in tmp_path.glob("[!.]*")} - {"annotated.mp4"} == {
         "detections.csv",
         "instances.csv",
         "report.html",
