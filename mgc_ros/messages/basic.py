@@ -81,10 +81,7 @@ def cloud(types: Any, head: Any, rows: np.ndarray) -> Any:
         header=head,
         height=1,
         width=len(rows),
-        fields=[
-            types.PointField(name=name, offset=offset, datatype=datatype, count=count)
-            for name, offset, datatype, count in _fields(rows.dtype)
-        ],
+        fields=_fields(types.PointField, rows.dtype),
         point_step=rows.itemsize,
         row_step=rows.nbytes,
         is_dense="x" not in (rows.dtype.names or ()) or not np.isnan(rows["x"]).any(),
@@ -112,9 +109,15 @@ def _filled(message: Any, values: np.ndarray) -> Any:
 
 
 @lru_cache(maxsize=32)
-def _fields(row_type: Any) -> list[tuple[str, int, int, int]]:
+def _fields(field_type: Any, row_type: Any) -> list[Any]:
+    """All messages with such rows share the list, since a `PointField` is slow to create."""
     return [
-        (name, offset, FIELD_TYPES.index(dtype.base.str[1:]), dtype.itemsize // dtype.base.itemsize)
+        field_type(
+            name=name,
+            offset=offset,
+            datatype=FIELD_TYPES.index(dtype.base.str[1:]),
+            count=dtype.itemsize // dtype.base.itemsize,
+        )
         for name, (dtype, offset) in row_type.fields.items()
     ]
 

@@ -1,6 +1,6 @@
 """Converts a frame and its scene to and from the `frame/…` messages that the segmentation node publishes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,13 @@ from mgc_ros.support.stamps import stamp_of
 FRAME_GEOMETRY = np.dtype([("intrinsics", "<f8", 4), ("plane", "<f8", 4), ("pose", "<f8", 16), ("anchored", "<i4")])
 MASKS_TOPIC, ROBOT_MASK_TOPIC = "masks", "robot_mask"
 # Each topic of a scene, with the name of its message class.
-SCENE_TOPICS = {
+FRAME_TOPICS = {
     "frame/image": "Image",
     "frame/depth": "Image",
     "frame/labels": "Image",
     "frame/geometry": "PointCloud2",
-    "frame/objects": "PointCloud2",
 }
+SCENE_TOPICS = FRAME_TOPICS | {"frame/objects": "PointCloud2"}
 
 
 def optical_frame(frame: Frame) -> str:
@@ -57,45 +57,60 @@ def overlay_messages(types: Any, frame: Frame) -> dict[str, Any]:
     return messages
 
 
-def scene_messages(types: Any, scene: Scene, images_frame: str) -> dict[str, Any]:
-    """A message for each of `SCENE_TOPICS`. The images are in `images_frame`, the rest in the frame's `frame_id`."""
+def frame_builders(types: Any, frame: Frame, images_frame: str) -> dict[str, Callable[[], Any]]:
+    """What builds the message of each of `SCENE_TOPICS` that needs no segmentation. They are in `images_frame`."""
+    return {
+        "frame/image": lambda: image(types, header(types, frame.stamp, images_frame), frame.colour, "bgr8"),
+        "frame/depth": lambda: image(types, header(types, frame.stamp, images_frame), frame.depth, "32FC1"),
+    }
+
+
+def scene_builders(types: Any, scene: Scene, images_frame: str) -> dict[str, Callable[[], Any]]:
+    """The same for the other topics. The labels are in `images_frame`, the rest in the frame's `frame_id`."""
     frame = scene.frame
-    optical, head = header(types, frame.stamp, images_frame), header(types, frame.stamp, frame.frame_id)
-    geometry = np.array(
+    return {
+        "frame/labels": lambda: image(types, header(types, frame.stamp, images_frame), scene.labels, "mono16"),
+        "frame/geometry": lambda: frame_cloud(types, frame, _geometry_row(scene)),
+        "frame/objects": lambda: frame_cloud(types, frame, segment_rows(scene.segments, frame.pose)),
+    }
+
+
+def frame_cloud(types: Any, frame: Frame, rows: np.ndarray) -> Any:
+    """Rows as a cloud with the frame's stamp and `frame_id`."""
+    return cloud(types, header(types, frame.stamp, frame.frame_id), rows)
+
+
+def _geometry_row(scene: Scene) -> np.ndarray:
+    frame = scene.frame
+    row = np.array(
         [(frame.camera.intrinsics, plane_column(scene.plane), frame.pose.flat, frame.anchored)], FRAME_GEOMETRY
     )
     packed = {"supports": pack_supports(scene.supports)[None]}
     if frame.robot is not None:
         packed["robot"] = np.packbits(frame.robot)[None]
-    return {
-        "frame/image": image(types, optical, frame.colour, "bgr8"),
-        "frame/depth": image(types, optical, frame.depth, "32FC1"),
-        "frame/labels": image(types, optical, scene.labels, "mono16"),
-        "frame/geometry": cloud(types, head, extended(geometry, **packed)),
-        "frame/objects": cloud(types, head, segment_rows(scene.segments, frame.pose)),
-    }
+    return extended(row, **packed)
 
 
-def scene_of(messages: Mapping[str, Any], objects: str = "frame/objects") -> Scene:
-    """The inverse of `scene_messages`. `objects` is the topic that has the rows."""
-    geometry = rows_of(messages["frame/geometry"])[0]
-    depth, robot = pixels_of(messages["frame/depth"]), None
+def scene_of(colour: Any, depth: Any, labels: Any, geometry: Any, objects: Any) -> Scene:
+    """The scene in the messages of `SCENE_TOPICS`. The rows of `objects` may have more columns."""
+    geometry = rows_of(geometry)[0]
+    depth, robot = pixels_of(depth), None
     if "robot" in geometry.dtype.names:
         robot = np.unpackbits(geometry["robot"], count=depth.size).view(bool).reshape(depth.shape)
     frame = Frame(
-        pixels_of(messages["frame/image"]),
+        pixels_of(colour),
         depth,
         Camera(*geometry["intrinsics"].tolist()),
-        stamp_of(messages[objects]),
-        frame_id=messages[objects].header.frame_id,
+        stamp_of(objects),
+        frame_id=objects.header.frame_id,
         pose=geometry["pose"].reshape(4, 4).copy(),
         anchored=bool(geometry["anchored"]),
         robot=robot,
     )
-    segments = tuple(segments_of(rows_of(messages[objects])))
-    labels, supports = pixels_of(messages["frame/labels"]), unpack_supports(geometry["supports"])
+    segments = tuple(segments_of(rows_of(objects)))
+    supports = unpack_supports(geometry["supports"])
     outline = supports[0].outline if supports else np.empty((0, 3))
-    return Scene(frame, labels, segments, plane_of(geometry["plane"]), outline, supports=supports)
+    return Scene(frame, pixels_of(labels), segments, plane_of(geometry["plane"]), outline, supports=supports)
 
 
 def plane_column(plane: np.ndarray | None) -> np.ndarray:

@@ -21,6 +21,7 @@ GEOMETRY_COLUMNS = [
 ]
 # `optical` is the centre, size and rotation in the optical frame, unrounded, so that nodes and offline runs agree.
 SEGMENT_ROW = np.dtype([*GEOMETRY_COLUMNS, ("optical", "<f8", 15)])
+SEGMENT_BLOCKS = np.dtype([("floats", "<f4", 10), ("integers", "<i4", 7), ("optical", "<f8", 15)])  # the same bytes
 LABEL_COLUMNS = [("track", "<i4"), ("class", "<i4"), ("view", "<i4"), ("kind", "<i4"), ("score", "<f4")]
 OBJECT_ROW = np.dtype([*GEOMETRY_COLUMNS, *LABEL_COLUMNS, ("instance", "<i4")])
 TARGET_ROW = np.dtype(
@@ -33,22 +34,15 @@ def segment_rows(segments: Sequence[Segment], pose: np.ndarray) -> np.ndarray:
     """`pose` (4×4) maps the optical frame into the frame in which the rows are published."""
     if not segments:
         return np.empty(0, SEGMENT_ROW)
-    centres = np.array([segment.centre for segment in segments]) @ pose[:3, :3].T + pose[:3, 3]
-    quaternions = quaternions_of(pose[:3, :3] @ np.array([segment.rotation for segment in segments]))
-    rows = [
-        (
-            *centre,
-            *quaternion,
-            *one.size,
-            *one.box,
-            one.label,
-            one.partial,
-            one.support,
-            [*one.centre, *one.size, *one.rotation.flat],
-        )
-        for one, centre, quaternion in zip(segments, centres.tolist(), quaternions.tolist(), strict=True)
-    ]
-    return np.array(rows, SEGMENT_ROW)
+    parts = [part for one in segments for part in (one.centre, one.size, one.rotation.ravel())]
+    rows = np.empty(len(segments), SEGMENT_BLOCKS)
+    rows["optical"] = optical = np.concatenate(parts).reshape(-1, 15)
+    floats = rows["floats"]
+    floats[:, :3] = optical[:, :3] @ pose[:3, :3].T + pose[:3, 3]
+    floats[:, 3:7] = quaternions_of(pose[:3, :3] @ optical[:, 6:].reshape(-1, 3, 3))
+    floats[:, 7:] = optical[:, 3:6]
+    rows["integers"] = [(*one.box, one.label, one.partial, one.support) for one in segments]
+    return rows.view(SEGMENT_ROW)
 
 
 def segments_of(rows: np.ndarray) -> list[Segment]:
@@ -86,18 +80,20 @@ def fingerprint(identity: str) -> int:
     return zlib.crc32(identity.encode())
 
 
-def signature_rows(observations: Sequence[Observation | Track], pose: np.ndarray) -> np.ndarray:
+def signature_rows(observations: Sequence[Observation], pose: np.ndarray) -> np.ndarray:
     rows = segment_rows([one.segment for one in observations], pose)
     return extended(rows, signature=_vectors([one.signature for one in observations], np.float32))
 
 
-def observations_of(rows: np.ndarray) -> tuple[Observation, ...]:
-    return tuple(map(Observation, segments_of(rows), rows["signature"].copy()))
+def observations_of(rows: np.ndarray, segments: Sequence[Segment]) -> tuple[Observation, ...]:
+    """`segments` are those of the same rows."""
+    return tuple(map(Observation, segments, rows["signature"].copy()))
 
 
 def track_rows(tracks: Sequence[Track], pose: np.ndarray) -> np.ndarray:
     return extended(
-        signature_rows(tracks, pose),
+        segment_rows([track.segment for track in tracks], pose),
+        signature=_vectors([track.signature for track in tracks], np.float32),
         track=np.array([track.id for track in tracks], np.int32),
         confidence=np.array([track.confidence for track in tracks], np.float32),
         patch=_vectors([track.patch.ravel() for track in tracks], np.uint8),

@@ -1,6 +1,7 @@
 """Converts a scene's supports to and from the forms in which they are published."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +13,10 @@ PLANE = ["a", "b", "c", "d"]  # in the header's frame: ax + by + cz + d is the h
 
 def pack_supports(supports: Sequence[Support]) -> np.ndarray:
     """The supports as one vector, unrounded and in the optical frame. It begins with their number."""
-    parts = [
-        np.r_[one.plane, one.parent, one.rim, one.label, len(one.outline), one.outline.ravel()] for one in supports
-    ]
-    return np.concatenate([[len(supports), 0.0], *parts])  # a field of one number would be read as a scalar
+    parts: list[Any] = [(len(supports), 0.0)]  # a field of one number would be read as a scalar
+    for one in supports:
+        parts += one.plane, (one.parent, one.rim, one.label, len(one.outline)), one.outline.ravel()
+    return np.concatenate(parts)
 
 
 def unpack_supports(packed: np.ndarray) -> tuple[Support, ...]:

@@ -52,17 +52,25 @@ def quaternions_of(rotations: np.ndarray) -> np.ndarray:
 
     SciPy has the same, but importing it would add 0.3 s to the start of every node.
     """
-    found = []
-    for xx, xy, xz, yx, yy, yz, zx, zy, zz in rotations.reshape(-1, 9).tolist():
-        # Each row is the quaternion scaled by one of its components. The largest component gives the least rounding.
-        multiples = (
-            (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
-            (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
-            (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
-            (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
-        )
-        found.append(multiples[np.argmax([multiples[part][part] for part in range(4)])])
-    return (found / np.linalg.norm(found, axis=1, keepdims=True)).reshape(*rotations.shape[:-2], 4)
+    # Each row is the quaternion scaled by one of its components. The largest component gives the least rounding.
+    multiples = (rotations.reshape(-1, 9) @ _QUATERNION_TERMS).reshape(-1, 4, 4) + np.eye(4)
+    found = multiples[np.arange(len(multiples)), multiples.diagonal(0, 1, 2).argmax(1)]
+    return (found / np.sqrt((found * found).sum(1, keepdims=True))).reshape(*rotations.shape[:-2], 4)
+
+
+def _quaternion_terms() -> np.ndarray:
+    """(9, 16): what each entry of a rotation matrix adds to 4qqᵀ - I, where q is its quaternion."""
+    xx, xy, xz, yx, yy, yz, zx, zy, zz = np.eye(9)
+    terms = (
+        (xx - yy - zz, xy + yx, xz + zx, zy - yz),
+        (xy + yx, yy - xx - zz, yz + zy, xz - zx),
+        (xz + zx, yz + zy, zz - xx - yy, yx - xy),
+        (zy - yz, xz - zx, yx - xy, xx + yy + zz),
+    )
+    return np.reshape(terms, (16, 9)).T
+
+
+_QUATERNION_TERMS = _quaternion_terms()
 
 
 def z_axis_of(x: float, y: float, z: float, w: float) -> tuple[float, float, float]:

@@ -38,6 +38,11 @@ def posed(pose):
     return replace(scene, frame=replace(scene.frame, stamp=1234567890123456789, pose=pose, anchored=True))
 
 
+def arrived(scene):
+    builders = frames.frame_builders(TYPES, scene.frame, "optical") | frames.scene_builders(TYPES, scene, "optical")
+    return frames.scene_of(*(sent(builders[topic]()) for topic in frames.SCENE_TOPICS))
+
+
 def track_of(scene):
     rng = np.random.default_rng(0)
     return Track(
@@ -48,8 +53,7 @@ def track_of(scene):
 @given(poses, st.booleans())
 def test_later_nodes_see_exactly_what_the_earlier_saw(pose, empty):
     scene = replace(posed(pose), segments=(), plane=None) if empty else posed(pose)
-    messages = {topic: sent(one) for topic, one in frames.scene_messages(TYPES, scene, "optical").items()}
-    assert same(frames.scene_of(messages), scene)
+    assert same(arrived(scene), scene)
     tracks = () if empty else (track_of(scene),) * 2
     assert same(rows.tracks_of(basic.rows_of(sent(basic.cloud(TYPES, HEAD, rows.track_rows(tracks, pose))))), tracks)
 
@@ -58,10 +62,7 @@ def test_later_nodes_see_exactly_what_the_earlier_saw(pose, empty):
 def test_the_map_gets_the_same_coarse_scene_as_with_no_ros(pose, empty):
     scene = replace(posed(pose), segments=(), plane=None, supports=()) if empty else posed(pose)
     scene = replace(scene, frame=replace(scene.frame, robot=scene.labels == 1))
-    arrived = frames.scene_of(
-        {topic: sent(one) for topic, one in frames.scene_messages(TYPES, scene, "optical").items()}
-    )
-    assert same(coarse_of(sent(coarse_message(TYPES, coarse_scene(arrived)))), coarse_scene(scene))
+    assert same(coarse_of(sent(coarse_message(TYPES, coarse_scene(arrived(scene))))), coarse_scene(scene))
 
 
 def test_a_view_arrives_whole():

@@ -146,7 +146,8 @@ def test_random_scenes_are_consistent_and_mostly_right(name):
 def test_supports_reach_the_other_nodes_and_the_user_unchanged():
     shot = holding(BIN, 0.008, view=(0.1, 1.3, 0.9), anchored=True).shoot()
     scene = segment(shot.frame)
-    received = frames.scene_of(frames.scene_messages(TYPES, scene, "optical"))
+    builders = frames.frame_builders(TYPES, scene.frame, "optical") | frames.scene_builders(TYPES, scene, "optical")
+    received = frames.scene_of(*(builders[topic]() for topic in frames.SCENE_TOPICS))
     assert [one.support for one in received.segments] == [one.support for one in scene.segments]
     rows = basic.rows_of(
         basic.cloud(TYPES, head := basic.header(TYPES, 1, "world"), support_rows(scene.supports, shot.pose))

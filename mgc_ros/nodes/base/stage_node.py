@@ -5,7 +5,7 @@ import time
 import traceback
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.node import Node
@@ -14,6 +14,7 @@ from mgc_ros.errors import InputError, ros_wording
 from mgc_ros.messages.basic import header
 from mgc_ros.nodes.base.diagnostics import Diagnostics
 from mgc_ros.nodes.base.exact_time_sync import ExactTimeSynchroniser
+from mgc_ros.nodes.base.intra_process import RecordPublisher, RecordSubscription, is_published_here
 from mgc_ros.nodes.base.parameters import Parameters
 from mgc_ros.nodes.base.subscription_thread import TICK_SECONDS, SubscriptionThread
 from mgc_ros.nodes.base.topics import QUEUE_DEPTH, Publisher, Subscription
@@ -35,8 +36,6 @@ class StageNode(Node):
     """
 
     segment_size = ROW_SEGMENT_BYTES  # of DDS's shared memory
-    # The topics of `advertise_intra_process` in this process, each with the callbacks that get its messages directly.
-    _intra_process: ClassVar[dict[str, list[Callable[[Any], None]]]] = {}
 
     def __init__(self, name: str, namespace: str | None, **options: Any) -> None:
         super().__init__(name, namespace=namespace, **options)
@@ -46,6 +45,7 @@ class StageNode(Node):
         self.failure: Exception | None = None  # what keeps the node from working; it ends the process
         self._inputs: list[Subscription] = []
         self._outputs: list[Publisher] = []
+        self._in_process: list[RecordPublisher | RecordSubscription] = []
         self.stage_name = name  # the node itself may be renamed
         self._start_time, self._ticks = time.monotonic(), 0
         self._diagnostics_publisher = Publisher(self, "/diagnostics", DiagnosticArray)
@@ -73,6 +73,8 @@ class StageNode(Node):
     def finish(self, timeout: float) -> bool:
         """Stop the threads. Returns whether the worker ended within `timeout` seconds."""
         self._subscription_thread.stop()
+        while self._in_process:
+            self._in_process.pop().close()
         return self.worker.stop(timeout if self.ready else 0)
 
     def declare_settings(
@@ -99,47 +101,44 @@ class StageNode(Node):
             self._inputs.remove(subscription)
             subscription.close()
 
-    def subscribe_synchronised(
-        self, topics: Mapping[str, str], process: Callable[[dict[str, Any]], int]
+    def subscribe_records(
+        self,
+        topics: Mapping[str, str],
+        decode: Callable[..., tuple[Any, ...]],
+        receive: Callable[..., None],
+        depth: int = QUEUE_DEPTH,
     ) -> dict[str, Subscription]:
-        """Subscribe to `topics`, {topic: type name}, and queue `process` for each set of messages with one stamp.
+        """Call `receive` with the records that another node has sent on `topics`, {topic: type name}, under one stamp.
 
-        Returns the subscriptions, by topic. A topic that is published in this process needs none.
+        `decode` makes them from the messages, which it gets in the order of `topics`. If an earlier node of this
+        process publishes the last topic, they come straight from that node. Returns the ROS subscriptions, by topic.
         """
+        if is_published_here(last := self.resolve_topic_name(list(topics)[-1])):
+            self._in_process.append(RecordSubscription(last, partial(self.run_guarded, receive)))
+            return {}
         synchroniser = ExactTimeSynchroniser(
-            topics, lambda parts: self.enqueue_frame(partial(process, parts)), self.count_dropped
+            topics, lambda messages: receive(*decode(*map(messages.get, topics))), self.count_dropped
         )
-        subscriptions = {}
-        for topic, message_type in topics.items():
-            if (callbacks := self._intra_process.get(self.resolve_topic_name(topic))) is not None:
-                callbacks.append(partial(synchroniser.add, topic))
-            else:
-                subscriptions[topic] = self.subscribe(
-                    topic, [getattr(TYPES, message_type)], partial(synchroniser.add, topic)
-                )
-        return subscriptions
+        return {
+            topic: self.subscribe(topic, [getattr(TYPES, name)], partial(synchroniser.add, topic), depth=depth)
+            for topic, name in topics.items()
+        }
 
-    def advertise_intra_process(self, topic: str, message_type: type) -> Callable[[Any], None]:
-        """Returns a function that publishes. Nodes created later in this process get each message with no copy."""
-        publisher = self.advertise(topic, message_type)
-        callbacks = self._intra_process[publisher.topic] = []
-
-        def publish(message: Any) -> None:
-            for callback in callbacks:
-                callback(message)
-            if publisher.has_subscribers:
-                publisher.publish(message)
-
-        return publish
+    def advertise_records(self, topic: str, message_type: type, depth: int = QUEUE_DEPTH) -> RecordPublisher:
+        """For a topic that other nodes take with `subscribe_records`."""
+        publisher = RecordPublisher(self, topic, message_type, depth)
+        self._outputs.append(publisher)
+        self._in_process.append(publisher)
+        return publisher
 
     def advertise(self, topic: str, message_type: type, depth: int = QUEUE_DEPTH, latched: bool = False) -> Publisher:
         self._outputs.append(Publisher(self, topic, message_type, depth, latched))
         return self._outputs[-1]
 
-    def enqueue_frame(self, process: Callable[[], int], source: Hashable = None) -> None:
+    def enqueue_frame(self, process: Callable[..., int], *arguments: Any, source: Hashable = None) -> None:
         """Queue the work on one frame. `process` publishes its results, and returns the frame's stamp."""
         self.diagnostics.arrived()
-        self.worker.put_frame(partial(self.run_guarded, self._process, process), source)
+        self.worker.put_frame(partial(self.run_guarded, self._process, partial(process, *arguments)), source)
 
     def run_on_worker(self, job: Callable[..., Any], *arguments: Any) -> None:
         """Run a job on the worker, between two frames. If it fails, that is logged."""

@@ -80,7 +80,7 @@ class ClusteringNode(StageNode):
     def why_silent(self) -> Iterator[str]:
         for source in self.sources:
             yield from self.why_no_publisher(source.tracks, "tracker")
-            if not self.is_silent(source.tracks):
+            if source.tracks and not self.is_silent(source.tracks):
                 for problem in self.why_no_publisher(source.coarse, "tracker"):
                     yield f"the map gets no frames: {problem}"
 

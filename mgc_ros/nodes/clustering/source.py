@@ -15,6 +15,7 @@ from mgc_ros.messages.coarse import COARSE_TOPIC, coarse_of
 from mgc_ros.messages.markers import manifold_markers, object_markers
 from mgc_ros.messages.rows import ORIENTATION, POSITION, camera_pose_of, object_rows, tracks_of
 from mgc_ros.messages.views import view_of
+from mgc_ros.nodes.base.topics import Subscription
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.records.instances import CoarseScene
 from mgc_ros.records.summary import ClassSummary
@@ -34,13 +35,16 @@ class TrackerTopics:
     def __init__(self, node: "ClusteringNode", namespace: str) -> None:
         self._node = node
         prefix = namespace and namespace.rstrip("/") + "/"
-        self.tracks = node.subscribe(prefix + "tracks", [TYPES.PointCloud2], self._on_tracks)
-        self.namespace = self.tracks.topic.rpartition("/")[0]
-        self._views: deque[Any] = deque(maxlen=MAX_WAITING_VIEWS)
-        node.subscribe(prefix + "views", [TYPES.PointCloud2], self._views.append, depth=MAX_WAITING_VIEWS)
-        self._scenes: deque[Any] = deque(maxlen=MAX_WAITING_SCENES)
+        self._tracks_topic = node.resolve_topic_name(prefix + "tracks")
+        self.namespace = self._tracks_topic.rpartition("/")[0]
+        self._views: deque[tuple[int, View]] = deque(maxlen=MAX_WAITING_VIEWS)  # each with the tracker's run
+        self._scenes: deque[CoarseScene] = deque(maxlen=MAX_WAITING_SCENES)
         self._labelled: deque[tuple[int, tuple[Track, ...], tuple[Label, ...]]] = deque(maxlen=MAX_KEPT_FRAMES)
-        self.coarse = node.subscribe(prefix + COARSE_TOPIC, [TYPES.PointCloud2], self._scenes.append)
+        self.tracks = self._subscribe(
+            prefix + "tracks", _tracks_in, partial(node.enqueue_frame, self._label, source=self)
+        )
+        self._subscribe(prefix + "views", _view_in, lambda *view: self._views.append(view), depth=MAX_WAITING_VIEWS)
+        self.coarse = self._subscribe(prefix + COARSE_TOPIC, lambda message: (coarse_of(message),), self._on_scene)
         self._objects = node.advertise(prefix + "objects", TYPES.PointCloud2)
         self._markers = node.advertise(prefix + "markers", TYPES.MarkerArray)
         self._spare_markers: list[Any] = []
@@ -68,11 +72,16 @@ class TrackerTopics:
         """What the memory knows this run of this tracker by."""
         return f"{self.namespace}#{self._run}"
 
-    def _on_tracks(self, message: Any) -> None:
-        self._node.enqueue_frame(partial(self._label, message), source=self)
+    def _subscribe(self, topic: str, *callbacks: Any, **options: Any) -> Subscription | None:
+        return self._node.subscribe_records({topic: "PointCloud2"}, *callbacks, **options).get(topic)
 
-    def _label(self, message: Any) -> int:
-        memory, stamp, rows = self._node.memory, stamp_of(message), rows_of(message)
+    def _on_scene(self, scene: CoarseScene) -> None:
+        self._scenes.append(scene)
+        if self._node.ready:
+            self._node.run_on_worker(self._feed_map)
+
+    def _label(self, stamp: int, head: Any, rows: np.ndarray, tracks: tuple[Track, ...]) -> int:
+        memory = self._node.memory
         run = int(rows["run"][0]) if len(rows) else self._run
         if run != self._run or stamp < self._stamp:
             memory.end_tracks(self._name)
@@ -80,14 +89,12 @@ class TrackerTopics:
         self._run, self._stamp = run, stamp
         if (rows["signature_type"] != self._node.signature_type).any():
             raise InputError(
-                f"the signatures on {self.tracks.topic} are of another type than the memory's: "
+                f"the signatures on {self._tracks_topic} are of another type than the memory's: "
                 "give the features and clustering nodes the same parameters"
             )
-        tracks = tracks_of(rows)
         labels = memory.observe(Tracking(stamp, tracks, self._take_views()), self._name)
         self._labelled.appendleft((stamp, tracks, labels))
-        self._feed_map(stamp)
-        head, objects = message.header, object_rows(rows, labels, memory.map.ids_of(tracks, self._name))
+        objects = object_rows(rows, labels, memory.map.ids_of(tracks, self._name))
         if any(ignored := [label.ignored for label in labels]):
             objects, labels = objects[~np.array(ignored)], tuple(label for label in labels if not label.ignored)
         if self._node.broadcast:
@@ -101,16 +108,17 @@ class TrackerTopics:
         if len(rows):
             self._latest = head, rows[0]
         self.header = head
+        self._feed_map()
         self._node.status_publisher.publish_map_if_due()
         return stamp
 
-    def _feed_map(self, stamp: int) -> None:
-        """A coarse scene is large, so it may come after its frame has been labelled; or before, and then it waits."""
-        while self._scenes and not 0 < stamp_of(self._scenes[0]) - stamp < MAX_LEAD:
+    def _feed_map(self) -> None:
+        """Update the map between frames. A coarse scene that comes before its frame has been labelled waits."""
+        while self._scenes and not 0 < self._scenes[0].stamp - self._stamp < MAX_LEAD:
             scene = self._scenes.popleft()
-            for frame_stamp, tracks, labels in self._labelled:
-                if frame_stamp == stamp_of(scene):
-                    self._node.memory.map.update(self._in_map_frame(coarse_of(scene)), tracks, labels, self._name)
+            for stamp, tracks, labels in self._labelled:
+                if stamp == scene.stamp:
+                    self._node.memory.map.update(self._in_map_frame(scene), tracks, labels, self._name)
                     break
 
     def _in_map_frame(self, scene: CoarseScene) -> CoarseScene:
@@ -123,9 +131,19 @@ class TrackerTopics:
 
     def _take_views(self) -> tuple[View, ...]:
         """The waiting views of this run of the tracker. Others are stale, or will be sent again."""
-        waiting = [rows_of(self._views.popleft()) for _ in range(min(len(self._views), MAX_VIEWS_PER_FRAME))]
-        return tuple(view_of(rows) for rows in waiting if rows["run"][0] == self._run)
+        waiting = [self._views.popleft() for _ in range(min(len(self._views), MAX_VIEWS_PER_FRAME))]
+        return tuple(view for run, view in waiting if run == self._run)
 
     def _frame_of(self, head: Any, row: Any) -> Any:
         name = f"{self.namespace}/object_{row['track']}".lstrip("/").replace("/", "_")
         return transform(TYPES, head, name, row[POSITION], row[ORIENTATION])
+
+
+def _tracks_in(message: Any) -> tuple[int, Any, np.ndarray, tuple[Track, ...]]:
+    rows = rows_of(message)
+    return stamp_of(message), message.header, rows, tracks_of(rows)
+
+
+def _view_in(message: Any) -> tuple[int, View]:
+    rows = rows_of(message)
+    return int(rows["run"][0]), view_of(rows)

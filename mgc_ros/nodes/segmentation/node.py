@@ -1,6 +1,6 @@
 """The segmentation node: turns a driver's messages into a rectified frame, and finds its supports and objects."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -8,11 +8,12 @@ from mgc_ros.errors import InputError
 from mgc_ros.messages import table
 from mgc_ros.messages.basic import camera_info, cloud, header
 from mgc_ros.messages.frames import (
-    SCENE_TOPICS,
+    FRAME_TOPICS,
+    frame_builders,
     optical_frame,
     plain_points,
     robot_image,
-    scene_messages,
+    scene_builders,
     segment_points,
 )
 from mgc_ros.messages.markers import support_markers
@@ -45,10 +46,10 @@ class SegmentationNode(StageNode):
         self.parameters = self.declare_settings(
             defaults, {SegmentationSettings: lambda new: self.run_on_worker(self._restart, new)}
         )
-        self._publish_by_topic = {
-            topic: self.advertise_intra_process(topic, getattr(TYPES, message_type))
-            for topic, message_type in SCENE_TOPICS.items()
+        self._scene_topics = {
+            topic: self.advertise(topic, getattr(TYPES, name)) for topic, name in FRAME_TOPICS.items()
         }
+        self._scenes = self.advertise_records("frame/objects", TYPES.PointCloud2)
         self._info = self.advertise("frame/camera_info", TYPES.CameraInfo)
         self._robot = self.advertise("frame/robot", TYPES.Image)
         self._segments = self.advertise("segments", TYPES.PointCloud2)
@@ -63,7 +64,7 @@ class SegmentationNode(StageNode):
             self,
             self.parameters.get(InputSettings),
             self.parameters.get(FrameSettings).max_pixels,
-            lambda decode: self.enqueue_frame(partial(self._segment, decode)),
+            partial(self.enqueue_frame, self._segment),
         )
         self._stamp = self._objects = 0
         self._obstacles_throttle = Throttle(OBSTACLES_HZ)
@@ -100,6 +101,8 @@ class SegmentationNode(StageNode):
         self._stamp = frame.stamp
         if cause := self._unit_check.cause(frame):  # objects of the wrong size must not be learned
             raise InputError(cause)
+        images_frame = optical_frame(from_sensor)
+        self._publish_each(frame_builders(TYPES, frame, images_frame))  # other processes receive them meanwhile
         scene = self._segmenter.segment(frame)
         self._objects = len(scene.segments)
         if problem := self._up_check.cause(frame) or scene.problem:
@@ -107,16 +110,20 @@ class SegmentationNode(StageNode):
         elif not self._reported & {True, bool(scene.segments)}:  # the first table, and then the first objects
             self._reported.add(bool(scene.segments))
             self.get_logger().info(str(ScaleSummary().add(scene)))
-        self._publish(scene, from_sensor)
+        self._publish(scene, from_sensor, images_frame)
         return frame.stamp
 
-    def _publish(self, scene: Scene, from_sensor: Frame) -> None:
+    def _publish_each(self, builders: Mapping[str, Callable[[], Any]]) -> None:
+        for topic, build in builders.items():
+            self._scene_topics[topic].publish_if_subscribed(build)
+
+    def _publish(self, scene: Scene, from_sensor: Frame, images_frame: str) -> None:
         if self._broadcast and scene.plane is not None:  # first, since RViz's markers do not wait for TF
             self._broadcast([table.transform(TYPES, scene, self._table_frame)])
-        messages = scene_messages(TYPES, scene, optical_frame(from_sensor))
-        for topic, message in messages.items():
-            self._publish_by_topic[topic](message)
-        optical, head = messages["frame/image"].header, messages["frame/objects"].header
+        builders = scene_builders(TYPES, scene, images_frame)
+        self._scenes.send(builders.pop("frame/objects"), scene, images_frame)
+        self._publish_each(builders)
+        optical, head = (header(TYPES, scene.frame.stamp, name) for name in (images_frame, scene.frame.frame_id))
         self._info.publish_if_subscribed(camera_info, TYPES, optical, scene.frame.camera, scene.labels.shape)
         self._robot.publish_if_subscribed(robot_image, TYPES, optical, scene.frame)
         self._segments.publish_if_subscribed(lambda: cloud(TYPES, head, segment_points(scene)))

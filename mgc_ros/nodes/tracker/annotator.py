@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from mgc_ros.messages.annotation import annotate
-from mgc_ros.messages.basic import image, rows_of
+from mgc_ros.messages.basic import header, image, rows_of
 from mgc_ros.nodes.base.stage_node import StageNode
 from mgc_ros.nodes.base.topics import Subscription
 from mgc_ros.nodes.ros.message_types import TYPES
@@ -37,8 +37,9 @@ class Annotator:
                 self._node.subscribe("markers", [TYPES.MarkerArray], self._on_markers),
             ]
 
-    def keep(self, head: Any, scene: Scene, target: Any) -> None:
+    def keep(self, images_frame: str, scene: Scene, target: Any) -> None:
         if self._inputs:
+            head = header(TYPES, scene.frame.stamp, images_frame)
             self._frames.append({"head": head, "scene": scene, "target": target and target.box})
 
     def _on_objects(self, message: Any) -> None:

@@ -2,23 +2,26 @@
 
 import secrets
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from mgc_ros.ferns.tracking.settings import TrackerSettings
-from mgc_ros.messages.basic import cloud, rows_of
+from mgc_ros.messages.basic import cloud, header, rows_of
 from mgc_ros.messages.coarse import COARSE_TOPIC, coarse_message
-from mgc_ros.messages.frames import SCENE_TOPICS, scene_of
+from mgc_ros.messages.frames import FRAME_TOPICS, scene_of
 from mgc_ros.messages.rows import observations_of, tagged, track_rows
 from mgc_ros.messages.views import view_row
 from mgc_ros.nodes.base.stage_node import StageNode
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.nodes.tracker.annotator import Annotator
 from mgc_ros.nodes.tracker.user_target import UserTargetTopics
+from mgc_ros.records.scene import Scene
+from mgc_ros.records.tracks import Observation, View
 from mgc_ros.segmentation import coarse_scene
 from mgc_ros.support.stamps import Throttle
 
-TOPICS = {topic: message_type for topic, message_type in SCENE_TOPICS.items() if topic != "frame/objects"}
+TOPICS = FRAME_TOPICS | {"signatures": "PointCloud2"}
 VIEWS_QUEUE_DEPTH = 64  # a frame can bring a view of every object, and none may be lost
 IDS_PER_SECOND = 100
 MAP_HZ = 10
@@ -38,13 +41,13 @@ class TrackerNode(StageNode):
         self.parameters = self.declare_settings(
             defaults, {TrackerSettings: lambda new: self.run_on_worker(self._restart, new)}
         )
-        self._tracks = self.advertise("tracks", TYPES.PointCloud2)
-        self._views = self.advertise("views", TYPES.PointCloud2, VIEWS_QUEUE_DEPTH)
-        self._coarse, self._coarse_throttle = self.advertise(COARSE_TOPIC, TYPES.PointCloud2), Throttle(MAP_HZ)
-        self._synchronised = self.subscribe_synchronised(TOPICS | {"signatures": "PointCloud2"}, self._track)
+        self._tracks = self.advertise_records("tracks", TYPES.PointCloud2)
+        self._views = self.advertise_records("views", TYPES.PointCloud2, VIEWS_QUEUE_DEPTH)
+        self._coarse, self._coarse_throttle = self.advertise_records(COARSE_TOPIC, TYPES.PointCloud2), Throttle(MAP_HZ)
+        self._frame_inputs = self.subscribe_records(TOPICS, _decode, partial(self.enqueue_frame, self._track))
         self._user_target = UserTargetTopics(self, lambda: self._tracker)
         self._annotator = Annotator(self)
-        self._view_subscribers: set[bytes] = set()
+        self._view_subscribers: set[object] = set()
         self._new_subscriber = False
 
     def prepare(self) -> None:
@@ -58,12 +61,12 @@ class TrackerNode(StageNode):
         # That waits for one tick after it is discovered, by which time it is also connected.
         if self._new_subscriber:
             self.run_on_worker(self._tracker.resend_views)
-        subscribers = {bytes(subscriber.endpoint_gid) for subscriber in self._views.subscribers()}
+        subscribers = self._views.listeners()
         self._new_subscriber, self._view_subscribers = bool(subscribers - self._view_subscribers), subscribers
 
     def why_silent(self) -> Iterator[str]:
-        yield from self.why_no_publisher(self._synchronised.get("frame/image"), "segmentation")
-        yield from self.why_no_publisher(self._synchronised.get("signatures"), "features")
+        yield from self.why_no_publisher(self._frame_inputs.get("frame/image"), "segmentation")
+        yield from self.why_no_publisher(self._frame_inputs.get("signatures"), "features")
 
     def _restart(self, settings: TrackerSettings) -> None:
         from mgc_ros.ferns.tracking.tracker import Tracker, warm_up
@@ -72,16 +75,26 @@ class TrackerNode(StageNode):
         self._tracker = Tracker(settings, first_track_id())
         self._run_id = secrets.randbits(32)  # tells this run's ids from another's even if the clock was set back
 
-    def _track(self, messages: dict[str, Any]) -> int:
-        head, rows = messages["signatures"].header, rows_of(messages["signatures"])
-        scene = scene_of(messages, "signatures")
-        tracking, pose = self._tracker.update(scene, observations_of(rows)), scene.frame.pose
-        tags = {"run": self._run_id, "signature_type": int(rows["signature_type"].max(initial=0))}
-        self._annotator.keep(messages["frame/image"].header, scene, self._tracker.target)
-        if self._coarse_throttle.lets_pass(scene.frame.stamp):
-            self._coarse.publish_if_subscribed(lambda: coarse_message(TYPES, coarse_scene.coarse_scene(scene)))
+    def _track(self, scene: Scene, images_frame: str, observations: Sequence[Observation], signature_type: int) -> int:
+        frame, tracking = scene.frame, self._tracker.update(scene, observations)
+        head, tags = header(TYPES, frame.stamp, frame.frame_id), {"run": self._run_id, "signature_type": signature_type}
+
+        def view_message(view: View) -> Any:
+            return cloud(TYPES, head, tagged(view_row(view, frame.pose), **tags))
+
+        self._annotator.keep(images_frame, scene, self._tracker.target)
         for view in tracking.views:
-            self._views.publish(cloud(TYPES, head, tagged(view_row(view, pose), **tags)))
-        self._tracks.publish(cloud(TYPES, head, tagged(track_rows(tracking.tracks, pose), **tags)))
-        self._user_target.publish(head, scene.frame)
-        return scene.frame.stamp
+            self._views.send(partial(view_message, view), self._run_id, view)
+        rows = tagged(track_rows(tracking.tracks, frame.pose), **tags)
+        self._tracks.send(partial(cloud, TYPES, head, rows), frame.stamp, head, rows, tracking.tracks)
+        self._user_target.publish(head, frame)
+        if self._coarse_throttle.lets_pass(frame.stamp) and self._coarse.is_wanted:  # last, as no label waits for it
+            coarse = coarse_scene.coarse_scene(scene)
+            self._coarse.send(partial(coarse_message, TYPES, coarse), coarse)
+        return frame.stamp
+
+
+def _decode(colour: Any, *others: Any) -> tuple[Scene, str, Sequence[Observation], int]:
+    scene, rows = scene_of(colour, *others), rows_of(others[-1])
+    signature_type = int(rows["signature_type"].max(initial=0))
+    return scene, colour.header.frame_id, observations_of(rows, scene.segments), signature_type
