@@ -21,7 +21,7 @@ from fitting.identity_data import METHODS, REAL, SIMULATED, Collection, collecti
 from mgc_ros.features.describer import Describer
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.ferns.patch import sketch_of
-from mgc_ros.identity.cues import FARTHEST_RIVAL, embedding_cues, pair_cues, rival_cues
+from mgc_ros.identity.cues import FARTHEST_RIVAL, Comparison, embedding_cues, rival_cues
 from mgc_ros.identity.model import COMPARED_CANDIDATES, WEIGHTS, Formula, whole_log_odds
 from mgc_ros.identity.views import Views, gaps_between
 from mgc_ros.memory.storage.capacity import farthest_point_sample
@@ -116,9 +116,9 @@ def whole_examples(name: str, method: str, draw: Draw) -> Iterator[Example]:
     for rows, sets in episodes(name, method, draw, rng):
         gaps = gaps_between(sets, sets) / describer.unit + np.diag(np.full(len(sets), np.inf))
         for i, j in nearest(gaps, rng):
-            inputs = {"patches": (sets[i], sets[j]), "signatures": [Views(sets[k].signatures) for k in (i, j)]}
+            comparison = Comparison(sets[i], sets[j], describer.unit, describer.blocks)
             rivals = rival_cues(np.delete(gaps[i], j))
-            cues = {key: pair_cues(*pair, describer.unit, describer.blocks) | rivals for key, pair in inputs.items()}
+            cues = {"patches": comparison.all_cues() | rivals, "signatures": comparison.signature_cues | rivals}
             if all(vectors := [[embedded[row] for row in rows[k] if row in embedded] for k in (i, j)]):
                 cues["embeddings"] = embedding_cues(*map(np.array, vectors))
             yield {"source": name, "objects": (objects[rows[i][0]], objects[rows[j][0]]), "cues": cues}
@@ -137,7 +137,8 @@ def partial_examples(name: str, method: str) -> Iterator[Example]:
         chosen = rng.permutation(unseen[present | (rng.random(len(unseen)) < UNKNOWN_SHARE)])[: EPISODE_PAIRS // 4]
         queries = [Views(cut.signatures[method][[k]], cut.patches[[k]], partial=True) for k in chosen]
         for i, j in nearest(gaps := gaps_between(queries, sets) / describer.unit, rng):
-            cues = pair_cues(queries[i], sets[j], describer.unit, describer.blocks) | rival_cues(np.delete(gaps[i], j))
+            comparison = Comparison(queries[i], sets[j], describer.unit, describer.blocks)
+            cues = comparison.all_cues() | rival_cues(np.delete(gaps[i], j))
             yield {"source": name, "objects": (cut.objects[chosen[i]], objects[rows[j][0]]), "cues": {"partial": cues}}
 
 

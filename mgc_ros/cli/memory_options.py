@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mgc_ros.errors import InputError
 from mgc_ros.memory.storage import edits
-from mgc_ros.memory.storage.database import MemoryFile, claimed
+from mgc_ros.memory.storage.database import DRAFT_NAME, MemoryFile, claimed
 from mgc_ros.memory.storage.registry import listing
 from mgc_ros.support.private_files import holds_data
 
@@ -36,7 +36,7 @@ def memory_path(args: argparse.Namespace, command: str, *results: str) -> Iterat
         return
     if args.freeze:
         raise InputError("--freeze needs --memory: there would be nothing to recognise")
-    final, draft = args.out / "memory.db", args.out / "memory.db.part"
+    final, draft = args.out / "memory.db", args.out / DRAFT_NAME
     with claimed(final):  # so that no node or second run learns into it meanwhile
         _check_replaceable(final, command, args.overwrite)
         checked = _last_change(final)

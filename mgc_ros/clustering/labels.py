@@ -3,16 +3,28 @@
 from itertools import pairwise
 
 import numpy as np
-import scipy  # it loads its parts on first use, which a node leaves to its worker process
 
-from mgc_ros.support.jit import helper
+from mgc_ros.support.jit import helper, kernel, read_only
 
 
 def components(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Labels of `count` nodes, equal for nodes that the edges connect, from 0 in order of first appearance."""
-    ends = np.asarray(first, np.int32), np.asarray(second, np.int32)
-    graph = scipy.sparse.csr_array((np.ones(len(first)), ends), shape=(count, count))
-    return scipy.sparse.csgraph.connected_components(graph, directed=False)[1].astype(np.int64)
+    labels = np.empty(count, np.int64)
+    _connect(labels, np.arange(count), read_only(first, np.int64), read_only(second, np.int64))
+    return labels
+
+
+@kernel()
+def _connect(labels: np.ndarray, parents: np.ndarray, first: np.ndarray, second: np.ndarray) -> None:
+    for edge in range(len(first)):
+        one, other = root_of(parents, first[edge]), root_of(parents, second[edge])
+        parents[max(one, other)] = min(one, other)  # so each root is the first node of its set
+    count = 0
+    for node in range(len(labels)):
+        if parents[node] == node:
+            labels[node], count = count, count + 1
+        else:
+            labels[node] = labels[parents[node]]
 
 
 def renumbered(labels: np.ndarray) -> np.ndarray:

@@ -45,11 +45,6 @@ def mismatch(one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
     return _mismatch(*sorted((one.tobytes(), other.tobytes())))
 
 
-def warm_up() -> None:
-    blank = np.zeros((SIDE, SIDE, 3), np.uint8)
-    mismatch(blank, blank)
-
-
 @lru_cache(CACHED_PAIRS)
 def _mismatch(*patches: bytes) -> tuple[float, float]:
     one, other = map(_detail, patches)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgc_ros.identity.cues import Cues
+from mgc_ros.identity.cues import Comparison
 from mgc_ros.identity.model import (
     COMPARED_CANDIDATES,
     LIKELY,
@@ -63,7 +63,7 @@ def join(model: SameObjectModel, groups: Sequence[Group], only_with_decided: boo
         gaps[index, index] = np.inf
         if group.name:
             gaps[index, [other.name == group.name for other in groups]] = np.inf
-    measured: dict[tuple[Group, Group], Cues] = {}
+    measured: dict[tuple[Group, Group], Comparison] = {}
 
     def judged(one: int, other: int) -> Pair:
         if (key := (groups[one], groups[other])) not in measured:

@@ -1,6 +1,7 @@
 """The same-object model: the probability that two sets of views show the same thing."""
 
 import json
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,8 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from mgc_ros.features.describer import Describer
-from mgc_ros.identity.cues import FARTHEST_RIVAL, Cues, pair_cues, rival_cues
-from mgc_ros.identity.views import Views
+from mgc_ros.identity.cues import FARTHEST_RIVAL, Comparison, Cues, rival_cues
+from mgc_ros.identity.detail import SIDE
+from mgc_ros.identity.views import Views, gaps_between
 
 # What to do at which probability. These are choices about risk, not fitted: a false merge is worse than a split.
 SURE = 0.8  # a track is told a class, and a named set is joined
@@ -24,6 +26,8 @@ SEEN_TOGETHER = -2.0  # two things in one frame are the same only if they are tw
 OTHER_LIGHT = -0.5  # they match only after one is corrected for a change of lamp
 ONE_TRACK = 1.5  # the tracker has followed one into the other, though it can be wrong
 
+# By signatures alone. No print lifts such a pair to even odds, so the time to compare it is saved.
+HOPELESS = 0.12
 COMPARED_CANDIDATES = 3  # the nearest; others only count as rivals
 WEIGHTS = Path(__file__).with_name("weights.json")
 WEIGHTS_VARIABLE = "MGC_IDENTITY_WEIGHTS"  # names another file, such as a fit that leaves one data set out
@@ -39,13 +43,11 @@ class Formula:
     cues: tuple[str, ...]
     weights: np.ndarray  # (1 + vetoes, cues + 1); the last column is the constant
 
-    def __call__(self, values: np.ndarray) -> np.ndarray:
-        """For values (..., cues)."""
-        sums = values @ self.weights[:, :-1].T + self.weights[:, -1]
-        return sums[..., 0] - np.logaddexp(0, sums[..., 1:]).sum(axis=-1)
-
     def of(self, cues: Cues) -> float:
-        return float(self(np.array([cues[name] for name in self.cues])))
+        total, *vetoes = self.weights.dot([*map(cues.__getitem__, self.cues), 1.0]).tolist()
+        for veto in vetoes:
+            total -= max(veto, 0) + math.log1p(math.exp(-abs(veto)))
+        return total
 
 
 @cache
@@ -64,7 +66,7 @@ def whole_log_odds(formulas: Mapping[str, Formula], cues: Cues) -> float:
 
 
 def probability_of(log_odds: float) -> float:
-    return float(0.5 + 0.5 * np.tanh(log_odds / 2))
+    return 0.5 + 0.5 * math.tanh(log_odds / 2)
 
 
 class SameObjectModel:
@@ -93,18 +95,25 @@ class SameObjectModel:
         """
         return probability_of(self.log_odds(self.cues(one, other), rivals) + prior)
 
-    def cues(self, one: Views, other: Views) -> Cues:
+    def cues(self, one: Views, other: Views) -> Comparison:
         """The costly part of a comparison, which does not depend on any third thing."""
-        return pair_cues(one, other, self.unit, self._blocks)
+        return Comparison(one, other, self.unit, self._blocks)
 
-    def log_odds(self, cues: Cues, rivals: Sequence[float] | np.ndarray) -> float:
-        cues = cues | rival_cues(np.asarray(rivals) / self.unit)
-        if "mismatch" not in cues:
-            log_odds = self._formulas["signatures"].of(cues)
-        elif "partial" in cues:
-            log_odds = self._formulas["partial"].of(cues)
-        else:
-            log_odds = whole_log_odds(self._formulas, cues)
-        if "embedding_gap" in cues:
-            log_odds += self._formulas["embeddings"].of(cues)
-        return log_odds
+    def log_odds(self, comparison: Comparison, rivals: Sequence[float] | np.ndarray, with_print: bool = True) -> float:
+        with_print = with_print and comparison.with_patches
+        formulas, of_rivals = self._formulas, rival_cues(rivals, self.unit)
+        if with_print and comparison.partial:
+            return formulas["partial"].of(comparison.all_cues() | of_rivals)
+        cues = comparison.signature_cues | of_rivals
+        embedded = formulas["embeddings"].of(cues) if "embedding_gap" in cues else 0
+        log_odds = formulas["signatures"].of(cues)
+        if with_print and probability_of(log_odds + embedded) > HOPELESS:
+            log_odds = whole_log_odds(formulas, comparison.all_cues() | of_rivals)
+        return log_odds + embedded
+
+
+def warm_up() -> None:
+    """Compile the kernels of a comparison, or load them from the cache."""
+    blank = Views(np.zeros((1, 1), np.float32), np.zeros((1, SIDE, SIDE, 3), np.uint8))
+    Comparison(blank, blank, 1.0, {"all": slice(0, 1)}).all_cues()
+    gaps_between([blank], [blank])

@@ -4,14 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 
-from mgc_ros.identity.detail import BACKDROP
+from mgc_ros.identity.layout import layouts_of
+from mgc_ros.identity.nearness import lower_gaps
+from mgc_ros.support.jit import read_only
 
-LAYOUT_SIDE = 8
-COVER_WEIGHT, SHADING_WEIGHT = 0.25, 0.29  # they bring layouts to the scale of signatures
-BLACK_LEVEL = 16  # is added before a logarithm, so that noise in the dark stays small
 CHUNK_DISTANCES = 1_000_000  # held at a time
 ALL_PAIRS_VIEWS = 4000  # among more, each set is measured only against those whose centres are near its views
 NEAR_SETS = 32  # four times as many as count as rivals
@@ -46,29 +44,18 @@ class Views:
         return len(self.signatures)
 
     @cached_property
+    def rows(self) -> np.ndarray:
+        """The signatures, as the kernels take them."""
+        return read_only(self.signatures, np.float32)
+
+    @cached_property
     def centre(self) -> np.ndarray:
-        return np.add.reduce(self.signatures) / len(self)
+        return np.add.reduce(self.signatures) / len(self.signatures)
 
     @cached_property
     def layouts(self) -> np.ndarray:
-        """(views, 256): on a grid of 8 x 8, the object's cover of each cell, and its colour there over its mean colour.
-
-        They tell the viewpoint. The mean colour is left out, or another colour would pass for another viewpoint.
-        """
         assert self.patches is not None
-        stacked = self.patches.reshape(-1, *self.patches.shape[2:])
-        backdrop = cv2.inRange(stacked, (BACKDROP,) * 3, (BACKDROP,) * 3)
-        colour, empty = (
-            cv2.resize(image, (LAYOUT_SIDE, len(self) * LAYOUT_SIDE), interpolation=cv2.INTER_AREA)
-            .reshape(len(self), LAYOUT_SIDE**2, -1)
-            .astype(np.float32)
-            for image in (stacked, backdrop)
-        )
-        cover = 1 - empty / 255
-        amount = np.maximum(colour - BACKDROP * (1 - cover), 0) + BLACK_LEVEL * cover + 1e-3
-        mean = amount.sum(axis=1, keepdims=True) / (cover.sum(axis=1, keepdims=True) + 1e-3)
-        shading = cover * np.log(amount / (mean * cover + 1e-3))
-        return np.dstack([COVER_WEIGHT * cover, SHADING_WEIGHT * shading]).reshape(len(self), -1)
+        return layouts_of(self.patches)
 
     def patch(self, row: int) -> np.ndarray:
         assert self.patches is not None
@@ -77,16 +64,14 @@ class Views:
 
 def gaps_between(rows: Sequence[Views], columns: Sequence[Views]) -> np.ndarray:
     """(rows, columns): for each two sets, the distance between their nearest signatures."""
-    if not rows or not columns:
-        return np.empty((len(rows), len(columns)), np.float32)
-    (ours, our_starts), (theirs, their_starts) = _stacked(rows), _stacked(columns)
-    our_norms, their_norms = (np.einsum("ij,ij->i", it, it) for it in (ours, theirs))
-    step, by_view = max(CHUNK_DISTANCES // len(theirs), 1), []
-    for start in range(0, len(ours), step):  # what is the same along a row can wait until its least is known
-        squares = (-2 * ours[start : start + step]) @ theirs.T
-        squares += their_norms
-        by_view.append(np.minimum.reduceat(squares, their_starts, axis=1))
-    return np.sqrt(np.maximum(np.minimum.reduceat(np.concatenate(by_view) + our_norms[:, None], our_starts), 0))
+    gaps = np.full((len(rows), len(columns)), np.inf, np.float32)
+    if gaps.size:
+        (ours, our_sizes), (theirs, their_sizes) = _stacked(rows), _stacked(columns)
+        sets, step = np.arange(len(rows)).repeat(our_sizes), max(CHUNK_DISTANCES // len(theirs), 1)
+        for start in range(0, len(ours), step):
+            chunk = ours[start : start + step]
+            lower_gaps(gaps, chunk, theirs, chunk @ theirs.T, sets[start : start + step], their_sizes)
+    return gaps
 
 
 def near_gaps(sets: Sequence[Views]) -> np.ndarray:
@@ -102,5 +87,6 @@ def near_gaps(sets: Sequence[Views]) -> np.ndarray:
 
 
 def _stacked(sets: Sequence[Views]) -> tuple[np.ndarray, np.ndarray]:
-    """All the signatures, and the row at which each set starts."""
-    return np.concatenate([views.signatures for views in sets]), np.cumsum([0, *map(len, sets[:-1])])
+    """All the signatures, and how many each set has."""
+    parts = [views.signatures for views in sets]
+    return read_only(np.concatenate(parts), np.float32), np.array(list(map(len, parts)))

@@ -1,5 +1,6 @@
 """The clustering stage: label tracks, and learn from their views."""
 
+import math
 import threading
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack, closing
@@ -13,8 +14,9 @@ from mgc_ros.errors import InputError
 from mgc_ros.features.describer import Describer
 from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.ferns.view_clusters import model as view_ferns
-from mgc_ros.identity import detail
+from mgc_ros.identity import model as same_object
 from mgc_ros.identity.model import SameObjectModel
+from mgc_ros.identity.nearness import nearest_row
 from mgc_ros.memory.editing.teaching import Teaching
 from mgc_ros.memory.instances.object_map import ObjectMap
 from mgc_ros.memory.learning.embedding import EmbeddingService
@@ -103,7 +105,7 @@ class Memory(Teaching):
             A label for each of `tracking.tracks`, in order. Its `class_id` is -1 while the object is unknown.
         """
         for track in (*tracking.tracks, *(view.track for view in tracking.views)):
-            if track.signature.shape != (self.store.size,) or not np.isfinite(track.signature.sum()):
+            if track.signature.shape != (self.store.size,) or not math.isfinite(track.signature.dot(track.signature)):
                 raise InputError(f"the memory takes signatures of {self.store.size} finite numbers: check `method`")
         with self._frame_lock, self.scheduler.guarded():
             labels = self._recogniser.observe(tracking, source, self.map.settled_tracks(source))
@@ -140,7 +142,10 @@ class Memory(Teaching):
             self.map.end_tracks(source)
 
     def recluster(self) -> None:
-        """Part and join all classes anew, and bring questions, ferns and kinds up to date. It returns when done."""
+        """Part and join classes, and bring questions, ferns and kinds up to date. It returns when done.
+
+        It takes all classes the first time, and after that those that have changed, unless the settings differ.
+        """
         with self.scheduler.guarded():
             self.scheduler.recluster()
 
@@ -211,7 +216,8 @@ class Memory(Teaching):
     def warm_up(self) -> None:
         """Load the kernels that `observe` uses, so that the first frame is as quick as the rest."""
         view_ferns.warm_up()
-        detail.warm_up()
+        same_object.warm_up()
+        nearest_row(*[np.zeros((1, 1), np.float32)] * 2, 0)
         self.map.warm_up()
         self.store.index.search(np.zeros((1, self.store.size), np.float32), 1)
 

@@ -15,7 +15,7 @@ from mgc_ros.ferns.tracking.published import PublishedAssociator
 from mgc_ros.ferns.tracking.settings import TrackerSettings
 from mgc_ros.ferns.tracking.target import TargetTracker
 from mgc_ros.ferns.tracking.user_target import Target, box_at, target_in
-from mgc_ros.identity import detail
+from mgc_ros.identity import model as same_object
 from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Scene
 from mgc_ros.records.tracks import Observation, Track, Tracking, View
@@ -119,7 +119,7 @@ class Tracker:
 
 def warm_up(settings: TrackerSettings) -> None:
     """Compile or load the kernels, so that neither the first frame nor the first target waits for them."""
-    detail.warm_up()
+    same_object.warm_up()
     scene = warm_up_scene()
     (segment,) = scene.segments
     tracker = Tracker(settings)

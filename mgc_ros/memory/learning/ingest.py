@@ -74,6 +74,8 @@ def _duplicate(store: Store, signature: np.ndarray, sketch: np.ndarray, class_id
 
     def owners() -> Iterator[int]:
         yield class_id
+        if not any(views.decided for views in store.snapshot.views_by_class.values()):
+            return
         nearest = int(store.index.search(signature[None], 1).classes[0, 0])
         if nearest not in (class_id, UNKNOWN) and store.snapshot.is_decided(nearest):
             yield nearest

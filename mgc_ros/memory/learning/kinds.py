@@ -8,25 +8,44 @@ from mgc_ros.memory.learning.lineage import carry_ids
 from mgc_ros.memory.learning.subprocess_runner import Runner
 from mgc_ros.memory.storage import edits
 from mgc_ros.memory.storage.class_views import ClassViews
+from mgc_ros.memory.storage.registry import Registry
 from mgc_ros.memory.storage.store import Store
 from mgc_ros.records import UNKNOWN
 
 SIMILAR_CLASSES = 4  # classes shown beside each one
 REGROUP_SHARE = 0.4  # of a class's views; fewer that come or go hardly change its kind
+CLASSES_PER_CHANGE = 50  # grouping takes all classes, so a larger memory waits until as much of it has changed
 
 
 class KindGrouper:
     def __init__(self, store: Store, blocks: dict[str, slice], embedded: bool) -> None:
         self._store, self._blocks, self._embedded = store, blocks, embedded
         self._cache: dict[int, tuple[ClassViews, np.ndarray]] = {}
-        self._grouped: tuple[int, dict[int, int]] = 0, {}  # the store's edits, and each class's views, at the last time
+        self._known: tuple[Registry | None, np.ndarray, np.ndarray] = None, np.empty(0), np.empty(0)
+        entries = store.snapshot.registry.classes.entries
+        sizes = {item: size for item, size in self._sizes(self._classes()).items() if entries[item].kind != UNKNOWN}
+        self._grouped = 0, sizes  # the store's edits, and each class's views, when the kinds were last grouped
 
-    def is_due(self) -> bool:
-        """Regrouping takes all classes, so it waits for a person's edit, or a class that comes, goes or grows much."""
+    def update(self, runner: Runner, asked: bool) -> None:
+        """Follow a person's edits, and the classes that have come, gone or grown much."""
         (edits_then, then), now = self._grouped, self._sizes(self._classes())
-        if edits_then != self._store.edits or then.keys() != now.keys():
-            return True
-        return any(abs(now[item] - size) > REGROUP_SHARE * size for item, size in then.items())
+        changes = asked + self._store.edits - edits_then + len(then.keys() ^ now.keys())
+        changes += sum(abs(now.get(item, size) - size) > REGROUP_SHARE * size for item, size in then.items())
+        if changes * CLASSES_PER_CHANGE >= len(now):
+            self.regroup(runner)
+        else:
+            self._place_new_classes()
+
+    def _place_new_classes(self) -> None:
+        """Give each class that has no kind that of the nearest class, or else a new one."""
+        store = self._store
+        with store.lock:
+            entries = store.snapshot.registry.classes.entries
+            new = {item: views for item, views in self._classes().items() if entries[item].kind == UNKNOWN}
+            if kinds := {item: self.like(*self._views(views)) for item, views in new.items()}:
+                with store.writing() as file:
+                    fresh = {item: edits.new_kind(file) for item, kind in kinds.items() if kind == UNKNOWN}
+                    edits.set_kinds(file, kinds | fresh)
 
     def regroup(self, runner: Runner) -> None:
         store = self._store
@@ -53,14 +72,14 @@ class KindGrouper:
 
     def like(self, signatures: np.ndarray, embeddings: np.ndarray | None = None) -> int:
         """The kind of the thing that these views show, or -1."""
-        ids, profiles = self._profiles()
-        if not ids or self._embedded != (embeddings is not None):
+        if self._known[0] is not (registry := self._store.snapshot.registry):
+            ids, profiles = self._profiles()
+            kinds = np.array([self._store.snapshot.registry.classes.entries[item].kind for item in ids], int)
+            self._known = registry, profiles[kinds != UNKNOWN], kinds[kinds != UNKNOWN]
+        _, profiles, kinds = self._known
+        if not len(kinds) or self._embedded != (embeddings is not None):
             return UNKNOWN
-        entries = self._store.snapshot.registry.classes.entries
-        kinds = np.array([entries[item].kind for item in ids])
-        if not (known := kinds != UNKNOWN).any():
-            return UNKNOWN
-        return int(nearest_kind(profile(signatures, self._blocks, embeddings), profiles[known], kinds[known]))
+        return int(nearest_kind(profile(signatures, self._blocks, embeddings), profiles, kinds))
 
     def similar(self) -> dict[int, list[int]]:
         ids, profiles = self._profiles()

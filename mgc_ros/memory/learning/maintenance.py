@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mgc_ros import __version__
 from mgc_ros.clustering.settings import ClusteringSettings
 from mgc_ros.memory.learning import reclustering
 from mgc_ros.memory.learning.kinds import KindGrouper
@@ -16,6 +17,7 @@ from mgc_ros.memory.recognition.identification import Identifier
 from mgc_ros.memory.storage import class_model, companions, joins
 from mgc_ros.memory.storage.class_views import ClassViews
 from mgc_ros.memory.storage.pictures import read_patches, read_pictures
+from mgc_ros.memory.storage.registry import changed_classes
 from mgc_ros.memory.storage.store import Snapshot
 from mgc_ros.records import UNKNOWN
 
@@ -39,18 +41,30 @@ class Maintenance:
         self._identifier, self._store = identifier, identifier.store
         self._kinds, self._settings, self.runner = kinds, settings, runner
 
-    def run(self, changed: set[int] | None, *, training: bool = True) -> None:
-        """Bring the classes that have changed up to date, or all with None."""
+    def run(self, changed: set[int], *, training: bool = True, asked: bool = False) -> None:
+        """Bring the classes that have changed up to date. If it is `asked` for, no change is too small to train on."""
         tries = (self._recluster(changed) for _ in range(RECLUSTERING_TRIES))
         if (moved := next((result for result in tries if result is not None), None)) is None:
             with self._store.lock:  # they keep changing under it, so the next round takes them up
-                self._store.changed |= set(self._store.snapshot.views_by_class) if changed is None else changed
+                self._store.changed |= changed
         if training:
-            self.train(None if changed is None else changed | (moved or set()))
-        if changed is None or self._kinds.is_due():
-            self._kinds.regroup(self.runner)
+            self.train(None if asked else changed | (moved or set()))
+        self._kinds.update(self.runner, asked)
 
-    def _recluster(self, changed: set[int] | None) -> set[int] | None:
+    def catch_up(self, changed: set[int]) -> None:
+        """`run` on these and on all that has changed since the last such call, in this process or another."""
+        store = self._store
+        recipe = repr((__version__, self._settings, self._identifier.model.unit, self._identifier.embedded))
+        with store.lock:
+            store.flush()
+            store.sync()
+            changed = changed | changed_classes(store.file, store.file.reclustered_at(recipe)).keys()
+        self.run(changed, asked=True)
+        with store.writing() as file:
+            file.touch(*store.changed)
+            file.mark_reclustered(recipe)
+
+    def _recluster(self, changed: set[int]) -> set[int] | None:
         """Gives the classes whose views have moved, or None if the plan was out of date when it was ready."""
         store = self._store
         with store.lock:
@@ -58,7 +72,7 @@ class Maintenance:
             seen_together, merged_by_person = companions.pairs(store.file), joins.merged_by_person(store.file)
             unsaved = set(store.seen_together) - seen_together
         classes = snapshot.registry.classes
-        changed = set(snapshot.views_by_class) if changed is None else set(map(classes.resolve, changed))
+        changed = set(map(classes.resolve, changed))
         evidence = reclustering.Evidence(
             [
                 self._stored(snapshot, item, item in changed)

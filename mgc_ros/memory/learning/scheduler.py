@@ -141,9 +141,8 @@ class Scheduler:
             if not self._store.learning:
                 raise InputError("learning is off, so the memory is not reclustered")
             self.embed_stored()
-            with self._taking_changed():
-                self.maintenance.run(None)
-            self._store.flush()
+            with self._taking_changed() as changed:
+                self.maintenance.catch_up(changed)
 
     def embed_stored(self) -> None:
         """Wait until every stored view has its embedding."""
@@ -221,7 +220,7 @@ class Scheduler:
         if store.learning and (gains := tracklet.gains) is not None:
             request = replace(request, views=[self._relighter.view(view, gains) for view in request.views])
         if verdict and tracklet.class_id == tracklet.kind == UNKNOWN and not tracklet.partial:
-            tracklet.kind = self._kinds.like(tracklet.views().signatures, tracklet.embeddings)
+            tracklet.kind = self._kinds.like(tracklet.seen.signatures, tracklet.embeddings)
         with store.lock:
             if not store.learning:
                 return

@@ -1,5 +1,7 @@
 """Settle which class a tracklet belongs to, on all that has been seen of it so far."""
 
+from itertools import compress
+
 import numpy as np
 
 from mgc_ros.identity.model import REFUTED
@@ -50,7 +52,7 @@ def _judge(
         verdict = identifier.identify(tracklet.views(), tracklet.number, tracklet.companions, current)
         if not is_new(verdict):
             return verdict, None
-    for gains, prior in relighter.candidates(tracklet, request.companions):
+    for gains, prior in relighter.candidates(tracklet, request.companions, request.creates_class):
         views = relighter.views(tracklet, gains)
         relit = identifier.identify(views, tracklet.number, tracklet.companions, current, prior)
         if tracklet.gains is not None or not is_new(relit):
@@ -90,9 +92,9 @@ def _note_companions(store: Store, request: Request) -> None:
         views = store.snapshot.views_by_class[store.index.class_of(tracklet.stored[-1])]
         return int(next(iter(views.tracklets[views.ids == tracklet.stored[-1]]), number_of(store, tracklet)))
 
-    signature = request.tracklet.appearances[-1].signature
-    for other in request.companions:
-        if not other.partial and np.linalg.norm(other.appearances[-1].signature - signature) < ALIKE * store.scale.unit:
+    if others := [other for other in request.companions if not other.partial]:
+        offsets = np.array([other.seen.signatures[-1] for other in others]) - request.tracklet.seen.signatures[-1]
+        for other in compress(others, np.einsum("ij,ij->i", offsets, offsets) < (ALIKE * store.scale.unit) ** 2):
             store.seen_together.append((stored_as(request.tracklet), stored_as(other)))
 
 

@@ -1,14 +1,15 @@
 """Ask the same-object model which of the known classes a set of views shows."""
 
+import math
 import threading
 from collections import OrderedDict
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from mgc_ros.clustering.distances import pairwise_distances
-from mgc_ros.ferns.patch import sketch_of
 from mgc_ros.identity.cues import RIVALS
 from mgc_ros.identity.model import COMPARED_CANDIDATES, SEEN_TOGETHER, SURE, SameObjectModel, probability_of
 from mgc_ros.identity.views import Views, gaps_between
@@ -16,13 +17,13 @@ from mgc_ros.memory.storage.class_views import ClassViews
 from mgc_ros.memory.storage.pictures import read_patches
 from mgc_ros.memory.storage.registry import Registry
 from mgc_ros.memory.storage.store import Store
-from mgc_ros.memory.view_spacing import MIN_VIEW_GAP
+from mgc_ros.memory.view_spacing import MIN_VIEW_GAP, sketches_of
 from mgc_ros.records import UNKNOWN
 
 QUERY_VIEWS, SEARCHED_VIEWS = 8, 256  # in a large memory, the candidates are the classes of so many views near so many
-SEARCH_FROM_CLASSES = 32  # with fewer, all are candidates
+SEARCH_FROM_CLASSES, SEARCH_FROM_VIEWS = 32, 1024  # with fewer of either, all classes are candidates
 MAX_LAG = 0.6  # units; a class that lies so much farther than the nearest is not worth comparing
-CACHED_PATCHES = 8192  # 25 MB
+CACHED_PATCHES, CACHED_CLASSES = 4096, 16  # up to 12 MB each
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,7 @@ class Verdict:
         if class_id == UNKNOWN:
             return 0.0
         others = [odds for item, odds in self.log_odds.items() if self.registry.are_apart(item, class_id)]
-        return probability_of(self._odds_of_name(class_id) - np.logaddexp.reduce([0.0, *others]))
+        return probability_of(self._odds_of_name(class_id) - math.log1p(sum(map(math.exp, others))))
 
     def _odds_of_name(self, class_id: int) -> float:
         shown = self.registry.classes.display_id
@@ -70,6 +71,7 @@ class Identifier:
         self.store, self.model, self.embedded = store, model, embedded
         self._patches: OrderedDict[int, np.ndarray] = OrderedDict()  # by view id, the latest used last
         self._patches_lock = threading.Lock()
+        self._compared = lru_cache(CACHED_CLASSES)(self._without_tracklet)
 
     def identify(
         self,
@@ -89,43 +91,50 @@ class Identifier:
         """
         snapshot = self.store.snapshot
         classes, stored = snapshot.registry.classes, snapshot.views_by_class
-        rows = {
-            item: np.flatnonzero(stored[item].tracklets != own_tracklet)
+        judged = {
+            item: others
             for item in sorted((self.nearby(views.signatures) | {also}) - {UNKNOWN})
-            if item in stored
+            if item in stored and len(others := stored[item].without_tracklet(own_tracklet))
         }
-        ids = np.array([item for item in rows if len(rows[item])], int)
-        gaps = gaps_between([views], [Views(stored[item].signatures[rows[item]]) for item in ids])[0]
-        shown, seen_with = np.array([classes.display_id(item) for item in ids]), set(map(classes.resolve, companions))
-        log_odds, reach = {}, min(self.model.farthest, gaps.min(initial=np.inf) + MAX_LAG * self.model.unit)
-        for rank, index in enumerate(np.argsort(gaps, kind="stable")):
-            if (item := int(ids[index])) == also or (rank < COMPARED_CANDIDATES and gaps[index] < reach):
-                cues = self.model.cues(views, self.views_of(stored[item], rows[item], views.patches is not None))
-                rivals = gaps[shown != shown[index]]
-                log_odds[item] = self.model.log_odds(cues, rivals) + prior + SEEN_TOGETHER * (item in seen_with)
+        ids, gaps = list(judged), gaps_between([views], list(judged.values()))[0].tolist()
+        order, shown = sorted(range(len(ids)), key=gaps.__getitem__), list(map(classes.display_id, ids))
+        log_odds, reach = {}, min(self.model.farthest, min(gaps, default=0) + MAX_LAG * self.model.unit)
+        for rank, index in enumerate(order):
+            if (item := ids[index]) == also or (rank < COMPARED_CANDIDATES and gaps[index] < reach):
+                others = judged[item]
+                if views.patches is not None:
+                    others = self._compared(stored[item], own_tracklet * (len(others) < len(stored[item])))
+                rivals = [gap for gap, name in zip(gaps, shown, strict=True) if name != shown[index]]
+                together = any(classes.resolve(companion) == item for companion in companions)
+                log_odds[item] = (
+                    self.model.log_odds(self.model.cues(views, others), rivals) + prior + SEEN_TOGETHER * together
+                )
         verdict = Verdict(dict(sorted(log_odds.items(), key=lambda pair: -pair[1])), snapshot.registry)
         if views.patches is not None and 0.5 <= verdict.probability(best := verdict.likeliest) < SURE:
-            points = self.store.scale.with_sketch(views.signatures, np.array([sketch_of(it) for it in views.patches]))
-            gap = pairwise_distances(points, stored[best].points(self.store.scale)[rows[best]]).min()
+            points = self.store.scale.with_sketch(views.signatures, sketches_of(views.patches))
+            others_points = stored[best].points(self.store.scale)[stored[best].tracklets != own_tracklet]
+            gap = pairwise_distances(points, others_points).min()
             return replace(verdict, repeats=bool(gap <= MIN_VIEW_GAP))
         return verdict
 
     def nearby(self, signatures: np.ndarray) -> set[int]:
         """The classes that could be these signatures' own, or its rivals."""
-        if len(stored := self.store.snapshot.views_by_class) <= SEARCH_FROM_CLASSES:
+        stored = self.store.snapshot.views_by_class
+        if len(stored) <= SEARCH_FROM_CLASSES or len(self.store.index) <= SEARCH_FROM_VIEWS:
             return set(stored) - {UNKNOWN}
         queries = signatures[:: -(-len(signatures) // QUERY_VIEWS)]
         hits = self.store.index.search(queries, SEARCHED_VIEWS)
         ranked = dict.fromkeys(hits.classes.ravel()[np.argsort(hits.distances.ravel())].tolist())
         return set([item for item in ranked if item != UNKNOWN][: RIVALS + COMPARED_CANDIDATES])
 
-    def views_of(self, stored: ClassViews, rows: np.ndarray | slice = np.s_[:], with_patches: bool = True) -> Views:
+    def views_of(self, stored: ClassViews, rows: np.ndarray | slice = np.s_[:]) -> Views:
         embeddings = None
         if self.embedded and stored.embeddings is not None and stored.embedded[rows].any():
             embeddings = stored.embeddings[rows][stored.embedded[rows]]
-        return Views(
-            stored.signatures[rows], self.patches(stored.ids[rows].tolist()) if with_patches else None, embeddings
-        )
+        return Views(stored.signatures[rows], self.patches(stored.ids[rows].tolist()), embeddings)
+
+    def _without_tracklet(self, stored: ClassViews, tracklet: int) -> Views:
+        return self.views_of(stored, stored.tracklets != tracklet)
 
     def remember(self, view_id: int, patch: np.ndarray) -> None:
         """Take the patch of a new view, which is not yet in the file."""

@@ -6,22 +6,21 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mgc_ros.ferns.patch import sketch_of
 from mgc_ros.identity.views import Views
 from mgc_ros.memory.recognition import presence
 from mgc_ros.memory.recognition.continuity import continued
 from mgc_ros.memory.recognition.final_labels import TrackletSummary, summarise_tracklets
 from mgc_ros.memory.recognition.identification import Identifier
 from mgc_ros.memory.recognition.labels import label_of
-from mgc_ros.memory.recognition.tracklets import MAX_APPEARANCES, MAX_FUSED_FRAMES, Appearance, TrackHistory, Tracklet
-from mgc_ros.memory.storage.class_model import FIRST_VIEW_CLUSTER
+from mgc_ros.memory.recognition.tracklets import MAX_APPEARANCES, MAX_FUSED_FRAMES, Appearances, TrackHistory, Tracklet
+from mgc_ros.memory.storage.class_model import FIRST_VIEW_CLUSTER, ClassModel
 from mgc_ros.records.tracks import UNKNOWN, Label, Track, Tracking, View
 
 MAX_HELD_VIEWS, MAX_SAMPLES = 12, 6  # of one tracklet
 GONE_FRAMES = 15  # a track missed for so long gives up the views that it holds
 MAX_ABSENT_TRACKS = 500  # tracks that may yet come back
 SCENE_CUT_SHARE = 0.34  # if no more of the tracks than this go on into the next frame, the scene has changed
-ASK_AGAIN_GROWTH = 1.3  # a tracklet is identified again when its appearances, or a partial one's box, grow so much
+ASK_AGAIN_GROWTH = 1.5  # a tracklet is identified again when its appearances, or a partial one's box, grow so much
 EMBEDDED_VIEWS = (1, 3, 9)  # which of a tracklet's views are embedded for it
 
 
@@ -54,17 +53,18 @@ class Recogniser:
 
     def observe(self, tracking: Tracking, source: str, settled: Collection[int] = ()) -> tuple[Label, ...]:
         """`settled` are the tracks that the object map has found to be things that stay."""
-        tracks = tracking.tracks
+        tracks, stamp = tracking.tracks, tracking.stamp
         histories = [self._history(source, track.id) for track in tracks]
-        current = [self._advance(*pair, tracking.stamp) for pair in zip(histories, tracks, strict=True)]
+        current = self._advance(histories, tracks, stamp) if tracks else []
         centres = {track.id: track.segment.centre for track in tracks if not track.segment.partial}
-        in_frame = {(it.id, it.signature.tobytes()): tracklet for it, tracklet in zip(tracks, current, strict=True)}
+        rows = {track.id: row for row, track in enumerate(tracks)}
         for view in (view for view in tracking.views if not view.track.segment.partial):
-            own = in_frame.get((view.track.id, view.track.signature.tobytes()))
-            if own is None or own.partial:  # it has come apart from its frame, and may be early or late
-                history = self._history(source, view.track.id)
-                own = continued(self._identifier.model, history, self._appearance(view.track), tracking.stamp)
-            self._hold(own, view)
+            row = rows.get(view.track.id)
+            if row is not None and not current[row].partial and _is_same_frame(view.track, tracks[row]):
+                self._hold(current[row], view)
+            else:  # it has come apart from its frame, and may be early or late
+                history, alone = self._history(source, view.track.id), Appearances([view.track], self._store.scale)
+                self._hold(continued(self._identifier.model, history, alone, 0, stamp), view)
         for track, tracklet in zip(tracks, current, strict=True):
             tracklet.presence += track.id in settled and not tracklet.floating
             self._request(tracklet, track, centres, current)
@@ -92,25 +92,22 @@ class Recogniser:
             present[track_id].absent, present[track_id].returned = -1, True
         return present[track_id]
 
-    def _appearance(self, track: Track) -> Appearance:
-        point = self._store.scale.with_sketch(track.signature, sketch_of(track.patch))
-        return Appearance(track.signature.copy(), track.patch.copy(), point, track.confidence)
-
-    def _advance(self, history: TrackHistory, track: Track, stamp: int) -> Tracklet:
-        """Add the frame to the track's history, and give the current tracklet.
+    def _advance(self, histories: list[TrackHistory], tracks: tuple[Track, ...], stamp: int) -> list[Tracklet]:
+        """Add the frame to each track's history, and give the current tracklets.
 
         A partial frame counts only while the track has never been whole.
         """
-        area = track.segment.box[2] * track.segment.box[3]
-        if not track.segment.partial:
-            tracklet = continued(self._identifier.model, history, self._appearance(track), stamp)
-            history.tracklets.append(history.tracklets.pop(history.tracklets.index(tracklet)))
-            tracklet.frames += 1
-        elif all(it.partial for it in history.tracklets) and area >= ASK_AGAIN_GROWTH * history.partial_area:
-            history.tracklets = [Tracklet((self._appearance(track),), stamp, stamp, partial=True)]
-            history.partial_area = area
-        history.tracklets[-1].last_stamp = stamp
-        return history.tracklets[-1]
+        frame = Appearances(tracks, self._store.scale)
+        for row, (history, track) in enumerate(zip(histories, tracks, strict=True)):
+            area = track.segment.box[2] * track.segment.box[3]
+            if not track.segment.partial:
+                tracklet = continued(self._identifier.model, history, frame, row, stamp)
+                history.tracklets.append(history.tracklets.pop(history.tracklets.index(tracklet)))
+                tracklet.frames += 1
+            elif all(it.partial for it in history.tracklets) and area >= ASK_AGAIN_GROWTH * history.partial_area:
+                history.tracklets, history.partial_area = [Tracklet.of(frame, row, stamp, partial=True)], area
+            history.tracklets[-1].last_stamp = stamp
+        return [history.tracklets[-1] for history in histories]
 
     def _hold(self, tracklet: Tracklet, view: View) -> None:
         if len(tracklet.held) >= MAX_HELD_VIEWS:
@@ -127,7 +124,7 @@ class Recogniser:
         """Have the tracklet identified if there is new evidence, and its views stored once it has a class."""
         store = self._store
         if self._background and not (tracklet.changes_when_asked or tracklet.partial):  # until the full answer comes
-            verdict = self._identifier.identify(Views(tracklet.appearances[-1].signature[None]))
+            verdict = self._identifier.identify(Views(tracklet.seen.signatures[-1:]))
             tracklet.class_id, tracklet.score = verdict.recognised, verdict.score(verdict.recognised)
         if tracklet.class_id != UNKNOWN:  # it goes where a join or a split has taken its views
             home = store.index.class_of(tracklet.stored[-1]) if tracklet.stored else UNKNOWN
@@ -146,16 +143,18 @@ class Recogniser:
     def _label(self, history: TrackHistory, track: Track) -> Label:
         snapshot, current = self._store.snapshot, history.tracklets[-1]
         class_id = snapshot.registry.classes.resolve(current.class_id)
-        if (class_views := snapshot.views_by_class.get(class_id)) is None or class_id == UNKNOWN:
-            history.class_id = UNKNOWN
-            return label_of(snapshot, UNKNOWN, kind=current.kind)
+        if (class_views := snapshot.views_by_class.get(class_id)) is None:
+            class_id = UNKNOWN
         if class_id != history.class_id:
             history.class_id, history.view = class_id, UNKNOWN
-        if class_views.model is None:
-            history.view = FIRST_VIEW_CLUSTER
-        elif history.view == UNKNOWN or not track.segment.partial:
-            history.view = int(class_views.model.ferns.assign(track.patch[None], held=[history.view])[0])
-        return label_of(snapshot, class_id, history.view, current.score, current.kind)
+        if class_views is None or class_id == UNKNOWN:
+            score = 0.0
+        else:
+            score = current.score
+            _follow_view(history, track, class_views.model)
+        if history.labelled != (inputs := (snapshot, class_id, history.view, score, current.kind)):
+            history.label, history.labelled = label_of(*inputs), inputs
+        return history.label
 
     def _count_absences(self, source: str, seen: set[int]) -> None:
         present = self._present[source]
@@ -171,7 +170,7 @@ class Recogniser:
 
         That is only if the scene was `cut`: what flickers away while the rest stays is a bad segment.
         """
-        self._absent[key] = history
+        self._absent[key], history.viewed, history.labelled = history, (), ()  # they would keep a snapshot alive
         if len(self._absent) > MAX_ABSENT_TRACKS:
             tracklet_summaries = summarise_tracklets(self._absent.pop(oldest := next(iter(self._absent))))
             if not self._background:
@@ -182,6 +181,19 @@ class Recogniser:
             tracklet.samples = tracklet.samples[-1:]
             if held and (tracklet.class_id != UNKNOWN or (cut and tracklet is longest and presence.rests(tracklet))):
                 self._submit(Request(tracklet, held))
+
+
+def _is_same_frame(one: Track, other: Track) -> bool:
+    return one is other or one.signature.tobytes() == other.signature.tobytes()
+
+
+def _follow_view(history: TrackHistory, track: Track, model: ClassModel | None) -> None:
+    """Ask the ferns which side is showing, unless it looks as it did when they were last asked."""
+    viewed = model, history.tracklets[-1], history.tracklets[-1].showing
+    if model is None:
+        history.view = FIRST_VIEW_CLUSTER
+    elif history.view == UNKNOWN or (not track.segment.partial and viewed != history.viewed):
+        history.view, history.viewed = int(model.ferns.assign(track.patch[None], held=[history.view])[0]), viewed
 
 
 def _has_new_evidence(tracklet: Tracklet, edits: int, whole: bool) -> bool:

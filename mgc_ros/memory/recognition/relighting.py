@@ -31,8 +31,13 @@ class Relighter:
         self._geometry = np.r_[tuple(block for name, block in describer.blocks.items() if name not in COLOUR_BLOCKS)]
         self._stored_surface = lru_cache(maxsize=4096)(self._read_surface)
 
-    def candidates(self, tracklet: Tracklet, companions: Iterable[Tracklet]) -> Iterator[tuple[np.ndarray, float]]:
-        """Gains worth trying, each with its log-odds: those that have worked in this frame, then its surface's."""
+    def candidates(
+        self, tracklet: Tracklet, companions: Iterable[Tracklet], earned: bool
+    ) -> Iterator[tuple[np.ndarray, float]]:
+        """Gains worth trying, each with its log-odds: those that have worked in this frame, then its surface's.
+
+        The last are found when it has `earned` a class, since most that are not recognised are passing bad segments.
+        """
         if not (samples := tracklet.samples):
             return
         if tracklet.gains is not None:
@@ -40,9 +45,11 @@ class Relighter:
             return
         if worked := [other.gains for other in companions if other.gains is not None]:
             yield np.median(worked, axis=0), 0
-        seen, wanted = surface_colour(samples[-1].crop), self._reference(samples[-1].track.signature)
-        if (gains := gains_between(seen, wanted)) is not None:
-            yield gains, OTHER_LIGHT
+        if earned:
+            seen, wanted = surface_colour(samples[-1].crop), self._reference(samples[-1].track.signature)
+            tracklet.surface_gains = gains_between(seen, wanted)
+        if tracklet.surface_gains is not None:
+            yield tracklet.surface_gains, OTHER_LIGHT
 
     def views(self, tracklet: Tracklet, gains: np.ndarray) -> Views:
         tracks = [self.view(view, gains).track for view in tracklet.samples]
@@ -57,7 +64,7 @@ class Relighter:
         stored = self._identifier.store.snapshot.views_by_class
         if not (near := [stored[item] for item in sorted(self._identifier.nearby(signature[None]) & stored.keys())]):
             return None
-        shapes = np.concatenate([views.signatures[:, self._geometry] for views in near])
+        shapes = np.concatenate([views.signatures for views in near])[:, self._geometry]
         order = np.argsort(pairwise_distances(signature[None, self._geometry], shapes)[0])[:REFERENCE_VIEWS]
         colours = map(self._stored_surface, np.concatenate([views.ids for views in near])[order].tolist())
         known = [colour for colour in colours if colour is not None]

@@ -4,38 +4,43 @@ A track is cut into tracklets wherever it may have passed to another thing. Only
 show one object, since the tracker may have switched ids or been given a bad segment.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
+from mgc_ros.identity.nearness import nearest_row
 from mgc_ros.identity.views import Views
-from mgc_ros.records.tracks import UNKNOWN, View
+from mgc_ros.memory.view_spacing import MIN_VIEW_GAP, DistanceScale, sketches_of
+from mgc_ros.records.tracks import UNKNOWN, Label, Track, View
 
 MAX_APPEARANCES = 48  # of one tracklet; the oldest give way
 MAX_FUSED_FRAMES = 16  # in one appearance
 
 
-class Appearance(NamedTuple):
-    """A track in one frame, and in the later ones in which it looks the same."""
+class Appearances:
+    """How the tracks of one frame look. Each array has a row for each."""
 
-    signature: np.ndarray
-    patch: np.ndarray
-    point: np.ndarray  # the signature joined with the patch's sketch
-    confidence: float  # the tracker's, that it is the thing that it followed before
-    frames: int = 1  # whose signatures have been averaged
+    def __init__(self, tracks: Sequence[Track], scale: DistanceScale) -> None:
+        self.tracks = tracks
+        self.signatures = np.array([track.signature for track in tracks], np.float32)
+        self.patches = np.array([track.patch for track in tracks])
+        self.points = scale.with_sketch(self.signatures, sketches_of(self.patches))
 
 
 @dataclass(eq=False)
 class Tracklet:
     """The recogniser owns it. The ingest and embedder threads write only the fields marked for them."""
 
-    appearances: tuple[Appearance, ...]  # those that differ from each other, the latest last
+    seen: Views  # its appearances: those that differ from each other, the latest last. It is replaced, never changed
+    points: np.ndarray  # their signatures joined with their sketches
     first_stamp: int
     last_stamp: int
     partial: bool = False  # it has only been seen cut off or covered, and is never learned from
     after_jump: bool = False  # its track had a class before it, so it may be no more than a bad segment
     frames: int = 0
+    fused: list[int] = field(default_factory=lambda: [1])  # the frames whose signatures each appearance averages
+    showing: int = 1  # which of all its appearances so far the latest frame showed
     changes: int = 1  # appearances so far, also those that have given way
     changes_when_asked: int = 0
     edits_when_asked: int = 0  # by people, as the store counts them
@@ -50,6 +55,7 @@ class Tracklet:
     class_id: int = UNKNOWN  # (ingest)
     score: float = 0.0  # the probability that this class is right (ingest)
     gains: np.ndarray | None = None  # that bring it into its class's light, if it has needed any (ingest)
+    surface_gains: np.ndarray | None = None  # that its surface suggested, when it earned a class (ingest)
     founded: int = UNKNOWN  # the class that was created for it (ingest)
     companions: frozenset[int] = frozenset()  # the classes of things that were in a frame with it (ingest)
     stored: list[int] = field(default_factory=list)  # ids of the latest stored views that show it (ingest)
@@ -58,10 +64,40 @@ class Tracklet:
     embeddings: np.ndarray | None = None  # of a few of its views (embedder)
     embedded_anew: bool = False  # since it was last identified (embedder)
 
+    @classmethod
+    def of(cls, frame: Appearances, row: int, stamp: int, partial: bool = False) -> "Tracklet":
+        seen = Views(frame.signatures[row, None].copy(), frame.patches[row, None].copy())
+        return cls(seen, frame.points[row, None].copy(), stamp, stamp, partial)
+
+    def add(self, frame: Appearances, row: int) -> None:
+        kept, seen = np.s_[1 - MAX_APPEARANCES :], self.seen
+        assert seen.patches is not None
+        self.seen = Views(
+            np.concatenate([seen.signatures[kept], frame.signatures[row, None]]),
+            np.concatenate([seen.patches[kept], frame.patches[row, None]]),
+        )
+        self.points = np.concatenate([self.points[kept], frame.points[row, None]])
+        self.fused = [*self.fused[kept], 1]
+        self.showing = self.changes = self.changes + 1
+
+    def fuse_if_duplicate(self, frame: Appearances, row: int) -> bool:
+        """If it has shown this before, average the two signatures, which lowers their noise."""
+        nearest, gap = nearest_row(self.points, frame.points, row)
+        if gap > MIN_VIEW_GAP:
+            return False
+        self.showing = self.changes - len(self.fused) + nearest + 1
+        if self.fused[nearest] < MAX_FUSED_FRAMES:
+            self.fused[nearest] += 1
+            signatures = self.seen.signatures.copy()
+            signatures[nearest] += (frame.signatures[row] - signatures[nearest]) / self.fused[nearest]
+            self.seen = Views(signatures, self.seen.patches)
+        return True
+
     def views(self, most: int = MAX_APPEARANCES) -> Views:
-        step = -(-len(self.appearances) // most)
-        signatures, patches, *_ = zip(*self.appearances[::step], strict=True)
-        return Views(np.array(signatures), np.array(patches), self.embeddings, self.partial)
+        seen = self.seen
+        assert seen.patches is not None
+        step = -(-len(seen) // most)
+        return Views(seen.signatures[::step].copy(), seen.patches[::step].copy(), self.embeddings, self.partial)
 
 
 @dataclass(eq=False)
@@ -72,5 +108,8 @@ class TrackHistory:
     returned: bool = False  # it has been gone, and has not been seen whole since
     class_id: int = UNKNOWN  # as last told
     view: int = UNKNOWN
+    viewed: tuple[object, ...] = ()  # the class model and the appearance that gave `view`
+    label: Label = field(default_factory=Label)  # the last one
+    labelled: tuple[object, ...] = ()  # all that `label` was made from
     absent: int = 0  # frames since it was seen; -1 in the frame that it comes
     partial_area: int = 0  # of its largest box, while it has never been whole

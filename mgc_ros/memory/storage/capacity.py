@@ -51,13 +51,13 @@ def caps_for(file: MemoryFile, settings: MemorySettings) -> Caps:
 
 def has_room(views_by_class: Mapping[int, ClassViews], caps: Caps) -> bool:
     """False if pinned views fill the memory, so that a new class would be evicted at once."""
-    return sum(map(_pinned, views_by_class.values())) < caps.max_views
+    return any(sum(map(count, views_by_class.values())) < caps.max_views for count in (len, _pinned))
 
 
 def exceeded(views_by_class: Mapping[int, ClassViews], caps: Caps) -> bool:
-    if sum(map(len, views_by_class.values())) > caps.max_views:
-        return True
-    return any(len(views) > _cap(item, views, caps) for item, views in views_by_class.items())
+    sizes = {item: len(views.ids) for item, views in views_by_class.items()}
+    large = (item for item, size in sizes.items() if size > caps.max_class_views or item == UNKNOWN)
+    return sum(sizes.values()) > caps.max_views or any(sizes[it] > _cap(it, views_by_class[it], caps) for it in large)
 
 
 def enforce(file: MemoryFile, views_by_class: Mapping[int, ClassViews], caps: Caps, scale: DistanceScale) -> None:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mgc_ros.ferns.patch import SKETCH_SIZE
+from mgc_ros.identity.views import Views
 from mgc_ros.memory.storage.class_model import ClassModel
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.view_spacing import DistanceScale
@@ -77,6 +78,22 @@ class ClassViews:
     def embedded(self) -> np.ndarray:
         """Which views have their embedding."""
         return np.zeros(len(self), bool) if self.embeddings is None else np.count_nonzero(self.embeddings, axis=1) > 0
+
+    @cached_property
+    def decided(self) -> bool:
+        return bool(self.pinned.any())
+
+    def without_tracklet(self, tracklet: int) -> Views:
+        """The signatures of all other tracklets."""
+        return Views(self.signatures[self.tracklets != tracklet]) if tracklet in self._tracklet_ids else self._views
+
+    @cached_property
+    def _views(self) -> Views:
+        return Views(self.signatures)
+
+    @cached_property
+    def _tracklet_ids(self) -> set[int]:
+        return set(self.tracklets.tolist())
 
     def points(self, scale: DistanceScale) -> np.ndarray:
         return scale.with_sketch(self.signatures, self.sketches)

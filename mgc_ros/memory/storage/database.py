@@ -18,6 +18,7 @@ from mgc_ros.support.private_files import OWNER_ONLY
 
 BUSY_SECONDS = 30  # another process holds the file for one transaction, which takes far less
 ANY_WRITE_BIT = 0o222
+DRAFT_NAME = "memory.db.part"  # of a command's result until it is complete. After a kill it is thrown away
 FAULTS = {  # keyed by SQLite's message, since Python 3.10 gives no error codes
     "disk is full": "cannot be written: the disk is full. It is left as it was",
     "disk I/O": "cannot be read or written: the disk is full or failing. It is left as it was",
@@ -42,6 +43,7 @@ class MemoryFile:
         self.path = path
         self._claim, self._claimed = ExitStack(), False
         self._opened_as: tuple[Path, os.stat_result] | None = None
+        self._checked: tuple[int, ...] = ()  # the file's status when it was last found in place
         if path is not None:
             if path.is_dir():
                 raise InputError(f"{path} is a folder, not a memory file")
@@ -68,6 +70,8 @@ class MemoryFile:
                 self._id, self._revision = self._identity()
             # A forgotten class must leave no pictures behind. Spilling the cache would lock readers out for longer.
             self._db.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA cache_spill = 20000")
+            if path is not None and path.name == DRAFT_NAME:  # so no transaction need wait for the disk
+                self._db.executescript("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF")
             undo.pop_all()
 
     @property
@@ -88,7 +92,7 @@ class MemoryFile:
 
     def check_in_place(self) -> None:
         """Raise `FileFault` if the path no longer leads to this memory, since all that is written would be lost."""
-        self._check_path()
+        status = self._status()
         if not self._opened_as:
             return
         try:  # a copy over the file keeps its inode
@@ -98,19 +102,28 @@ class MemoryFile:
             raise FileFault(f"{self.path} has been replaced or damaged while in use: restart") from error
         if self._id not in (None, found) or revision < self._revision:
             raise self._replaced()
-        self._id, self._revision = found, revision
+        self._id, self._revision, self._checked = found, revision, status
+
+    def is_as_it_was(self, revision: int) -> bool:
+        """A quick look, for every frame: the file is untouched since `check_in_place`, and still at this revision."""
+        return self._checked == self._status() and self.metadata("revision") == revision
+
+    def _status(self) -> tuple[int, ...]:
+        """The file's size and time of change. It raises if the path leads elsewhere."""
+        if not self._opened_as or self._db.in_transaction:
+            return ()
+        path, opened = self._opened_as
+        try:
+            status = path.stat()
+        except FileNotFoundError:
+            raise FileFault(f"{self.path} has been deleted or moved while in use: put it back, or restart") from None
+        if not os.path.samestat(opened, status):
+            raise self._replaced()
+        return status.st_size, status.st_ctime_ns
 
     def _check_path(self) -> None:
         """Before every use of the file: SQLite would take another file's journal at this path for its own."""
-        if self._opened_as and not self._db.in_transaction:
-            path, opened = self._opened_as
-            try:
-                if not os.path.samestat(opened, path.stat()):
-                    raise self._replaced()
-            except FileNotFoundError:
-                raise FileFault(
-                    f"{self.path} has been deleted or moved while in use: put it back, or restart"
-                ) from None
+        self._status()
 
     def _replaced(self) -> FileFault:
         return FileFault(f"{self.path} has been replaced by another file while in use: restart to use that one")
@@ -219,13 +232,23 @@ class MemoryFile:
             self._db.executescript("PRAGMA temp_store = FILE; VACUUM")
 
     def mark_as_result(self, command: str) -> None:
-        """Note that all that the file holds is what this command has just learned."""
+        """Note that all that the file holds is what this command has just learned, and have it all on the disk."""
+        self.run("PRAGMA synchronous = FULL")
         with self.writing():
             self.run("REPLACE INTO facts VALUES ('result_of', ?)", f"{command} {self.metadata('revision')}")
 
     def is_result_of(self, command: str) -> bool:
         """Whether this command wrote the file, and nothing has changed it since."""
         return self.metadata("result_of") == f"{command} {self.metadata('revision')}"
+
+    def mark_reclustered(self, recipe: str) -> None:
+        """Inside a transaction: note that all that changed before it has been reclustered, in the way described."""
+        self.run("REPLACE INTO facts VALUES ('reclustered', ?)", f"{self.metadata('revision') - 1} {recipe}")
+
+    def reclustered_at(self, recipe: str) -> int:
+        """The revision up to which that was last done in this way, or -1."""
+        revision, _, used = (self.metadata("reclustered") or "").partition(" ")
+        return int(revision) if used == recipe else -1
 
     def touch(self, *class_ids: int) -> None:
         """Mark classes as changed, so that every process that has the file open reads them again."""

@@ -31,6 +31,7 @@ class IdTable:
 
     noun: str
     entries: dict[int, IdEntry] = field(default_factory=dict)
+    _shown: dict[int, int] = field(default_factory=dict, init=False, repr=False, compare=False)  # answers so far
 
     @cached_property
     def living(self) -> list[int]:
@@ -94,7 +95,9 @@ class IdTable:
         return self.members[self.display_id(item)]
 
     def display_id(self, item: int) -> int:
-        return self._first_named.get(self.name(item), self.resolve(item))
+        if (shown := self._shown.get(item)) is None:
+            shown = self._shown[item] = self._first_named.get(self.name(item), self.resolve(item))
+        return shown
 
 
 @dataclass(frozen=True)
@@ -113,7 +116,7 @@ class Registry:
     def updated(self, file: MemoryFile, changed: dict[int, IdEntry]) -> "Registry":
         kinds = {item: IdEntry(*rest) for item, *rest in file.rows("SELECT id, name, successor FROM kinds")}
         apart = tuple(file.rows("SELECT class, other FROM apart"))
-        if not changed and (kinds, apart) == (self.kinds.entries, self.apart):
+        if changed.items() <= self.classes.entries.items() and (kinds, apart) == (self.kinds.entries, self.apart):
             return self  # with all that it has worked out
         return Registry(IdTable("class", self.classes.entries | changed), IdTable("kind", kinds), apart)
 

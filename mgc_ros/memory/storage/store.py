@@ -45,7 +45,7 @@ class Snapshot:
 
     def is_decided(self, class_id: int) -> bool:
         """Whether a person has made a decision on this living class. Learning never ends such a class."""
-        return bool(self.views_by_class[class_id].pinned.any())
+        return self.views_by_class[class_id].decided
 
     def may_join(self, one: int, other: int) -> bool:
         """Whether learning may join two living classes. If both are decided, only a person may: ask a question."""
@@ -126,7 +126,7 @@ class Store:
         with self.lock:
             if self._pending and time.monotonic() - self._pending_since >= FLUSH_SECONDS:
                 self.flush()
-            else:
+            elif not self.file.is_as_it_was(self._revision):
                 self.sync()
 
     def flush(self) -> None:

@@ -33,6 +33,9 @@ class ViewIndex:
         self._rows: dict[int, int] = {}  # by view id
         self._rebuild_at = FIRST_REBUILD_ROWS
 
+    def __len__(self) -> int:
+        return len(self._rows)
+
     def search(self, signatures: np.ndarray, k: int) -> Hits:
         with self._lock:
             rows, distances = self._index.search(signatures, k)
@@ -78,6 +81,5 @@ class ViewIndex:
 def _owners(views_by_class: Mapping[int, ClassViews]) -> np.ndarray:
     """Rows of view id and class id."""
     views = np.concatenate([np.empty(0, int), *(class_views.ids for class_views in views_by_class.values())])
-    return np.column_stack(
-        [views, np.repeat(np.array(list(views_by_class), int), [len(m) for m in views_by_class.values()])]
-    )
+    classes = np.array(list(views_by_class), int).repeat([len(it.ids) for it in views_by_class.values()])
+    return np.array([views, classes]).T

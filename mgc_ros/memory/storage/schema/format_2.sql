@@ -5,6 +5,7 @@
 -- Two columns of format 1 now mean more. `views.former` is the class that the view was in before it was first merged,
 -- by a person or by learning. A merged class keeps its `name`, to have it back if the merge is taken back.
 -- The fact `result_of`, if there is one, gives the command that made the file in its `--out`, and the revision then.
+-- The fact `reclustered`, if there is one, gives the revision up to which all is reclustered, and with what settings.
 
 -- One row. `id` tells this memory from another that is copied over it. An old file's caps fit all that it holds.
 CREATE TABLE memory (id TEXT NOT NULL, max_views INTEGER NOT NULL, max_class_views INTEGER NOT NULL);
