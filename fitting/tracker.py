@@ -17,11 +17,11 @@ from sklearn.neural_network import MLPClassifier
 from benchmarks.cache import cached, left_out_key
 from benchmarks.inputs.scenes import FLOW_LABELLED, PARADES, Labelled, from_shots, real
 from benchmarks.tables import markdown
-from mgc_ros.ferns.patch import patch_of
+from mgc_ros.ferns.patch import patches_of
 from mgc_ros.ferns.tracking.association import weights
 from mgc_ros.ferns.tracking.association.appearance import AppearanceModel, Descriptors, TrackAppearance
 from mgc_ros.ferns.tracking.association.associator import MAX_STAY_LOG_ODDS
-from mgc_ros.ferns.tracking.association.continuity import Continuity, Snapshot, snapshots_of
+from mgc_ros.ferns.tracking.association.continuity import CHANGES, Continuity, Snapshot, Step, features, snapshots_of
 from mgc_ros.ferns.tracking.settings import TrackerSettings
 from mgc_ros.sources.simulator.families import family
 from mgc_ros.sources.simulator.light import random_light
@@ -45,6 +45,10 @@ class Sighting:
     name: str
     descriptors: Descriptors  # of one row
     snapshot: Snapshot
+
+    @property
+    def box(self) -> np.ndarray:
+        return self.snapshot.pixels.boxes[self.snapshot.row].ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +89,7 @@ def sightings_of(recording: Iterable[Labelled]) -> list[Sighting]:
     sightings = []
     for frame, (scene, names) in enumerate(recording):
         if any(names):
-            patches = np.array([patch_of(scene.crop(segment)) for segment in scene.segments])
+            patches = patches_of(scene, scene.segments)
             described = MODEL.describe(patches, np.array([segment.size for segment in scene.segments]))
             for row, snapshot in enumerate(snapshots_of(scene, scene.segments, patches, described, frame)):
                 own = Descriptors(*(values[row : row + 1] for values in vars(described).values()))
@@ -114,7 +118,7 @@ def rows_of(sightings: list[Sighting], by_flow: bool, rng: np.random.Generator) 
     things = np.array([thing_of(sighting.name) for sighting in sightings])
     frames = np.array([sighting.snapshot.frame for sighting in sightings])
     colours = np.array([sighting.snapshot.colours for sighting in sightings])
-    boxes = np.array([sighting.snapshot.pixels.box.ravel() for sighting in sightings])
+    boxes = np.array([sighting.box for sighting in sightings])
     for run in runs_of(sightings):
         different = things != thing_of(run[0].name)
         if by_flow:  # one thing may have several names, so only those that are seen beside it are surely others
@@ -124,26 +128,24 @@ def rows_of(sightings: list[Sighting], by_flow: bool, rng: np.random.Generator) 
             if at == 0 or rng.random() < 0.1:  # young tracks are as important as they are brief
                 appearance = TrackAppearance(SETTINGS.tracker_ferns, seen.descriptors, 0)
                 continuity = Continuity(seen.snapshot)
-            continuity.add(seen.snapshot)
+            last, change = continuity.references(seen.snapshot)[0], None
+            if seen.snapshot.frame == last.frame + 1:
+                change = features([Step(continuity, last, seen.snapshot, np.zeros(3))])[0, :CHANGES]
+            continuity.add(seen.snapshot, change)
             if not seen.snapshot.partial or continuity.last_whole is None:
                 appearance.learn(seen.descriptors, 0)
             for step in {1, int(rng.choice(GAPS))}:
                 later, rivals = run[min(at + step, len(run) - 1)], rng.choice(others, RIVALS)
-                moved = np.abs(boxes[rivals] - seen.snapshot.pixels.box.ravel()).sum(axis=1)
+                moved = np.abs(boxes[rivals] - seen.box).sum(axis=1)
                 alike = rivals[(colours[rivals] @ seen.snapshot.colours - PLACE_COST * moved).argmax()]
-                for segment, hard in ((later, False), (sightings[alike], True), (sightings[rivals[0]], False)):
+                steps = []
+                for segment in later, sightings[alike], sightings[rivals[0]]:
                     # A negative takes the positive's moment, so that neither the gap nor the light gives it away.
-                    after = replace(segment.snapshot, frame=later.snapshot.frame, light=later.snapshot.light)
-                    before = continuity.references(after)[0]
-                    cues, gap = MODEL.cues(segment.descriptors, [appearance])[0, 0], after.frame - before.frame
-                    yield (
-                        cues,
-                        continuity.features(before, after, gap, cues),
-                        after.partial,
-                        gap,
-                        segment is later,
-                        hard,
-                    )
+                    after = segment.snapshot._replace(frame=later.snapshot.frame, light=later.snapshot.light)
+                    cues = MODEL.cues(segment.descriptors, [appearance])[0, 0]
+                    steps.append(Step(continuity, continuity.references(after)[0], after, cues))
+                for index, ((_, before, after, cues), inputs) in enumerate(zip(steps, features(steps), strict=True)):
+                    yield cues, inputs, after.partial, after.frame - before.frame, index == 0, index == 1
 
 
 def pairs_of(recordings: Iterable[list[Sighting]], by_flow: bool = False) -> Pairs:

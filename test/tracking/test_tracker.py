@@ -187,7 +187,7 @@ def test_a_change_of_appearance_sends_a_view_unless_the_object_is_partly_seen():
     tracker = Tracker()
     run([THREE] * 3, tracker)
     scene, (first, *rest) = blocks(THREE, 3)
-    scene.frame.colour[scene.labels == 1] += 14
+    scene.frame.colour[scene.labels == 1] += 11
     assert not tracker.update(scene, [replace(first, segment=replace(first.segment, partial=True)), *rest]).views
     assert [view.track.id for view in tracker.update(scene, [first, *rest]).views] == [1]
 

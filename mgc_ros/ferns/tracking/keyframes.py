@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from mgc_ros.ferns.patch import SKETCH_SIZE, sketch_of
+from mgc_ros.ferns.patch import SKETCH_SIZE
+from mgc_ros.ferns.tracking.gallery import Gallery
 from mgc_ros.records.scene import Crop
 
-MAX_KEYFRAMES = 32  # sketchs remembered, so that an object that rocks between a few poses sends each once
+MAX_KEYFRAMES = 32  # sketches remembered, so that an object that rocks between a few poses sends each once
 FIRST_REPEAT_SECONDS, MAX_REPEAT_SECONDS = 0.25, 5.0
 
 
@@ -16,19 +17,15 @@ class KeyframeSelector:
     """
 
     def __init__(self, change: float) -> None:
-        self._min_squared_distance = (255 * change) ** 2 * SKETCH_SIZE
-        self._sent = np.empty((0, SKETCH_SIZE), np.float32)  # the latest first
+        self._sent = Gallery(MAX_KEYFRAMES, SKETCH_SIZE, 255 * change * SKETCH_SIZE**0.5)
         self._last, self._wait = -np.inf, FIRST_REPEAT_SECONDS
 
-    def passes(self, patch: np.ndarray, seconds: float) -> bool:
-        sketch = sketch_of(patch)
-        differences = self._sent - sketch
-        if (np.einsum("ij,ij->i", differences, differences) > self._min_squared_distance).all():
-            self._sent = np.concatenate([sketch[None], self._sent[: MAX_KEYFRAMES - 1]])
-        elif seconds - self._last >= self._wait:
+    def passes(self, sketch: np.ndarray, seconds: float) -> bool:
+        """`sketch` is the patch's, as float32."""
+        if not self._sent.add(sketch):
+            if seconds - self._last < self._wait:
+                return False
             self._wait = min(2 * self._wait, MAX_REPEAT_SECONDS)
-        else:
-            return False
         self._last = seconds
         return True
 

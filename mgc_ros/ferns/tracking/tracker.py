@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from mgc_ros.errors import InputError
-from mgc_ros.ferns.patch import PATCH_SIZE, patch_of
+from mgc_ros.ferns.patch import patches_of, sketches_of
 from mgc_ros.ferns.tracking.association.associator import Associator
 from mgc_ros.ferns.tracking.boxes import checked_box
 from mgc_ros.ferns.tracking.keyframes import KeyframeSelector, detached
@@ -48,8 +48,7 @@ class Tracker:
     def update(self, scene: Scene, observations: Sequence[Observation]) -> Tracking:
         """One track for each observation, in their order. A stamp earlier than the last ends all tracks first."""
         self._advance(scene)
-        segments = [observation.segment for observation in observations]
-        patches = np.array([patch_of(scene.crop(s)) for s in segments], np.uint8).reshape(-1, PATCH_SIZE, PATCH_SIZE, 3)
+        patches = patches_of(scene, [observation.segment for observation in observations])
         assignments = self._associator.assign(scene, observations, patches, self._seconds)
         tracks = tuple(
             Track(
@@ -67,8 +66,8 @@ class Tracker:
         }
         views = tuple(
             View(track, detached(scene.crop(track.segment, VIEW_MARGIN)))
-            for track in tracks
-            if not track.segment.partial and self._keyframe_selectors[track.id].passes(track.patch, self._seconds)
+            for track, sketch in zip(tracks, sketches_of(patches).astype(np.float32), strict=True)
+            if not track.segment.partial and self._keyframe_selectors[track.id].passes(sketch, self._seconds)
         )
         self._update_target(scene.frame, tracks)
         return Tracking(scene.frame.stamp, tracks, views)

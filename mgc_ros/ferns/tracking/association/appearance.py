@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
 from mgc_ros.ferns.patch import BACKDROP, PATCH_SIZE
 from mgc_ros.ferns.tracking.association.weights import WEIGHTS
+from mgc_ros.ferns.tracking.gallery import Gallery
 from mgc_ros.ferns.tracking.online_ferns import LEAVES, Ferns, LeafCounts
 from mgc_ros.support.jit import kernel
 
@@ -22,6 +24,7 @@ SIZE_OFFSET_METRES = 0.03  # metres added to each size, so that the ratios of th
 HUE_BINS, LIGHT_BINS = 9, 4
 CHROMA_RANGE = 1.2  # natural logarithm of the largest channel ratio that the histogram tells apart
 DARK_OFFSET_GREY_LEVELS = 12.0  # added to each channel, so that the ratios of a black pixel are not noise
+LOG_LEVELS = np.log(np.arange(256) + DARK_OFFSET_GREY_LEVELS).astype(np.float32)
 MAX_LOG_ODDS = 6.5  # identical objects exist, so appearance is never proof
 
 
@@ -39,16 +42,12 @@ class TrackAppearance:
 
     def __init__(self, ferns: int, descriptors: Descriptors, row: int) -> None:
         self.counts = LeafCounts(ferns, FERN_MEMORY_SAMPLES)
-        self.colours = np.tile(descriptors.colours[row], (HISTOGRAMS_PER_TRACK, 1))
+        self.colours = Gallery(HISTOGRAMS_PER_TRACK, descriptors.colours.shape[1], NEW_HISTOGRAM_DISTANCE * 2**0.5)
         self.size = descriptors.sizes[row]
-        self._next = 0
 
     def learn(self, descriptors: Descriptors, row: int) -> None:
         self.counts.add(descriptors.leaves[row : row + 1])
-        colours = descriptors.colours[row]
-        if (self.colours @ colours).max() < 1 - NEW_HISTOGRAM_DISTANCE**2:
-            self._next = (self._next + 1) % HISTOGRAMS_PER_TRACK
-            self.colours[self._next] = colours
+        self.colours.add(descriptors.colours[row])
         self.size = self.size + SIZE_LEARNING_RATE * (descriptors.sizes[row] - self.size)
 
 
@@ -63,18 +62,22 @@ class AppearanceModel:
     def describe(self, patches: np.ndarray, sizes: np.ndarray) -> Descriptors:
         planes = np.ascontiguousarray(patches.reshape(-1, PATCH_SIZE, 3).transpose(2, 0, 1))
         extent = np.column_stack([sizes[:, :2].max(axis=1), sizes[:, 2]])
-        return Descriptors(
-            self._ferns.leaves_of_stack(planes), _colour_histograms(patches), np.log(extent + SIZE_OFFSET_METRES)
-        )
+        colours = np.zeros((len(patches), HUE_BINS * HUE_BINS * LIGHT_BINS), np.float32)
+        _count_colours(patches, colours)
+        return Descriptors(self._ferns.leaves_of_stack(planes), np.sqrt(colours), np.log(extent + SIZE_OFFSET_METRES))
 
     def cues(self, descriptors: Descriptors, known: Sequence[TrackAppearance]) -> np.ndarray:
         """(segments, tracks, 3): fern score, colour distance and size distance."""
-        indices = descriptors.leaves + LEAVES * np.arange(self._ferns.count)
-        shares = np.array([appearance.counts.shares.take(indices) for appearance in known])
-        votes = np.log(shares / UNSEEN_LEAF_SHARE + 1).mean(axis=2).T
-        similarity = (np.array([appearance.colours for appearance in known]) @ descriptors.colours.T).max(axis=1).T
-        sizes = np.abs(descriptors.sizes[:, None] - np.array([appearance.size for appearance in known])).sum(axis=2)
-        return np.stack([votes, np.sqrt(np.maximum(1 - similarity, 0)), sizes], axis=2)
+        cues = np.empty((len(descriptors.leaves), len(known), 3))
+        for column, track in enumerate(known):
+            _vote(track.counts.shares, descriptors.leaves, cues, column)
+        histograms = [track.colours.vectors for track in known]
+        starts = list(accumulate(map(len, histograms[:-1]), initial=0))
+        similarity = np.maximum.reduceat(descriptors.colours @ np.concatenate(histograms).T, starts, axis=1)
+        cues[..., 1] = np.sqrt(np.maximum(1 - similarity, 0))
+        gaps = np.abs(descriptors.sizes[:, None] - np.array([track.size for track in known]))
+        cues[..., 2] = gaps[..., 0] + gaps[..., 1]
+        return cues
 
 
 def appearance_log_odds(cues: np.ndarray, partial: np.ndarray) -> np.ndarray:
@@ -84,34 +87,42 @@ def appearance_log_odds(cues: np.ndarray, partial: np.ndarray) -> np.ndarray:
 
 
 @kernel()
-def _colour_histograms(patches: np.ndarray) -> np.ndarray:
-    """Joint histograms of two colour ratios and lightness. Each pixel is shared between the nearest bins."""
-    logarithm = np.log(np.arange(256) + DARK_OFFSET_GREY_LEVELS)
-    light_scale = (LIGHT_BINS - 1.001) / (logarithm[255] - logarithm[0])
-    hue_scale = (HUE_BINS - 1.001) / (2 * CHROMA_RANGE)
-    bins = np.zeros((len(patches), HUE_BINS * HUE_BINS * LIGHT_BINS), np.float32)
+def _vote(shares: np.ndarray, leaves: np.ndarray, cues: np.ndarray, column: int) -> None:
+    """Write one track's fern score for each segment: the mean log ratio of its leaves' shares to a new leaf's."""
+    for row in range(len(leaves)):
+        total, product = 0.0, 1.0
+        for fern in range(len(shares)):
+            product *= shares[fern, leaves[row, fern]] * (1 / UNSEEN_LEAF_SHARE) + 1
+            if product > 1e300:
+                total, product = total + np.log(product), 1.0
+        cues[row, column, 0] = (total + np.log(product)) / len(shares)
+
+
+@kernel(fastmath=True)
+def _count_colours(patches: np.ndarray, bins: np.ndarray) -> None:
+    """Fill joint histograms of two colour ratios and lightness. Each pixel is shared between the nearest bins."""
+    light_scale = (LIGHT_BINS - 1.001) / (LOG_LEVELS[255] - LOG_LEVELS[0])
+    hue_scale, last_hue = (HUE_BINS - 1.001) / (2 * CHROMA_RANGE), HUE_BINS - 1.001
     for index in range(len(patches)):
         count = 0
         for y in range(PATCH_SIZE):
-            for x in range(y % 2, PATCH_SIZE, 2):
-                blue, green, red = patches[index, y, x, 0], patches[index, y, x, 1], patches[index, y, x, 2]
-                if blue == BACKDROP and green == BACKDROP and red == BACKDROP:
+            for half in range(PATCH_SIZE // 2):
+                x = 2 * half + y % 2
+                if patches[index, y, x, 0] == patches[index, y, x, 1] == patches[index, y, x, 2] == BACKDROP:
                     continue
                 count += 1
-                u = (
-                    min(max(logarithm[red] - logarithm[green], -CHROMA_RANGE), CHROMA_RANGE) + CHROMA_RANGE
-                ) * hue_scale
-                v = (
-                    min(max(logarithm[blue] - logarithm[green], -CHROMA_RANGE), CHROMA_RANGE) + CHROMA_RANGE
-                ) * hue_scale
-                w = (logarithm[max(blue, green, red)] - logarithm[0]) * light_scale
-                for i in range(int(u), int(u) + 2):
-                    for j in range(int(v), int(v) + 2):
-                        for k in range(int(w), int(w) + 2):
-                            share = (1 - abs(u - i)) * (1 - abs(v - j)) * (1 - abs(w - k))
-                            bins[index, (i * HUE_BINS + j) * LIGHT_BINS + k] += share
+                blue, green = float(LOG_LEVELS[patches[index, y, x, 0]]), float(LOG_LEVELS[patches[index, y, x, 1]])
+                red = float(LOG_LEVELS[patches[index, y, x, 2]])
+                u = min(max((red - green + CHROMA_RANGE) * hue_scale, 0.0), last_hue)
+                v = min(max((blue - green + CHROMA_RANGE) * hue_scale, 0.0), last_hue)
+                w = (max(max(blue, green), red) - LOG_LEVELS[0]) * light_scale
+                i, j, k = int(u), int(v), int(w)
+                for corner in range(4):
+                    share = (u - i if corner // 2 else 1 + i - u) * (v - j if corner % 2 else 1 + j - v)
+                    at = ((i + corner // 2) * HUE_BINS + j + corner % 2) * LIGHT_BINS + k
+                    bins[index, np.uint64(at)] += share * (1 + k - w)
+                    bins[index, np.uint64(at + 1)] += share * (w - k)
         if count == 0:  # an object of the backdrop's own grey, as in a cloud with no colour
             bins[index, 0] = count = 1
         for i in range(bins.shape[1]):
-            bins[index, i] = np.sqrt(bins[index, i] / count)
-    return bins
+            bins[index, i] *= np.float32(1 / count)

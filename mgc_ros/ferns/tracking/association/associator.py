@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -14,15 +14,22 @@ from mgc_ros.ferns.tracking.association.appearance import (
     TrackAppearance,
     appearance_log_odds,
 )
-from mgc_ros.ferns.tracking.association.continuity import MAX_GAP_FRAMES, Continuity, Snapshot, snapshots_of
-from mgc_ros.ferns.tracking.association.ego_motion import GravityAlignedFrame, camera_motion, moved, position_odds
+from mgc_ros.ferns.tracking.association.continuity import (
+    MAX_GAP_FRAMES,
+    Continuity,
+    Snapshot,
+    Verdict,
+    check,
+    snapshots_of,
+)
+from mgc_ros.ferns.tracking.association.ego_motion import GravityAlignedFrame, camera_motion, position_odds
 from mgc_ros.ferns.tracking.association.frame_changes import still_there
-from mgc_ros.ferns.tracking.association.reidentification import Reidentifier
+from mgc_ros.ferns.tracking.association.kinematics import Kinematics
+from mgc_ros.ferns.tracking.association.reidentification import Reidentifier, TrackViews
 from mgc_ros.ferns.tracking.association.track_state import TrackState
 from mgc_ros.ferns.tracking.association.visibility import at_border, inside, vacant
 from mgc_ros.ferns.tracking.settings import TrackerSettings
 from mgc_ros.identity.model import ONE_TRACK
-from mgc_ros.identity.views import Views
 from mgc_ros.records.scene import Scene, Segment
 from mgc_ros.records.tracks import Observation
 
@@ -44,11 +51,11 @@ HALF_CONFIDENCE_LOG_ODDS = 4.0  # a match with these log odds has confidence 0.5
 MERGED_EXTENT_RATIO = 1.1  # a segment must be this much larger than a track to hold a second object
 EXTENT_LEARNING_RATE = 0.3
 
-Matches = dict[int, tuple[TrackState, float]]  # a segment's row → its track, and the log odds of that match
+Pair = tuple[int, int]  # a segment's row and a track's column
+Matches = dict[int, tuple[int, Verdict]]  # a segment's row → its track's column, and the verdict on that match
 
 
-@dataclass(frozen=True)
-class Assignment:
+class Assignment(NamedTuple):
     """The track that a segment belongs to."""
 
     id: int
@@ -56,20 +63,24 @@ class Assignment:
     merged: bool = False  # the segment also holds another track's object
 
 
-def best_pairs(gains: np.ndarray) -> list[tuple[int, int]]:
+def best_pairs(gains: np.ndarray) -> list[Pair]:
     """The rows and columns, one to one, with the greatest total gain. A pair that gains nothing is left out."""
     rows, columns = linear_sum_assignment(np.maximum(gains, 0), maximize=True)
-    return [pair for pair in zip(rows.tolist(), columns.tolist(), strict=True) if gains[pair] > 0]
+    gaining = gains[rows, columns] > 0
+    return list(zip(rows[gaining].tolist(), columns[gaining].tolist(), strict=True))
 
 
-def checked_pairs(gains: np.ndarray, check: Callable[[int, int], float]) -> dict[tuple[int, int], float]:
-    """The best pairs among those that `check` gives positive log odds, with these. Only chosen pairs are checked."""
-    gains, check = gains.copy(), cache(check)
+def checked_pairs(gains: np.ndarray, judge: Callable[[list[Pair]], list[Verdict]]) -> dict[Pair, Verdict]:
+    """The best pairs among those that `judge` gives positive log odds. Only chosen pairs are judged."""
+    gains, verdicts = gains.copy(), dict[Pair, Verdict]()
     while True:
-        pairs = {pair: check(*pair) for pair in best_pairs(gains)}
-        if not (refused := [pair for pair, log_odds in pairs.items() if log_odds <= 0]):
-            return pairs
-        gains[tuple(zip(*refused, strict=True))] = 0
+        pairs = best_pairs(gains)
+        if new := [pair for pair in pairs if pair not in verdicts]:
+            verdicts.update(zip(new, judge(new), strict=True))
+        if not (refused := [pair for pair in new if verdicts[pair].log_odds <= 0]):
+            return {pair: verdicts[pair] for pair in pairs}
+        for pair in refused:
+            gains[pair] = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,11 +90,12 @@ class Measurements:
     segments: Sequence[Segment]
     descriptors: Descriptors
     snapshots: Sequence[Snapshot]
-    views: Sequence[Views | None]  # for the same-object model
+    signatures: Sequence[np.ndarray]
     positions: np.ndarray  # metres, in the gravity-aligned frame
     extents: np.ndarray  # diagonals of the 3-D boxes
     position_sigmas: np.ndarray  # the uncertainty of each position, in metres
     partial: np.ndarray
+    at_border: Sequence[bool]
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,6 +116,7 @@ class Associator:
         self._reidentifier = Reidentifier()
         self._map_frame = GravityAlignedFrame()
         self._tracks: list[TrackState] = []
+        self._kinematics = Kinematics()  # with a row for each of the tracks
         self._seconds, self._frame = 0.0, 0
 
     @property
@@ -115,10 +128,15 @@ class Associator:
     ) -> list[Assignment]:
         """The track of each segment."""
         self._advance(scene, seconds)
+        if not observations:
+            self._mark_gone(scene, self._missing({}))
+            for track in self._tracks:
+                track.missed += 1
+            return []
         measured = self._describe(scene, observations, patches)
         matches: Matches = {}
         merged: set[int] = set()
-        if observations and self._tracks:
+        if self._tracks:
             cues = self._appearance_model.cues(measured.descriptors, [track.appearance for track in self._tracks])
             appearance = appearance_log_odds(cues, measured.partial)
             evidence = Evidence(cues, appearance, self._compensate_camera_motion(scene, measured, appearance))
@@ -126,130 +144,132 @@ class Associator:
             self._mark_gone(scene, self._missing(matches))
             merged = self._match_merged(measured, matches)
             self._reidentify(measured, matches, merged, evidence)
-        else:
-            self._mark_gone(scene, self._tracks)
-        for track in self._missing(matches):
-            track.missed += 1
-        return [
-            self._update_track(scene, measured, row, matches.get(row), row in merged)
-            for row in range(len(observations))
-        ]
+        for column in self._missing(matches):
+            self._tracks[column].missed += 1
+        self._start_tracks(measured, matches)
+        self._update_places(measured, matches, merged)
+        return [self._update_track(measured, row, *matches[row], row in merged) for row in range(len(observations))]
 
     def _advance(self, scene: Scene, seconds: float) -> None:
-        oldest = seconds - self._settings.forget_after
+        tracks, oldest = self._tracks, seconds - self._settings.forget_after
         waited_for = [
-            t
-            for t in self._tracks
-            if t.missed and (t.confirmed or t.missed < UNCONFIRMED_MISSED_FRAMES) and t.last_seen >= oldest
+            column
+            for column, t in enumerate(tracks)
+            if t.missed and t.last_seen >= oldest and (t.missed < UNCONFIRMED_MISSED_FRAMES or t.confirmed)
         ]
-        waited_for.sort(key=lambda track: -track.last_seen)
-        self._tracks = [track for track in self._tracks if not track.missed] + waited_for[:MAX_MISSING_TRACKS]
-        for track in self._tracks:
-            track.predict(seconds - self._seconds)
+        waited_for.sort(key=lambda column: -tracks[column].last_seen)
+        kept = [column for column, track in enumerate(tracks) if not track.missed] + waited_for[:MAX_MISSING_TRACKS]
+        self._tracks = [tracks[column] for column in kept]
+        self._kinematics.keep(kept)
+        self._kinematics.predict(seconds - self._seconds)
         self._seconds, self._frame = seconds, self._frame + 1
         self._map_frame.update(scene)
 
     def _describe(self, scene: Scene, observations: Sequence[Observation], patches: np.ndarray) -> Measurements:
-        segments = [observation.segment for observation in observations]
-        views = [self._reidentifier.view(o.signature, patch) for o, patch in zip(observations, patches, strict=True)]
-        positions = self._map_frame.from_optical(np.array([segment.centre for segment in segments]).reshape(-1, 3))
-        sizes = np.array([segment.size for segment in segments], float).reshape(-1, 3)
+        segments, signatures = [it.segment for it in observations], [it.signature for it in observations]
+        positions = self._map_frame.from_optical(np.array([segment.centre for segment in segments]))
+        sizes = np.array([segment.size for segment in segments], float)
         extents, partial = np.linalg.norm(sizes, axis=1), np.array([segment.partial for segment in segments], bool)
-        position_sigmas = SIGMA_METRES + extents * np.where(partial, PARTIAL_SIGMA_PER_EXTENT, SIGMA_PER_EXTENT)
+        sigmas = SIGMA_METRES + extents * np.where(partial, PARTIAL_SIGMA_PER_EXTENT, SIGMA_PER_EXTENT)
         descriptors = self._appearance_model.describe(patches, sizes)
         snapshots = snapshots_of(scene, segments, patches, descriptors, self._frame)
-        return Measurements(segments, descriptors, snapshots, views, positions, extents, position_sigmas, partial)
+        cut_off = [at_border(scene, segment) for segment in segments]
+        return Measurements(segments, descriptors, snapshots, signatures, positions, extents, sigmas, partial, cut_off)
 
     def _compensate_camera_motion(self, scene: Scene, measured: Measurements, appearance: np.ndarray) -> np.ndarray:
         """Move the map with the camera. Gives the log odds (segments, tracks) from positions alone."""
-        tracks = self._tracks
-        variances = (
-            measured.position_sigmas[:, None] ** 2 + np.array([track.position_sigma for track in tracks]) ** 2
-        ) / 2
-        known = np.array([track.position for track in tracks])
-        steady = ~measured.partial[:, None] & [not (t.missed or t.continuity.last.partial) for t in tracks]
+        known = self._kinematics
+        variances = (measured.position_sigmas[:, None] ** 2 + known.sigmas**2) / 2
+        steady = ~measured.partial[:, None] & [not (t.missed or t.continuity.last.partial) for t in self._tracks]
         trust, cost = np.where(steady, 1, UNSTEADY_TRUST), POSE_TRUST_LOG_ODDS * scene.frame.anchored
-        motion = camera_motion(known, measured.positions, variances, appearance, trust, cost)
-        known = moved(known, motion)
-        whole_positions = moved(np.array([track.last_whole_position for track in tracks]), motion)
-        velocities = moved(np.array([track.velocity for track in tracks]), motion * (1, 0, 0, 0))
-        for track, *state in zip(tracks, known, whole_positions, velocities, strict=True):
-            track.position, track.last_whole_position, track.velocity = state
-        return np.log(position_odds(known, measured.positions, variances))
+        known.move(camera_motion(known.positions, measured.positions, variances, appearance, trust, cost))
+        return np.log(position_odds(known.positions, measured.positions, variances))
 
     def _match(self, scene: Scene, measured: Measurements, evidence: Evidence) -> Matches:
         """Pair segments with the tracks that are expected near them, and that they go on from."""
         tracks, log_odds = self._tracks, evidence.appearance + evidence.position
-        for track, likenesses in zip(
-            tracks, (evidence.appearance[~measured.partial] > TWIN_LOG_ODDS).sum(axis=0), strict=True
-        ):
-            track.has_twin |= likenesses > 1
+        for column in np.flatnonzero((evidence.appearance[~measured.partial] > TWIN_LOG_ODDS).sum(axis=0) > 1):
+            tracks[column].has_twin = True
+        entering = [t.at_border and not t.continuity.last_whole for t in tracks]
+        allowance = BORDER_LOG_ODDS * (np.array(measured.at_border)[:, None] | entering)
         # Older tracks are favoured, so that a short-lived fragment's track does not take over the object.
-        cut_off = np.array([at_border(scene, segment) for segment in measured.segments])[:, None]
-        allowance = BORDER_LOG_ODDS * (cut_off | [t.at_border and not t.continuity.last_whole for t in tracks])
-        gains = (log_odds + np.maximum(allowance, MAX_STAY_LOG_ODDS)) * [
-            1 + AGE_BONUS * min(track.sightings / FULL_AGE_SIGHTINGS, 1) for track in tracks
-        ]
+        ages = np.minimum(np.array([track.sightings for track in tracks]) / FULL_AGE_SIGHTINGS, 1)
+        gains = (log_odds + np.maximum(allowance, MAX_STAY_LOG_ODDS)) * (1 + AGE_BONUS * ages)
         gains[(evidence.position < 0) & [track.missed > 0 for track in tracks]] = 0
         gains[:, [track.gone and track.missed > MAX_GAP_FRAMES for track in tracks]] = 0
 
-        def check(row: int, column: int) -> float:
-            track, snapshot = tracks[column], measured.snapshots[row]
-            whole = track.continuity.last_whole
-            if whole and not snapshot.partial and snapshot.frame - whole.frame > MAX_GAP_FRAMES:
-                return self._same_object(measured, row, track)
-            stay = (GONE_STAY_LOG_ODDS if track.gone else MAX_STAY_LOG_ODDS) + allowance[row, column]
-            return stay + track.continuity.log_odds(snapshot, evidence.cues[row, column])
+        def after_a_gap(row: int, column: int) -> bool:
+            whole = tracks[column].continuity.last_whole
+            return bool(whole and not measured.segments[row].partial and self._frame - whole.frame > MAX_GAP_FRAMES)
 
-        pairs = checked_pairs(gains, check)
+        def judge(pairs: list[Pair]) -> list[Verdict]:
+            verdicts = {pair: Verdict(self._same_object(measured, *pair)) for pair in pairs if after_a_gap(*pair)}
+            steps = [pair for pair in pairs if pair not in verdicts]
+            for pair, (value, change) in zip(steps, self._check(measured, evidence, steps), strict=True):
+                stay = GONE_STAY_LOG_ODDS if tracks[pair[1]].gone else MAX_STAY_LOG_ODDS
+                verdicts[pair] = Verdict(value + stay + allowance.item(pair), change)
+            return [verdicts[pair] for pair in pairs]
+
+        pairs = checked_pairs(gains, judge)
         expected_matches = min(sum(not track.missed for track in tracks), len(log_odds))
         if len(pairs) < SCENE_CUT_SHARE * expected_matches:
-            pairs = {pair: value for pair, value in pairs.items() if tracks[pair[1]].confirmed}
+            pairs = {pair: verdict for pair, verdict in pairs.items() if tracks[pair[1]].confirmed}
             for track in tracks:
                 track.missed += 0 if track.confirmed else UNCONFIRMED_MISSED_FRAMES
                 track.gone |= not scene.frame.anchored
-        return {row: (tracks[column], min(log_odds[row, column], value)) for (row, column), value in pairs.items()}
+        return {
+            row: (column, Verdict(min(log_odds.item(row, column), value), change))
+            for (row, column), (value, change) in pairs.items()
+        }
 
-    def _same_object(self, measured: Measurements, row: int, track: TrackState) -> float:
+    def _check(self, measured: Measurements, evidence: Evidence, pairs: list[Pair]) -> list[Verdict]:
+        tracks, snapshots = self._tracks, measured.snapshots
+        return check([(tracks[column].continuity, snapshots[row], evidence.cues[row, column]) for row, column in pairs])
+
+    def _same_object(self, measured: Measurements, row: int, column: int) -> float:
+        track, view = self._tracks[column], (measured.signatures[row], measured.snapshots[row].patch)
         prior = GONE_STAY_LOG_ODDS if track.gone else ONE_TRACK
-        return self._reidentifier.margin(measured.views[row], track.views, [t.views for t in self._tracks], prior)
+        return self._reidentifier.margin(*view, track.views, [t.views for t in self._tracks], prior)
 
-    def _missing(self, matches: Matches) -> list[TrackState]:
-        matched = {track for track, _ in matches.values()}
-        return [track for track in self._tracks if track not in matched]
+    def _missing(self, matches: Matches) -> list[int]:
+        matched = {column for column, _ in matches.values()}
+        return [column for column in range(len(self._tracks)) if column not in matched]
 
-    def _mark_gone(self, scene: Scene, missing: list[TrackState]) -> None:
+    def _mark_gone(self, scene: Scene, missing: list[int]) -> None:
         """Mark the missing tracks whose positions are seen to be empty.
 
         An object that is hidden or out of view may still be there, and must not lose its id to an identical one.
         """
-        if stayed := [track for track in missing if not track.gone]:
-            positions = [track.position if track.at_border else track.last_whole_position for track in stayed]
+        tracks, known = self._tracks, self._kinematics
+        if stayed := [column for column in missing if not tracks[column].gone]:
+            positions = [(known.positions if tracks[it].at_border else known.whole_positions)[it] for it in stayed]
             points = self._map_frame.to_optical(np.array(positions))
-            for track, is_vacant in zip(stayed, vacant(scene, points).tolist(), strict=True):
-                track.gone = is_vacant
+            for column, is_vacant in zip(stayed, vacant(scene, points).tolist(), strict=True):
+                tracks[column].gone = is_vacant
 
     def _match_merged(self, measured: Measurements, matches: Matches) -> set[int]:
         """The rows of segments that hold two tracks' objects. An unmatched one is given the larger object's track."""
-        merged: set[int] = set()
-        if hidden := [track for track in self._missing(matches) if track.confirmed and not track.gone]:
-            within = inside(
-                measured.segments, self._map_frame.to_optical(np.array([track.position for track in hidden]))
-            )
+        tracks, merged = self._tracks, set[int]()
+        if hidden := [it for it in self._missing(matches) if not tracks[it].gone and tracks[it].confirmed]:
+            within = inside(measured.segments, self._map_frame.to_optical(self._kinematics.positions[hidden]))
             within &= within.cumsum(axis=0) == 1  # where 3-D boxes overlap, a track lies in only one
             for row in np.flatnonzero(within.any(axis=1)).tolist():
-                there = [hidden[column] for column in np.flatnonzero(within[row])]
+                there = [hidden[index] for index in np.flatnonzero(within[row])]
                 held = [
-                    track
-                    for track in there
-                    if track.mature and still_there(track.continuity.last.pixels, measured.snapshots[row].pixels)
+                    column
+                    for column in there
+                    if tracks[column].mature
+                    if still_there(
+                        (last := tracks[column].continuity.last).pixels, last.row, measured.snapshots[row].pixels, row
+                    )
                 ] + ([matches[row][0]] if row in matches else [])
-                if len(held) > 1 and measured.extents[row] > MERGED_EXTENT_RATIO * max(track.extent for track in held):
+                largest = max(held, key=lambda column: tracks[column].extent, default=0)
+                if len(held) > 1 and measured.extents[row] > MERGED_EXTENT_RATIO * tracks[largest].extent:
                     merged.add(row)
-                    matches.setdefault(row, (max(held, key=lambda track: track.extent), 0.0))
+                    matches.setdefault(row, (largest, Verdict(0.0)))
                 else:
-                    for track in there:  # something else has taken its place
-                        track.gone = True
+                    for column in there:  # something else has taken its place
+                        tracks[column].gone = True
         return merged
 
     def _reidentify(self, measured: Measurements, matches: Matches, merged: set[int], evidence: Evidence) -> None:
@@ -257,58 +277,69 @@ class Associator:
 
         Looks prove nothing for an object with a twin, nor for one that has moved on out of view, as on a belt.
         """
+        tracks = self._tracks
         rows = [
             row
             for row in np.flatnonzero(~measured.partial).tolist()
-            if row not in merged and not (row in matches and matches[row][0].whole_sightings)
+            if row not in merged and not (row in matches and tracks[matches[row][0]].whole_sightings)
         ]
-        missing = [t for t in self._missing(matches) if t.confirmed and t.gone and not (t.has_twin or t.at_border)]
-        if not rows or not missing:
+        missing = [
+            column
+            for column in (self._missing(matches) if rows else ())
+            if (t := tracks[column]).gone and t.confirmed and not (t.has_twin or t.at_border)
+        ]
+        if not missing:
             return
-        block = np.ix_(rows, [self._tracks.index(track) for track in missing])
-        gains = evidence.appearance[block]
-        first_seen = np.array([matches[row][0].first_seen if row in matches else np.inf for row in rows])
-        gains[first_seen[:, None] <= [track.last_seen for track in missing]] = 0  # seen together, so they are two
+        gains = evidence.appearance[rows][:, missing]
+        first_seen = np.array([tracks[matches[row][0]].first_seen if row in matches else np.inf for row in rows])
+        gains[first_seen[:, None] <= [tracks[it].last_seen for it in missing]] = 0  # seen together, so they are two
 
-        def check(i: int, j: int) -> float:
+        def judge(indices: list[Pair]) -> list[Verdict]:
             # With few things in view the model has no rivals to judge by, so the continuity check may veto.
-            step = missing[j].continuity.log_odds(measured.snapshots[rows[i]], evidence.cues[block][i, j])
-            return min(self._same_object(measured, rows[i], missing[j]), MAX_STAY_LOG_ODDS + step)
+            pairs = [(rows[i], missing[j]) for i, j in indices]
+            vetoes = [MAX_STAY_LOG_ODDS + it.log_odds for it in self._check(measured, evidence, pairs)]
+            return [
+                Verdict(veto if veto <= 0 else self._same_object(measured, *pair))
+                for pair, veto in zip(pairs, vetoes, strict=True)
+            ]
 
-        for i, j in checked_pairs(gains, check):
-            if rows[i] in matches:
-                self._tracks.remove(matches[rows[i]][0])
-            matches[rows[i]] = missing[j], 0.0
-            missing[j].missed += 1  # it was carried here, which says nothing of its speed
+        for i, j in checked_pairs(gains, judge):
+            if rows[i] in matches:  # the track that it had while it was partial ends
+                tracks[matches[rows[i]][0]].last_seen = -math.inf
+            matches[rows[i]] = missing[j], Verdict(0.0)
+            tracks[missing[j]].missed += 1  # it was carried here, which says nothing of its speed
+
+    def _start_tracks(self, measured: Measurements, matches: Matches) -> None:
+        """Match each segment that is left over to a new track."""
+        if rows := [row for row in range(len(measured.segments)) if row not in matches]:
+            self._kinematics.extend(measured.positions[rows])
+        for row in rows:
+            matches[row] = len(self._tracks), Verdict(math.inf)
+            appearance = TrackAppearance(self._settings.tracker_ferns, measured.descriptors, row)
+            pictures = Continuity(measured.snapshots[row]), TrackViews(self._reidentifier.size)
+            self._tracks.append(
+                TrackState(next(self._ids), appearance, *pictures, measured.extents[row], self._seconds)
+            )
+
+    def _update_places(self, measured: Measurements, matches: Matches, merged: set[int]) -> None:
+        columns = [matches[row][0] for row in range(len(matches))]
+        positions, whole = measured.positions.copy(), ~measured.partial
+        for row in merged:  # the centre of two merged objects is the position of neither
+            positions[row], whole[row] = self._kinematics.positions[columns[row]], False
+        intervals = [math.inf if (t := self._tracks[it]).missed else self._seconds - t.last_seen for it in columns]
+        self._kinematics.correct(np.array(columns), positions, measured.position_sigmas, whole, np.array(intervals))
 
     def _update_track(
-        self, scene: Scene, measured: Measurements, row: int, match: tuple[TrackState, float] | None, merged: bool
+        self, measured: Measurements, row: int, column: int, verdict: Verdict, merged: bool
     ) -> Assignment:
-        """Add a segment to its track, or start one."""
-        snapshot = replace(measured.snapshots[row], partial=True) if merged else measured.snapshots[row]
-        if match:
-            track, confidence = match[0], 1 / (1 + math.exp(HALF_CONFIDENCE_LOG_ODDS - match[1]))
-            track.continuity.add(snapshot)
-        else:
-            appearance = TrackAppearance(self._settings.tracker_ferns, measured.descriptors, row)
-            track = TrackState(
-                next(self._ids),
-                appearance,
-                Continuity(snapshot),
-                measured.positions[row],
-                measured.extents[row],
-                self._seconds,
-            )
-            confidence = 1.0
-            self._tracks.append(track)
-        whole, track.at_border = not snapshot.partial, at_border(scene, measured.segments[row])
-        if whole and (view := measured.views[row]):
-            track.views.add(view)
+        """Add a segment to its track."""
+        track, snapshot = self._tracks[column], measured.snapshots[row]
+        track.continuity.add(snapshot._replace(partial=True) if merged else snapshot, verdict.change)
+        whole, track.at_border = not (snapshot.partial or merged), measured.at_border[row]
+        if whole:
+            track.views.add(measured.signatures[row], snapshot.patch)
         if whole or not track.whole_sightings:
             track.appearance.learn(measured.descriptors, row)
             track.extent += EXTENT_LEARNING_RATE * (measured.extents[row] - track.extent)
-        # The centre of two merged objects is the position of neither.
-        track.correct(
-            track.position if merged else measured.positions[row], measured.position_sigmas[row], whole, self._seconds
-        )
-        return Assignment(track.id, confidence, merged)
+        track.count_sighting(whole, self._seconds)
+        return Assignment(track.id, 1 / (1 + math.exp(HALF_CONFIDENCE_LOG_ODDS - verdict.log_odds)), merged)

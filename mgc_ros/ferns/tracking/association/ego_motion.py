@@ -11,6 +11,7 @@ from mgc_ros.support.jit import helper, kernel
 UNRELATED_DISTANCE_METRES = 0.5  # how far from a given position an unrelated object typically lies
 TAIL_POWER = 3  # odds fall with distance as a power law, since a Gaussian would punish one bad segment too hard
 SEED_MATCHES = 10  # the likeliest matches by appearance, from which motions are proposed
+EXPLAINED_ODDS = UNRELATED_DISTANCE_METRES**2 / 4  # times the variance: half the odds of a match that fits exactly
 MIN_BASELINE_METRES = 0.08  # two objects must be this far apart to determine a yaw
 COST_PER_RADIAN, COST_PER_METRE = 4.0, 3.0  # log odds against a motion, per radian and per metre
 # A row of like things fits itself when shifted by one, so a jump must explain far more than standing still does.
@@ -38,7 +39,8 @@ class GravityAlignedFrame:
             x = self._camera[int(abs(self._camera[0, :3] @ up) > 0.9), :3]
             x = x - (x @ up) * up
             x /= np.sqrt(x @ x)
-            self._camera[:3, :3] = x, up[[1, 2, 0]] * x[[2, 0, 1]] - up[[2, 0, 1]] * x[[1, 2, 0]], up
+            (a, b, c), (d, e, f) = up.tolist(), x.tolist()  # np.cross takes longer than all the rest
+            self._camera[:3, :3] = (d, e, f), (b * f - c * e, c * d - a * f, a * e - b * d), (a, b, c)
         self.pose = self._camera
 
     def from_optical(self, points: np.ndarray) -> np.ndarray:
@@ -143,7 +145,11 @@ def _consensus(
         elif trial >= 0:
             first, second = divmod(trial, len(rows))
             clash = first != second and (rows[first] == rows[second] or columns[first] == columns[second])
-            if first > second or clash:
+            explained = True  # by the best motion so far, which the refits will then improve
+            for seed in (first, second):
+                i, j = rows[seed], columns[seed]
+                explained &= best_matches[i] == j and best_weights[i] * variances[i, j] > EXPLAINED_ODDS
+            if first > second or clash or explained:
                 continue
             weights[:] = 0
             for seed in (first, second):

@@ -9,149 +9,169 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mgc_ros.ferns.tracking.association.appearance import DARK_OFFSET_GREY_LEVELS
+from mgc_ros.ferns.tracking.association.appearance import LOG_LEVELS
 from mgc_ros.records.scene import Scene, Segment
-from mgc_ros.support.jit import helper, kernel
+from mgc_ros.support.jit import helper, kernel, read_only
 
 THUMBNAIL_WIDTH = 320  # pixels, roughly
-SAMPLED_POINTS = 200  # of a segment, roughly
+SAMPLED_POINTS = 150  # of a segment, roughly
+MAX_POINTS = 2 * SAMPLED_POINTS
+ALIGNING_STRIDE = 3  # one in so many of the points is enough to find the segment's shift
 MAX_COLOUR_COST = 0.6  # summed over the log channels; capped, so that a covered part does not pull the alignment
 DEPTH_STEP_METRES = 0.02  # a point that moves along the ray by more than this was covered, or is no longer there
-LOG_LEVELS = np.log(np.arange(256) + DARK_OFFSET_GREY_LEVELS).astype(np.float32)
+CARRIED = 7  # the numbers that `_carry` gives for each pair
+# After the nine ways to line up two boxes' middles or sides, the search for a shift tries these steps, in pixels.
+DESCENT = np.array([(v * size, u * size) for size in (3, 2, 1, 1) for v, u in ((-1, 0), (1, 0), (0, -1), (0, 1))])
 
 
 class Pixels(NamedTuple):
-    """A small copy of a frame, and one segment in it."""
+    """A small copy of a frame, and its segments in it."""
 
     colour: np.ndarray
     depth: np.ndarray
-    points: np.ndarray  # (n, 2): rows and columns of a grid over the mask
-    box: np.ndarray  # (2, 2): its first and last row and column
-    distance: float  # metres
+    points: np.ndarray  # (segments, MAX_POINTS, 2): rows and columns of a grid over each mask
+    counts: np.ndarray  # of each segment's points
+    boxes: np.ndarray  # (segments, 2, 2): the first and the last row and column
+    distances: np.ndarray  # metres
 
 
-def pixels_of(scene: Scene, segments: Sequence[Segment]) -> list[Pixels]:
-    """All share one thumbnail."""
+def pixels_of(scene: Scene, segments: Sequence[Segment]) -> tuple[Pixels, np.ndarray]:
+    """Also gives each segment's area in the frame's own pixels."""
     step = max(round(scene.labels.shape[1] / THUMBNAIL_WIDTH), 1)
-    depth, result = scene.frame.depth[::step, ::step].copy(), []
-    colour = scene.frame.colour
+    depth, colour = scene.frame.depth[::step, ::step].astype(np.float32, order="C"), scene.frame.colour
     while min(colour.shape[0] // depth.shape[0], colour.shape[1] // depth.shape[1]) >= 2:
         colour = cv2.resize(colour, None, fx=0.5, fy=0.5)  # OpenCV averages over any other factor far more slowly
-    colour = cv2.resize(colour, depth.shape[::-1])
-    for segment in segments:
-        x, y, width, height = segment.box
-        stride = max(int(np.sqrt(width * height / SAMPLED_POINTS)), 1)
-        grid = np.argwhere(scene.labels[y : y + height : stride, x : x + width : stride] == segment.label)
-        box = np.array([[y, x], [y + height - 1, x + width - 1]]) / step
-        points = np.ascontiguousarray((stride * grid + (y, x)) // step)
-        result.append(Pixels(colour, depth, points, box, max(float(segment.centre[2]), DEPTH_STEP_METRES)))
-    return result
+    if colour is scene.frame.colour or colour.shape[:2] != depth.shape:
+        colour = cv2.resize(colour, depth.shape[::-1])
+    rows = np.array([(it.label, *it.box) for it in segments], np.int64).reshape(-1, 5)
+    points = np.empty((len(rows), MAX_POINTS, 2), np.int16)
+    counts, areas = np.zeros((2, len(rows)), np.int64)
+    _sample(read_only(scene.labels, np.uint16), rows, step, points, counts, areas)
+    boxes = np.array([(y, x, y + height - 1, x + width - 1) for _, x, y, width, height in rows.tolist()]) / step
+    distances = np.array([max(it.centre[2], DEPTH_STEP_METRES) for it in segments], float)
+    return Pixels(colour, depth, points, counts, boxes.reshape(-1, 2, 2), distances), areas
 
 
-def frame_changes(one: Pixels, other: Pixels) -> np.ndarray:
-    """The greater and the lesser of `_carried` in the two directions."""
-    both = _carried(one, other), _carried(other, one)
-    return np.concatenate([np.maximum(*both), np.minimum(*both)[:3]])
+def frame_changes(one: Pixels, other: Pixels, pairs: np.ndarray) -> np.ndarray:
+    """For pairs (n, 2) of a segment of each frame: the greater and the lesser of `_carry` in the two directions."""
+    forth, back = _carried(one, other, pairs[:, 0], pairs[:, 1]), _carried(other, one, pairs[:, 1], pairs[:, 0])
+    return np.concatenate([np.maximum(forth, back), np.minimum(forth, back)[:, :3]], axis=1)
 
 
-def still_there(before: Pixels, after: Pixels) -> bool:
-    """Whether most of the first segment's colours are found again at the second."""
-    return bool(_carried(before, after)[0] < MAX_COLOUR_COST / 2)
+def still_there(before: Pixels, source: int, after: Pixels, target: int) -> bool:
+    """Whether most colours of the segment `source` are found again at the segment `target`."""
+    return bool(_carried(before, after, np.array([source]), np.array([target]))[0, 0] < MAX_COLOUR_COST / 2)
 
 
-@helper(inline="always")
-def _landing(row: float, column: float, shape: tuple[int, ...]) -> tuple[int, int, bool]:
-    """The nearest pixel, and whether it is in view with a pixel to spare."""
-    v, u = int(row + 0.5), int(column + 0.5)
-    return v, u, 0 < v < shape[0] - 1 and 0 < u < shape[1] - 1
+def _carried(source: Pixels, target: Pixels, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    results, scratch = np.zeros((len(sources), CARRIED)), np.empty((MAX_POINTS, 6), np.float32)
+    _carry(source, target, sources.copy(), targets.copy(), scratch, results)
+    return results
+
+
+@kernel()
+def _sample(
+    labels: np.ndarray, segments: np.ndarray, step: int, points: np.ndarray, counts: np.ndarray, areas: np.ndarray
+) -> None:
+    """Fill the last three. A row of `segments` is a label and its box; a thumbnail's pixel spans `step` of `labels`."""
+    for index in range(len(segments)):
+        label, left, top = segments[index, 0], segments[index, 1], segments[index, 2]
+        width, height, area, count = segments[index, 3], segments[index, 4], 0, 0
+        for y in range(top, top + height):
+            for x in range(width):
+                area += labels[y, np.uint64(left + x)] == np.uint16(label)
+        stride = max(np.sqrt(area / SAMPLED_POINTS), float(step))
+        for row in range(int((height - 1) / stride) + 1):
+            for column in range(int((width - 1) / stride) + 1):
+                y, x = top + int(row * stride), left + int(column * stride)
+                if labels[y, x] == label and count < MAX_POINTS:
+                    points[index, count, 0], points[index, count, 1] = y // step, x // step
+                    count += 1
+        counts[index], areas[index] = count, area
 
 
 @helper(fastmath=True)
-def _cost(
-    points: np.ndarray, colours: np.ndarray, image: np.ndarray, down: float, across: float, limit: float
-) -> float:
-    """The colour cost of a shift. Summing stops at `limit`, as a better shift is known by then."""
-    total, shape = 0.0, image.shape
-    for point in range(len(colours)):
-        v, u, in_view = _landing(points[point, 0] + down, points[point, 1] + across, shape)
-        cost = np.float32(MAX_COLOUR_COST / 2)
-        if in_view:
-            cost = np.float32(0)
-            for channel in range(3):
-                cost += abs(LOG_LEVELS[image[np.uint64(v), np.uint64(u), channel]] - colours[point, channel])
-        total += min(float(cost), MAX_COLOUR_COST)
-        if total >= limit:
-            break
-    return total
-
-
-@helper()
-def _best_shift(source: Pixels, target: Pixels, points: np.ndarray, colours: np.ndarray) -> tuple[float, float]:
-    """Start from the best way to line up the boxes' middles or sides, and descend."""
-    scale, least, down, across = source.distance / target.distance, 1e9, 0.0, 0.0
-    top, bottom = target.box[0, 0] - scale * source.box[0, 0], target.box[1, 0] - scale * source.box[1, 0]
-    left, right = target.box[0, 1] - scale * source.box[0, 1], target.box[1, 1] - scale * source.box[1, 1]
-    for v in ((top + bottom) / 2, top, bottom):
-        for u in ((left + right) / 2, left, right):
-            cost = _cost(points, colours, target.colour, v, u, least)
-            if cost < least:
-                least, down, across = cost, v, u
-    for step in (3.0, 2.0, 1.0, 1.0):
-        for v, u in ((down - step, across), (down + step, across), (down, across - step), (down, across + step)):
-            cost = _cost(points, colours, target.colour, v, u, least)
-            if cost < least:
-                least, down, across = cost, v, u
+def _best_shift(
+    points: np.ndarray, count: int, image: np.ndarray, top: float, bottom: float, left: float, right: float
+) -> tuple[float, float]:
+    """The shift at which the points' colours are most like the image's. The last four line up the boxes' sides."""
+    least, down, across, start_down, start_across = 1e9, 0.0, 0.0, 0.0, 0.0
+    for trial in range(9 + len(DESCENT)):
+        if trial < 9:
+            dv = (top + bottom) / 2 if trial < 3 else top if trial < 6 else bottom
+            du = (left + right) / 2 if trial % 3 == 0 else left if trial % 3 == 1 else right
+        else:
+            if (trial - 9) % 4 == 0:
+                start_down, start_across = down, across
+            dv, du = start_down + DESCENT[trial - 9, 0], start_across + DESCENT[trial - 9, 1]
+        total = 0.0
+        for taken in range((count + ALIGNING_STRIDE - 1) // ALIGNING_STRIDE):
+            point = np.uint64(taken * ALIGNING_STRIDE)
+            v, u, cost = int(points[point, 3] + dv + 0.5), int(points[point, 4] + du + 0.5), MAX_COLOUR_COST / 2
+            if 0 < v < image.shape[0] - 1 and 0 < u < image.shape[1] - 1:
+                gap = np.float32(0)
+                for channel in range(3):
+                    gap += abs(LOG_LEVELS[image[np.uint64(v), np.uint64(u), channel]] - points[point, channel])
+                cost = min(np.float64(gap), MAX_COLOUR_COST)
+            total += cost
+        if total < least:
+            least, down, across = total, dv, du
     return down, across
 
 
 @kernel(fastmath=True)
-def _carried(source: Pixels, target: Pixels) -> np.ndarray:
-    """How the source's points differ where they land in the target's frame.
+def _carry(
+    source: Pixels, target: Pixels, sources: np.ndarray, targets: np.ndarray, points: np.ndarray, results: np.ndarray
+) -> None:
+    """For each pair of segments, write how the source's points differ where they land in the target's frame.
 
     The colour residual; the shifts of hue and lightness; the depth residual; and the shares of the points that are
-    seen through, covered, and out of view.
+    seen through, covered, and out of view. `points` is room for each one's log colours, row, column and gap in depth.
     """
-    count = len(source.points)
-    colours, gaps, result = np.empty((count, 3), np.float32), np.zeros(count), np.zeros(7)
-    for point in range(count):
-        for channel in range(3):
-            colours[point, channel] = LOG_LEVELS[
-                source.colour[source.points[point, 0], source.points[point, 1], channel]
-            ]
-    points, shape = source.points * (source.distance / target.distance), target.colour.shape
-    down, across = _best_shift(source, target, points, colours)
-    shift, seen, measured = np.zeros(3), 1e-9, 0
-    for point in range(count):
-        v, u, in_view = _landing(points[point, 0] + down, points[point, 1] + across, shape)
-        if in_view:
+    image, grid, boxes, others = target.colour, source.points, source.boxes, target.boxes
+    for pair in range(len(sources)):
+        one, other = sources[pair], targets[pair]
+        count, scale = source.counts[one], source.distances[one] / target.distances[other]
+        for point in range(count):
+            y, x = np.uint64(grid[one, point, 0]), np.uint64(grid[one, point, 1])
+            for channel in range(3):
+                points[point, channel] = LOG_LEVELS[source.colour[y, x, channel]]
+            points[point, 3], points[point, 4], points[point, 5] = scale * y, scale * x, source.depth[y, x]
+        top, bottom = others[other, 0, 0] - scale * boxes[one, 0, 0], others[other, 1, 0] - scale * boxes[one, 1, 0]
+        left, right = others[other, 0, 1] - scale * boxes[one, 0, 1], others[other, 1, 1] - scale * boxes[one, 1, 1]
+        down, across = _best_shift(points, count, image, top, bottom, left, right)
+        residual, blue, green, red, seen, measured = 0.0, 0.0, 0.0, 0.0, 1e-9, 0
+        for point in range(count):
+            v, u = int(points[point, 3] + down + 0.5), int(points[point, 4] + across + 0.5)
+            if not (0 < v < image.shape[0] - 1 and 0 < u < image.shape[1] - 1):
+                continue
             seen, least = seen + 1, MAX_COLOUR_COST
             for near in range(9):  # a turn moves each point a little differently
-                cost = 0.0
+                y, x, cost = np.uint64(v + near // 3 - 1), np.uint64(u + near % 3 - 1), np.float32(0)
                 for channel in range(3):
-                    level = target.colour[v + near // 3 - 1, u + near % 3 - 1, channel]
-                    cost += abs(LOG_LEVELS[level] - colours[point, channel])
-                least = min(least, cost)
-            result[0] += least
-            for channel in range(3):
-                shift[channel] += min(
-                    max(LOG_LEVELS[target.colour[v, u, channel]] - colours[point, channel], -0.3), 0.3
-                )
-            before = source.depth[source.points[point, 0], source.points[point, 1]]
-            if before > 0 and target.depth[v, u] > 0:
-                gaps[measured], measured = target.depth[v, u] - before, measured + 1
-    result[0], result[6] = result[0] / seen, 1 - seen / max(count, 1)
-    result[1] = (max(shift[0], shift[1], shift[2]) - min(shift[0], shift[1], shift[2])) / seen
-    result[2] = abs(shift[0] + shift[1] + shift[2]) / (3 * seen)
-    offset = target.distance - source.distance
-    for _ in range(4):  # towards the commonest gap, which is the object's own motion
-        pull = weights = 1e-12
-        for gap in gaps[:measured]:
-            weight = 1 / (1 + (4 * (gap - offset) / DEPTH_STEP_METRES) ** 2)
-            pull, weights = pull + weight * (gap - offset), weights + weight
-        offset += pull / weights
-    for gap in gaps[:measured]:
-        steps = (gap - offset) / DEPTH_STEP_METRES
-        result[3] += min(abs(steps), 1) / measured
-        result[4] += (steps > 1) / measured
-        result[5] += (steps < -1) / measured
-    return result
+                    cost += abs(LOG_LEVELS[image[y, x, channel]] - points[point, channel])
+                least = min(least, np.float64(cost))
+            y, x, residual = np.uint64(v), np.uint64(u), residual + least
+            blue += min(max(np.float64(LOG_LEVELS[image[y, x, 0]] - points[point, 0]), -0.3), 0.3)
+            green += min(max(np.float64(LOG_LEVELS[image[y, x, 1]] - points[point, 1]), -0.3), 0.3)
+            red += min(max(np.float64(LOG_LEVELS[image[y, x, 2]] - points[point, 2]), -0.3), 0.3)
+            if points[point, 5] > 0 and target.depth[y, x] > 0:
+                points[measured, 5], measured = target.depth[y, x] - points[point, 5], measured + 1
+        results[pair, 0], results[pair, 6] = residual / seen, 1 - seen / max(float(count), 1.0)
+        results[pair, 1] = (max(max(blue, green), red) - min(min(blue, green), red)) / seen
+        results[pair, 2] = abs(blue + green + red) / (3 * seen)
+        offset = target.distances[other] - source.distances[one]
+        for _ in range(4):  # towards the commonest gap, which is the object's own motion
+            pull = weights = 1e-12
+            for point in range(measured):
+                gap = points[point, 5] - offset
+                weight = 1 / (1 + gap * gap * (4 / DEPTH_STEP_METRES) ** 2)
+                pull, weights = pull + weight * gap, weights + weight
+            offset += pull / weights
+        moved, through, covered = 0.0, 0, 0
+        for point in range(measured):
+            steps = (points[point, 5] - offset) / DEPTH_STEP_METRES
+            moved, through, covered = moved + min(abs(steps), 1.0), through + (steps > 1), covered + (steps < -1)
+        if measured:
+            results[pair, 3], results[pair, 4] = moved / measured, through / measured
+            results[pair, 5] = covered / measured

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mgc_ros.features.describer import Describer
+from mgc_ros.ferns.tracking.gallery import Gallery
 from mgc_ros.identity.model import SURE, SameObjectModel
 from mgc_ros.identity.views import Views, gaps_between
 
@@ -16,30 +17,32 @@ VIEW_SPACING = 0.15  # the least distance between two of their signatures
 class TrackViews:
     """A track's latest whole views that differ from each other."""
 
-    def __init__(self) -> None:
-        self.views: Views | None = None
+    def __init__(self, size: int) -> None:
+        self.signatures = Gallery(MAX_VIEWS, size, VIEW_SPACING)
+        self.patches: dict[int, np.ndarray] = {}  # by their rows in the gallery
 
-    def add(self, view: Views) -> None:
-        if self.views is None:
-            self.views = view
-        elif np.square(self.views.signatures - view.signatures).sum(axis=1).min() > VIEW_SPACING**2:
-            both = Views.union([view, self.views])
-            assert both.patches is not None
-            self.views = Views(both.signatures[:MAX_VIEWS], both.patches[:MAX_VIEWS])
+    def add(self, signature: np.ndarray, patch: np.ndarray) -> None:
+        """A signature of another size is left out."""
+        gallery = self.signatures
+        if signature.shape == gallery.vectors.shape[1:] and gallery.add(signature.astype(np.float32)):
+            self.patches[(gallery.added - 1) % MAX_VIEWS] = patch.copy()
 
 
 class Reidentifier:
+    """Its model reads only the default signature, which has `size` numbers."""
+
     def __init__(self) -> None:
         describer = Describer()
-        self._size, self._model = describer.size, SameObjectModel(describer)
+        self.size, self._model = describer.size, SameObjectModel(describer)
 
-    def view(self, signature: np.ndarray, patch: np.ndarray) -> Views | None:
-        """None for any signature but the default one, which the model here reads."""
-        return Views(signature[None], patch[None]) if signature.shape == (self._size,) else None
-
-    def margin(self, view: Views | None, track: TrackViews, tracks: Sequence[TrackViews], prior: float) -> float:
+    def margin(
+        self, signature: np.ndarray, patch: np.ndarray, track: TrackViews, tracks: Sequence[TrackViews], prior: float
+    ) -> float:
         """By how many log odds the model is more than sure. The other `tracks` are rivals."""
-        if view is None or track.views is None:
+        if signature.shape != (self.size,) or not track.patches:
             return -math.inf
-        rivals = gaps_between([view], [other.views for other in tracks if other is not track and other.views])[0]
-        return self._model.log_odds(self._model.cues(view, track.views), rivals) + prior - math.log(SURE / (1 - SURE))
+        view = Views(signature[None], patch[None])
+        known = Views(track.signatures.vectors, np.array(list(track.patches.values())))
+        others = [Views(other.signatures.vectors) for other in tracks if other is not track and other.patches]
+        log_odds = self._model.log_odds(self._model.cues(view, known), gaps_between([view], others)[0])
+        return log_odds + prior - math.log(SURE / (1 - SURE))
