@@ -3,9 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from moving_pictures import blocks
+from scipy.optimize import linear_sum_assignment
 
 from mgc_ros.errors import InputError
 from mgc_ros.features.describer import Describer
+from mgc_ros.ferns.tracking.association.pairing import best_pairs
 from mgc_ros.ferns.tracking.settings import TrackerSettings
 from mgc_ros.ferns.tracking.tracker import Tracker
 from mgc_ros.records.tracks import UNKNOWN
@@ -25,6 +27,15 @@ def run(worlds, tracker=None, start=0):
 
 def ids(tracking):
     return [track.id for track in tracking.tracks]
+
+
+def test_pairing_gains_as_much_as_scipys_solver():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        gains = rng.normal(size=rng.integers(0, 12, 2)).round(rng.integers(3))
+        pairs, positive = best_pairs(gains), np.maximum(gains, 0)
+        assert len({row for row, _ in pairs}) == len({column for _, column in pairs}) == len(pairs)
+        assert sum(gains[pair] for pair in pairs) == pytest.approx(positive[linear_sum_assignment(-positive)].sum())
 
 
 @pytest.mark.parametrize("method", ["default", "published"])
@@ -187,8 +198,9 @@ def test_a_change_of_appearance_sends_a_view_unless_the_object_is_partly_seen():
     tracker = Tracker()
     run([THREE] * 3, tracker)
     scene, (first, *rest) = blocks(THREE, 3)
-    scene.frame.colour[scene.labels == 1] += 11
-    assert not tracker.update(scene, [replace(first, segment=replace(first.segment, partial=True)), *rest]).views
+    scene.frame.colour[:] += 14
+    partly = tracker.update(scene, [replace(first, segment=replace(first.segment, partial=True)), *rest])
+    assert [view.track.id for view in partly.views] == [2, 3]
     assert [view.track.id for view in tracker.update(scene, [first, *rest]).views] == [1]
 
 

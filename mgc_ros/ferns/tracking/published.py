@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
-from scipy.special import expit
 
-from mgc_ros.ferns.tracking.association.associator import Assignment, best_pairs
+from mgc_ros.ferns.tracking.association.associator import Assignment
+from mgc_ros.ferns.tracking.association.pairing import best_pairs
 from mgc_ros.ferns.tracking.boxes import centred, overlap
 from mgc_ros.ferns.tracking.pyramid import Pyramid
 from mgc_ros.ferns.tracking.settings import TargetSettings, TrackerSettings
 from mgc_ros.ferns.tracking.single_target.detector import FernDetector, ScanSchedule
+from mgc_ros.identity.model import probability_of
 from mgc_ros.records.scene import Scene
 from mgc_ros.records.tracks import Observation
 
@@ -54,7 +55,7 @@ class PublishedTracker:
                 self._detector.learn_target(image, box, POSITIVES_PER_UPDATE)
                 for scan in scans:
                     self._detector.learn_background(scan, box, HARD_NEGATIVES)
-        return not self._lost, float(expit(CONFIDENCE_SLOPE * (score - MIN_LEARNING_SCORE))) * (not self._lost)
+        return not self._lost, probability_of(CONFIDENCE_SLOPE * (score - MIN_LEARNING_SCORE)) * (not self._lost)
 
 
 class PublishedAssociator:

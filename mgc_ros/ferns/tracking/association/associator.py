@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from mgc_ros.ferns.tracking.association.appearance import (
     AppearanceModel,
@@ -25,6 +24,7 @@ from mgc_ros.ferns.tracking.association.continuity import (
 from mgc_ros.ferns.tracking.association.ego_motion import GravityAlignedFrame, camera_motion, position_odds
 from mgc_ros.ferns.tracking.association.frame_changes import still_there
 from mgc_ros.ferns.tracking.association.kinematics import Kinematics
+from mgc_ros.ferns.tracking.association.pairing import Pair, best_pairs
 from mgc_ros.ferns.tracking.association.reidentification import Reidentifier, TrackViews
 from mgc_ros.ferns.tracking.association.track_state import TrackState
 from mgc_ros.ferns.tracking.association.visibility import at_border, inside, vacant
@@ -51,7 +51,6 @@ HALF_CONFIDENCE_LOG_ODDS = 4.0  # a match with these log odds has confidence 0.5
 MERGED_EXTENT_RATIO = 1.1  # a segment must be this much larger than a track to hold a second object
 EXTENT_LEARNING_RATE = 0.3
 
-Pair = tuple[int, int]  # a segment's row and a track's column
 Matches = dict[int, tuple[int, Verdict]]  # a segment's row → its track's column, and the verdict on that match
 
 
@@ -61,13 +60,6 @@ class Assignment(NamedTuple):
     id: int
     confidence: float = 1.0
     merged: bool = False  # the segment also holds another track's object
-
-
-def best_pairs(gains: np.ndarray) -> list[Pair]:
-    """The rows and columns, one to one, with the greatest total gain. A pair that gains nothing is left out."""
-    rows, columns = linear_sum_assignment(np.maximum(gains, 0), maximize=True)
-    gaining = gains[rows, columns] > 0
-    return list(zip(rows[gaining].tolist(), columns[gaining].tolist(), strict=True))
 
 
 def checked_pairs(gains: np.ndarray, judge: Callable[[list[Pair]], list[Verdict]]) -> dict[Pair, Verdict]:
