@@ -7,7 +7,6 @@ import ctypes
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 
 # For a process that has yet to load its libraries. They then start no pools at all.
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -48,20 +47,6 @@ def share_one_heap() -> None:
 def release_freed_memory() -> None:
     """Return the heap's free pages to the system, after a backlog or a large job."""
     _glibc("malloc_trim", 0)
-
-
-def load_numba_without_scipy() -> None:
-    """Numba imports SciPy's BLAS only to choose how to compile `np.correlate`, which no kernel of ours uses.
-
-    That takes 15 MB and a tenth of a second. A kernel that needs BLAS still gets it.
-    """
-    probed = "scipy.linalg.cython_blas"
-    if probed not in sys.modules:
-        sys.modules[probed] = None  # type: ignore[assignment]
-        try:
-            import_module("numba.np.arraymath")
-        finally:
-            del sys.modules[probed]
 
 
 def _glibc(function: str, *arguments: int) -> None:

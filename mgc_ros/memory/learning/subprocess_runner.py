@@ -121,10 +121,12 @@ def _start() -> subprocess.Popen[bytes]:
 
 def serve() -> None:
     """Answer jobs until the parent's end of the pipe closes."""
+    from mgc_ros.support.kernel_loading import load_lightly  # the parent may do without Numba
+
     os.nice(NICENESS)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not get among the replies
-    process_tuning.load_numba_without_scipy()
+    load_lightly()
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError), replies:
         while True:
             pickle.dump(_outcome(*pickle.load(sys.stdin.buffer)), replies, pickle.HIGHEST_PROTOCOL)

@@ -65,7 +65,9 @@ def run(
         if warning := ignored_localhost_setting():
             nodes[0].get_logger().warning(warning)
         logging.getLogger("mgc_ros").addHandler(_RosLogHandler(nodes[-1]))
-        process_tuning.load_numba_without_scipy()  # DDS discovery goes on meanwhile
+        from mgc_ros.support.kernel_loading import load_lightly  # it imports Numba; DDS discovery goes on meanwhile
+
+        load_lightly()
         compile_progress.report_to(nodes[0].get_logger().info)
         try:
             _spin(nodes, stop)
