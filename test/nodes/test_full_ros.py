@@ -227,6 +227,19 @@ def test_static_transforms_outlive_a_jump_back_in_time(probe):
     assert until(lambda: found(SECOND)) == [1, 0, 2]
 
 
+def test_transforms_that_come_too_late_are_reported_with_the_likely_cure(probe):
+    transforms = Transforms(probe.node, "this test")
+
+    def advised():
+        for stamp in SECOND, 2 * SECOND:
+            probe.send("/tf", drivers.transforms(TF_TYPES, stamp, "map", "lens", (1, 0, 0)))
+        with pytest.raises(InputError) as refusal:
+            transforms.lookup("map", "lens", 3 * SECOND, 0.1)
+        return str(refusal.value).endswith("fastdds.xml")
+
+    assert until(advised)
+
+
 def test_the_robot_is_left_out_where_tf_has_it_at_the_images_stamp(probe):
     frame = table()[0].frame
     things = Segmenter().segment(frame).segments[:2]

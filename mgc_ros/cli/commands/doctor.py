@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
         settings = {name: value for name, value in found.items() if value != defaults[name]}
         simulated_time = "/clock" in live.types
         say("…", "trying the camera")
-        say("ok", try_camera(live, settings | {"use_sim_time": simulated_time}))
+        say(*try_camera(live, settings | {"use_sim_time": simulated_time}))
     words = launch_line(settings, simulated_time) if can_launch else live_line(settings, simulated_time)
     print(f"Start the nodes with:\n\n  {shlex.join(words)}")
 

@@ -104,8 +104,8 @@ def find_camera(live: LiveTopics, given: InputSettings) -> InputSettings:
     )
 
 
-def try_camera(live: LiveTopics, parameters: Mapping[str, Any]) -> str:
-    """Run the segmentation node with these parameters, and say what it sees. It learns nothing, and writes no file."""
+def try_camera(live: LiveTopics, parameters: Mapping[str, Any]) -> tuple[str, str]:
+    """Run the segmentation node with these parameters, and give a verdict and what it sees. It writes no file."""
     report: dict[str, str] = {}
 
     def on_diagnostics(message: Any) -> None:
@@ -124,7 +124,7 @@ def try_camera(live: LiveTopics, parameters: Mapping[str, Any]) -> str:
     ):
         live.spin_until(partial(reported, lambda: True), float("inf"))
         if live.spin_until(partial(reported, lambda: report["message"] == "running"), TRIAL_SECONDS):
-            return f"{report['objects']} objects in view"
+            return "ok", f"{report['objects']} objects in view"
     if not int(report["frames_out"]):
         raise InputError(report["message"])
-    return f"frames arrive, but the node says: {report['message']}"
+    return "note", f"frames arrive, but the node says: {report['message']}"

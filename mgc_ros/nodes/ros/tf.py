@@ -10,9 +10,14 @@ from rclpy.node import Node
 from rclpy.time import Time
 
 from mgc_ros.errors import InputError
+from mgc_ros.nodes.ros.dds import PROFILE
 from mgc_ros.support.geometry import matrix_of
 
 LATEST = 0  # the stamp that asks tf2 for its latest transform
+LATE_ADVICE = (
+    ". The transforms come too late. If their publisher also sends images, Fast DDS may be holding them up: "
+    f"start it with the profile {PROFILE}"
+)
 
 
 def _tf2(purpose: str) -> Any:
@@ -52,7 +57,8 @@ class Transforms:
         try:
             found = self._buffer.lookup_transform(target, source, Time(nanoseconds=stamp), Duration(seconds=wait))
         except self._tf2.TransformException as error:
-            raise InputError(f"no transform from {source!r} to {target!r}: {error}") from error
+            advice = LATE_ADVICE if "into the future" in str(error) else ""
+            raise InputError(f"no transform from {source!r} to {target!r}: {error}{advice}") from error
         return matrix_of(found.transform)
 
     def clear(self) -> None:
