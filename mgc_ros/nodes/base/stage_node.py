@@ -186,6 +186,7 @@ class StageNode(Node):
         except Exception as error:
             self._fail(error)
             return
+        gc.collect()
         gc.freeze()  # collecting the many objects left by Numba and the imports would delay several frames
         gc.enable()
         self.ready = True

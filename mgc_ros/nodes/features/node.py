@@ -8,12 +8,15 @@ from mgc_ros.features.settings import FeatureSettings
 from mgc_ros.messages.frames import SCENE_TOPICS, frame_cloud, scene_of
 from mgc_ros.messages.rows import fingerprint, signature_rows, tagged
 from mgc_ros.nodes.base.stage_node import StageNode
+from mgc_ros.nodes.ros.dds import ROW_SEGMENT_BYTES
 from mgc_ros.nodes.ros.message_types import TYPES
 from mgc_ros.records.scene import Scene
 from mgc_ros.records.warm_up_scene import warm_up_scene
 
 
 class FeaturesNode(StageNode):
+    segment_size = ROW_SEGMENT_BYTES // 4  # it sends only a kilobyte for each object
+
     def __init__(self, defaults: Mapping[str, Any], namespace: str | None = None) -> None:
         super().__init__("features", namespace)
         self._settings = self.declare_settings(defaults).get(FeatureSettings)

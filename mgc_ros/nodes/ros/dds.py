@@ -91,7 +91,7 @@ def fitted_profile(segment_size: int) -> bytes:
     available = shutil.disk_usage(SHARED_MEMORY).free // 3 if SHARED_MEMORY.is_dir() else segment_size
     for size in root.iter(f"{{{SCHEMA}}}segment_size"):
         size.text = str(max(min(segment_size, available), 2**19))
-    if segment_size == ROW_SEGMENT_BYTES:
+    if segment_size <= ROW_SEGMENT_BYTES:
         heartbeat = "heartbeat_period" if _rclpy_major() >= KILTED else "heartbeatPeriod"  # Fast DDS 3 renamed it
         root.append(ElementTree.fromstring(NETWORK_WRITER_XML.format(schema=SCHEMA, heartbeat=heartbeat)))
     return ElementTree.tostring(root)

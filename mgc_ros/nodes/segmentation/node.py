@@ -36,6 +36,7 @@ from mgc_ros.sources.settings import InputSettings
 from mgc_ros.support.stamps import Throttle
 
 OBSTACLES_HZ = 10
+FRAME_QUEUE_DEPTH = 3  # frames that DDS keeps, at megabytes each, to send again if they were lost
 
 
 class SegmentationNode(StageNode):
@@ -47,7 +48,8 @@ class SegmentationNode(StageNode):
             defaults, {SegmentationSettings: lambda new: self.run_on_worker(self._restart, new)}
         )
         self._scene_topics = {
-            topic: self.advertise(topic, getattr(TYPES, name)) for topic, name in FRAME_TOPICS.items()
+            topic: self.advertise(topic, getattr(TYPES, name), FRAME_QUEUE_DEPTH)
+            for topic, name in FRAME_TOPICS.items()
         }
         self._scenes = self.advertise_records("frame/objects", TYPES.PointCloud2)
         self._info = self.advertise("frame/camera_info", TYPES.CameraInfo)
