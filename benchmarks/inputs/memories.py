@@ -41,25 +41,27 @@ def ring(view: View, class_id: int, angles: np.ndarray) -> np.ndarray:
 
 
 def fill(path: Path, classes: int, views: tuple[View, ...]) -> None:
-    """Made-up signatures with simulated pictures. Each class has the ferns of a real one."""
+    """Made-up signatures with simulated pictures. To save time, all classes share the first one's ferns."""
     pictures = [Pictures.of(view.crop, view.track.patch) for view in views]
     sketches = [sketch_of(view.track.patch) for view in views]
-    angles = np.arange(VIEWS_EACH) * 2 * np.pi / VIEWS_EACH
+    angles, model = np.arange(VIEWS_EACH) * 2 * np.pi / VIEWS_EACH, None
     with Memory(path) as memory:
         for first, last in ((1, 1), (2, classes)):
             with memory.store.writing() as file:
                 for class_id in range(first, last + 1):
                     edits.new_class(file)
                     tracklet = memory.store.take_id("next_strand")
+                    ids = [memory.store.take_id("next_view") for _ in angles]
                     for index, signature in enumerate(ring(views[class_id % len(views)], class_id, angles)):
-                        view_id, shown = memory.store.take_id("next_view"), index * len(views) // VIEWS_EACH
+                        view_id, shown = ids[index], index * len(views) // VIEWS_EACH
                         insert(file, NewView(view_id, class_id, tracklet, signature, sketches[shown], pictures[shown]))
-                    file.run(
-                        "INSERT OR IGNORE INTO charts SELECT ?, graph, ferns FROM charts WHERE class = 1", class_id
-                    )
+                    if model:
+                        trained_on = sorted(model.graph["views"].tolist())
+                        model.renumbered(dict(zip(trained_on, ids, strict=True))).save(file, class_id)
                     file.touch(class_id)
             if last == 1:
                 memory.recluster()
+                model = memory.store.snapshot.views_by_class[1].model
 
 
 def showing(views: tuple[View, ...], frame: int, classes: int, learn: bool) -> Tracking:

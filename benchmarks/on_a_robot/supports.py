@@ -3,9 +3,13 @@
 import tempfile
 from collections.abc import Iterator
 
+import cv2
+import numpy as np
+
 from benchmarks.common import DATA, few_if_quick, mgc
 from benchmarks.scoring import score, score_masks
 from benchmarks.tables import FITTED, LEFT_OUT, LIVE, REAL, SIMULATED, Part, Table
+from mgc_ros.records.scene import Scene
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.sources.recording import open_recording
 from mgc_ros.sources.simulator.layouts import picking_scene
@@ -20,6 +24,7 @@ LAYOUTS = {
     "shelf": "Shelf",
 }
 MIDDLE_BIN = "1.38,1.85,-0.15,0.13,1.03,1.29"  # metres, in the world frame of the real shelf
+TOTE_CONTENTS = np.s_[110:470, 190:470]  # pixels
 RIGHT_COUNTS = {"tote_empty": 0, "shelf_real": 4, "no_depth_object": 2, "realsense_splits": 10, "robot_in_view": 1}
 
 
@@ -43,8 +48,18 @@ def real_shelf(*options: object) -> str:
         )
 
 
-def objects_in(case: str) -> int:
-    return len(Segmenter().segment(next(iter(open_recording(DATA / "cases" / case)))).segments)
+def case(name: str) -> Scene:
+    return Segmenter().segment(next(iter(open_recording(DATA / "cases" / name))))
+
+
+def piles() -> Iterator[list[str]]:
+    covered = np.mean(case("tote_contents").labels[TOTE_CONTENTS] > 0)
+    yield ["`cases/tote_contents`", f"{covered:.1%} covered by objects; over 70% is right"]
+    pile = cv2.imread(str(DATA / "cases" / "bin_wall_as_table" / "objects_mask.png"), cv2.IMREAD_GRAYSCALE) > 0
+    yield [
+        "`cases/bin_wall_as_table`",
+        f"{pile[case('bin_wall_as_table').labels > 0].mean():.0%} of the objects' pixels are on the pile",
+    ]
 
 
 def measure() -> Iterator[Part]:
@@ -60,6 +75,7 @@ def measure() -> Iterator[Part]:
             real_shelf("--fixed-frame", "world", "--workspace", MIDDLE_BIN),
         ],
         ["`shelf`, with neither", real_shelf()],
-        *([f"`cases/{case}`", f"{objects_in(case)} found, {count} there"] for case, count in RIGHT_COUNTS.items()),
+        *([f"`cases/{name}`", f"{len(case(name).segments)} found, {n} there"] for name, n in RIGHT_COUNTS.items()),
+        *piles(),
     ]
     yield Table(REAL | LIVE | FITTED, ["Input", "Result"], rows)

@@ -48,7 +48,7 @@ CASES: dict[str, tuple[Case, str, Callable[[Figures, Figures], bool]]] = {
 
 
 def figures(version: Version, case: Case, folder: Path) -> Figures:
-    with running(version, case, {"memory": version.memory(VIEWS, folder), "max_views": 2 * VIEWS}, folder) as nodes:
+    with running(version, case, {"memory": version.memory(VIEWS, folder)}, folder) as nodes:
         camera = nodes.camera
         camera.run(SETTLE_SECONDS)
         before = nodes.cpu_seconds()

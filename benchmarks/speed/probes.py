@@ -23,12 +23,18 @@ from mgc_ros.memory.settings import MemorySettings
 from mgc_ros.sources.recording import open_recording
 
 CIRCLE_ROWS, DIMENSIONS, NOISE = 40, 96, 0.02
+MAX_VIEWS = 200_000  # so that none is evicted
 LEARNING_FRAMES = 31  # a round of reclustering is due after 30
 
 
 def fill(memories: str, views: int, path: str) -> None:
+    """A memory that is at rest: it has been reclustered since its last change."""
     made_up = import_module(memories)
     made_up.fill(Path(path), views // made_up.VIEWS_EACH, made_up.simulated(1)[0].views)
+    with Memory(path, MemorySettings(max_views=MAX_VIEWS)) as memory:
+        memory.recluster()
+        if (kept := sum(row["views"] for row in memory.listing())) < 0.99 * views:
+            sys.exit(f"the made-up memory has kept only {kept} of its {views} views")
 
 
 def run(recording: str, repeats: int) -> list[float]:
@@ -85,7 +91,7 @@ def recluster(memories: str, views: int, path: str) -> list[float]:
     with Memory() as memory:  # loads the kernels
         deque(map(memory.observe, frames), 0)
         memory.recluster()
-    with Memory(path, MemorySettings(max_views=2 * views)) as memory:
+    with Memory(path, MemorySettings(max_views=MAX_VIEWS)) as memory:
         memory.warm_up()
         start = time.perf_counter()
         deque(map(memory.observe, frames), 0)
