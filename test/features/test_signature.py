@@ -136,7 +136,7 @@ def test_soft_histograms_keep_their_mass_and_their_mean(values):
     places, weights = np.array(values), np.full(len(values), 1 / len(values))
     histograms.histogram_1d(line := np.zeros(5), places, weights)
     histograms.histogram_2d(matrix := np.zeros(15), places, -places, weights, 3)
-    histograms.angle_histogram(wheel := np.zeros(8), 2 * np.exp(1j * places), weights, 0.5)
+    histograms.angle_histogram(wheel := np.zeros(8), 2 * np.cos(places), 2 * np.sin(places), weights, 0.5)
     assert line**2 @ np.linspace(0, 1, 5) == pytest.approx(places.clip(0, 1).mean())
     np.testing.assert_allclose((matrix**2).reshape(5, 3).sum(1), line**2, atol=1e-12)
     assert (wheel**2).sum() == pytest.approx(1.5)

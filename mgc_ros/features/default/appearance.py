@@ -1,13 +1,15 @@
 """Compute the default signature's colour and texture features."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from mgc_ros.features.default.blur import blurred, gaussian_taps
+from mgc_ros.features.default.blur import LAYERS, blurred, gaussian_taps
 from mgc_ros.features.default.cells import Cells
 from mgc_ros.features.default.outline import Outline
-from mgc_ros.features.histograms import angle_histogram, arcsinh, histogram_1d, histogram_2d, split_between_bins
+from mgc_ros.features.fast_math import arcsinh, log
+from mgc_ros.features.histograms import angle_histogram, histogram_1d, histogram_2d
 from mgc_ros.support.jit import helper
 
 HEIGHT_BANDS = 5
@@ -25,72 +27,89 @@ LIGHTNESS_WEIGHT = 0.4  # brings log lightness to the spread that chroma has ove
 FINE_BLUR, BROAD_BLUR = gaussian_taps(2, 1.0), gaussian_taps(6, 2.5)  # the two scales of texture
 
 
+class Colours(NamedTuple):
+    """Each array has an entry for each cell of the mask."""
+
+    value: np.ndarray  # the greatest channel
+    light: np.ndarray  # its logarithm
+    red: np.ndarray  # chroma, from cyan to red
+    green: np.ndarray  # and at right angles to that, so that the angle of the two is the hue
+    saturation: np.ndarray
+    lit_weights: np.ndarray  # they discount shadows, which come and go with the light
+
+
 @helper()
 def add_appearance(record: np.void, cells: Cells, outline: Outline) -> None:
-    weights = outline.weights
-    value, light, chroma, saturation, lit_weights = _cell_colours(cells.colour, outline)
-    mean_light, mean = 0.0, 0j
-    for i in range(len(weights)):
-        mean_light, mean = mean_light + weights[i] * light[i], mean + weights[i] * chroma[i]
-    deviation = np.empty(len(weights), np.complex128)  # from the mean, which a cast does not change
-    for i in range(len(weights)):
-        deviation[i] = chroma[i] - mean
-    strength = math.hypot(abs(mean), PALE_SATURATION)  # for a strong colour, the tint gives mostly its hue
-    record["tint"][0], record["tint"][1] = mean.real / strength, mean.imag / strength
+    weights, colours = outline.weights, _cell_colours(cells.colour, outline)
+    # Differences from the mean are not changed by a cast.
+    mean_light, lighter = _centred(colours.light, weights)
+    (red, redder), (green, greener) = _centred(colours.red, weights), _centred(colours.green, weights)
+    strength = math.sqrt(red**2 + green**2 + PALE_SATURATION**2)  # for a strong colour, the tint gives mostly its hue
+    record["tint"][0], record["tint"][1] = red / strength, green / strength
     record["lightness"][0] = (mean_light - LOG_BLACK) / (LOG_WHITE - LOG_BLACK)
-    angle_histogram(record["hues"][:], _white_balanced(value, chroma, saturation, weights), weights, GREY_SATURATION)
-    angle_histogram(record["vivid"][:], chroma, weights, VIVID_SATURATION)
-    angle_histogram(record["accents"][:], deviation, lit_weights, 0.0)
-    histogram_1d(record["saturation"][:], saturation, weights)
-    histogram_2d(
-        record["pattern"][:], _add_texture(record, cells, light, outline), saturation, lit_weights, PATTERN_COLUMNS
-    )
-    _add_layout(record, light, mean_light, deviation, outline)
+    balanced_red, balanced_green = _white_balanced(colours, weights)
+    angle_histogram(record["hues"][:], balanced_red, balanced_green, weights, GREY_SATURATION)
+    angle_histogram(record["vivid"][:], colours.red, colours.green, weights, VIVID_SATURATION)
+    angle_histogram(record["accents"][:], redder, greener, colours.lit_weights, 0.0)
+    histogram_1d(record["saturation"][:], colours.saturation, weights)
+    contrast = _add_texture(record, cells, colours.light, outline)
+    histogram_2d(record["pattern"][:], contrast, colours.saturation, colours.lit_weights, PATTERN_COLUMNS)
+    for channel, deviations in enumerate((lighter, redder, greener)):
+        _add_layout(record, channel, deviations, outline)
 
 
-@helper()
-def _cell_colours(colour: np.ndarray, outline: Outline) -> tuple[np.ndarray, ...]:
-    """Each cell's value, log lightness, chroma, saturation and lit weight.
-
-    Chroma is complex: its angle is the hue. The lit weights discount shadows, which come and go with the light.
-    """
-    count = len(outline.weights)
-    value, light, saturation, lit_weights = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
-    chroma, total = np.empty(count, np.complex128), 0.0
+@helper(fastmath=True)
+def _cell_colours(colour: np.ndarray, outline: Outline) -> Colours:
+    count, total = len(outline.weights), 0.0
+    value, red, green = np.empty(count), np.empty(count), np.empty(count)
+    light, saturation, lit_weights = np.empty(count), np.empty(count), np.empty(count)
     for i in range(count):
         v, u = outline.rows[i], outline.columns[i]
-        blue, green, red = float(colour[v, u, 0]), float(colour[v, u, 1]), float(colour[v, u, 2])
-        value[i] = top = max(blue, green, red)
-        x, y = (red - (green + blue) / 2) / (top + CHROMA_OFFSET), 0.866 * (green - blue) / (top + CHROMA_OFFSET)
-        light[i], chroma[i], saturation[i] = math.log(top + LIGHTNESS_OFFSET), complex(x, y), math.sqrt(x * x + y * y)
-        lit_weights[i] = outline.weights[i] * (top + 1)
-        total += lit_weights[i]
+        b, g, r = np.float64(colour[v, u, 0]), np.float64(colour[v, u, 1]), np.float64(colour[v, u, 2])
+        value[i] = top = max(max(b, g), r)
+        red[i], green[i] = (r - (g + b) / 2) / (top + CHROMA_OFFSET), 0.866 * (g - b) / (top + CHROMA_OFFSET)
+        total += outline.weights[i] * (top + 1)
     for i in range(count):
-        lit_weights[i] /= total
-    return value, light, chroma, saturation, lit_weights
+        light[i], saturation[i] = log(value[i] + LIGHTNESS_OFFSET), math.sqrt(red[i] * red[i] + green[i] * green[i])
+        lit_weights[i] = outline.weights[i] * (value[i] + 1) / total
+    return Colours(value, light, red, green, saturation, lit_weights)
 
 
-@helper()
-def _white_balanced(value: np.ndarray, chroma: np.ndarray, saturation: np.ndarray, weights: np.ndarray) -> np.ndarray:
+@helper(fastmath=True)
+def _centred(values: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
+    """The weighted mean, and each value's difference from it."""
+    mean, deviations = 0.0, np.empty(len(values))
+    for i in range(len(values)):
+        mean += weights[i] * values[i]
+    for i in range(len(values)):
+        deviations[i] = values[i] - mean
+    return mean, deviations
+
+
+@helper(fastmath=True)
+def _white_balanced(colours: Colours, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's chroma without the cast that the object's own bright, pale cells show."""
-    cast, total = 0j, 0.0
+    red, green, saturation = colours.red, colours.green, colours.saturation
+    red_cast = green_cast = total = 0.0
     for i in range(len(weights)):
-        bright = weights[i] * (value[i] + LIGHTNESS_OFFSET) ** 2
-        pale = bright * math.exp(-((saturation[i] / PALE_SATURATION) ** 2))
-        cast, total = cast + pale * chroma[i], total + pale + MIN_PALE_SHARE * bright
-    balanced = np.empty(len(weights), np.complex128)
+        bright = weights[i] * (colours.value[i] + LIGHTNESS_OFFSET) ** 2
+        pale = bright * math.exp(np.float32(-((saturation[i] / PALE_SATURATION) ** 2)))
+        red_cast, green_cast = red_cast + pale * red[i], green_cast + pale * green[i]
+        total += pale + MIN_PALE_SHARE * bright
+    balanced_red, balanced_green = np.empty(len(weights)), np.empty(len(weights))
     for i in range(len(weights)):
-        balanced[i] = chroma[i] - cast * ((1 - saturation[i]) / total)
-    return balanced
+        share = (1 - saturation[i]) / total
+        balanced_red[i], balanced_green[i] = red[i] - red_cast * share, green[i] - green_cast * share
+    return balanced_red, balanced_green
 
 
-@helper()
+@helper(fastmath=True)
 def _add_texture(record: np.void, cells: Cells, light: np.ndarray, outline: Outline) -> np.ndarray:
     """The mean contrast between neighbours, and the log ratio of fine to broad contrast. Gives each cell's contrast.
 
     Exposure changes neither. Dividing by the blurred mask keeps the background out of the means.
     """
-    layers = np.zeros((cells.mask.shape[0], cells.mask.shape[1], 2), np.float32)
+    layers = np.zeros((cells.mask.shape[0], cells.mask.shape[1], LAYERS), np.float32)
     for i in range(len(light)):
         layers[outline.rows[i], outline.columns[i], 0], layers[outline.rows[i], outline.columns[i], 1] = light[i], 1
     fine, broad, contrast = blurred(layers, FINE_BLUR), blurred(layers, BROAD_BLUR), np.empty(len(light))
@@ -98,24 +117,27 @@ def _add_texture(record: np.void, cells: Cells, light: np.ndarray, outline: Outl
     for i in range(len(light)):
         v, u, weight = outline.rows[i], outline.columns[i], outline.weights[i]
         near, far = fine[v, u, 0] / fine[v, u, 1], broad[v, u, 0] / broad[v, u, 1]
-        contrast[i] = arcsinh(abs(light[i] - near) / NOISE_CONTRAST) / MAX_CONTRAST
-        record["contrast"][0] += weight * contrast[i]
-        small, large = small + weight * abs(light[i] - near), large + weight * abs(near - far)
+        contrast[i] = abs(light[i] - near)
+        small, large = small + weight * contrast[i], large + weight * abs(near - far)
+    for i in range(len(light)):
+        contrast[i] = arcsinh(contrast[i] / NOISE_CONTRAST) / MAX_CONTRAST
+    record["contrast"][0] = _centred(contrast, outline.weights)[0]
     record["grain"][0] = math.log(small / large)
     return contrast
 
 
-@helper()
-def _add_layout(record: np.void, light: np.ndarray, mean_light: float, chroma: np.ndarray, outline: Outline) -> None:
-    """Where the colours lie: from top to bottom, which stays as the object turns, and sideways, which changes."""
-    bands, sideways = record["bands"], record["layout"]
-    for i in range(len(light)):
-        band, lower = split_between_bins(outline.relative_y[i], HEIGHT_BANDS)
-        x, y = outline.x[i], outline.y[i]
-        for channel, colour in enumerate(((light[i] - mean_light) * LIGHTNESS_WEIGHT, chroma[i].real, chroma[i].imag)):
-            mass = outline.weights[i] * colour
-            bands[3 * band + channel] += mass * (1 - lower)
-            bands[3 * band + 3 + channel] += mass * lower
-            sideways[channel] += mass * x
-            sideways[3 + channel] += mass * x * x
-            sideways[6 + channel] += mass * x * y
+@helper(fastmath=True)
+def _add_layout(record: np.void, channel: int, deviations: np.ndarray, outline: Outline) -> None:
+    """Where a channel's colour lies: from top to bottom, which stays as the object turns, and sideways."""
+    x, y, weights, scale = outline.x, outline.y, outline.weights, 1.0 if channel else LIGHTNESS_WEIGHT
+    for band in range(HEIGHT_BANDS):
+        total = 0.0
+        for i in range(len(weights)):
+            place = min(max(outline.relative_y[i], 0.0), 1.0) * (HEIGHT_BANDS - 1)
+            total += weights[i] * deviations[i] * max(1 - abs(place - band), 0.0)
+        record["bands"][3 * band + channel] = scale * total
+    aside = outwards = askew = 0.0
+    for i in range(len(weights)):
+        moment = scale * weights[i] * deviations[i] * x[i]
+        aside, outwards, askew = aside + moment, outwards + moment * x[i], askew + moment * y[i]
+    record["layout"][channel], record["layout"][3 + channel], record["layout"][6 + channel] = aside, outwards, askew

@@ -8,6 +8,8 @@ import numpy as np
 
 from mgc_ros.support.jit import helper
 
+LAYERS = 2  # an image, and the mask that it is divided by
+
 
 def gaussian_taps(radius: int, sigma: float) -> np.ndarray:
     taps = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigma) ** 2)
@@ -16,20 +18,20 @@ def gaussian_taps(radius: int, sigma: float) -> np.ndarray:
 
 @helper(fastmath=True)
 def blurred(image: np.ndarray, taps: np.ndarray) -> np.ndarray:
-    """Blur a float32 image (height, width, layers) of at least two pixels each way, mirroring it at its border.
+    """Blur a float32 image (height, width, LAYERS) of at least two pixels each way, mirroring it at its border.
 
     The result has spare rows below and spare columns to the right.
     """
-    height, width, layers = image.shape
-    radius, pitch = len(taps) // 2, (width + len(taps) - 1) * layers
-    padded = np.empty((height + 2 * radius, width + 2 * radius, layers), np.float32)
+    height, width, _ = image.shape
+    radius, pitch = len(taps) // 2, (width + len(taps) - 1) * LAYERS
+    padded = np.empty((height + 2 * radius, width + 2 * radius, LAYERS), np.float32)
     rows, columns = _mirrored(height, radius), _mirrored(width, radius)
     for v in range(len(rows)):
         for u in range(len(columns)):
-            for layer in range(layers):
+            for layer in range(LAYERS):
                 padded[v, u, layer] = image[rows[v], columns[u], layer]
     down = _filtered(padded.reshape(-1), taps, pitch, height * pitch)
-    return _filtered(down, taps, layers, height * pitch - 2 * radius * layers).reshape(-1, width + 2 * radius, layers)
+    return _filtered(down, taps, LAYERS, height * pitch - 2 * radius * LAYERS).reshape(-1, width + 2 * radius, LAYERS)
 
 
 @helper()

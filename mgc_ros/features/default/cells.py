@@ -39,11 +39,17 @@ def extent_of(labels: np.ndarray, label: int, within: Box) -> tuple[Box, int]:
     start, end = max(within[0], 0), max(within[0] + within[2], 0)
     left, top, right, bottom, area = labels.shape[1], labels.shape[0], 0, 0, 0
     for v in range(max(within[1], 0), min(within[1] + within[3], labels.shape[0])):
-        row = labels[v, start:end]
+        row, count = labels[v, start:end], 0
         for u in range(len(row)):
-            if row[u] == label:
-                left, top, right, bottom = min(left, start + u), min(top, v), max(right, start + u + 1), v + 1
-                area += 1
+            count += row[u] == np.uint16(label)
+        if count:
+            first, last = 0, len(row) - 1
+            while start + first < left and row[first] != label:
+                first += 1
+            while start + last >= right and row[last] != label:
+                last -= 1
+            left, top, right, bottom = min(left, start + first), min(top, v), max(right, start + last + 1), v + 1
+            area += count
     return (left, top, right - left, bottom - top), area
 
 
@@ -64,7 +70,7 @@ def _average(images: LabelledImages, lowest: int, highest: int, box: Box, area: 
     colour = np.zeros((rows + 2, columns + 2, 3), np.float32)
     depth, mask = np.zeros((rows + 2, columns + 2), np.float32), np.zeros((rows + 2, columns + 2), np.bool_)
     down, across = _taps(top, height, rows * taps), _taps(left, width, columns * taps)
-    filled = measured = 0
+    (image, depths, labels, (fx, fy, cx, cy)), filled, measured = images, 0, 0
     for row in range(rows):
         for column in range(columns):
             inside = known = blue = green = red = 0
@@ -72,17 +78,16 @@ def _average(images: LabelledImages, lowest: int, highest: int, box: Box, area: 
             for i in range(taps):
                 for j in range(taps):
                     v, u = down[np.uint64(row * taps + i)], across[np.uint64(column * taps + j)]
-                    if lowest <= images.labels[v, u] <= highest:
-                        inside, blue = inside + 1, blue + images.colour[v, u, 0]
-                        green, red = green + images.colour[v, u, 1], red + images.colour[v, u, 2]
-                        if 0 < images.depth[v, u] < math.inf:
-                            known, z = known + 1, z + images.depth[v, u]
+                    if lowest <= labels[v, u] <= highest:
+                        inside, blue = inside + 1, blue + image[v, u, 0]
+                        green, red = green + image[v, u, 1], red + image[v, u, 2]
+                        if 0 < depths[v, u] < math.inf:
+                            known, z = known + 1, z + depths[v, u]
             if 2 * inside >= taps * taps:
                 filled, measured = filled + 1, measured + (known > 0)
                 mask[row + 1, column + 1], depth[row + 1, column + 1] = True, z / max(known, 1)
-                for channel, total in enumerate((blue, green, red)):
-                    colour[row + 1, column + 1, channel] = total / inside
-    fx, fy, cx, cy = images.intrinsics
+                colour[row + 1, column + 1, 0], colour[row + 1, column + 1, 1] = blue / inside, green / inside
+                colour[row + 1, column + 1, 2] = red / inside
     x_factor, y_factor = columns / width, rows / height
     centre = (cx - left + 0.5) * x_factor + 0.5, (cy - top + 0.5) * y_factor + 0.5
     return Cells(colour, depth, mask, filled, measured, (fx * x_factor, fy * y_factor, centre[0], centre[1]))

@@ -6,7 +6,8 @@ import numpy as np
 
 from mgc_ros.features.default.cells import Cells
 from mgc_ros.features.default.outline import Outline
-from mgc_ros.features.histograms import arcsinh, histogram_1d
+from mgc_ros.features.fast_math import arcsinh
+from mgc_ros.features.histograms import histogram_1d
 from mgc_ros.features.surface import fit_normals
 from mgc_ros.support.jit import helper
 
@@ -18,6 +19,7 @@ DEPTH_CLIP_SHARE = 0.35  # depths are clipped to this share of the object's leng
 CURVATURE_PAIRS = 1500
 LINEAR_CURVATURE = 8.0  # 1/metres: curvature is binned evenly below this and by its logarithm above
 CURVATURE_RANGE = 5.0  # on that scale, from a hollow to a ball of 2 cm radius
+Covariance = tuple[float, float, float, float, float, float]  # xx, yy, zz, xy, xz and yz
 
 
 @helper()
@@ -31,50 +33,47 @@ def add_geometry(record: np.void, cells: Cells, outline: Outline) -> None:
     _encode_size(record["area"][:], math.sqrt(cells.filled) * pitch)
     points, normals = fit_normals(cells.depth, cells.intrinsics)
     _add_curvature(record, points, normals)
+    sideways = askew = 0.0
     for i in range(len(normals)):
-        for axis in range(2):
-            record["facing"][axis] += normals[i, 0] * normals[i, axis] / len(normals)
+        sideways, askew = sideways + normals[i, 0] * normals[i, 0], askew + normals[i, 0] * normals[i, 1]
+    record["facing"][0], record["facing"][1] = sideways / max(len(normals), 1), askew / max(len(normals), 1)
 
 
 @helper()
 def _median_depth(cells: Cells) -> float:
     """Positive floats are ordered as their bits are, so the median is found a bit at a time, with no sorting."""
-    bits, median = cells.depth.reshape(-1).view(np.int32), np.zeros(1, np.int32)
-    rank = len(bits) - cells.measured + cells.measured // 2
+    depths, median = cells.depth.ravel(), 0
+    rank = len(depths) - cells.measured + cells.measured // 2
     for bit in range(30, -1, -1):
-        trial, below = np.int32(median[0] | 1 << bit), 0
-        for i in range(len(bits)):
-            below += bits[i] < trial
-        if below <= rank:
-            median[0] = trial
-    return float(median.view(np.float32)[0])
+        trial, below = np.int32(median | 1 << bit).view(np.float32), 0
+        for i in range(len(depths)):
+            below += depths[i] < trial
+        if np.int32(below) <= rank:  # a narrow sum takes more depths at a time
+            median |= 1 << bit
+    return float(np.int32(median).view(np.float32))
 
 
-@helper()
-def _covariance(cells: Cells, outline: Outline, middle: float, max_offset: float) -> np.ndarray:
+@helper(fastmath=True)
+def _covariance(cells: Cells, outline: Outline, middle: float, max_offset: float) -> Covariance:
     """The covariance of the cells in space. Depth is clipped, because at an outline it is often the background's."""
     depth, (fx, fy, cx, cy) = cells.depth, cells.intrinsics
-    mean, covariance = np.zeros(3), np.zeros((3, 3))
+    mx = my = mz = xx = xy = xz = yy = yz = zz = 0.0
     for i in range(len(outline.rows)):
-        v, u = outline.rows[i], outline.columns[i]
-        z = min(max(float(depth[v, u]), middle - max_offset), middle + max_offset) if depth[v, u] > 0 else middle
-        point = (u - cx) / fx * z, (v - cy) / fy * z, z
-        for j in range(3):
-            mean[j] += outline.weights[i] * point[j]
-            for k in range(3):
-                covariance[j, k] += outline.weights[i] * point[j] * point[k]
-    for j in range(3):
-        for k in range(3):
-            covariance[j, k] -= mean[j] * mean[k]
-    return covariance
+        v, u, w = outline.rows[i], outline.columns[i], outline.weights[i]
+        z = min(max(np.float64(depth[v, u]), middle - max_offset), middle + max_offset) if depth[v, u] > 0 else middle
+        x, y = (u - cx) / fx * z, (v - cy) / fy * z
+        mx, my, mz = mx + w * x, my + w * y, mz + w * z
+        xx, xy, xz = xx + w * x * x, xy + w * x * y, xz + w * x * z
+        yy, yz, zz = yy + w * y * y, yz + w * y * z, zz + w * z * z
+    return xx - mx * mx, yy - my * my, zz - mz * mz, xy - mx * my, xz - mx * mz, yz - my * mz
 
 
 @helper()
-def _greatest_variances(covariance: np.ndarray) -> tuple[float, float]:
+def _greatest_variances(covariance: Covariance) -> tuple[float, float]:
     """The two greatest eigenvalues, by the cosine formula for the roots of a cubic."""
-    mean = (covariance[0, 0] + covariance[1, 1] + covariance[2, 2]) / 3
-    xx, yy, zz = covariance[0, 0] - mean, covariance[1, 1] - mean, covariance[2, 2] - mean
-    xy, xz, yz = covariance[0, 1], covariance[0, 2], covariance[1, 2]
+    xx, yy, zz, xy, xz, yz = covariance
+    mean = (xx + yy + zz) / 3
+    xx, yy, zz = xx - mean, yy - mean, zz - mean
     radius = math.sqrt((xx * xx + yy * yy + zz * zz + 2 * (xy * xy + xz * xz + yz * yz)) / 6)
     determinant = xx * (yy * zz - yz * yz) - xy * (xy * zz - yz * xz) + xz * (xy * yz - yy * xz)
     angle = math.acos(min(max(determinant / (2 * radius**3 + 1e-300), -1.0), 1.0)) / 3
@@ -95,10 +94,10 @@ def _encode_size(bins: np.ndarray, metres: float) -> None:
         bins[i] = math.sqrt(bins[i] / total)
 
 
-@helper()
+@helper(fastmath=True)
 def _add_curvature(record: np.void, points: np.ndarray, normals: np.ndarray) -> None:
     """How fast the normal turns between pairs of points, in 1/metres: 1/r on a ball, below 0 in a hollow."""
-    curvatures, weights = np.zeros(CURVATURE_PAIRS), np.empty(CURVATURE_PAIRS)
+    curvatures, squares, weights = np.zeros(CURVATURE_PAIRS), np.zeros(CURVATURE_PAIRS), np.empty(CURVATURE_PAIRS)
     for pair in range(CURVATURE_PAIRS if len(points) >= MIN_POINTS else 0):
         # A Fibonacci lattice spreads the pairs evenly, with no random numbers.
         turn = pair * 0.618033988749895
@@ -108,10 +107,9 @@ def _add_curvature(record: np.void, points: np.ndarray, normals: np.ndarray) -> 
             step = points[j, axis] - points[i, axis]
             bend += (normals[j, axis] - normals[i, axis]) * step
             square += step * step
-        curvatures[pair] = bend / (square + DEPTH_NOISE * math.sqrt(square) + 1e-12)
+        curvatures[pair], squares[pair] = bend, square
     for pair in range(CURVATURE_PAIRS):
-        curvatures[pair], weights[pair] = (
-            arcsinh(curvatures[pair] / LINEAR_CURVATURE) / CURVATURE_RANGE + 0.5,
-            1 / CURVATURE_PAIRS,
-        )
+        curvature = curvatures[pair] / (squares[pair] + DEPTH_NOISE * math.sqrt(squares[pair]) + 1e-12)
+        curvatures[pair] = arcsinh(curvature / LINEAR_CURVATURE) / CURVATURE_RANGE + 0.5
+        weights[pair] = 1 / CURVATURE_PAIRS
     histogram_1d(record["curvature"][:], curvatures, weights)

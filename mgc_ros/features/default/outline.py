@@ -28,7 +28,7 @@ class Outline(NamedTuple):
     width: float
 
 
-@helper()
+@helper(fastmath=True)
 def outline_of(cells: Cells) -> Outline:
     inset, count = _inset(cells.mask), cells.filled
     rows, columns, weights = np.empty(count, np.uint64), np.empty(count, np.uint64), np.empty(count)
@@ -55,33 +55,34 @@ def outline_of(cells: Cells) -> Outline:
     return Outline(rows, columns, x, y, relative_y, weights, math.sqrt(mean + spread), math.sqrt(mean - spread))
 
 
-@helper()
+@helper(fastmath=True)
 def add_silhouette(record: np.void, outline: Outline) -> None:
     """Add the mask's shape. "profile" is the same for its mirror image, and "lean" holds the moments that are not."""
     x, y, count = outline.x, outline.y, len(outline.x)
     down, across, even = np.empty(count), np.empty(count), np.empty(count)
+    xy = xxx = xyy = 0.0
     for i in range(count):
         down[i], across[i], even[i] = y[i] / (2 * PROFILE_HALF_HEIGHT) + 0.5, abs(x[i]) / PROFILE_HALF_WIDTH, 1 / count
-        for moment, factor in enumerate((y[i], x[i] * x[i], y[i] * y[i])):
-            record["lean"][moment] += even[i] * x[i] * factor
+        xy, xxx, xyy = xy + x[i] * y[i], xxx + x[i] * x[i] * x[i], xyy + x[i] * y[i] * y[i]
+    record["lean"][0], record["lean"][1], record["lean"][2] = xy / count, xxx / count, xyy / count
     histogram_2d(record["profile"][:], down, across, even, PROFILE_COLUMNS)
     record["elongation"][0] = math.log(outline.length / outline.width)
     record["fill"][0] = math.log(count / (outline.length * outline.width))
 
 
-@helper()
+@helper(fastmath=True)
 def _inset(mask: np.ndarray) -> np.ndarray:
     """Each cell's distance to the background, up to `RIM_CELLS`: one sweep down, and one back."""
     height, width = mask.shape
     inset = np.zeros((height, width))
     for back in range(2):
-        step = 1 - 2 * back
-        for v in range(1, height - 1):
-            v = height - 1 - v if back else v
-            for u in range(1, width - 1):
-                u = width - 1 - u if back else u
-                if mask[v, u]:
-                    beside = min(inset[v - step, u], inset[v, u - step]) + STRAIGHT_STEP
-                    across = min(inset[v - step, u - 1], inset[v - step, u + 1]) + DIAGONAL_STEP
-                    inset[v, u] = min(inset[v, u] if back else RIM_CELLS, beside, across)
+        for row in range(1, height - 1):
+            v, last = height - 1 - row if back else row, 0.0
+            before, own, inside = inset[v + 1 if back else v - 1], inset[v], mask[v]
+            for u in range(width - 2):
+                nearest = min(before[u + 1] + STRAIGHT_STEP, min(before[u], before[u + 2]) + DIAGONAL_STEP)
+                own[u + 1] = min(nearest, own[u + 1] if back else RIM_CELLS * inside[u + 1])
+            for column in range(1, width - 1):
+                at = np.uint64(width - 1 - column if back else column)
+                own[at] = last = min(own[at], last + STRAIGHT_STEP)
     return inset
