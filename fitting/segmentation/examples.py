@@ -6,12 +6,12 @@ import numpy as np
 from numba import njit
 
 from fitting.segmentation.sample import BOARD_LABEL, FIRST_FIXTURE_LABEL, UNKNOWN, Sample
-from mgc_ros.segmentation.merging.graph import Graph, contract, measure_graph
+from mgc_ros.segmentation.merging.graph import Graph, contract
 from mgc_ros.segmentation.merging.grouping import merge_regions, smaller_size
 from mgc_ros.segmentation.merging.inputs import pair_inputs
 from mgc_ros.segmentation.merging.network import MAX_WIDTH, Network, log_odds
 from mgc_ros.segmentation.merging.selection import find_candidates, measure_contacts, object_inputs
-from mgc_ros.segmentation.regions.cutting import cut_regions
+from mgc_ros.segmentation.objects import region_graph
 from mgc_ros.segmentation.segmenter import Segmenter
 
 FULL_WEIGHT_PIXELS = 150  # pairs whose smaller region has fewer pixels matter less, and are sampled less often
@@ -36,11 +36,9 @@ class Examples(NamedTuple):
 
 
 def label_graph(sample: Sample) -> LabelledGraph | None:
-    if (measured := Segmenter().measure_supports(sample.frame)) is None:
+    if (measured := Segmenter().measure(sample.frame)) is None:
         return None
-    grid, table, height_map = measured[:3]
-    regions = cut_regions(*measured)
-    graph = measure_graph(regions, grid, height_map, table.axes)
+    regions, graph = region_graph(measured)
     overlap = np.bincount(regions.labels.ravel() * 256 + sample.truth.ravel(), minlength=256 * len(graph.regions))
     overlap = overlap.reshape(-1, 256)[:, :UNKNOWN].astype(float)
     labels = np.union1d(0, overlap.any(axis=0).nonzero()[0])

@@ -15,6 +15,8 @@ THIN = np.ones((3, 3), np.uint8)  # samples: a sensor's shadows are narrower, an
 
 def without_notches(scene: Scene) -> Scene:
     """The scene less the flat segments that mostly have no depth, and open onto the void beyond their support."""
+    if scene.frame.masks is not None:  # they are the user's own choice of objects
+        return scene
     flat = np.array([False, *(one.size[2] < MAX_HEIGHT for one in scene.segments)])
     if not flat.any():
         return scene

@@ -1,28 +1,47 @@
 """The default method after the table is found: cut the frame into regions, merge them, and label the objects."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from mgc_ros.records.scene import Support
 from mgc_ros.segmentation.grid import Grid
 from mgc_ros.segmentation.jit import fastmath_helper, fastmath_kernel
 from mgc_ros.segmentation.merging.boundary_features import BASE_HEIGHT
-from mgc_ros.segmentation.merging.graph import measure_graph
+from mgc_ros.segmentation.merging.graph import Graph, measure_graph
 from mgc_ros.segmentation.merging.grouping import merge_regions
 from mgc_ros.segmentation.merging.network import fitted_models
 from mgc_ros.segmentation.merging.selection import select_objects
-from mgc_ros.segmentation.regions.cutting import cut_regions
+from mgc_ros.segmentation.pixel_lists import labelled_pixels, outline_mask, set_pixels
+from mgc_ros.segmentation.regions.cutting import Regions, cut_regions
 from mgc_ros.segmentation.surfaces.height_map import HOLE, RAISED, TABLE_LEVEL, HeightMap
 from mgc_ros.segmentation.surfaces.table import Table
 
 MAX_HOLE_PIXELS, MAX_BOWL_FLOOR_PIXELS = 16, 80  # the widest gaps within an object that are filled, on the grid
 
 
-def find_objects(
-    grid: Grid, table: Table, height_map: HeightMap, log_colour: np.ndarray, expected: np.ndarray, flat_objects: bool
-) -> tuple[np.ndarray, np.ndarray]:
+class Measurements(NamedTuple):
+    """What is known of a frame before its objects are looked for."""
+
+    grid: Grid
+    table: Table
+    height_map: HeightMap
+    log_colour: np.ndarray
+    bare_colour: np.ndarray  # the log colour that each pixel's support would have if it were bare
+    supports: list[Support]  # the table first
+
+
+def region_graph(measured: Measurements) -> tuple[Regions, Graph]:
+    """Cut a frame into regions, and measure them and their boundaries."""
+    grid, table, height_map = measured.grid, measured.table, measured.height_map
+    regions = cut_regions(grid, table, height_map, measured.log_colour, measured.bare_colour)
+    return regions, measure_graph(regions, grid, height_map, table.axes)
+
+
+def find_objects(measured: Measurements, flat_objects: bool) -> tuple[np.ndarray, np.ndarray]:
     """The grid's labels, and whether each object is partial."""
-    models = fitted_models()
-    regions = cut_regions(grid, table, height_map, log_colour, expected)
-    graph = measure_graph(regions, grid, height_map, table.axes)
+    models, height_map = fitted_models(), measured.height_map
+    regions, graph = region_graph(measured)
     roots, scores = merge_regions(graph, models.same_object)
     objects, _, partial = select_objects(graph, roots, scores, models.is_object, flat_objects)
     labels = paint_labels(regions.labels, objects, height_map.pixel_type, height_map.height)
@@ -44,19 +63,15 @@ def skip_unlabelled(
 def paint_labels(regions: np.ndarray, objects: np.ndarray, pixel_type: np.ndarray, height: np.ndarray) -> np.ndarray:
     """Label the regions, the holes between two pixels of one object, and the floors of bowls."""
     rows, columns = regions.shape
-    labels, region_id, flat_types, above = (
-        np.zeros(regions.size, np.uint16),
-        regions.ravel(),
-        pixel_type.ravel(),
-        height.ravel(),
-    )
-    for p in range(len(region_id)):
-        labels[p] = objects[np.uint32(region_id[p])]
-    for p in range(len(region_id)):
-        label = labels[p]
-        if label == 0 or (labels[p + 1] and labels[p + columns]):
-            continue
-        for offset in (1, columns):
+    labels, region_id = np.zeros(regions.size, np.uint16), regions.ravel()
+    flat_types, above = pixel_type.ravel(), height.ravel()
+    for pixel in labelled_pixels(region_id):
+        labels[pixel] = objects[np.uint32(region_id[pixel])]
+    for offset in (1, columns):
+        for pixel in set_pixels(outline_mask(labels, columns)):
+            p, label = np.int64(pixel), labels[pixel]
+            if labels[p + offset]:
+                continue
             # A bowl's floor starts at the base of its far wall. The table seen through a handle does not.
             floor = (
                 offset == columns

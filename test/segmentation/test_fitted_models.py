@@ -4,19 +4,17 @@ import numpy as np
 import pytest
 from numba import njit
 
-from mgc_ros.segmentation.merging.graph import measure_graph
 from mgc_ros.segmentation.merging.grouping import merge_regions
 from mgc_ros.segmentation.merging.inputs import pair_inputs
 from mgc_ros.segmentation.merging.network import MAX_WIDTH, fitted_models, log_odds
 from mgc_ros.segmentation.merging.selection import find_candidates, measure_contacts, object_inputs
-from mgc_ros.segmentation.regions.cutting import cut_regions
+from mgc_ros.segmentation.objects import region_graph
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.sources.simulator.layouts import picking_scene
 
 
 def graph_of(seed):
-    measured = Segmenter().measure_supports(picking_scene("heap", seed).frame)
-    return measure_graph(cut_regions(*measured), measured[0], measured[2], measured[1].axes)
+    return region_graph(Segmenter().measure(picking_scene("heap", seed).frame))[1]
 
 
 @pytest.mark.parametrize("network", fitted_models())
@@ -24,7 +22,7 @@ def test_a_network_is_a_perceptron_on_clipped_inputs(network):
     inputs = np.random.default_rng(0).normal(size=MAX_WIDTH).astype(np.float32)
     values = inputs[: network.limits.shape[1]].clip(*network.limits)
     for layer in (network.first, network.second):
-        values = (layer @ np.append(values, 1)).clip(0)
+        values = (layer[:, : len(values)] @ values + layer[:, -1]).clip(0)
     expected = network.last[0] @ np.append(values, 1)
     assert log_odds(network, inputs, np.empty_like(inputs)) == pytest.approx(expected, abs=1e-3)
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from mgc_ros.segmentation.grid import DEPTH_STEP_RATIO, Grid
 from mgc_ros.segmentation.jit import fastmath_kernel
+from mgc_ros.segmentation.pixel_lists import outline_mask, set_pixels
 from mgc_ros.segmentation.surfaces.height_map import HOLE, RAISED, TABLE_LEVEL, HeightMap
 
 LOW_OBJECT_HEIGHT = 0.03  # metres. The box of a lower thing also takes in its pixels that have no height
@@ -19,31 +20,31 @@ def outer_points(
     The points are an object's outline and a sparse sample of the rest, in the optical frame.
     """
     pixel_type, inverse_depth = height_map.pixel_type, height_map.inverse_depth
-    pixels, found = np.empty((labels.size, 2), np.int32), 0
-    votes, tops = np.zeros((count, len(planes)), np.int64), np.zeros(count, np.float32)
-    below = np.zeros(votes.shape, np.int64)
-    for v in range(1, labels.shape[0] - 1):
-        for u in range(1, labels.shape[1] - 1):
-            label = labels[v, u]
-            if label == 0 or (
-                (u | v) & 3 and label == labels[v, u - 1] == labels[v, u + 1] == labels[v - 1, u] == labels[v + 1, u]
-            ):
-                continue
-            pixels[found, 0], pixels[found, 1], found = v, u, found + 1
-            votes[label - 1, height_map.support[v, u]] += 1 if pixel_type[v, u] == HOLE else DEPTH_VOTES
-            tops[label - 1] = max(tops[label - 1], height_map.height[v, u] * (pixel_type[v, u] == RAISED))
-            for support in range(len(planes) * (pixel_type[v, u] == RAISED and len(planes) > 1)):
-                slope = planes[support, 0] * grid.across[u] + planes[support, 1] * grid.down[v] + planes[support, 2]
-                below[label - 1, support] += slope / inverse_depth[v, u] + planes[support, 3] < -LOW_OBJECT_HEIGHT
+    rows, columns = labels.shape
+    chosen = outline_mask(labels.ravel(), columns)
+    for v in range(rows):
+        for u in range(0, 0 if v & 3 else columns, 4):
+            chosen[v * columns + u] |= v > 0 and v < rows - 1 and labels[v, u] != 0
+        chosen[v * columns] = chosen[(v + 1) * columns - 1] = 0
+    pixels, tops = set_pixels(chosen), np.zeros(count, np.float32)
+    votes, below = np.zeros((count, len(planes)), np.int64), np.zeros((count, len(planes)), np.int64)
+    for p in pixels:
+        v, u = divmod(np.int64(p), columns)
+        label = labels[v, u]
+        votes[label - 1, height_map.support[v, u]] += 1 if pixel_type[v, u] == HOLE else DEPTH_VOTES
+        tops[label - 1] = max(tops[label - 1], height_map.height[v, u] * (pixel_type[v, u] == RAISED))
+        for support in range(len(planes) * (pixel_type[v, u] == RAISED and len(planes) > 1)):
+            slope = planes[support, 0] * grid.across[u] + planes[support, 1] * grid.down[v] + planes[support, 2]
+            below[label - 1, support] += slope / inverse_depth[v, u] + planes[support, 3] < -LOW_OBJECT_HEIGHT
     supports = np.zeros(count, np.int64)
     for index in range(count):
         for support in range(len(planes)):
             # A post beside a table is mostly nearer to the table than to the floor, but reaches down past it.
             votes[index, support] -= BELOW_VOTES * below[index, support]
             supports[index] = support if votes[index, support] > votes[index, supports[index]] else supports[index]
-    owners, points, kept = np.empty(found, np.int64), np.empty((found, 3), np.float32), 0
-    for i in range(found):
-        v, u = pixels[i, 0], pixels[i, 1]
+    owners, points, kept = np.empty(len(pixels), np.int64), np.empty((len(pixels), 3), np.float32), 0
+    for p in pixels:
+        v, u = divmod(np.int64(p), columns)
         owner, x, y, w = labels[v, u] - 1, grid.across[u], grid.down[v], inverse_depth[v, u]
         if pixel_type[v, u] == RAISED:
             # A pixel whose depth differs from both its neighbours' is a flying pixel between two surfaces.

@@ -7,11 +7,12 @@ from scipy import ndimage
 
 from mgc_ros.records.scene import Scene
 from mgc_ros.segmentation.editing import keep_segments
-from mgc_ros.segmentation.masks.mask_segments import Wanted, segment_of_mask
+from mgc_ros.segmentation.limits import Limits
+from mgc_ros.segmentation.masks.mask_segments import segment_of_mask
 
 
-def scene_of_masks(found: Scene, wanted: Wanted, history: np.ndarray) -> Scene:
-    """`found` with the labels in its frame's `masks`, but for those whose centre and size are not `wanted`.
+def scene_of_masks(found: Scene, limits: Limits, history: np.ndarray) -> Scene:
+    """`found` with the labels in its frame's `masks`, but for those outside the `limits`.
 
     Only the supports of `found` are used, and it need have none. `history` holds recent boxes, to steady the yaw.
     """
@@ -26,7 +27,7 @@ def scene_of_masks(found: Scene, wanted: Wanted, history: np.ndarray) -> Scene:
             rows, columns = window
             box = columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start
             segment = segment_of_mask(frame, labels, label, box, found.supports, history)
-            if segment and wanted(segment.centre, segment.size):
+            if segment and limits.allow(segment.centre[None], segment.size[None])[0]:
                 segments.append(segment)
     supports = tuple(replace(support, label=0) for support in found.supports)
     scene = keep_segments(replace(found, labels=labels, supports=supports), segments)

@@ -1,6 +1,5 @@
 """Make a segment of any mask: find its support, fit its 3-D box, and tell whether it is partial."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import cv2
@@ -12,9 +11,9 @@ from mgc_ros.segmentation.boxes.box_fitting import Boxes, standing_boxes
 from mgc_ros.segmentation.boxes.box_history import no_history
 from mgc_ros.segmentation.editing import window_of
 from mgc_ros.segmentation.grid import DEPTH_STEP_RATIO, MAX_DEPTH, MIN_DEPTH
+from mgc_ros.segmentation.limits import Limits
 from mgc_ros.segmentation.plane_frames import plane_axes
 
-Wanted = Callable[[np.ndarray, np.ndarray], bool]  # whether the user's limits allow a box of this centre and size
 MAX_POINTS, MIN_POINTS = 2000, 5  # for a box
 MAX_DEPTH_GAP = 0.04  # metres: points beyond such a gap in depth are background that the mask spills onto
 MAX_SPILLED_SHARE = 0.15  # of a mask's points
@@ -26,14 +25,14 @@ MAX_CUT_SHARE, MAX_COVERED_SHARE = 0.04, 0.2  # of an outline, at the image's bo
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
-def add_partial_segment(scene: Scene, mask: np.ndarray, wanted: Wanted) -> Scene:
+def add_partial_segment(scene: Scene, mask: np.ndarray, limits: Limits) -> Scene:
     """The scene with one more segment, which is not to be learned from. No other may have a pixel of `mask`."""
     label, labels = len(scene.segments) + 1, scene.labels.copy()
     np.copyto(labels, label, where=mask)
     x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
     box = x, y, width, height
     segment = segment_of_mask(scene.frame, labels, label, box, scene.supports, no_history()) if width else None
-    if segment is None or not wanted(segment.centre, segment.size):
+    if segment is None or not limits.allow(segment.centre[None], segment.size[None])[0]:
         return scene
     return replace(scene, labels=labels, segments=(*scene.segments, replace(segment, partial=True)))
 

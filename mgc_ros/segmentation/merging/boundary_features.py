@@ -6,6 +6,7 @@ import numpy as np
 
 from mgc_ros.segmentation.grid import DEPTH_STEP_RATIO
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper
+from mgc_ros.segmentation.pixel_lists import outline_mask, set_pixels
 from mgc_ros.segmentation.regions.cutting import Regions
 from mgc_ros.segmentation.regions.table_colour import contrast
 from mgc_ros.segmentation.regions.watershed import CREASE_VALUE
@@ -74,12 +75,8 @@ def measure_boundaries(
     boundaries = np.zeros(BOUNDARIES_PER_REGION * len(region_features), BOUNDARY_FEATURES)
     links, latest = np.zeros((len(boundaries), 3), np.int32), np.zeros(len(region_features), np.int32)
     margin = max(int(BLIND_MARGIN * columns), MAX_BRIDGE_PIXELS)
-    for p in range(columns, len(labels) - columns):
-        a = labels[p]
-        if a == 0 or (
-            labels[p - 1] == a and labels[p + 1] == a and labels[p - columns] == a and labels[p + columns] == a
-        ):
-            continue
+    for pixel in set_pixels(outline_mask(labels, columns)):
+        p, a = np.int64(pixel), labels[pixel]
         for side in range(4):
             offset = (columns if side & 2 else 1) * (1 if side & 1 else -1)
             q, gap = p + offset, 0

@@ -9,6 +9,7 @@ import numpy as np
 
 from mgc_ros.segmentation.grid import Grid
 from mgc_ros.segmentation.jit import allocating_helper, inlined_helper
+from mgc_ros.segmentation.pixel_lists import labelled_pixels
 from mgc_ros.segmentation.plane_frames import along_axes
 from mgc_ros.segmentation.regions.cutting import Regions
 from mgc_ros.segmentation.regions.watershed import CREASE_VALUE
@@ -59,28 +60,30 @@ UNMEASURED = -1e3  # the maxima of a region with no depth
 @allocating_helper
 def measure_regions(regions: Regions, grid: Grid, height_map: HeightMap, axes: np.ndarray) -> np.ndarray:
     """A `REGION_FEATURES` record for each region. `measure_boundaries` fills in the fields about outlines."""
-    labels, pixel_type, features = regions.labels, height_map.pixel_type, np.zeros(regions.label_count, REGION_FEATURES)
+    flat_labels, flat_types = regions.labels.ravel(), height_map.pixel_type.ravel()
+    features = np.zeros(regions.label_count, REGION_FEATURES)
     numbers = features.view(np.float64).reshape(len(features), -1)
     for label in range(len(features)):
         for column in range(FIRST_SUM):
             numbers[label, column] = UNMEASURED
-    for v in range(1, labels.shape[0] - 1):
-        for u in range(1, labels.shape[1] - 1):
-            if labels[v, u] == 0:
-                continue
-            region, own_type, p = features[labels[v, u]], pixel_type[v, u], v * labels.shape[1] + u
-            region.pixels += 1
-            region.measured += own_type != HOLE
-            region.flat += own_type == TABLE_LEVEL
-            if (u + v) % SAMPLE_SPACING and (region.sampled if own_type == HOLE else region.samples):
-                continue
-            region.sampled += 1
-            region.colour_outlier += regions.colour_outlier[p]
-            region.u, region.v = region.u + u, region.v + v
-            region.uu, region.uv, region.vv = region.uu + u * u, region.uv + u * v, region.vv + v * v
-            add_colour(region, regions.log_colour, regions.bare_colour, p)
-            if own_type != HOLE:
-                add_point(region, grid, height_map, axes, v, u, regions.bend[p] / CREASE_VALUE)
+    v, columns = 0, regions.labels.shape[1]
+    for p in labelled_pixels(flat_labels):
+        while p >= (v + 1) * columns:
+            v += 1
+        u = p - v * columns
+        region, own_type = features[np.uint32(flat_labels[p])], flat_types[p]
+        region.pixels += 1
+        region.measured += own_type != HOLE
+        region.flat += own_type == TABLE_LEVEL
+        if np.uint32(u + v) % np.uint32(SAMPLE_SPACING) and (region.sampled if own_type == HOLE else region.samples):
+            continue
+        region.sampled += 1
+        region.colour_outlier += regions.colour_outlier[p]
+        region.u, region.v = region.u + u, region.v + v
+        region.uu, region.uv, region.vv = region.uu + u * u, region.uv + u * v, region.vv + v * v
+        add_colour(region, regions.log_colour, regions.bare_colour, p)
+        if own_type != HOLE:
+            add_point(region, grid, height_map, axes, v, u, regions.bend[p] / CREASE_VALUE)
     return features
 
 

@@ -43,8 +43,7 @@ def cut_regions(
     concavity, bend, smooth = measure_bends(height_map.inverse_depth, height_map.pixel_type, grid.focal, table.noise)
     regions, count, raised = seed_regions(smooth, pixel_type, columns)
     count = flood(regions, count, raised, pixel_type, height_map.inverse_depth.ravel(), concavity, columns)
-    image = regions.reshape(shape)
-    count = split_at_necks(image, count, grid, height_map, table.axes)
+    count = split_at_necks(regions, count, raised, height_map)
 
     colour_outlier = find_colour_outliers(grid, height_map, log_colour, expected)
     candidate, off_table, pixels = colour_candidates(colour_outlier, height_map.over_table.ravel(), pixel_type)
@@ -54,4 +53,5 @@ def cut_regions(
     height = height_map.height.ravel()
     count, source = fill_holes(regions, count, candidate, off_table, pixel_type, height, colour_rows, columns)
     count = add_regions(regions, count, pixels, candidate, pixel_type, np.uint8(HOLE), columns)
+    image = regions.reshape(shape)
     return Regions(image, count, concavity, bend, colour_rows, expected.reshape(-1, 3), colour_outlier, source)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper
+from mgc_ros.segmentation.pixel_lists import set_pixels
 from mgc_ros.segmentation.regions.bucket_queue import PRIORITIES, new_queue, pop, push
 from mgc_ros.segmentation.regions.table_colour import contrast
 from mgc_ros.segmentation.regions.watershed import MAX_REGIONS
@@ -36,11 +37,7 @@ def colour_candidates(
             colour_outlier[p] & over_table[p] & (pixel_type[p] <= TABLE_LEVEL),
             colour_outlier[p] > over_table[p],
         )
-    pixels, count = np.empty(len(pixel_type), np.int64), 0
-    for p in range(len(pixel_type)):
-        if candidate[p]:
-            pixels[count], count = p, count + 1
-    return candidate, off_table, pixels[:count]
+    return candidate, off_table, set_pixels(candidate)
 
 
 @allocating_helper
@@ -48,11 +45,13 @@ def drop_soft_edged(
     pixels: np.ndarray, candidate: np.ndarray, pixel_type: np.ndarray, log_colour: np.ndarray, columns: int
 ) -> None:
     """Drop the candidates that can be reached from the bare table without crossing a sharp edge, such as shadows."""
-    for p in pixels:
+    for pixel in pixels:
+        p = np.int64(pixel)
         if max(contrast(log_colour, p - 1, p + 1), contrast(log_colour, p - columns, p + columns)) < SOFT_EDGE_CONTRAST:
             candidate[p] = SOFT_CANDIDATE
     stack, top = np.empty(len(pixels), np.int64), 0
-    for p in pixels:
+    for pixel in pixels:
+        p = np.int64(pixel)
         if candidate[p] == SOFT_CANDIDATE:
             for q in (p - 1, p + 1, p - columns, p + columns):
                 if candidate[q] == 0 and pixel_type[q] == TABLE_LEVEL:
@@ -68,7 +67,8 @@ def drop_soft_edged(
 @fastmath_helper
 def close_gaps(pixels: np.ndarray, candidate: np.ndarray, pixel_type: np.ndarray, columns: int) -> None:
     """Make candidates of the narrow gaps between candidates, such as a glint leaves on a knife."""
-    for p in pixels:
+    for pixel in pixels:
+        p = np.int64(pixel)
         for offset in (1, columns):
             q = p + offset
             while (
@@ -128,12 +128,15 @@ def fill_holes(
     source, outgrowth, priority = np.empty(len(pixel_type), np.int32), np.zeros(count, np.int32), 0
     ends, following = new_queue(4 * len(pixel_type))
     sides = -1, 1, -columns, columns
-    for p in range(columns, len(pixel_type) - columns):
-        if regions[p] and not (
-            pixel_type[p - 1] and pixel_type[p + 1] and pixel_type[p - columns] and pixel_type[p + columns]
-        ):
-            source[p] = p
-            push(ends, following, 0, 4 * p)
+    starts = np.zeros(len(pixel_type), np.uint8)
+    for above in range(len(pixel_type) - 2 * columns):
+        p = above + columns
+        beside = (pixel_type[np.uint64(p - 1)] == HOLE) | (pixel_type[np.uint64(p + 1)] == HOLE)
+        beside |= (pixel_type[above] == HOLE) | (pixel_type[np.uint64(p + columns)] == HOLE)
+        starts[np.uint64(p)] = beside & (regions[np.uint64(p)] != 0)
+    for first in set_pixels(starts):
+        source[first] = first
+        push(ends, following, 0, 4 * np.int64(first))
     while True:
         item, priority = pop(ends, following, priority)
         if item < 0:

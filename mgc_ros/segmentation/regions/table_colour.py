@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from mgc_ros.segmentation.grid import Grid
-from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
+from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel, inlined_helper
 from mgc_ros.segmentation.surfaces.height_map import HOLE, IGNORED, TABLE_LEVEL, HeightMap
 from mgc_ros.segmentation.surfaces.planes import TILE_SIDE
 
@@ -22,13 +22,8 @@ MAX_LIGHTING_STEP = 10  # log colour from one tile to the next: lighting changes
 SAMPLE_SPACING = 6  # grid pixels between those that are sampled
 
 
-@fastmath_kernel
 def log_colours(colour: np.ndarray) -> np.ndarray:
-    log_colour = np.empty(colour.shape, np.uint8)
-    levels, flat = colour.ravel(), log_colour.ravel()
-    for i in range(len(flat)):
-        flat[i] = LOG_OF_LEVEL[levels[i]]
-    return log_colour
+    return cv2.LUT(colour, LOG_OF_LEVEL)
 
 
 def bare_colours(log_colour: np.ndarray, height_map: HeightMap, supports: int) -> np.ndarray:
@@ -129,7 +124,7 @@ def hue(log_colour: np.ndarray, p: int, channel: int) -> int:
     return int(256 + np.int64(log_colour[p, channel]) - np.int64(log_colour[p, 1]))
 
 
-@fastmath_helper
+@inlined_helper
 def contrast(log_colour: np.ndarray, p: int, q: int) -> int:
     """The largest difference in any channel between pixels p and q of an (n, 3) array."""
     blue, green = (
@@ -161,28 +156,31 @@ def fill_from_seeds(coarse: np.ndarray, tiles: np.ndarray, seeds: np.ndarray) ->
     """
     rows, columns = tiles.shape
     unreached = tiles.size
-    ring, queue, head, tail = np.full(tiles.size, unreached), np.empty(tiles.size, np.int64), 0, 0
+    ring, queue, head, tail = np.empty(tiles.size, np.int64), np.empty(tiles.size, np.int64), 0, 0
     for seed in range(len(seeds)):
-        if seeds[seed]:
-            ring[seed], queue[tail], tail = 0, seed, tail + 1
+        ring[seed], queue[tail], tail = 0 if seeds[seed] else unreached, seed, tail + seeds[seed]
     for filling in range(2):
         head = 0
         while head < tail:
             tile, head = queue[head], head + 1
             blue = green = red = count = 0
-            for v in range(max(tile // columns - 1, 0), min(tile // columns + 2, rows)):
-                for u in range(max(tile % columns - 1, 0), min(tile % columns + 2, columns)):
-                    other = v * columns + u
-                    if ring[other] < ring[tile]:
-                        blue, green, red = blue + coarse[other, 0], green + coarse[other, 1], red + coarse[other, 2]
-                        count += 1
-                    elif ring[other] == unreached and (
-                        filling or (tiles[v, u] and contrast(coarse, tile, other) < MAX_LIGHTING_STEP)
-                    ):
-                        ring[other], queue[tail], tail = ring[tile] + filling, other, tail + 1
+            row, own_ring = tile // columns, ring[tile]
+            column = tile - row * columns
+            for near in range(9):
+                v, u = row + near // 3 - 1, column + near % 3 - 1
+                if not (0 <= v < rows and 0 <= u < columns):
+                    continue
+                other = np.uint64(v * columns + u)
+                if ring[other] < own_ring:
+                    blue, green, red = blue + coarse[other, 0], green + coarse[other, 1], red + coarse[other, 2]
+                    count += 1
+                elif ring[other] == unreached and (
+                    filling or (tiles[v, u] and contrast(coarse, tile, v * columns + u) < MAX_LIGHTING_STEP)
+                ):
+                    ring[other], queue[tail], tail = own_ring + filling, other, tail + 1
             if count:
-                coarse[tile, 0], coarse[tile, 1] = round(blue / count), round(green / count)
-                coarse[tile, 2] = round(red / count)
+                coarse[tile, 0], coarse[tile, 1] = np.rint(blue / count), np.rint(green / count)
+                coarse[tile, 2] = np.rint(red / count)
 
 
 @allocating_helper

@@ -4,6 +4,7 @@ import numpy as np
 
 from mgc_ros.segmentation.grid import DEPTH_STEP_RATIO
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper
+from mgc_ros.segmentation.pixel_lists import set_pixels
 from mgc_ros.segmentation.regions.bucket_queue import PRIORITIES, new_queue, pop, push
 from mgc_ros.segmentation.surfaces.height_map import RAISED
 
@@ -59,11 +60,10 @@ def measure_bends(
 @allocating_helper
 def seed_regions(smooth: np.ndarray, pixel_type: np.ndarray, columns: int) -> tuple[np.ndarray, int, np.ndarray]:
     """Number the patches of smooth pixels from 1. Also gives one more than their number, and the raised pixels."""
-    regions, raised, found = np.zeros(len(pixel_type), np.int32), np.empty(len(pixel_type), np.uint32), np.uint64(0)
+    regions, is_raised = np.zeros(len(pixel_type), np.int32), np.empty(len(pixel_type), np.uint8)
     for pixel in range(len(pixel_type)):
-        raised[found] = pixel
-        found += np.uint64(pixel_type[pixel] == RAISED)
-    raised = raised[:found]
+        is_raised[pixel] = pixel_type[pixel] == RAISED
+    raised = set_pixels(is_raised)
     # Each run along a row is a patch at first, and is then joined to those above it.
     parents, sizes, runs = np.zeros(len(raised) + 1, np.int32), np.zeros(len(raised) + 1, np.int32), 0
     for p in raised:
@@ -111,7 +111,8 @@ def flood(
     found = len(raised)
     ends, following = new_queue(len(regions))
     for p in raised:
-        if regions[p] and not (regions[p - 1] and regions[p + 1] and regions[p - columns] and regions[p + columns]):
+        beside = min(regions[np.uint64(p - 1)], regions[np.uint64(p + 1)])
+        if regions[p] and min(beside, min(regions[np.uint64(p - columns)], regions[np.uint64(p + columns)])) == 0:
             push(ends, following, 0, int(p))
     priority, unreached = 0, 0
     while True:
@@ -123,11 +124,9 @@ def flood(
                 return total
             at = raised[unreached]
             regions[at], total = total, total + 1
-        for q in (at - 1, at + 1, at - columns, at + columns):
-            if (
-                regions[q] == 0
-                and pixel_type[q] == RAISED
-                and abs(inverse_depth[q] - inverse_depth[at]) < DEPTH_STEP_RATIO * inverse_depth[at]
-            ):
-                regions[q] = regions[at]
-                push(ends, following, max(priority, min(concavity[q] * 8 // CREASE_VALUE, PRIORITIES - 1)), q)
+        own, w = regions[at], inverse_depth[at]
+        for offset in (-1, 1, -columns, columns):
+            q = np.uint64(at + offset)
+            if (regions[q] == 0) & (pixel_type[q] == RAISED) & (abs(inverse_depth[q] - w) < DEPTH_STEP_RATIO * w):
+                regions[q] = own
+                push(ends, following, max(priority, min(concavity[q] * 8 // CREASE_VALUE, PRIORITIES - 1)), at + offset)

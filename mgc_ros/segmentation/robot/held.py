@@ -1,13 +1,16 @@
 """Find the thing at the end of an arm, by how it looked and where it was before it was picked up."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import dist
+from math import dist, hypot
 
 import cv2
 import numpy as np
 
-from mgc_ros.segmentation.robot.bodies import NEIGHBOURS, Bodies
+from mgc_ros.records.scene import Segment
+from mgc_ros.segmentation.robot.bodies import Bodies
+from mgc_ros.segmentation.robot.cells import CELLS, NEIGHBOURS, RAISED, SQUARED_DEPTH, Cells
 from mgc_ros.segmentation.robot.colours import colour_bins, histogram, overlap
 
 MAX_AGE = 10  # frames for which a thing that is not seen is looked for
@@ -21,15 +24,19 @@ MIN_SAME_OVERLAP = 0.5  # of two histograms of one thing
 class Thing:
     """An object as it looked when it last stood free, and where it was last seen."""
 
-    colours: np.ndarray  # (cells, 3) uint8
-    area: float  # m²
+    cells: Cells  # of the frame in which it last stood free
+    label: int  # its label there
     radius: float  # metres
     centre: list[float]
     age: int = 0  # frames since it was seen
 
+    @property
+    def area(self) -> float:
+        return float(self.cells.counts[SQUARED_DEPTH, self.label]) * self.cells.cell_area
+
     @cached_property
     def histogram(self) -> np.ndarray:
-        return histogram(colour_bins(self.colours))
+        return histogram(colour_bins(self.cells.colour[(self.cells.labels == self.label) & (self.cells.depth > 0)]))
 
 
 class RecentThings:
@@ -37,28 +44,37 @@ class RecentThings:
         self._standing: list[Thing] = []
         self._missed: list[Thing] = []
 
-    def update(self, standing: list[Thing], floating: list[Thing]) -> None:
+    def update(self, segments: Sequence[Segment], cells: Cells) -> None:
         """Take in a frame's objects that touch no arm. Only those that stand are trusted to be no part of one."""
-        places, missed = [thing.centre for thing in standing], []
-        for thing in self._standing + self._missed:
+        raised, stands = (cells.counts[RAISED] > cells.counts[CELLS] / 2).tolist(), cells.stands.tolist()
+        things = [
+            Thing(cells, one.label, hypot(*one.size.tolist()) / 2, one.centre.tolist())
+            for one in segments
+            if raised[one.label]
+        ]
+        standing = [thing for thing in things if stands[thing.label]]
+        for thing in (earlier := self._standing + self._missed):
             thing.age += 1
-            if thing.age <= MAX_AGE and all(dist(thing.centre, place) > thing.radius for place in places):
-                missed.append(thing)
-        for other in floating:  # it may be carried by an arm that gives no depth
+        places, old_places = (np.array([one.centre for one in some]).reshape(-1, 3) for some in (standing, earlier))
+        squares = (places**2).sum(axis=1) - 2 * old_places @ places.T
+        nearest = squares.min(axis=1, initial=np.inf) + (old_places**2).sum(axis=1)
+        pairs = zip(earlier, nearest.tolist(), strict=True)
+        missed = [thing for thing, square in pairs if thing.age <= MAX_AGE and square > thing.radius**2]
+        for other in (thing for thing in things if not stands[thing.label]):  # an arm with no depth may carry it
             near = [thing for thing in missed if dist(thing.centre, other.centre) < thing.radius + MAX_MOVE]
-            nearest = min(near, key=lambda thing: dist(thing.centre, other.centre), default=None)
-            if nearest and overlap(nearest.histogram, other.histogram) > MIN_SAME_OVERLAP:
-                nearest.centre, nearest.age = other.centre, 0
+            carried = min(near, key=lambda thing: dist(thing.centre, other.centre), default=None)
+            if carried and overlap(carried.histogram, other.histogram) > MIN_SAME_OVERLAP:
+                carried.centre, carried.age = other.centre, 0
         self._standing, self._missed = standing, missed
 
-    def find_in(self, arm: np.ndarray, bodies: Bodies, colour: np.ndarray) -> list[np.ndarray]:
+    def find_in(self, arm: np.ndarray, cells: Cells, bodies: Bodies, colour: np.ndarray) -> list[np.ndarray]:
         """The cells of each missed thing that is now part of `arm`: near where it was, and of its colours."""
         if not self._missed:
             return []
-        points, bins, held = bodies.points[arm], colour_bins(colour[arm]), []
+        points, bins, held = cells.points(np.flatnonzero(arm)), colour_bins(colour[arm]), []
         unclaimed = np.ones(len(points), bool)
         for thing in sorted(self._missed, key=lambda thing: thing.age):
-            distances = np.linalg.norm(points - thing.centre, axis=1)
+            distances = np.sqrt((points - thing.centre) ** 2 @ np.ones(3))
             near = unclaimed & (distances < thing.radius + MAX_MOVE)
             if not near.any():
                 continue
@@ -69,10 +85,10 @@ class RecentThings:
             # A finger or a dark label may cut it in two.
             _, parts = cv2.connectedComponents(cv2.dilate(mask.view(np.uint8), NEIGHBOURS, iterations=3))
             mask &= parts == np.bincount(parts[mask], minlength=1).argmax()
-            if bodies.area(bodies.points[mask, 2]) > MIN_HELD_SHARE * thing.area and not bodies.at_edge[mask].any():
+            if cells.area(cells.depth[mask]) > MIN_HELD_SHARE * thing.area and not bodies.at_edge[mask].any():
                 mask = arm & (cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, NEIGHBOURS, iterations=3) > 0)
                 mask[arm] &= unclaimed
-                thing.centre, thing.age = bodies.points[mask].mean(axis=0).tolist(), 0
+                thing.centre, thing.age = points[mask[arm]].mean(axis=0).tolist(), 0
                 unclaimed &= ~mask[arm]
                 held.append(mask)
         return held

@@ -10,19 +10,21 @@ from mgc_ros.segmentation.jit import allocating_helper
 
 @allocating_helper
 def argsort(values: np.ndarray) -> np.ndarray:
-    """The indices in order of value, by a stable merge sort."""
-    count, width = len(values), 1
-    order, merged = np.empty(count, np.int64), np.empty(count, np.int64)
+    """The indices in order of their values as float32, by a stable radix sort."""
+    count = len(values)
+    keys, order, sorted_once = np.empty(count, np.int64), np.empty(count, np.int64), np.empty(count, np.int64)
     for i in range(count):
-        order[i] = i
-    while width < count:
-        for start in range(0, count, 2 * width):
-            middle, end = min(start + width, count), min(start + 2 * width, count)
-            left, right = start, middle
-            for i in range(start, end):
-                first, second = order[min(left, middle - 1)], order[min(right, end - 1)]
-                earlier = (right == end) | ((left < middle) & (values[first] <= values[second]))
-                merged[i] = first if earlier else second
-                left, right = left + earlier, right + 1 - earlier
-        order, merged, width = merged, order, 2 * width
+        bits = np.int64(np.float32(values[i]).view(np.int32))
+        keys[i], order[i] = 2**31 + (bits if bits >= 0 else -(2**31) - bits), i
+    for shift in range(0, 32, 8):
+        starts = np.zeros(257, np.int64)
+        for i in range(count):
+            starts[(keys[i] >> shift & 255) + 1] += 1
+        for digit in range(256):
+            starts[digit + 1] += starts[digit]
+        for i in range(count):
+            digit = keys[order[i]] >> shift & 255
+            sorted_once[starts[digit]] = order[i]
+            starts[digit] += 1
+        order, sorted_once = sorted_once, order
     return order

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mgc_ros.segmentation.grid import Grid
-from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
+from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel, inlined_helper
 from mgc_ros.segmentation.surfaces.height_map import HOLE, IGNORED, RAISED, TABLE_LEVEL, WALL, HeightMap
 from mgc_ros.segmentation.surfaces.surface import Surface
 from mgc_ros.segmentation.surfaces.table import Table
@@ -80,7 +80,8 @@ def measure_row(
 @fastmath_helper
 def measure_insets(edges: np.ndarray, xs: np.ndarray, ys: np.ndarray, inset: np.ndarray) -> None:
     """Fill in how far each point of the plan lies inside an outline."""
-    inset[:] = 1e3
+    for u in range(len(inset)):
+        inset[u] = 1e3
     for i in range(len(edges)):
         a, b, c = edges[i, 0], edges[i, 1], edges[i, 2]
         for u in range(len(inset)):
@@ -99,7 +100,7 @@ def cut_to_table(height_map: HeightMap, edges: np.ndarray, max_height: float) ->
             types[u] = WALL if edge else (IGNORED if far & (types[u] != HOLE) & (types[u] < WALL) else types[u])
 
 
-@fastmath_helper
+@inlined_helper
 def is_edge(inset: float, height: float) -> bool:
     return bool((inset > np.float32(-EDGE_MARGIN)) & (height > np.float32(-BOARD_THICKNESS)))
 

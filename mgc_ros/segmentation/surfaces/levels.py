@@ -223,7 +223,7 @@ def survey(levels: Levels, table: Table, plane: np.ndarray, edges: np.ndarray) -
         height, least = height_above(plane, x, y, cells[cell, 2]), STANDING_HEIGHTS[0] * max(cells[cell, 3], 1)
         if cells[cell, 3] and height < STANDING_HEIGHTS[1]:
             share = camera / (camera - min(height, 0))  # of the way to the cell, at which its ray meets the level
-            inset = inset_of(edges, share * x, share * y)
+            inset = inset_of(edges, share * x, share * y, 0.0)
             level += inset > 0 and abs(height) < least / 2
             standing += inset > 2 * least and height > least
             through += camera > 0 and inset > least and height < -least / 2

@@ -74,9 +74,8 @@ def tile_sums(depth: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.nda
     """For each tile, the sums of 1, x, y, w, xx, xy, yy, xw, yw and ww, where (x, y) is the ray and w is 1/z."""
     rows, columns = depth.shape[0] // TILE_SIDE, depth.shape[1] // TILE_SIDE
     sums = np.zeros((rows * columns, 10))
-    strip = np.empty((6, depth.shape[1]))
     for row in range(rows):
-        strip[:] = 0
+        strip = np.zeros((6, depth.shape[1]))
         for v in range(row * TILE_SIDE, (row + 1) * TILE_SIDE):
             y = np.float64(down[v])
             for u in range(depth.shape[1]):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
+from mgc_ros.segmentation.pixel_lists import set_pixels
 from mgc_ros.segmentation.surfaces.argsort import argsort
 from mgc_ros.segmentation.surfaces.height_map import IGNORED, RAISED, HeightMap
 
@@ -50,17 +51,21 @@ def find_rims(height_map: HeightMap, support: int) -> np.ndarray:
 @allocating_helper
 def raised_points(height_map: HeightMap, support: int) -> np.ndarray:
     """Every second raised pixel, as the black squares of a chessboard: x and y in plan, and its height."""
-    pixel_type, plan = height_map.pixel_type, height_map.plan
-    points, count = np.empty((pixel_type.size // 2 + len(pixel_type), 3), np.float32), 0
-    for v in range(pixel_type.shape[0]):
-        for u in range(v & 1, pixel_type.shape[1], 2):
-            if pixel_type[v, u] < RAISED or pixel_type[v, u] > IGNORED or height_map.support[v, u] != support:
-                continue
-            if 0 < height_map.height[v, u] < MAX_RIM and height_map.inset[v, u] > -MAX_DISTANCE:
-                points[count, 0], points[count, 1] = plan[0, v, u], plan[1, v, u]
-                points[count, 2] = height_map.height[v, u]
-                count += height_map.inverse_depth[v, u] > 1 / MAX_DEPTH
-    return points[:count]
+    (rows, columns), plan = height_map.pixel_type.shape, height_map.plan
+    wanted = np.empty(rows * columns, np.uint8)
+    for v in range(rows):
+        types, holders, heights = height_map.pixel_type[v], height_map.support[v], height_map.height[v]
+        insets, inverse_depth, out = height_map.inset[v], height_map.inverse_depth[v], wanted[v * columns :]
+        for u in range(columns):
+            own = (types[u] >= RAISED) & (types[u] <= IGNORED) & (holders[u] == np.uint8(support))
+            low = (heights[u] > np.float32(0)) & (heights[u] < np.float32(MAX_RIM))
+            near = (insets[u] > np.float32(-MAX_DISTANCE)) & (inverse_depth[u] > np.float32(1 / MAX_DEPTH))
+            out[u] = own & low & near & (np.uint8(u + v) & 1 == 0)
+    pixels, xs, ys, heights = set_pixels(wanted), plan[0].ravel(), plan[1].ravel(), height_map.height.ravel()
+    points = np.empty((len(pixels), 3), np.float32)
+    for i in range(len(pixels)):
+        points[i, 0], points[i, 1], points[i, 2] = xs[pixels[i]], ys[pixels[i]], heights[pixels[i]]
+    return points
 
 
 @allocating_helper
@@ -102,7 +107,7 @@ def likely_yaws(tops: np.ndarray) -> np.ndarray:
     flat, width = tops.ravel(), tops.shape[1]
     cells, count = np.empty(tops.size, np.int64), 0
     for cell in range(PADDING * width, tops.size - PADDING * width):
-        if flat[cell] and (is_ridge(flat, cell, 1) or is_ridge(flat, cell, width)):
+        if flat[np.uint64(cell)] and (is_ridge(flat, cell, 1) or is_ridge(flat, cell, width)):
             cells[count], count = cell, count + 1
     yaws, stride = np.empty(2), count // MAX_VOTES + 1
     if count < MIN_COVER * (MIN_LENGTH + 2 * MIN_WIDTH):
@@ -133,12 +138,13 @@ def peak(scores: np.ndarray, at: int) -> float:
 @fastmath_helper
 def alignment(xs: np.ndarray, ys: np.ndarray, angle: float, votes: np.ndarray) -> float:
     """How many pairs of points share a line that runs across this direction."""
-    votes[:] = 0
+    for line in range(len(votes)):
+        votes[line] = 0
     cos, sin, middle, pairs = np.float32(np.cos(angle)), np.float32(np.sin(angle)), np.float32(len(votes) // 2), 0
     for i in range(len(xs)):
-        line = np.uint64(np.int32(xs[i] * cos + ys[i] * sin + middle))
-        pairs += votes[line]
-        votes[line] += 1
+        at = np.uint64(np.int32(xs[i] * cos + ys[i] * sin + middle))
+        pairs += votes[at]
+        votes[at] += 1
     return float(pairs)
 
 
@@ -151,7 +157,7 @@ def find_lines(tops: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
     for line in range(PADDING, count - PADDING):
         for at in range(PADDING, length - PADDING):
             cell = line * across + at * along
-            if flat[cell] and is_ridge(flat, cell, across):
+            if flat[np.uint64(cell)] and is_ridge(flat, cell, across):
                 totals[line] -= 0.1  # of neighbouring lines that cover the same ridge, the one on top of it wins
                 for near in range(line - 1, line + 2):
                     totals[near] -= ridges[near, at] == 0

@@ -52,7 +52,7 @@ def find_supports(
     for index, (surface, parent) in enumerate(zip(surfaces, parents, strict=True)):
         if parent in (-1, floor) and surface.level - surfaces[floor].level > LEG_HEIGHT:
             mark_legs(height_map, surface.edges, surface.level, floor, index)
-    spread_walls(height_map, log_colour, np.arange(len(surfaces)) >= first_board)
+    spread_walls(height_map, log_colour, first_board)
     supports = [
         Support(surface.plane, outline_in_space(surface, table.axes), parent, surface.rim)
         for surface, parent in zip(surfaces, parents, strict=True)
@@ -197,4 +197,4 @@ def cover_holes(height_map: HeightMap, grid: Grid, support: Support, index: int,
         height_map.over_table[...] &= ~filled(np.r_[support.outline, opening + lip])
         within &= filled(opening)
     height_map.over_table[...] |= within
-    np.putmask(height_map.support, within.view(bool) & (height_map.pixel_type == HOLE), index)
+    cv2.copyTo(np.full_like(within, index), within & (height_map.pixel_type == HOLE), height_map.support)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mgc_ros.segmentation.jit import fastmath_helper, fastmath_kernel
+from mgc_ros.segmentation.jit import fastmath_kernel, inlined_helper
 from mgc_ros.segmentation.surfaces.table import Table
 
 OUTLINE_TOLERANCE = 0.006  # metres
@@ -65,10 +65,12 @@ def edges_of(corners: np.ndarray) -> np.ndarray:
     return edges
 
 
-@fastmath_helper
-def inset_of(edges: np.ndarray, x: float, y: float) -> float:
-    """How far a point of the plan lies inside an outline, in metres; negative outside."""
+@inlined_helper
+def inset_of(edges: np.ndarray, x: float, y: float, least: float) -> float:
+    """How far a point of the plan lies inside an outline, in metres; or any value under `least`, if it is under."""
     inset = 1e3
     for i in range(len(edges)):
         inset = min(inset, edges[i, 0] * x + edges[i, 1] * y + edges[i, 2])
+        if inset < least:
+            break
     return inset

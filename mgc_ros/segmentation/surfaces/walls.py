@@ -4,6 +4,7 @@ import numpy as np
 
 from mgc_ros.segmentation.grid import DEPTH_STEP_RATIO, Grid
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
+from mgc_ros.segmentation.pixel_lists import set_pixels
 from mgc_ros.segmentation.surfaces.height_map import (
     HOLE,
     IGNORED,
@@ -46,42 +47,45 @@ def mark_room_walls(height_map: HeightMap, grid: Grid, walls: np.ndarray, thin: 
 @fastmath_kernel
 def mark_legs(height_map: HeightMap, edges: np.ndarray, level: float, floor: int, index: int) -> None:
     """Mark what rises from the support `floor` under support `index`, which has this outline and level."""
-    pixel_type, plan = height_map.pixel_type, height_map.plan
-    for v in range(pixel_type.shape[0]):
-        for u in range(pixel_type.shape[1]):
-            low = pixel_type[v, u] == RAISED and height_map.support[v, u] == floor and plan[2, v, u] < level
-            if low and inset_of(edges, plan[0, v, u], plan[1, v, u]) > -MAX_SPREAD_INSET:
-                pixel_type[v, u] = WALL + index
+    pixel_type, support, plan = height_map.pixel_type.ravel(), height_map.support.ravel(), height_map.plan
+    xs, ys, heights, low = plan[0].ravel(), plan[1].ravel(), plan[2].ravel(), np.empty(len(pixel_type), np.uint8)
+    for p in range(len(low)):
+        low[p] = (pixel_type[p] == RAISED) & (support[p] == np.uint8(floor)) & (heights[p] < np.float32(level))
+    for p in set_pixels(low):
+        if inset_of(edges, xs[p], ys[p], -MAX_SPREAD_INSET) > -MAX_SPREAD_INSET:
+            pixel_type[p] = WALL + index
 
 
 @fastmath_kernel
-def spread_walls(height_map: HeightMap, log_colour: np.ndarray, boards: np.ndarray) -> None:
+def spread_walls(height_map: HeightMap, log_colour: np.ndarray, first_board: int) -> None:
     """Spread the walls over what goes on from them without a step, and then mark them all as IGNORED.
 
     At the edge of its support, that is what hangs straight down from a wall, as a cupboard's front does from its top,
-    and what has the wall's colour, as the ribs and round corners of a tote do. `boards` tells which supports spread
-    likewise themselves, over a rim too low to be found.
+    and what has the wall's colour, as the ribs and round corners of a tote do. The supports from `first_board` on
+    spread likewise themselves, over a rim too low to be found.
     """
     types, (rows, columns) = height_map.pixel_type, height_map.pixel_type.shape
     # Later loops look at a pixel's neighbours unchecked, so nothing may lie on the outermost ring.
     for v in range(rows):
-        for u in range(0, columns, 1 if v in (0, rows - 1) else columns - 1):
+        for u in range(0, columns, columns - 1 if 0 < v < rows - 1 else 1):
             types[v, u] = IGNORED
     pixel_type, inverse_depth, inset = types.ravel(), height_map.inverse_depth.ravel(), height_map.inset.ravel()
     xs, ys, heights = height_map.plan[0].ravel(), height_map.plan[1].ravel(), height_map.plan[2].ravel()
     colours, queue, head, tail = log_colour.reshape(-1, 3), np.empty((len(pixel_type), 3), np.int32), 0, 0
-    support, any_board = height_map.support.ravel(), False
-    for board in boards:
-        any_board |= board
-    for p in range(columns, (len(pixel_type) - columns) * any_board):
-        if pixel_type[p] == TABLE_LEVEL and boards[support[p]] and inset[p] < MAX_SPREAD_INSET / 2:
-            pixel_type[p] = WALL + support[p]
+    support, starts = height_map.support.ravel(), np.zeros(len(pixel_type), np.uint8)
+    for p in range(len(pixel_type)):
+        own, holder, at_edge = pixel_type[p], support[p], inset[p] < np.float32(MAX_SPREAD_INSET / 2)
+        pixel_type[p] = WALL + holder if (own == TABLE_LEVEL) & (holder >= np.uint8(first_board)) & at_edge else own
     typical = typical_colours(pixel_type, colours)
-    for p in range(columns, len(pixel_type) - columns):
-        if pixel_type[p] >= WALL:
-            queue[tail, 0], queue[tail, 1], queue[tail, 2], pixel_type[p] = p, p, pixel_type[p], IGNORED
-            beside = (pixel_type[p - 1] == RAISED) | (pixel_type[p + 1] == RAISED)
-            tail += beside | (pixel_type[p - columns] == RAISED) | (pixel_type[p + columns] == RAISED)
+    for above in range(len(pixel_type) - 2 * columns):
+        p = above + columns
+        beside = (pixel_type[np.uint64(p - 1)] == RAISED) | (pixel_type[np.uint64(p + 1)] == RAISED)
+        beside |= (pixel_type[above] == RAISED) | (pixel_type[np.uint64(p + columns)] == RAISED)
+        starts[np.uint64(p)] = beside & (pixel_type[np.uint64(p)] >= WALL)
+    for first in set_pixels(starts):
+        queue[tail, 0], queue[tail, 1], queue[tail, 2], tail = first, first, pixel_type[first], tail + 1
+    for p in range(len(pixel_type)):
+        pixel_type[p] = min(pixel_type[p], IGNORED)
     while head < tail:
         p, start, wall, head = queue[head, 0], queue[head, 1], queue[head, 2], head + 1
         for q in (p - 1, p + 1, p - columns, p + columns):
@@ -95,7 +99,7 @@ def spread_walls(height_map: HeightMap, log_colour: np.ndarray, boards: np.ndarr
             taken = has_colour(colours, q, typical[wall])
             for channel in range(3):
                 taken &= abs(np.int32(colours[q, channel]) - np.int32(colours[p, channel])) < MAX_COLOUR_STEP
-            aside = np.hypot(xs[q] - xs[start], ys[q] - ys[start])
+            aside = np.sqrt((xs[q] - xs[start]) ** 2 + (ys[q] - ys[start]) ** 2)
             taken |= wall < ROOM_WALL and aside < min(heights[start] - heights[q], PLUMB_TOLERANCE / min(w, 1))
             if taken:
                 pixel_type[q], queue[tail, 0], queue[tail, 1], queue[tail, 2] = IGNORED, q, start, wall
