@@ -108,7 +108,7 @@ class Memory(Teaching):
             if track.signature.shape != (self.store.size,) or not math.isfinite(track.signature.dot(track.signature)):
                 raise InputError(f"the memory takes signatures of {self.store.size} finite numbers: check `method`")
         with self._frame_lock, self.scheduler.guarded():
-            labels = self._recogniser.observe(tracking, source, self.map.settled_tracks(source))
+            labels = self._recogniser.observe(tracking, source)
             self.scheduler.step(frames=bool(tracking.tracks or not tracking.views))
         return labels
 

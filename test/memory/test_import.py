@@ -187,7 +187,7 @@ def test_import_and_undo_beside_a_learner_with_unsaved_views(tmp_path):
     with Memory(path := tmp_path / "here.db") as memory:
         learn(memory, 1)
         memory.store.flush()
-        show(memory, 2, 2, frames=8, turn=1)
+        show(memory, 2, 2, frames=10, turn=1.25)
         assert memory.store._pending and mgc("import", path, other) == 0
         show(memory, 2, 2, frames=20, start=1, turn=4)
         assert told(memory, 9).name == "tea" and not memory.fault

@@ -8,6 +8,7 @@ from memory_helpers import SIZE, Shown, classes, learn, show, signature_of, stor
 
 from mgc_ros.errors import InputError
 from mgc_ros.identity.views import Views
+from mgc_ros.memory.learning import kinds, reclustering
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.storage import edits
 from mgc_ros.records.tracks import UNKNOWN, Tracking
@@ -28,12 +29,36 @@ def test_a_new_thing_is_unknown_at_first_and_has_its_class_with_hindsight(memory
     assert memory.final_label(1).class_id == 1
 
 
-@pytest.mark.parametrize(("frames", "step", "count"), [(12, 1, 1), (25, 1, 2), (6, 6, 2)])
-def test_a_newcomer_among_known_things_must_last_for_a_time_at_any_frame_rate(memory, frames, step, count):
-    for frame in range(10 + frames):
-        newcomer = [Shown(2, 2)] if frame >= 10 else []
-        memory.observe(tracking(Shown(1, 1), *newcomer, stamp=frame * step))
-    assert len(classes(memory)) == count
+def watch(memory, step, seconds, newcomer):
+    """A known thing, joined after a second by `newcomer(seconds)`. Gives the time at which that first has a class."""
+    for frame in range(-30, round(30 * seconds), step):
+        labels = memory.observe(tracking(Shown(1, 1), *[newcomer(frame / 30)] * (frame >= 0), stamp=30 + frame))
+        if frame >= 0 and labels[1].class_id != UNKNOWN:
+            return frame / 30
+    return None
+
+
+@pytest.mark.parametrize("step", [1, 2, 6])
+@pytest.mark.parametrize(
+    ("newcomer", "earliest", "latest"),
+    [
+        (lambda _: Shown(2, 2), 0.9, 1.2),
+        (lambda seconds: Shown(2, 2, angle=3 * seconds), 0.5, 0.8),  # it holds while it shows other sides
+        (lambda seconds: Shown(2, 2, x=min(0.4 * seconds, 0.2)), 2.9, 3.2),  # a hand that comes and pauses
+        (lambda _: Shown(2, 2, height=0.2), 2.9, 3.2),
+    ],
+)
+def test_a_newcomer_waits_as_long_at_any_frame_rate(memory, step, newcomer, earliest, latest):
+    assert earliest <= watch(memory, step, 4, newcomer) <= latest
+
+
+def test_a_thing_on_top_of_a_known_one_is_not_taken_for_a_held_one(memory):
+    labels = []
+    for _ in range(20):
+        frame = tracking(Shown(1, 1), Shown(11, 2, height=0.1))
+        below = replace(frame.tracks[0].segment, centre=np.array([0.1, 0, 0.94]), size=np.array([0.08, 0.08, 0.12]))
+        labels = memory.observe(replace(frame, tracks=(replace(frame.tracks[0], segment=below), frame.tracks[1])))
+    assert [label.class_id for label in labels] == [1, 2]
 
 
 def test_a_known_thing_is_recognised_at_once_from_any_side(memory):
@@ -186,6 +211,33 @@ def test_reclustering_takes_a_wrongly_joined_track_out_under_its_old_id(memory):
     memory.recluster()
     assert show(memory, 2, thing=2, frames=1, start=1)[0].class_id == memory.final_label(2).class_id == 2
     assert [(e.event, e.class_id, e.other) for e in memory.events()] == [("merge", 2, 1), ("split", 1, 2)]
+
+
+def test_reclustering_again_takes_only_what_has_changed(memory, monkeypatch):
+    learn(memory, 1, 2)
+    memory.recluster()
+    (new,) = learn(memory, 3, frames=10)
+    examined, plan = set(), reclustering.plan
+
+    def noting(evidence, *others):
+        examined.update(stored.class_id for stored in evidence.classes if stored.changed)
+        return plan(evidence, *others)
+
+    monkeypatch.setattr(reclustering, "plan", noting)
+    memory.recluster()
+    assert examined == {new}
+
+
+def test_a_new_class_in_a_large_memory_gets_a_kind_without_moving_the_others(memory, monkeypatch):
+    learn(memory, 1, 2, 3, 4, frames=10)
+    memory.recluster()
+    before = [row["kind"] for row in memory.listing()]
+    monkeypatch.setattr(kinds, "CLASSES_PER_CHANGE", 1)
+    monkeypatch.delattr(kinds, "kinds_of_classes")
+    learn(memory, 5, frames=10)
+    memory.recluster()
+    *old, new = (row["kind"] for row in memory.listing())
+    assert old == before and new != UNKNOWN
 
 
 def test_importing_the_memory_leaves_scipy_to_the_worker_process():

@@ -26,12 +26,14 @@ def continued(model: SameObjectModel, history: TrackHistory, frame: Appearances,
         if unbroken and _goes_on(model, tracklet, frame, row):
             tracklet.add(frame, row)
             return tracklet
-    after_jump = unbroken and any(tracklet.class_id != UNKNOWN for tracklet in tracklets)
+    new = Tracklet.of(frame, row, stamp)
+    if unbroken and tracklets:
+        new.after_jump = any(tracklet.class_id != UNKNOWN for tracklet in tracklets)
+        new.presence.moved = tracklets[-1].presence.moved and tracklets[-1].class_id == UNKNOWN
     if len(tracklets) >= MAX_TRACKLETS:
         tracklets.remove(min(tracklets, key=lambda tracklet: tracklet.frames))
-    tracklets.append(Tracklet.of(frame, row, stamp))
-    tracklets[-1].after_jump = after_jump
-    return tracklets[-1]
+    tracklets.append(new)
+    return new
 
 
 def _goes_on(model: SameObjectModel, tracklet: Tracklet, frame: Appearances, row: int) -> bool:

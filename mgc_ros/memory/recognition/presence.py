@@ -1,73 +1,119 @@
-"""Weigh the evidence that an unknown tracklet is an object that stays, and not a passing hand or a bad segment."""
+"""Decide when an unknown tracklet has lasted long enough to be an object, and not a hand or a bad segment.
+
+Evidence is counted in seconds, so the camera's rate does not matter. The durations are set by hand.
+"""
+
+import math
+from collections.abc import Sequence
+from statistics import median
 
 import numpy as np
 
-from mgc_ros.memory.recognition.tracklets import Tracklet
-from mgc_ros.records.scene import Crop
-from mgc_ros.records.tracks import UNKNOWN, View
+from mgc_ros.memory.recognition.tracklets import Centres, Presence, Tracklet
+from mgc_ros.records.scene import Crop, Segment
+from mgc_ros.records.tracks import UNKNOWN, Track
 from mgc_ros.support.stamps import SECOND
 
-# What one whole frame adds to the evidence, of which a class takes 1. They are set by hand. At 30 Hz a thing at rest
-# waits a sixth of a second, what follows a jump one second, and what moves longer than a hand takes to pass.
-AT_REST, AFTER_JUMP, IN_MOTION = 0.201, 0.034, 0.0112
-# A bad segment lasts as long as the viewpoint that causes it, however many frames the camera takes in that time.
-MIN_NEWCOMER_SECONDS = 0.6
-MOTION_FADING, MAX_RESTING_MOTION = 0.6, 0.3  # motion counts for three frames, since a noisy centre looks like it too
-MAX_STILL_METRES = 0.025  # the centres of resting objects wander less
-MIN_FLOATING_METRES = 0.06  # from the table to an object's lowest points
+# The seconds that earn a class: for a thing that was there when the scene came into view; for one that has appeared
+# since, as bad segments do; and for one that has moved or is off its support, longer than a hand takes to pause.
+FIRST_SEEN, NEWCOMER, HANDLED = 0.19, 1.0, 3.0
+DOUBT_APPEARANCES = 6  # a bad segment depends on the viewpoint, so a newcomer's extra wait falls by e over so many
+MISSED_WEIGHT = 0.5  # time in which it was not found counts against it
+# Seconds between frames. Stamps nearer than the least are no times, and a long pause shows nothing.
+MIN_INTERVAL, USUAL_INTERVAL, MAX_INTERVAL = 0.001, 1 / 30, 0.2
+MAX_STILL_METRES = 0.04  # the centres of resting objects wander less, but for single frames
+MOVED_METRES = 0.1  # what has come so far is handled, even if it then rests
+MIN_FLOATING_METRES = 0.06  # from what it stands on to an object's lowest points
 LOWEST_SHARE = 0.02  # of its points, so that a few stray ones do not count as touching the table
 SAMPLES_PER_SIDE = 32  # along the crop's longer side
 
 
-def weigh(tracklet: Tracklet, track_id: int, centres: dict[int, np.ndarray], frame: list[Tracklet]) -> bool:
-    """Add a frame, given its tracklets and its whole tracks' centres. True if this one has now earned a class."""
-    tracklet.motion *= MOTION_FADING
-    if moved := _moves(track_id, tracklet.centres, centres):
-        tracklet.motion = 1
-        tracklet.presence = min(tracklet.presence, max(tracklet.presence - AT_REST, IN_MOTION * tracklet.frames))
-    if moved or track_id not in tracklet.centres:
-        tracklet.centres = centres
-    tracklet.presence += IN_MOTION if not rests(tracklet) else AFTER_JUMP if tracklet.after_jump else AT_REST
-    if tracklet.presence < 1 or not tracklet.held or _is_newcomer(tracklet, frame):
+class Watch:
+    """Weighs the unknown tracklets of one source."""
+
+    def __init__(self) -> None:
+        self._stamp: int | None = None
+        self._before: list[Tracklet] = []
+
+    def earned(self, stamp: int, tracks: Sequence[Track], tracklets: list[Tracklet]) -> set[Tracklet]:
+        """Add a frame, before its tracklets' `last_stamp` is renewed. Gives those that have now earned a class."""
+        previous, self._stamp = stamp if self._stamp is None else self._stamp, stamp
+        interval = (stamp - previous) / SECOND
+        interval = USUAL_INTERVAL if interval < MIN_INTERVAL else min(interval, MAX_INTERVAL)
+        goes_on, self._before = not set(self._before).isdisjoint(tracklets), tracklets
+        whole = [(track, it) for track, it in zip(tracks, tracklets, strict=True) if not track.segment.partial]
+        if all(tracklet.class_id != UNKNOWN for _, tracklet in whole):
+            return set()
+        centres, earned = {track.id: track.segment.centre.tolist() for track, _ in whole}, set()
+        known = [track.segment for track, it in zip(tracks, tracklets, strict=True) if it.class_id != UNKNOWN]
+        for track, tracklet in (pair for pair in whole if pair[1].class_id == UNKNOWN):
+            presence = tracklet.presence
+            if track.id in presence.centres:
+                missed = max(previous - tracklet.last_stamp, 0) / SECOND
+                presence.seconds = max(presence.seconds - MISSED_WEIGHT * missed, 0) + interval
+                _follow(presence, track.id, centres)
+            else:
+                presence.centres, presence.newcomer = centres, goes_on
+            if not (tracklet.held and presence.seconds >= _needed(tracklet)):
+                continue
+            if presence.seconds >= HANDLED or rests(tracklet, known):
+                presence.seconds = 0  # if it gets no class, as when learning is off, it has to earn one again
+                earned.add(tracklet)
+        return earned
+
+
+def _needed(tracklet: Tracklet) -> float:
+    """The seconds that it must last, if it rests."""
+    if tracklet.after_jump:
+        return NEWCOMER
+    doubt = tracklet.presence.newcomer * math.exp((1 - tracklet.changes) / DOUBT_APPEARANCES)
+    return FIRST_SEEN + (NEWCOMER - FIRST_SEEN) * doubt
+
+
+def rests(tracklet: Tracklet, known: Sequence[Segment] = ()) -> bool:
+    """Whether it has stayed in place, and its latest view shows it on its support or on one of the `known` things."""
+    presence, view = tracklet.presence, tracklet.held[-1]
+    if presence.moved or presence.shift > MAX_STILL_METRES:
         return False
-    tracklet.presence = 0  # if it gets none, as when learning is off, it has to earn one again
-    return True
+    if (plane := view.crop.plane) is None:
+        return True
+    if presence.measured is not view:
+        presence.measured, presence.clearance = view, _clearance(view.crop)
+    if presence.clearance < MIN_FLOATING_METRES:
+        return True
+    for other in known:
+        offset = view.track.segment.centre - other.centre
+        over = offset @ offset - (offset @ plane[:3]) ** 2 < other.size[:2] @ other.size[:2] / 4
+        if (
+            over
+            and abs(presence.clearance - other.centre @ plane[:3] - plane[3] - other.size[2] / 2) < MAX_STILL_METRES
+        ):
+            return True
+    return False
 
 
-def note_view(tracklet: Tracklet, view: View) -> None:
-    tracklet.floating = _floats(view.crop)
+def _follow(presence: Presence, track_id: int, now: Centres) -> None:
+    """A shift in the picture is the camera's, unless the thing has also moved against most others."""
+    before = presence.centres
+    then, here = before[track_id], now[track_id]
+    if (shift := math.dist(then, here)) > MAX_STILL_METRES:
+        others = before.keys() & now.keys() - {track_id}
+        changes = [abs(math.dist(now[it], here) - math.dist(before[it], then)) for it in others]
+        shift = median(changes or [0])
+        if not changes and len(now) > 1:  # all that it was measured against has gone
+            presence.centres = now
+    presence.moved |= min(presence.shift, shift) > MOVED_METRES
+    presence.shift = shift
 
 
-def rests(tracklet: Tracklet) -> bool:
-    return tracklet.motion < MAX_RESTING_MOTION and not tracklet.floating
-
-
-def _is_newcomer(tracklet: Tracklet, frame: list[Tracklet]) -> bool:
-    """Whether it has only just appeared among known things that were there before it, as bad segments do."""
-    young = tracklet.last_stamp - tracklet.first_stamp < MIN_NEWCOMER_SECONDS * SECOND
-    return young and any(other.class_id != UNKNOWN and other.first_stamp < tracklet.first_stamp for other in frame)
-
-
-def _moves(track_id: int, before: dict[int, np.ndarray], now: dict[int, np.ndarray]) -> bool:
-    """Whether it has moved both in the picture and against most other things, which no camera motion explains."""
-    if track_id not in before or np.linalg.norm(now[track_id] - before[track_id]) < MAX_STILL_METRES:
-        return False
-    others = [other for other in now if other != track_id and other in before]
-    if not others:
-        return False
-    spans = [
-        np.linalg.norm([centres[other] - centres[track_id] for other in others], axis=1) for centres in (before, now)
-    ]
-    return bool(np.mean(np.abs(spans[1] - spans[0]) > MAX_STILL_METRES) > 0.5)
-
-
-def _floats(crop: Crop) -> bool:
+def _clearance(crop: Crop) -> float:
+    """The height of its lowest points above its support; 0 if that is not known."""
     if crop.depth is None or crop.camera is None or crop.plane is None:
-        return False
+        return 0
     step = 1 + max(crop.mask.shape) // SAMPLES_PER_SIDE
     sample = np.s_[::step, ::step]
     v, u = np.nonzero(crop.mask[sample] & (crop.depth[sample] > 0))
     if not len(u):
-        return False
+        return 0
     heights = crop.camera.lift(u * step, v * step, crop.depth[sample][v, u]) @ crop.plane[:3]
-    return bool(np.count_nonzero(heights < MIN_FLOATING_METRES - crop.plane[3]) < LOWEST_SHARE * len(u))
+    return float(np.sort(heights)[int(LOWEST_SHARE * len(u))] + crop.plane[3])

@@ -1,10 +1,8 @@
 """The work on each frame: follow each track's tracklets, label it, and request the work that takes longer."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field
-
-import numpy as np
 
 from mgc_ros.identity.views import Views
 from mgc_ros.memory.recognition import presence
@@ -12,7 +10,14 @@ from mgc_ros.memory.recognition.continuity import continued
 from mgc_ros.memory.recognition.final_labels import TrackletSummary, summarise_tracklets
 from mgc_ros.memory.recognition.identification import Identifier
 from mgc_ros.memory.recognition.labels import label_of
-from mgc_ros.memory.recognition.tracklets import MAX_APPEARANCES, MAX_FUSED_FRAMES, Appearances, TrackHistory, Tracklet
+from mgc_ros.memory.recognition.tracklets import (
+    MAX_APPEARANCES,
+    MAX_FUSED_FRAMES,
+    Appearances,
+    Presence,
+    TrackHistory,
+    Tracklet,
+)
 from mgc_ros.memory.storage.class_model import FIRST_VIEW_CLUSTER, ClassModel
 from mgc_ros.records.tracks import UNKNOWN, Label, Track, Tracking, View
 
@@ -48,15 +53,14 @@ class Recogniser:
         self._identifier, self._store = identifier, identifier.store
         self._submit, self._embed, self._background = submit, embed, background
         self._present: dict[str, dict[int, TrackHistory]] = defaultdict(dict)
+        self._watches: dict[str, presence.Watch] = defaultdict(presence.Watch)
         self._absent: dict[tuple[str, int], TrackHistory] = {}  # the latest last
         self._archive: dict[tuple[str, int], tuple[TrackletSummary, ...]] = {}
 
-    def observe(self, tracking: Tracking, source: str, settled: Collection[int] = ()) -> tuple[Label, ...]:
-        """`settled` are the tracks that the object map has found to be things that stay."""
+    def observe(self, tracking: Tracking, source: str) -> tuple[Label, ...]:
         tracks, stamp = tracking.tracks, tracking.stamp
         histories = [self._history(source, track.id) for track in tracks]
         current = self._advance(histories, tracks, stamp) if tracks else []
-        centres = {track.id: track.segment.centre for track in tracks if not track.segment.partial}
         rows = {track.id: row for row, track in enumerate(tracks)}
         for view in (view for view in tracking.views if not view.track.segment.partial):
             row = rows.get(view.track.id)
@@ -65,15 +69,18 @@ class Recogniser:
             else:  # it has come apart from its frame, and may be early or late
                 history, alone = self._history(source, view.track.id), Appearances([view.track], self._store.scale)
                 self._hold(continued(self._identifier.model, history, alone, 0, stamp), view)
+        if not tracks and tracking.views:
+            return ()
+        earned = self._watches[source].earned(stamp, tracks, current)
         for track, tracklet in zip(tracks, current, strict=True):
-            tracklet.presence += track.id in settled and not tracklet.floating
-            self._request(tracklet, track, centres, current)
+            tracklet.last_stamp = stamp
+            self._request(tracklet, track, tracklet in earned, current)
         labels = tuple(map(self._label, histories, tracks))
-        if tracks or not tracking.views:
-            self._count_absences(source, {track.id for track in tracks})
+        self._count_absences(source, set(rows))
         return labels
 
     def end_tracks(self, source: str) -> None:
+        self._watches.pop(source, None)
         for track_id, history in self._present.pop(source, {}).items():
             self._end_track((source, track_id), history, cut=history.absent <= 0)
 
@@ -106,7 +113,6 @@ class Recogniser:
                 tracklet.frames += 1
             elif all(it.partial for it in history.tracklets) and area >= ASK_AGAIN_GROWTH * history.partial_area:
                 history.tracklets, history.partial_area = [Tracklet.of(frame, row, stamp, partial=True)], area
-            history.tracklets[-1].last_stamp = stamp
         return [history.tracklets[-1] for history in histories]
 
     def _hold(self, tracklet: Tracklet, view: View) -> None:
@@ -115,12 +121,10 @@ class Recogniser:
         tracklet.held.append(view)
         tracklet.views_received += 1
         tracklet.samples = (*tracklet.samples[:: 1 if len(tracklet.samples) < MAX_SAMPLES else 2], view)
-        if tracklet.class_id == UNKNOWN:
-            presence.note_view(tracklet, view)
         if tracklet.views_received in EMBEDDED_VIEWS:
             self._embed(tracklet, view)
 
-    def _request(self, tracklet: Tracklet, track: Track, centres: dict[int, np.ndarray], frame: list[Tracklet]) -> None:
+    def _request(self, tracklet: Tracklet, track: Track, earned: bool, frame: list[Tracklet]) -> None:
         """Have the tracklet identified if there is new evidence, and its views stored once it has a class."""
         store = self._store
         if self._background and not (tracklet.changes_when_asked or tracklet.partial):  # until the full answer comes
@@ -129,9 +133,8 @@ class Recogniser:
         if tracklet.class_id != UNKNOWN:  # it goes where a join or a split has taken its views
             home = store.index.class_of(tracklet.stored[-1]) if tracklet.stored else UNKNOWN
             tracklet.class_id = store.snapshot.registry.classes.resolve(tracklet.class_id if home == UNKNOWN else home)
-        unknown = tracklet.class_id == UNKNOWN
-        creates = unknown and track.id in centres and presence.weigh(tracklet, track.id, centres, frame)
-        if creates or _has_new_evidence(tracklet, store.edits, track.id in centres):
+        creates = earned and tracklet.class_id == UNKNOWN
+        if creates or _has_new_evidence(tracklet, store.edits, not track.segment.partial):
             tracklet.changes_when_asked, tracklet.edits_when_asked = tracklet.changes, store.edits
             tracklet.embedded_anew = False
             others = tuple(other for other in frame if other is not tracklet)
@@ -177,10 +180,12 @@ class Recogniser:
                 self._archive[oldest] = tracklet_summaries
         longest = max(history.tracklets, key=lambda tracklet: tracklet.frames, default=None)
         for tracklet in history.tracklets:
-            held, tracklet.held, tracklet.centres = tracklet.held, [], {}
-            tracklet.samples = tracklet.samples[-1:]
-            if held and (tracklet.class_id != UNKNOWN or (cut and tracklet is longest and presence.rests(tracklet))):
+            if (held := tracklet.held) and (
+                tracklet.class_id != UNKNOWN or (cut and tracklet is longest and presence.rests(tracklet))
+            ):
                 self._submit(Request(tracklet, held))
+            tracklet.held, tracklet.samples = [], tracklet.samples[-1:]
+            tracklet.presence = Presence(tracklet.presence.seconds)
 
 
 def _is_same_frame(one: Track, other: Track) -> bool:

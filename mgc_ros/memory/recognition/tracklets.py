@@ -16,6 +16,7 @@ from mgc_ros.records.tracks import UNKNOWN, Label, Track, View
 
 MAX_APPEARANCES = 48  # of one tracklet; the oldest give way
 MAX_FUSED_FRAMES = 16  # in one appearance
+Centres = dict[int, list[float]]  # of a frame's whole tracks, by id
 
 
 class Appearances:
@@ -26,6 +27,19 @@ class Appearances:
         self.signatures = np.array([track.signature for track in tracks], np.float32)
         self.patches = np.array([track.patch for track in tracks])
         self.points = scale.with_sketch(self.signatures, sketches_of(self.patches))
+
+
+@dataclass(eq=False)
+class Presence:
+    """The evidence that a tracklet with no class is an object that stays."""
+
+    seconds: float = 0.0  # for which it has been seen whole
+    centres: Centres = field(default_factory=dict)  # when it was first seen
+    newcomer: bool = False  # it appeared in a scene that was already in view
+    shift: float = 0.0  # metres against the other things since then
+    moved: bool = False  # far, in this tracklet or an earlier one of its track
+    clearance: float = 0.0  # metres between it and its support
+    measured: View | None = None  # the view that gave `clearance`
 
 
 @dataclass(eq=False)
@@ -44,10 +58,7 @@ class Tracklet:
     changes: int = 1  # appearances so far, also those that have given way
     changes_when_asked: int = 0
     edits_when_asked: int = 0  # by people, as the store counts them
-    presence: float = 0.0  # the evidence that it is an object that stays, while it has no class
-    motion: float = 0.0  # 1 when it has just moved against the other things, and fading after that
-    floating: bool = False  # above its support, in its latest view
-    centres: dict[int, np.ndarray] = field(default_factory=dict)  # of whole tracks, when it last moved
+    presence: Presence = field(default_factory=Presence)
     held: list[View] = field(default_factory=list)  # views that wait for its class
     views_received: int = 0
     samples: tuple[View, ...] = ()  # a few of its views, to try under another light
