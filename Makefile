@@ -10,7 +10,7 @@ else
 VENV_FLAGS := --system-site-packages
 endif
 
-.PHONY: demo test lint benchmark docs
+.PHONY: demo test lint benchmark docs kernels
 
 demo: $(VENV)/made
 	$(BIN)/mgc demo
@@ -36,6 +36,10 @@ docs: $(VENV)/made
 	$(BIN)/python docs/make_pick_picture.py
 	$(BIN)/python docs/make_teaching_picture.py
 	$(BIN)/python -m mgc_ros.nodes.parameter_file > config/mgc.yaml
+
+# The kernels that the first run compiles side by side.
+kernels: $(VENV)/made
+	$(BIN)/python test/helpers/list_kernels.py
 
 $(VENV)/made: setup.py
 	$(PYTHON) -m venv $(VENV_FLAGS) $(VENV)

@@ -14,7 +14,7 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=["mgc_ros*"]),
     package_data={
-        "": ["py.typed", "*.css", "*.xml", "*.sql", "*.npz", "*.json"],
+        "": ["py.typed", "*.css", "*.xml", "*.sql", "*.npz", "*.json", "*.txt"],
         "mgc_ros.teaching": ["static/*", "templates/*.html", "templates/*/*.html"],
     },
     data_files=[

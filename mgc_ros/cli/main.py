@@ -11,7 +11,6 @@ from typing import NoReturn
 
 from mgc_ros import __version__
 from mgc_ros.errors import InputError, refuse
-from mgc_ros.support import compile_progress
 from mgc_ros.support.process_tuning import keep_freed_images
 
 # Each is a module of `commands` with `configure(parser)` and `run(args)`. Only the chosen one is imported,
@@ -60,7 +59,6 @@ def main(words: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not be valid text
     logging.basicConfig(format="mgc: %(message)s")
     logging.getLogger("mgc_ros").setLevel(logging.INFO if sys.stderr.isatty() else logging.NOTSET)
-    compile_progress.log_once_begun()
     try:
         args = parse(sys.argv[1:] if words is None else words)
         keep_freed_images()

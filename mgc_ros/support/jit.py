@@ -1,6 +1,5 @@
 """Compile hot loops with Numba, and cache them until any source file that they could call changes."""
 
-import logging
 import re
 import zlib
 from collections.abc import Callable
@@ -11,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from numba import njit
-from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 from numpy.typing import DTypeLike
 
@@ -22,21 +21,16 @@ FROM_IMPORT = re.compile(r"^from ((?:\.|mgc_ros)\S*) import (\([^)]*\)|.*)", re.
 PLAIN_IMPORT = re.compile(r"^import (mgc_ros[\w.]*)", re.MULTILINE)
 
 
-class _Notice(event.Listener):
-    """Logs once that compilation has begun. A kernel that is loaded from the cache raises no event."""
+class _Cache(FunctionCache):
+    """Numba's cache of one kernel. On a miss it has the first run's workers fill the cache, and looks again."""
 
-    given = False
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        if found := super().load_overload(signature, context):
+            return found
+        from mgc_ros.support.compilation.first_run import compile_with_others
 
-    def on_start(self, compiling: event.Event) -> None:
-        if not self.given and compiling.data["dispatcher"].py_func.__module__.startswith("mgc_ros"):
-            self.given = True
-            logging.getLogger(__name__).info("compiling, which can take a minute; later runs start at once")
-
-    def on_end(self, compiling: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _Notice())
+        compile_with_others(self._py_func.__module__, self._py_func.__name__)
+        return super().load_overload(signature, context)
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -45,7 +39,9 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     def decorate(function: Callable[..., Any]) -> Any:
         # Numba's cache checks only the kernel's own file and name, so it would not notice a changed helper.
         function.__qualname__ += f"_{_checksum(function.__module__):08x}"
-        return njit(cache=True, nogil=True, **OPTIONS | options)(function)
+        dispatcher = njit(cache=True, nogil=True, **OPTIONS | options)(function)
+        dispatcher._cache = _Cache(function)
+        return dispatcher
 
     return decorate
 

@@ -25,30 +25,74 @@ IMPORTS = {
     "dotted": ("import mgc_ros.folder.inner", "mgc_ros.folder.inner.number"),
 }
 
+TWO_KERNELS = """
+from typing import NamedTuple
+import numpy as np
+from mgc_ros.support.jit import helper, kernel
+class Pair(NamedTuple):
+    rows: np.ndarray
+    scale: float
+@helper()
+def doubled(values):
+    return np.zeros(len(values)) + 2 * values
+@kernel()
+def first(pair, shape):
+    return doubled(pair.rows[0]).sum() * pair.scale + shape[1]
+@kernel()
+def second(records, fail):
+    if fail:
+        raise ValueError("asked to")
+    return records[0].size
+"""
+CALLS = """
+import logging, sys
+import numpy as np
+from mgc_ros.support.compilation import first_run, kernel_list
+from mgc_ros.support.jit import read_only
+from mgc_ros.two import Pair, first, second
+logging.basicConfig(level="INFO", stream=sys.stdout, format="%(message)s")
+first_run.REPORT_SECONDS = 0
+records = np.full(1, 7, [("size", "i4"), ("place", "f4", (3,))])
+print(first(Pair(read_only(np.ones((2, 3)), np.float32), 0.5), (1, 2)), second(records, False))
+try:
+    second(records, True)
+except ValueError as error:
+    print(error)
+print("compiled here:", sum(len(kernel.stats.cache_misses) for kernel in (first, second)))
+kernel_list.write([kernel_list.Listed.of(kernel, *kernel.signatures) for kernel in (first, second)])
+"""
+ANSWERS = ["5.0 7", "asked to"]
+
+
+def copy_support(package):
+    """A package that has only what compiles kernels, and lists none."""
+    shutil.copytree(Path(jit.__file__).parent, package / "support", ignore=shutil.ignore_patterns("__pycache__"))
+    (package / "support" / "compilation" / "kernels.txt").write_text("")
+    (package / "__init__.py").touch()
+
+
+def output_of(script, folder, **variables):
+    variables = os.environ | {"PYTHONPATH": str(folder), **variables}
+    variables.pop("NUMBA_CACHE_LOCATOR_CLASSES", None)
+    return subprocess.check_output([sys.executable, "-Bc", script], cwd=folder, env=variables, text=True).splitlines()
+
 
 @pytest.mark.parametrize("form", IMPORTS)
 def test_a_cached_kernel_is_used_until_a_helper_in_another_file_changes(tmp_path, form):
     package = tmp_path / "mgc_ros"
     (package / "folder").mkdir(parents=True)
     (package / "folder" / "__init__.py").write_text("from .inner import number")
-    (package / "support").mkdir()
-    shutil.copy(Path(jit.__file__), package / "support")
-    (package / "__init__.py").touch()
+    copy_support(package)
     (package / "outer.py").write_text(KERNEL.format(*IMPORTS[form]))
 
     def answer_with(number):
         for folder in package, package / "folder":
             (folder / "inner.py").write_text(HELPER.format(number))
-        script = (
-            "import logging, sys; logging.basicConfig(level='INFO', stream=sys.stdout, format='%(message).9s');"
-            "from mgc_ros.outer import answer; print(answer(), len(answer.stats.cache_hits))"
-        )
-        places = {"PYTHONPATH": str(tmp_path)}
-        return subprocess.check_output([sys.executable, "-Bc", script], cwd=tmp_path, env=os.environ | places).split()
+        return output_of("from mgc_ros.outer import answer; print(answer(), len(answer.stats.cache_hits))", tmp_path)
 
-    assert answer_with(1) == [b"compiling", b"1", b"0"]
-    assert answer_with(1) == [b"1", b"1"]
-    assert answer_with(2) == [b"compiling", b"2", b"0"]
+    assert answer_with(1) == ["1 0"]
+    assert answer_with(1) == ["1 1"]
+    assert answer_with(2) == ["2 0"]
 
 
 def test_freezing_leaves_the_callers_array_writable():
@@ -58,18 +102,15 @@ def test_freezing_leaves_the_callers_array_writable():
     assert jit.read_only(array[:, ::2], np.uint8).flags.c_contiguous
 
 
-def test_progress_is_logged_while_kernels_compile():
-    script = """
-import logging, sys
-from mgc_ros.support import compile_progress
-logging.basicConfig(level="INFO", stream=sys.stdout, format="%(message)s")
-compile_progress.REPORT_SECONDS = 0
-compile_progress.log_once_begun()
-assert "numba" not in sys.modules
-import numba, mgc_ros.support.jit
-for function in (lambda: 1, lambda: 2):
-    function.__module__ = "mgc_ros"
-    numba.njit(function)()
-"""
-    lines = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
-    assert lines[1:] == ["kernels compiled so far: 1", "kernels compiled so far: 2"]
+def test_listed_kernels_are_compiled_by_the_workers_with_progress_and_give_the_same_answers(tmp_path):
+    copy_support(tmp_path / "mgc_ros")
+    (tmp_path / "mgc_ros" / "two.py").write_text(TWO_KERNELS)
+    assert output_of(CALLS, tmp_path, NUMBA_CACHE_DIR="unlisted") == [*ANSWERS, "compiled here: 2"]
+
+    progress = ["compiling 2 kernels; later runs start at once", "compiled 1 of 2 kernels", "compiled 2 of 2 kernels"]
+    assert output_of(CALLS, tmp_path, NUMBA_CACHE_DIR="listed") == [*progress, *ANSWERS, "compiled here: 0"]
+    assert output_of(CALLS, tmp_path, NUMBA_CACHE_DIR="listed") == [*ANSWERS, "compiled here: 0"]
+
+    listed = tmp_path / "mgc_ros" / "support" / "compilation" / "kernels.txt"
+    listed.write_text(listed.read_text().replace("two:Pair", "two:Gone"))
+    assert output_of(CALLS, tmp_path, NUMBA_CACHE_DIR="outdated") == [*progress, *ANSWERS, "compiled here: 1"]

@@ -21,7 +21,7 @@ from mgc_ros.nodes.base.subscription_thread import TICK_SECONDS
 from mgc_ros.nodes.parameter_check import check_parameters
 from mgc_ros.nodes.process.parent import stop_with_parent
 from mgc_ros.nodes.ros.dds import dds_profile, ignored_localhost_setting
-from mgc_ros.support import compile_progress, process_tuning
+from mgc_ros.support import compilation, process_tuning
 
 STOP_TIMEOUT_SECONDS = 3.0  # for a worker to finish its job; `ros2 launch` itself waits five
 RELEASE_PERIOD_SECONDS = 3.0  # between returns of freed memory to the system, each of which slows the next frame
@@ -70,7 +70,7 @@ def run(
         from mgc_ros.support.kernel_loading import load_lightly  # it imports Numba; DDS discovery goes on meanwhile
 
         load_lightly()
-        compile_progress.report_to(nodes[0].get_logger().info)
+        logging.getLogger(compilation.__name__).setLevel(logging.INFO)
         try:
             _spin(nodes, stop)
         finally:
@@ -112,12 +112,15 @@ def _report(error: Exception) -> int:
 
 
 class _RosLogHandler(logging.Handler):
-    """Forwards the stages' Python log warnings to the ROS log."""
+    """Forwards the stages' Python log to the ROS log."""
 
     def __init__(self, node: Any) -> None:
-        super().__init__(logging.WARNING)
+        super().__init__()
         self._node = node
 
     def emit(self, record: logging.LogRecord) -> None:
         with suppress(Exception):  # ROS may have shut down
-            self._node.diagnostics.warn_throttled(record.getMessage())
+            if record.levelno < logging.WARNING:
+                self._node.get_logger().info(record.getMessage())
+            else:
+                self._node.diagnostics.warn_throttled(record.getMessage())
