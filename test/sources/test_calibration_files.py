@@ -121,6 +121,12 @@ def test_stretched_and_cropped_images_keep_their_intrinsics(unusual):
     assert Calibration(Camera(*unusual)).sized(*SIZE).camera.intrinsics == pytest.approx(unusual)
 
 
+def test_intrinsics_of_larger_images_are_refused_unless_they_state_their_size():
+    with pytest.raises(InputError, match=r"1\.3 times as large"):
+        Calibration(CAMERA).sized(480, 360)
+    assert Calibration(CAMERA, SIZE).sized(480, 360).camera.fx == pytest.approx(0.75 * CAMERA.fx)
+
+
 @pytest.mark.parametrize("d", [(1, 2, 3, 4), (1, 2, 3, 4, 0), (1, 2, 0, 0, 3, 4, 0, 0)])
 def test_equidistant_coefficients_in_the_order_of_ros_and_of_orbbec(d):
     assert Calibration.from_matrices(K.ravel(), d, (), "equidistant", *SIZE).distortion == (1, 2, 3, 4)

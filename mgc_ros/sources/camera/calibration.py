@@ -15,6 +15,7 @@ MATCH_TOLERANCE_PIXELS = 0.6  # drivers scale a calibration with or without the 
 COEFFICIENT_COUNTS = (4, 5, 8, 12, 14)  # the distortion models that OpenCV has
 FISHEYE_MODELS = ("equidistant", "fisheye", "Kannala Brandt4")
 USUAL_TOLERANCE = 0.1  # nearly every camera has square pixels and a central principal point, to within this share
+SHRUNK_BY = 1.3  # resizing leaves the principal point at least this many times as far out as the image's middle
 MAX_INTRINSIC_PIXELS = 1_000_000  # no real focal length or principal point comes near this
 
 
@@ -96,6 +97,15 @@ class Calibration:
         if not (0 <= given[2] <= width and 0 <= given[3] <= height):
             raise InputError(f"the principal point {given[2]:g},{given[3]:g} is outside the {width}×{height} image")
 
+    def _check_not_shrunk(self, width: int, height: int) -> None:
+        """Refuse intrinsics whose principal point is the middle of a larger image of the same shape."""
+        across, down = 2 * self.camera.cx / width, 2 * self.camera.cy / height
+        if across > SHRUNK_BY and math.isclose(across, down, rel_tol=USUAL_TOLERANCE / 2):
+            raise InputError(
+                f"the intrinsics seem to be for images {across:.1f} times as large as these, of {width}×{height}; "
+                f"give {option('calibration', 'camera.yaml')} with the image size that they are for"
+            )
+
     def sized(self, width: int, height: int) -> "Calibration":
         """The same lens for an image that was resized or binned to this."""
         own_width, own_height = self.size or (width, height)
@@ -107,6 +117,7 @@ class Calibration:
         camera = self.camera.scaled(width / own_width, height / own_height)
         if self.size is None:
             self.check_order(width, height)
+            self._check_not_shrunk(width, height)
         return Calibration(camera, (width, height), self.distortion, self.fisheye)
 
     def halved_to(self, max_pixels: float) -> "Calibration":
