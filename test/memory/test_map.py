@@ -8,6 +8,7 @@ from map_helpers import BOTTLE, BOX, CAN, CARTON, TABLE, Camera, gap, taught
 
 from mgc_ros.errors import InputError
 from mgc_ros.memory.instances.fusion import MAX_POINTS, fused
+from mgc_ros.memory.instances.turns import Turns
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.storage import edits
 from mgc_ros.records.naming import UnknownName, find
@@ -178,6 +179,17 @@ def test_a_fused_cloud_is_bounded_and_keeps_its_extent(seed):
         shape = fused(shape, rng.uniform(0, sides, (400, 3)), rng.integers(0, 256, (400, 3), np.uint8))
         assert len(shape.points) <= MAX_POINTS
     assert np.ptp(shape.points, axis=0) == pytest.approx(sides, abs=2 * shape.voxel)
+
+
+@pytest.mark.parametrize("count", [1, 8, 14, 40, 100])
+def test_things_take_turns_so_that_no_frame_pays_for_all(count):
+    turns, tracks, last = Turns(0.0), range(count), {}
+    for frame in range(1, 90):
+        chosen = turns.take(frame / 30, tracks, tracks, news=False) or {}
+        assert len(chosen) <= max(10, count / 5) and all(frame - last.get(track, 0) <= 7 for track in tracks)
+        assert all(frames == frame - last.get(track, frame - 1) for track, frames in chosen.items())
+        last |= dict.fromkeys(chosen, frame)
+    assert turns.take(3.2, tracks, tracks, news=False).keys() == set(tracks)
 
 
 def test_a_damaged_coarse_scene_is_refused(memory):

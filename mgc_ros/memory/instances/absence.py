@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mgc_ros.memory.instances.entry import Entry
-from mgc_ros.memory.instances.sightings import Sighting, local
+from mgc_ros.memory.instances.poses import beyond_box, carried, inverted
+from mgc_ros.memory.instances.sightings import Sighting
 from mgc_ros.memory.instances.visibility import COVERED, PRESENT, RECOLOURED, THROUGH, DepthView
 from mgc_ros.memory.storage.map.map_entries import IN_DOUBT
 from mgc_ros.records import UNKNOWN
@@ -21,19 +22,20 @@ MIN_EMPTY, MAX_LEFT = 0.4, 0.25  # shares: of all its probes, and of the empty o
 SOME_EMPTY = 0.1  # this much of its place seen to differ, with little of it seen, leaves it in doubt
 
 
-def weigh_absence(entry: Entry, view: DepthView, seen: Sequence[tuple[Sighting, Entry]], seconds: float) -> bool:
-    """Update its presence and state, given what has been sighted instead. True if anything has changed."""
+def weigh_absence(entry: Entry, view: DepthView, holders: Sequence[Entry], seconds: float) -> bool:
+    """Update its presence and state, given the things in view that hold its centre. True if anything has changed."""
     step = -(-len(entry.shape.points) // PROBES)
     points, colours = entry.shape.points[::step], entry.shape.colours[::step]
-    upper = points[:, 2] >= min(np.median(points[:, 2]), 0)  # its foot would agree with the bare support
-    found = view.verdicts(entry.pose, points[upper], colours[upper])
+    upper = points[:, 2] >= min(
+        np.sort(points[:, 2])[len(points) // 2], 0
+    )  # its foot would agree with the bare support
+    found = view.verdicts(entry.pose, points.compress(upper, axis=0), colours.compress(upper, axis=0))
     shares = (np.bincount(found, minlength=RECOLOURED + 1) / len(found)).tolist()
     if not any(shares[COVERED:]):
         return False
     empty, left = shares[THROUGH], shares[PRESENT] + shares[RECOLOURED] / 2
-    others = holders_of(entry, seen)
-    arrived = [other for other in others if other.arrived_at > entry.seen_at]
-    if entry.is_flat and not others:  # only its colour tells
+    arrived = [other for other in holders if other.arrived_at > entry.seen_at]
+    if entry.is_flat and not holders:  # only its colour tells
         empty, left = empty + shares[RECOLOURED], shares[PRESENT] / 2
     elif arrived and not entry.is_flat and not any(_can_cover(other, entry) for other in arrived):
         empty, left = sum(shares[COVERED:]), 0.0  # another thing has taken its place
@@ -50,25 +52,20 @@ def weigh_absence(entry: Entry, view: DepthView, seen: Sequence[tuple[Sighting, 
     return before != (entry.presence, entry.emptiness)
 
 
-def holders_of(entry: Entry, seen: Sequence[tuple[Sighting, Entry]]) -> list[Entry]:
-    """The instances that have just been sighted with this one's centre in their box."""
-    return [other for it, other in seen if holds(it, entry)]
+def holds(box: Sighting | Entry, entry: Entry) -> bool:
+    return beyond_box(entry.centre, box.pose, box.size) < WALL_METRES
 
 
-def holds(sighting: Sighting, entry: Entry) -> bool:
-    return bool((np.abs(local(entry.centre, sighting.pose)) < sighting.size / 2 + WALL_METRES).all())
-
-
-def is_fragment(entry: Entry, seen: Sequence[tuple[Sighting, Entry]]) -> bool:
+def is_fragment(entry: Entry, holders: Sequence[Entry]) -> bool:
     """Whether it was only ever a piece of a thing that is now seen whole."""
     if entry.class_id != UNKNOWN or (entry.whole and entry.looks > FRAGMENT_LOOKS):
         return False
-    return any(other.whole and not (entry.whole and _can_cover(other, entry)) for other in holders_of(entry, seen))
+    return any(other.whole and not (entry.whole and _can_cover(other, entry)) for other in holders)
 
 
 def _can_cover(cover: Entry, entry: Entry) -> bool:
     """Whether one thing can hide the other inside it. Of a thing that is not seen whole, that cannot be ruled out."""
     outer, inner = (np.array([*np.sort(it.size[:2]), it.size[2]]) for it in (cover, entry))
-    walls = local(cover.shape.cloud[0] @ cover.pose[:3, :3].T + cover.centre, entry.pose)
+    walls = carried(cover.shape.cloud[0], inverted(entry.pose) @ cover.pose)
     through_it = np.mean((np.abs(walls) < CORE_SHARE * entry.size / 2).all(axis=1)) > MAX_IN_CORE
     return not cover.whole or bool((outer > inner + WALL_METRES).all() and not through_it)

@@ -1,13 +1,15 @@
 """All instances, indexed by place and by class, and kept in step with the memory's classes."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from mgc_ros.clustering.distances import pairwise_distances
 from mgc_ros.clustering.neighbours.ivf_index import with_room
 from mgc_ros.memory.instances.entry import Entry
+from mgc_ros.memory.instances.poses import length
+from mgc_ros.memory.instances.sightings import Sighting
 from mgc_ros.memory.storage.class_views import ClassViews
 from mgc_ros.memory.storage.map.map_classes import home_class
 from mgc_ros.memory.storage.map.map_entries import Submap
@@ -55,15 +57,28 @@ class Catalogue:
         self.deleted.add(entry.id)
 
     def update(self, entry: Entry) -> None:
-        self._spheres[self._rows[entry.id]] = *entry.centre, np.sqrt(entry.size @ entry.size) / 2
+        self._spheres[self._rows[entry.id]] = *entry.centre.tolist(), length(entry.size) / 2
         self.unsaved.add(entry.id)
 
-    def near(self, submap: Submap, centre: np.ndarray, reach: float) -> list[Entry]:
-        """Those whose bounding spheres come within `reach` of a point."""
+    def near(self, submap: Submap, boxes: Sequence[Sighting | Entry], margin: float) -> list[list[Entry]]:
+        """For each box, those whose bounding spheres come within `margin` and half its longest side of its centre."""
+        if not boxes:
+            return []
         spheres = self._spheres[: len(self._in_rows)]
-        rows = np.flatnonzero(np.abs(spheres[:, 0] - centre[0]) < spheres[:, 3] + reach)
-        rows = rows[np.square(spheres[rows, :3] - centre).sum(axis=1) < (spheres[rows, 3] + reach) ** 2]
-        return self._of(submap, rows)
+        centres = np.array([box.centre for box in boxes])
+        reaches = [max(box.size.tolist()) / 2 + margin for box in boxes]
+        least, most = centres[:, 0].min(), centres[:, 0].max()
+        rows = np.flatnonzero(
+            np.abs(spheres[:, 0] - (least + most) / 2) < spheres[:, 3] + (max(reaches) + (most - least) / 2)
+        )
+        gaps = spheres[rows, :3] - centres[:, None]
+        close = np.einsum("ijk,ijk->ij", gaps, gaps) < np.add.outer(reaches, spheres[rows, 3]) ** 2
+        found: list[list[Entry]] = [[] for _ in boxes]
+        indices, columns = close.nonzero()
+        for index, row in zip(indices.tolist(), rows[columns].tolist(), strict=True):
+            if self._in_rows[row].submap is submap:
+                found[index].append(self._in_rows[row])
+        return found
 
     def ahead(self, submap: Submap, to_camera: np.ndarray, slopes: np.ndarray, farthest: float) -> list[Entry]:
         """Those that may lie in a camera's view, whose half-widths along x and y are `slopes` times the depth."""
@@ -71,7 +86,8 @@ class Catalogue:
         x, y, z = to_camera[:3, :3] @ spheres[:, :3].T + to_camera[:3, 3:]
         radii = spheres[:, 3]
         inside = (np.abs(x) < slopes[0] * z + radii) & (np.abs(y) < slopes[1] * z + radii)
-        return self._of(submap, np.flatnonzero(inside & (z > 0) & (z < farthest)))
+        rows = np.flatnonzero(inside & (z > 0) & (z < farthest)).tolist()
+        return [entry for row in rows if (entry := self._in_rows[row]).submap is submap]
 
     def namesakes(self, class_id: int) -> list[Entry]:
         """The instances of a class, and of those that read as one with it."""
@@ -111,9 +127,6 @@ class Catalogue:
                 else:
                     self._move(entry, home)
                     self._anchor(entry)
-
-    def _of(self, submap: Submap, rows: np.ndarray) -> list[Entry]:
-        return [entry for row in rows.tolist() if (entry := self._in_rows[row]).submap is submap]
 
     def _gaps(self, entry: Entry, class_id: int) -> np.ndarray:
         stored = self.snapshot.views_by_class[class_id].signatures

@@ -1,11 +1,13 @@
 """One instance in the live map: how a sighting changes its place, its shape and its class."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
-from mgc_ros.memory.instances.fusion import Fit, boxed, fit_of, fused, pose_within
-from mgc_ros.memory.instances.sightings import FLAT_METRES, Sighting, is_larger, is_like, local
+from mgc_ros.memory.instances.fusion import COMPARED_POINTS, Fit, boxed, fit_of, fused, pose_within
+from mgc_ros.memory.instances.poses import beyond_box, carried, inverted, length
+from mgc_ros.memory.instances.sightings import FLAT_METRES, Sighting, is_larger, is_like
 from mgc_ros.memory.instances.visibility import THROUGH, DepthView
 from mgc_ros.memory.storage.map.map_entries import IN_DOUBT, MapEntry, Shape
 from mgc_ros.records import UNKNOWN
@@ -51,14 +53,15 @@ class Entry(MapEntry):
 
     def fit(self, sighting: Sighting) -> Fit:
         """How the sighting lies on the shape. The shift is in the submap's coordinates."""
-        points, colours = local(sighting.points, self.pose), sighting.colours
+        to_box = inverted(self.pose) @ sighting.pose
+        points, colours = carried(sighting.points[:COMPARED_POINTS], to_box), sighting.colours
         if self.is_flat:  # it would slide anywhere
             return fit_of(self.shape, points, colours, None)
-        best, offset = fit_of(self.shape, points, colours, np.zeros(3)), local(sighting.centre, self.pose)
-        if best.overlap < 0.8 and offset @ offset > NEAR_METRES**2 and is_like(sighting.size, self.size):
+        best, offset = fit_of(self.shape, points, colours, np.zeros(3)), to_box[:3, 3]
+        if best.overlap < 0.8 and length(offset) > NEAR_METRES and is_like(sighting.size, self.size):
             moved = fit_of(self.shape, points, colours, offset)
             best = moved if moved.overlap > best.overlap + 0.2 else best
-        return best._replace(shift=self.pose[:3, :3] @ best.shift)
+        return Fit(self.pose[:3, :3] @ best.shift, *best[1:])
 
     def inherit(self, other: "Entry") -> None:
         """Keep a shape, to have all its sides back once the thing has come to rest."""
@@ -75,23 +78,24 @@ class Entry(MapEntry):
     def restart(self, sighting: Sighting) -> None:
         """Begin the shape anew from one sighting."""
         self.pose, self.whole, self.looks, self.misfit = sighting.pose, not sighting.partial, 1, 0.0
-        self.shape = fused(None, local(sighting.points, self.pose), sighting.colours)
+        self.shape = fused(None, sighting.points, sighting.colours)
         self._fit_box(-sighting.size[2] / 2)
         self.signatures = sighting.track.signature[None].astype(np.float32)
 
     def absorb(self, sighting: Sighting, fit: Fit, view: DepthView) -> bool:
         """Follow the sighting and fuse it, or count it against the shape. False if it is no good view of the thing."""
         shift = fit.shift if fit.overlap >= GOOD_OVERLAP else np.zeros(3)
-        distance, aligned = float(np.linalg.norm(shift)), self.pose.copy()
-        aligned[:3, 3] += shift * (distance > STILL_METRES)
+        distance, aligned = length(shift), self.pose.copy()
+        if distance > STILL_METRES:
+            aligned[:3, 3] += shift
         through = self.seen_through(fit, view)
-        apart = np.abs(local(sighting.centre, aligned)) > (self.size + sighting.size.max()) / 2
-        changed = np.count_nonzero(through) > MAX_SEEN_THROUGH * len(through) or is_recoloured(fit) or apart.any()
+        apart = beyond_box(sighting.centre, aligned, self.size) > max(sighting.size.tolist()) / 2
+        changed = np.count_nonzero(through) > MAX_SEEN_THROUGH * len(through) or is_recoloured(fit) or apart
         other_size = is_larger(sighting.size, self.size) or (
             not sighting.partial and is_larger(self.size, sighting.size)
         )
         if self.is_flat and not sighting.partial:
-            other_size |= bool(np.linalg.norm(sighting.centre - self.centre) > MOVED_METRES + 2 * view.slack)
+            other_size |= length(sighting.centre - self.centre) > MOVED_METRES + 2 * view.slack
         against = CHANGED if changed else OTHER_SIZE * (not sighting.partial) if other_size else AGREES
         self.stays = 0 if changed else self.stays + (not sighting.partial)
         self.misfit = max(self.misfit + against, 0.0)
@@ -117,12 +121,13 @@ class Entry(MapEntry):
             self.pose[:3, 3] += shift * following
         if not sighting.partial:
             self.looks += 1
-            eye = local(local(np.zeros(3), view.to_camera), self.pose)
+            eye = inverted(view.to_camera @ self.pose)[:3, 3]
             if distance <= STILL_METRES and not self._needs_refining(eye, fit):
                 return True
             self.fused_from = eye
-            self.shape = fused(self.shape, local(sighting.points, aligned), sighting.colours, ~through)
-            bottom = local(sighting.centre, aligned)[2] - sighting.size[2] / 2
+            to_box = inverted(aligned) @ sighting.pose
+            self.shape = fused(self.shape, carried(sighting.points, to_box), sighting.colours, through)
+            bottom = to_box[2, 3] - sighting.size[2] / 2
             self._fit_box(-self.size[2] / 2 + (bottom + self.size[2] / 2) / min(self.looks, SETTLED_SHAPE_LOOKS))
             self._note_signature(sighting.track.signature)
             if self.former and self.looks >= RESTING_LOOKS:
@@ -152,15 +157,16 @@ class Entry(MapEntry):
         """Whether to fuse a sighting from the camera's place `eye`. Settled shapes with nothing new take turns."""
         if self.fused_from is None or self.looks <= SETTLED_SHAPE_LOOKS or fit.overlap < NOTHING_NEW:
             return True
-        step = eye - self.fused_from
-        return bool(step @ step > NEW_VIEWPOINT**2 * (eye @ eye)) or (self.looks + self.id) % REFINING_LOOKS == 0
+        return (
+            length(eye - self.fused_from) > NEW_VIEWPOINT * length(eye) or (self.looks + self.id) % REFINING_LOOKS == 0
+        )
 
     def _take_back(self, shape: Shape, size: np.ndarray) -> None:
         self.former = None
         if abs(size[2] - self.size[2]) < MOVED_METRES and (pose := pose_within(shape, self.shape)) is not None:
             points, colours = self.shape.cloud
-            self.shape, self.size = fused(shape, points @ pose[:3, :3].T + pose[:3, 3], colours), size
-            self.pose = self.pose @ np.linalg.inv(pose)
+            self.shape, self.size = fused(shape, carried(points, pose), colours), size
+            self.pose = self.pose @ inverted(pose)
             self._fit_box(-size[2] / 2)
 
     def _fit_box(self, bottom: float) -> None:
@@ -171,8 +177,12 @@ class Entry(MapEntry):
         """Keep the few that lie farthest apart."""
         kept = np.concatenate([self.signatures.reshape(-1, len(signature)), signature[None]], dtype=np.float32)
         if len(kept) > MAX_SIGNATURES:
-            gaps = np.square(kept[:, None] - kept).sum(axis=2) + np.diag(np.full(len(kept), np.inf))
-            kept = np.delete(kept, len(kept) - 1 - np.argmin(gaps.min(axis=1)[::-1]), axis=0)
+            products = (kept @ kept.T).tolist()
+            pairs = combinations(range(len(kept)), 2)
+            _, later = min(
+                pairs, key=lambda it: products[it[0]][it[0]] + products[it[1]][it[1]] - 2 * products[it[0]][it[1]]
+            )
+            kept = np.concatenate([kept[:later], kept[later + 1 :]])
         self.signatures = kept
 
 

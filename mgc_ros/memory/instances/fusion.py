@@ -1,20 +1,22 @@
 """Fuse measured points into a cloud of bounded size, compare new points with it, and take a box from it."""
 
+import math
 from operator import itemgetter
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from mgc_ros.memory.instances.poses import carried, inverted, upright
 from mgc_ros.memory.instances.visibility import OTHER_COLOUR_LEVELS
 from mgc_ros.memory.storage.map.map_entries import Shape
-from mgc_ros.support.geometry import euler_matrix
 from mgc_ros.support.jit import helper, kernel
 
 MAX_POINTS = 2048  # beyond these, the voxels grow
 FINEST_VOXEL, VOXEL_GROWTH = 0.004, 1.2  # metres
 MAX_WEIGHT = 40  # so that a voxel can still change
 COMPARED_POINTS, MAX_ALIGNMENT_STEPS = 48, 12
+LEAST_PULL = 0.00025  # metres. The alignment stops below it; any sooner, and a slow drift would smear the shape
 ON_SURFACE_METRES = 0.005  # beyond one voxel
 YAWS, MIN_AGREEMENT = 24, 0.85  # a shape is found again if at one of so many yaws this share of a view agrees with it
 MAX_GAIN = 1.35  # of a change of exposure
@@ -35,12 +37,13 @@ class Fit(NamedTuple):
     recoloured: float  # the share of those that have another colour than the shape has there
 
 
-def fused(shape: Shape | None, points: np.ndarray, colours: np.ndarray, kept: np.ndarray | slice = np.s_[:]) -> Shape:
-    """The `kept` points of a shape, and new ones in the same frame."""
+def fused(shape: Shape | None, points: np.ndarray, colours: np.ndarray, dropped: np.ndarray | None = None) -> Shape:
+    """The points of a shape but for those that are `dropped`, and new ones in the same frame."""
     weights, voxel = np.ones(len(points), np.uint8), FINEST_VOXEL
     if shape is not None:
-        points, colours = np.concatenate([shape.points[kept], points]), np.concatenate([shape.colours[kept], colours])
-        weights, voxel = np.concatenate([shape.weights[kept], weights]), shape.voxel
+        points, colours = np.concatenate([shape.points, points]), np.concatenate([shape.colours, colours])
+        kept = shape.weights if dropped is None else shape.weights * ~dropped
+        weights, voxel = np.concatenate([kept, weights]), shape.voxel
     arrays = _voxel_means(points.astype(np.float32), colours.copy(), weights, voxel)
     while len(arrays[0]) > MAX_POINTS:
         voxel *= VOXEL_GROWTH
@@ -61,8 +64,8 @@ def pose_within(whole: Shape, part: Shape) -> np.ndarray | None:
     points, colours = part.points[spread], part.colours[spread]
 
     def tried(yaw: float) -> tuple[float, float, np.ndarray]:
-        pose = euler_matrix(0, 0, 0, 0, 0, yaw)
-        fit = fit_of(whole, points @ pose[:3, :3].T, colours, np.zeros(3))
+        pose = upright(yaw, 0, 0, 0)
+        fit = fit_of(whole, carried(points, pose), colours, np.zeros(3))
         pose[:3, 3] = -fit.shift
         return fit.overlap * (1 - fit.recoloured), yaw, pose
 
@@ -72,12 +75,10 @@ def pose_within(whole: Shape, part: Shape) -> np.ndarray | None:
     return best[2] if best[0] >= MIN_AGREEMENT else None
 
 
-def bounds_of(points: np.ndarray, bottom: float) -> np.ndarray:
-    """(2, 3): the lower and upper corner of the box round some points, from z = `bottom` up."""
-    bounds = _bounds(points.astype(np.float32), np.ones(len(points), np.uint8), 0.0)
-    bounds[0, 2] = bottom
-    bounds[1] = np.maximum(bounds[1], bounds[0] + MIN_SIDE)
-    return bounds
+def box_round(points: np.ndarray, bottom: float) -> tuple[np.ndarray, np.ndarray]:
+    """The pose and the sides of the box along the axes of some points, from z = `bottom` up."""
+    low, high = _bounds(np.asarray(points, np.float32), np.ones(len(points), np.uint8), 0.0).tolist()
+    return _box(0.0, [*low[:2], bottom], [*high[:2], max(high[2], bottom + MIN_SIDE)])
 
 
 def boxed(shape: Shape, bottom: float, steady_size: np.ndarray | None = None) -> tuple[Shape, np.ndarray, np.ndarray]:
@@ -86,44 +87,58 @@ def boxed(shape: Shape, bottom: float, steady_size: np.ndarray | None = None) ->
     With `steady_size`, the sides of the box so far, it changes only by a part, so that it does not jitter.
     Gives the shape in the new box's frame, the pose of that frame in the old one, and the box's sides.
     """
-    solid = shape.points[shape.weights >= min(shape.weights.max(), max(shape.weights.mean() / 2, 1)), :2]
-    turn = np.radians((cv2.minAreaRect(np.ascontiguousarray(solid))[2] + 45) % 90 - 45)
-    yaw, bounds = 0.0, _bounds(shape.points, shape.weights, 0.0)
-    turned = _bounds(shape.points, shape.weights, turn)
-    if np.prod(turned[1, :2] - turned[0, :2]) < TURN_SAVING * np.prod(bounds[1, :2] - bounds[0, :2]):
-        yaw, bounds = turn, turned
-    if steady_size is not None:
-        if yaw:  # the box turns about its centre, and moves from there
-            steady_size = bounds[1] - bounds[0]
-        before = np.outer((-0.5, 0.5), steady_size)
-        bounds = before + STEADY_SHARE * (bounds - before)
-    bounds[0, 2] = min(bottom, bounds[1, 2] - MIN_SIDE)
-    pose = np.eye(4)
-    pose[:2, :2] = (np.cos(yaw), -np.sin(yaw)), (np.sin(yaw), np.cos(yaw))
-    pose[:3, 3] = pose[:3, :3] @ (bounds[0] + bounds[1]) / 2
-    points = ((shape.points - pose[:3, 3]) @ pose[:3, :3]).astype(np.float32)
-    size = np.maximum(bounds[1] - bounds[0], MIN_SIDE)
-    beyond = np.abs(points) > (size / 2 + SURFACE_METRES / 2).astype(np.float32)
-    strays = beyond[:, 0] | beyond[:, 1] | beyond[:, 2]
-    order = np.argsort(strays, kind="stable")
-    arrays = points.take(order, axis=0), shape.colours.take(order, axis=0), shape.weights[order]
-    return Shape(*arrays, shape.voxel, min(int(np.count_nonzero(strays)), len(points) - 1)), pose, size
+    weights = shape.weights
+    solid = shape.points[:, :2].compress(weights >= max(weights.sum(dtype=int) / len(weights) / 2, 1), axis=0)
+    turn = math.radians((cv2.minAreaRect(solid)[2] + 45) % 90 - 45)
+    (low, high), turned = _bounds(shape.points, weights, 0.0).tolist(), _bounds(shape.points, weights, turn).tolist()
+    if _footprint(*turned) < TURN_SAVING * _footprint(low, high):
+        low, high = turned
+    else:
+        turn = 0.0
+    if steady_size is not None:  # a box that turns does so about its centre, and moves from there
+        sides = [upper - lower for lower, upper in zip(low, high, strict=True)] if turn else steady_size.tolist()
+        low, high = (
+            [half * side + STEADY_SHARE * (bound - half * side) for side, bound in zip(sides, bounds, strict=True)]
+            for half, bounds in ((-0.5, low), (0.5, high))
+        )
+    pose, size = _box(turn, [*low[:2], min(bottom, high[2] - MIN_SIDE)], high)
+    points, reach = carried(shape.points, inverted(pose)), (size / 2 + SURFACE_METRES / 2).tolist()
+    inside = cv2.inRange(points[None], tuple(-side for side in reach), tuple(reach))[0]
+    order = np.argsort(~inside, kind="stable")
+    arrays = points.take(order, axis=0), shape.colours.take(order, axis=0), weights.take(order)
+    return Shape(*arrays, shape.voxel, len(points) - max(np.count_nonzero(inside), 1)), pose, size
+
+
+def _footprint(low: list[float], high: list[float]) -> float:
+    return (high[0] - low[0]) * (high[1] - low[1])
+
+
+def _box(yaw: float, low: list[float], high: list[float]) -> tuple[np.ndarray, np.ndarray]:
+    """The pose and the sides of the box with these corners along turned axes."""
+    (left, near, bottom), (right, far, top) = low, high
+    size = np.array([max(right - left, MIN_SIDE), max(far - near, MIN_SIDE), max(top - bottom, MIN_SIDE)])
+    return upright(yaw, (left + right) / 2, (near + far) / 2, (bottom + top) / 2), size
 
 
 @kernel()
 def _voxel_means(
     points: np.ndarray, colours: np.ndarray, weights: np.ndarray, voxel: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    slots = 4 * len(points) + 1
+    """Points of no weight are left out."""
+    slots = 1024
+    while slots < 2 * len(points):
+        slots *= 2
     keys, rows = np.zeros(slots, np.int64), np.full(slots, -1)
     sums, count = np.zeros((len(points), 7)), 0
     for index in range(len(points)):
+        if weights[index] == 0:
+            continue
         key = 0
         for axis in range(3):
-            key = key * 100_003 + int(points[index, axis] / voxel + 50_000.5)
-        slot = key * 31 % slots
+            key = key * 100_003 + int(points[index, axis] * (1 / voxel) + 50_000.5)
+        slot = key * 2_654_435_761 >> 16 & slots - 1
         while rows[slot] >= 0 and keys[slot] != key:
-            slot = slot + 1 if slot + 1 < slots else 0
+            slot = slot + 1 & slots - 1
         if rows[slot] < 0:
             keys[slot], rows[slot] = key, count
             count += 1
@@ -134,12 +149,9 @@ def _voxel_means(
             sums[row, 3 + axis] += weight * colours[index, axis]
     means, tints, totals = np.empty((count, 3), np.float32), np.empty((count, 3), np.uint8), np.empty(count, np.uint8)
     for row in range(count):
-        totals[row] = min(sums[row, 6], MAX_WEIGHT)
+        totals[row], share = min(sums[row, 6], MAX_WEIGHT), 1 / sums[row, 6]
         for axis in range(3):
-            means[row, axis], tints[row, axis] = (
-                sums[row, axis] / sums[row, 6],
-                sums[row, 3 + axis] / sums[row, 6] + 0.5,
-            )
+            means[row, axis], tints[row, axis] = sums[row, axis] * share, sums[row, 3 + axis] * share + 0.5
     return means, tints, totals
 
 
@@ -185,7 +197,7 @@ def _align(
                 pull[axis] += weight * (points[index, axis] - shift[axis] - model[nearest[index], axis])
         for axis in range(3):
             shift[axis] += 1.8 * pull[axis] / total  # points slide along a surface, so a plain step falls short
-        if pull[0] ** 2 + pull[1] ** 2 + pull[2] ** 2 < (0.0005 * total) ** 2:
+        if pull[0] ** 2 + pull[1] ** 2 + pull[2] ** 2 < (LEAST_PULL * total) ** 2:
             break
     on_surface, recoloured, ours, theirs = 0, 0, 1.0, 1.0
     for index in range(len(points)):
@@ -205,25 +217,34 @@ def _align(
 @kernel()
 def _bounds(points: np.ndarray, weights: np.ndarray, yaw: float) -> np.ndarray:
     """(2, 3): the lower and upper bounds along turned axes. A face counts by its middle, not by its noise."""
-    bounds, values, cos, sin = np.zeros((2, 3)), np.empty(len(points)), np.cos(yaw), np.sin(yaw)
+    bounds, histograms, cos, sin = np.zeros((2, 3)), np.zeros((6, 256)), np.cos(yaw), np.sin(yaw)
+    left = near = bottom = 1e9
+    right = far = top = -1e9
+    for index in range(len(points)):
+        x, y = points[index, 0] * cos + points[index, 1] * sin, points[index, 1] * cos - points[index, 0] * sin
+        left, near, bottom = min(left, x), min(near, y), min(bottom, np.float64(points[index, 2]))
+        right, far, top = max(right, x), max(far, y), max(top, np.float64(points[index, 2]))
+    total, thickness = 0.0, int(SURFACE_METRES * 1000)
+    for index in range(len(points)):  # each side's histogram goes by millimetres from its outermost point
+        x, y = points[index, 0] * cos + points[index, 1] * sin, points[index, 1] * cos - points[index, 0] * sin
+        z, weight = np.float64(points[index, 2]), weights[index] - LONE_DISCOUNT
+        total += weight
+        depths = x - left, right - x, y - near, far - y, z - bottom, top - z
+        for side in range(6):
+            if depths[side] < 0.256:
+                histograms[side, np.uint64(int(depths[side] * 1000))] += weight
     for side in range(6):
-        axis, sign, top, total = side // 2, 2 * (side % 2) - 1, -1e9, 0.0
-        for index in range(len(points)):
-            x, y = points[index, 0], points[index, 1]
-            value = x * cos + y * sin if axis == 0 else y * cos - x * sin if axis == 1 else points[index, 2]
-            values[index] = sign * value
-            top, total = max(top, values[index]), total + weights[index] - LONE_DISCOUNT
-        histogram = np.zeros(256)  # by millimetres from the outermost point
-        for index in range(len(points)):
-            histogram[min(int((top - values[index]) * 1000), 255)] += weights[index] - LONE_DISCOUNT
-        first, outside = 0, histogram[0]
-        while outside <= min(STRAY_SHARE * total + STRAY_POINTS, total / 2):
+        first, outside = 0, histograms[side, 0]
+        while first < 255 and outside <= min(STRAY_SHARE * total + STRAY_POINTS, total / 2):
             first += 1
-            outside += histogram[first]
-        mass, moment, thickness = 0.0, 0.0, int(SURFACE_METRES * 1000)
-        for step in range(first, min(first + thickness, 256)):
-            mass, moment = mass + histogram[step], moment + histogram[step] * (step + 0.5) / 1000
-        behind = histogram[first + thickness : first + 2 * thickness].sum()
-        face = min(mass / (FACE_SHARE * total), max(1.25 * (1 - behind / mass), 0), 1)
-        bounds[side % 2, axis] = sign * (top - face * moment / mass - (1 - face) * first / 1000)
+            outside += histograms[side, first]
+        mass, moment, behind = 1e-9, 0.0, 0.0
+        for step in range(first, min(first + 2 * thickness, 256)):
+            if step < first + thickness:
+                mass, moment = mass + histograms[side, step], moment + histograms[side, step] * (step + 0.5) / 1000
+            else:
+                behind += histograms[side, step]
+        face = min(min(mass / (FACE_SHARE * total), max(1.25 * (1 - behind / mass), 0.0)), 1.0)
+        inset = face * moment / mass + (1 - face) * first / 1000
+        bounds[side % 2, side // 2] = (left, right, near, far, bottom, top)[side] + (-inset if side % 2 else inset)
     return bounds

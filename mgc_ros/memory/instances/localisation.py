@@ -1,5 +1,6 @@
 """Correct one camera's poses for drift and jumps, by the things in the map that it sees."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import combinations, islice
 
@@ -9,11 +10,12 @@ import numpy as np
 from mgc_ros.memory.instances.association import DRIFT_METRES, Match
 from mgc_ros.memory.instances.catalogue import Catalogue
 from mgc_ros.memory.instances.entry import GOOD_OVERLAP, RESTING_LOOKS, STILL_METRES, Entry
+from mgc_ros.memory.instances.poses import carried, inverted, length, upright
 from mgc_ros.memory.instances.sightings import Sighting, is_like
 from mgc_ros.memory.instances.visibility import OTHER_COLOUR_LEVELS
 from mgc_ros.memory.storage.map.map_entries import Submap
 from mgc_ros.records.instances import GONE, CoarseScene
-from mgc_ros.support.geometry import euler_matrix, rigid
+from mgc_ros.support.geometry import rigid
 
 MAX_SLACK_METRES, SLACK_PER_SPEED, SLACK_SECONDS = 0.02, 0.15, 0.5  # a moving camera's pose is less exact
 MAX_DRIFT_METRES = 0.08  # corrected in one look
@@ -29,7 +31,8 @@ MAX_STILL_METRES = 0.015  # or if the things in its view have shifted together b
 
 def travel(one: np.ndarray, other: np.ndarray) -> float:
     """Metres by which a change of a camera's pose moves a point one metre away, at most."""
-    return float(np.linalg.norm(one[:3, 3] - other[:3, 3]) + np.linalg.norm(one[:3, :3] - other[:3, :3]) / 2**0.5)
+    change = one - other
+    return length(change[:3, 3]) + length(change[:3, :3].ravel()) / 2**0.5
 
 
 class Localiser:
@@ -46,7 +49,7 @@ class Localiser:
     @property
     def pose(self) -> np.ndarray:
         """The optical frame → the submap's coordinates."""
-        return np.linalg.solve(self.submap.origin, self._correction @ self.reported)
+        return inverted(self.submap.origin) @ self._correction @ self.reported
 
     @property
     def may_have_jumped(self) -> bool:
@@ -111,19 +114,21 @@ class Localiser:
         allowed, self._allowed_drift = self._allowed_drift, self._allowed_drift / 2
 
         def misses(motion: np.ndarray) -> np.ndarray:
-            return np.linalg.norm((known + shifts) @ motion[:3, :3].T + motion[:3, 3] - known, axis=1)
+            return _lengths(carried(known + shifts, motion) - known)
 
-        if (before := _middle(np.linalg.norm(shifts, axis=1))) < STILL_METRES * 2 / (len(known) + 1):
+        if (before := _middle(_lengths(shifts))) < STILL_METRES * 2 / (len(known) + 1):
             return None
-        motion = rigid(np.eye(3), -np.median(shifts, axis=0))
+        ranked = np.sort(shifts, axis=0)
+        common = (ranked[len(shifts) // 2] + ranked[(len(shifts) - 1) // 2]) / 2
+        motion = upright(0, *(-common).tolist())
         if len(known) >= MIN_WITNESSES:
-            good = misses(motion) <= 3 * _middle(misses(motion))
+            good = (missed := misses(motion)) <= 3 * _middle(missed)
             turned = _level_motion((known + shifts)[good], known[good])
-            motion = turned if misses(turned)[good].max() < _middle(misses(motion)) / 2 else motion
+            motion = turned if misses(turned)[good].max() < _middle(missed) / 2 else motion
         if _middle(misses(motion)) > MAX_UNEXPLAINED * before:
             return None
         if not self.submap.anchored:
-            self._common_shift += np.median(shifts, axis=0)
+            self._common_shift += common
             return None
         self._correct(motion := _part_of(motion, allowed / before, known.mean(axis=0)))
         return motion
@@ -131,7 +136,7 @@ class Localiser:
     def lead(self, seconds: float, jumped: bool) -> None:
         """Move the map until this camera's poses need no correction: a robot reaches by its present poses."""
         correction, looked_at = self._correction, self.reported[:3, 3] + self.reported[:3, 2]
-        error = travel(correction @ rigid(np.eye(3), looked_at), rigid(np.eye(3), looked_at))
+        error = travel(correction @ (there := upright(0, *looked_at.tolist())), there)
         if error > self.slack / 4 + 1e-4:
             share = (1 - self.slack / 4 / error) * (
                 seconds / FOLLOWING_SECONDS + max(error / MAX_DRIFT_METRES - 0.5, 0)
@@ -144,12 +149,12 @@ class Localiser:
         self, scene: CoarseScene, catalogue: Catalogue, sightings: Sequence[Sighting], matches: Sequence[Match]
     ) -> bool:
         """With no fixed frame: whether the camera has moved since this was last true."""
-        shifted = float(np.linalg.norm(self._common_shift)) > MAX_STILL_METRES
-        known = [it for it in sightings if not it.partial and self._known_as(catalogue, it, {})]
-        in_place = any(it.overlap >= GOOD_OVERLAP and np.linalg.norm(it.shift) < MAX_STILL_METRES for *_, it in matches)
-        moved = shifted or (len(known) > 1 and not in_place) or scene.depth.shape != self._still_depth.shape
+        shifted = length(self._common_shift) > MAX_STILL_METRES
+        in_place = any(it.overlap >= GOOD_OVERLAP and length(it.shift) < MAX_STILL_METRES for *_, it in matches)
+        astray = () if in_place else [it for it in sightings if not it.partial and self._known_as(catalogue, it, {})]
+        moved = shifted or len(astray) > 1 or scene.depth.shape != self._still_depth.shape
         if not moved:
-            now, before = scene.depth[::2, ::2] / 1000, self._still_depth[::2, ::2] / 1000
+            now, before = (depth[::3, ::3] * np.float32(0.001) for depth in (scene.depth, self._still_depth))
             change = ((now - before) / np.maximum(before, 1) ** 2)[(now > 0.01) & (before > 0.01)]
             nearer, farther = np.count_nonzero(change < -CHANGED_METRES), np.count_nonzero(change > CHANGED_METRES)
             # What only comes nearer covers the view, unless it is nearly everything and has things on it.
@@ -170,7 +175,7 @@ class Localiser:
             if entry.submap is self.submap and entry.located and entry.state != GONE
             if is_like(entry.size, sighting.size)
         ]
-        return sorted(likely, key=lambda entry: np.square(entry.centre - sighting.centre).sum())[:MAX_TWINS]
+        return sorted(likely, key=lambda entry: length(entry.centre - sighting.centre))[:MAX_TWINS]
 
     def _correct(self, motion: np.ndarray) -> None:
         """`motion` is in the submap's coordinates."""
@@ -189,9 +194,10 @@ def _look_alike(one: CoarseScene, other: CoarseScene) -> bool:
 
 def _level_motion(seen: np.ndarray, known: np.ndarray) -> np.ndarray:
     """The turn about z and the shift that best carry one set of points onto the other."""
-    ours, theirs = ((points - points.mean(axis=0))[:, :2] @ (1, 1j) for points in (seen, known))
-    motion = euler_matrix(0, 0, 0, 0, 0, float(np.angle(np.vdot(ours, theirs))))
-    motion[:3, 3] = known.mean(axis=0) - motion[:3, :3] @ seen.mean(axis=0)
+    start, end = seen.sum(axis=0) / len(seen), known.sum(axis=0) / len(known)
+    (xx, xy), (yx, yy) = ((seen - start).T @ (known - end))[:2, :2].tolist()
+    motion = upright(math.atan2(xy - yx, xx + yy), 0, 0, 0)
+    motion[:3, 3] = end - motion[:3, :3] @ start
     return motion
 
 
@@ -203,6 +209,10 @@ def _part_of(motion: np.ndarray, share: float, centre: np.ndarray) -> np.ndarray
     return rigid(turn, centre + share * (motion[:3, :3] @ centre + motion[:3, 3] - centre) - turn @ centre)
 
 
+def _lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+
+
 def _middle(values: np.ndarray) -> float:
     """The median; of an even number, the upper one, so that one of two things cannot speak for both."""
-    return float(np.sort(values)[len(values) // 2])
+    return sorted(values.tolist())[len(values) // 2]

@@ -12,8 +12,9 @@ from mgc_ros.memory.instances.entry import Entry
 from mgc_ros.memory.instances.localisation import MIN_WITNESSES, Localiser, travel
 from mgc_ros.memory.instances.moves import Moves
 from mgc_ros.memory.instances.newcomers import Newcomers
-from mgc_ros.memory.instances.sightings import Sighting, is_larger, sightings_of
+from mgc_ros.memory.instances.sightings import Examined, Sighting, is_larger, sightings_of
 from mgc_ros.memory.instances.supports import Supports
+from mgc_ros.memory.instances.turns import LOOK_SECONDS, Turns
 from mgc_ros.memory.instances.visibility import DepthView
 from mgc_ros.memory.storage.map.map_entries import IN_DOUBT, Submap
 from mgc_ros.memory.storage.map.map_rows import NO_SHAPE
@@ -21,12 +22,9 @@ from mgc_ros.records import UNKNOWN
 from mgc_ros.records.instances import GONE, HIDDEN, VISIBLE, CoarseScene
 from mgc_ros.records.tracks import Label, Track
 
-LOOK_SECONDS, LOOK_METRES = (
-    0.15,
-    0.06,
-)  # while nothing new shows, the map looks at a frame this often, or after this move
+SUDDEN_METRES = 0.06  # a pose that changes by more from one frame to the next may have jumped
 LEADING_SECONDS = 1.0  # the map follows another camera's poses when its leader has seen nothing known for so long
-BLINK_SECONDS = 0.3  # a thing that is missed for no longer is still visible
+BLINK_SECONDS = 0.38  # a thing that is missed for no longer, which is in one of its turns, is still visible
 MAX_INSTANCES = 10_000
 PRUNING_SECONDS, NAMELESS_SECONDS, MAX_MISSING_TWINS = 10.0, 600.0, 8
 
@@ -38,11 +36,11 @@ class Viewer:
     localiser: Localiser
     stamp: int
     clock: float  # the map's time at that stamp
-    looked_at: float
-    tracks: frozenset[int] = frozenset()  # at the last look
+    turns: Turns
+    pose: np.ndarray  # as it was reported with the latest frame
     followed: dict[int, Entry] = field(default_factory=dict)  # by track id
     newcomers: Newcomers = field(default_factory=Newcomers)
-    watching: bool = True  # something is undecided, so no frame is skipped
+    checked_at: dict[Entry, float] = field(default_factory=dict)  # the places in view whose things were not sighted
 
 
 class Mapper:
@@ -55,36 +53,40 @@ class Mapper:
         self._pruned_at = -np.inf
         self.camera_has_moved = False
 
-    def is_due(self, viewer: Viewer, scene: CoarseScene, tracks: Sequence[Track]) -> bool:
-        return (
-            viewer.watching
-            or viewer.clock - viewer.looked_at >= LOOK_SECONDS
-            or viewer.tracks != {track.id for track in tracks}
-            or travel(viewer.localiser.reported, scene.pose) > LOOK_METRES
-        )
+    def take(self, viewer: Viewer, scene: CoarseScene, tracks: Sequence[Track], labels: Sequence[Label]) -> None:
+        """Look at the frame, if it is time to."""
+        news = viewer.newcomers.waiting or (scene.anchored and travel(viewer.pose, scene.pose) > SUDDEN_METRES)
+        viewer.pose, seconds = scene.pose, max(viewer.clock - viewer.turns.looked_at, 1e-3)
+        ids = [track.id for track in tracks]
+        if (chosen := viewer.turns.take(viewer.clock, ids, viewer.followed, news)) is not None:
+            examined = [(it, label, chosen[it.id]) for it, label in zip(tracks, labels, strict=True) if it.id in chosen]
+            self._look(viewer, scene, examined, set(ids) - chosen.keys(), seconds)
 
-    def look(self, viewer: Viewer, scene: CoarseScene, tracks: Sequence[Track], labels: Sequence[Label]) -> None:
-        catalogue, localiser, submap = self._catalogue, viewer.localiser, viewer.localiser.submap
-        now, seconds = viewer.clock, max(viewer.clock - viewer.looked_at, 1e-3)
-        viewer.looked_at, viewer.tracks = now, frozenset(track.id for track in tracks)
+    def _look(
+        self, viewer: Viewer, scene: CoarseScene, examined: Examined, passed_over: set[int], seconds: float
+    ) -> None:
+        """The tracks that are `passed_over` are taken to show what they showed at their last turn."""
+        catalogue, localiser, submap, now = self._catalogue, viewer.localiser, viewer.localiser.submap, viewer.clock
         followed = {
             track: entry
             for track, entry in viewer.followed.items()
             if catalogue.entries.get(entry.id) is entry and entry.state == VISIBLE
         }
-        matches, unmatched = self._localise(viewer, scene, tracks, labels, followed, seconds)
-        pose, view = localiser.pose, DepthView.of(scene, localiser.pose, localiser.slack)
+        waiting = {entry for track, entry in followed.items() if track in passed_over}
+        matches, unmatched = self._localise(viewer, scene, examined, followed, waiting, seconds)
+        pose = localiser.pose
+        view = DepthView.of(scene, pose, localiser.slack)
         support_ids = self._supports.update(submap, scene, pose, view)
         for sighting, entry, _ in matches:
             entry.watched &= followed.get(sighting.track.id) is entry
-        seen = [self._absorb(match, view) for match in matches] + self._welcome(viewer, unmatched, scene)
+        seen = [self._absorb(match, view) for match in matches] + self._welcome(viewer, unmatched, passed_over, scene)
         for sighting, entry in seen:
             entry.state, entry.located, entry.emptiness = VISIBLE, True, 0.0
             if sighting.label.ignored or sighting.label.class_id != UNKNOWN:
                 entry.ignored = sighting.label.ignored and entry.class_id == UNKNOWN
             entry.last_seen, entry.seen_at = scene.stamp, now
             entry.arrived_at = now if entry.looks == 1 and entry.whole else max(entry.arrived_at, entry.born_at)
-            entry.seen_position = (submap.origin @ entry.pose)[:3, 3]
+            entry.seen_position = submap.origin[:3] @ entry.pose[:, 3]
             if 0 <= sighting.support < len(support_ids) and support_ids[sighting.support] != UNKNOWN:
                 entry.support = support_ids[sighting.support]
             catalogue.update(entry)
@@ -93,10 +95,9 @@ class Mapper:
         viewer.followed |= {sighting.track.id: entry for sighting, entry in seen}
         self._visible |= sighted
         self.hide_unseen(now - BLINK_SECONDS)
-        vanished = self._check_absent(submap, scene, view, seen, unmatched, seconds)
-        if vanished >= MIN_WITNESSES and vanished > 2 * len(matches) and localiser.may_have_jumped:
+        vanished = self._check_absent(viewer, scene, view, sighted | waiting, unmatched)
+        if vanished >= MIN_WITNESSES and vanished > 2 * (len(matches) + len(waiting)) and localiser.may_have_jumped:
             self._doubt_hidden(submap)
-        viewer.watching = vanished > 0 or viewer.newcomers.waiting
         self._settle_moves()
         if now - self._pruned_at > PRUNING_SECONDS:
             self._prune(now)
@@ -121,24 +122,22 @@ class Mapper:
         self,
         viewer: Viewer,
         scene: CoarseScene,
-        tracks: Sequence[Track],
-        labels: Sequence[Label],
+        examined: Examined,
         followed: dict[int, Entry],
+        waiting: set[Entry],
         seconds: float,
     ) -> tuple[list[Match], list[Sighting]]:
         """Match the frame's objects to instances, and correct the camera's pose by them."""
         catalogue, localiser, submap, now = self._catalogue, viewer.localiser, viewer.localiser.submap, viewer.clock
         localiser.advance(scene, seconds)
-        sightings = sightings_of(scene, tracks, labels, localiser.pose)
+        sightings = sightings_of(scene, examined, pose := localiser.pose)
         if jumped := localiser.undo_jump(catalogue, sightings, followed):
-            sightings = sightings_of(scene, tracks, labels, localiser.pose)
-        matches, unmatched = associate(
-            catalogue, submap, sightings, followed, DepthView.of(scene, localiser.pose, localiser.slack)
-        )
+            sightings = sightings_of(scene, examined, pose := localiser.pose)
+        view = DepthView.of(scene, pose, localiser.slack)
+        matches, unmatched = associate(catalogue, submap, sightings, followed, waiting, view)
         if (motion := localiser.undo_drift(matches)) is not None:
             for sighting in sightings:
                 sighting.pose[:] = motion @ sighting.pose
-                sighting.points[:] = sighting.points @ motion[:3, :3].T + motion[:3, 3]
             for _, entry, fit in matches:
                 fit.shift[:] = motion[:3, :3] @ (entry.centre + fit.shift) + motion[:3, 3] - entry.centre
         leader, led_at = self._leaders.get(submap, (viewer, now))
@@ -151,35 +150,34 @@ class Mapper:
         return matches, unmatched
 
     def _check_absent(
-        self,
-        submap: Submap,
-        scene: CoarseScene,
-        view: DepthView,
-        seen: list[tuple[Sighting, Entry]],
-        unmatched: list[Sighting],
-        seconds: float,
+        self, viewer: Viewer, scene: CoarseScene, view: DepthView, seen: set[Entry], unmatched: list[Sighting]
     ) -> int:
-        """Examine the places in view whose things were not sighted. Gives how many of them look empty."""
-        catalogue, sighted = self._catalogue, {entry for _, entry in seen}
+        """Examine the places in view whose things were not `seen`. Gives how many of them look empty."""
+        catalogue, submap, now = self._catalogue, viewer.localiser.submap, viewer.clock
         camera, (rows, columns) = scene.camera, scene.depth.shape
         slopes = np.array(
             [max(camera.cx, columns - camera.cx) / camera.fx, max(camera.cy, rows - camera.cy) / camera.fy]
         )
-        vanished = 0
-        for entry in catalogue.ahead(submap, view.to_camera, slopes, scene.depth.max(initial=0) / 1000):
-            if entry in sighted or entry.state == GONE or not entry.located:
-                continue
+        ahead = catalogue.ahead(submap, view.to_camera, slopes, scene.depth.max(initial=0) / 1000)
+        checked_at = viewer.checked_at = {
+            entry: viewer.checked_at.get(entry, -np.inf)
+            for entry in ahead
+            if entry not in seen and entry.state != GONE and entry.located
+        }
+        due = [entry for entry, then in checked_at.items() if now - then >= LOOK_SECONDS]
+        for entry, nearby in zip(due, catalogue.near(submap, due, 0.0), strict=True):
+            seconds, checked_at[entry] = now - max(checked_at[entry], entry.seen_at), now
             if entry.presence > IN_DOUBT and any(holds(it, entry) for it in unmatched):  # a stranger is in its place
                 entry.presence = IN_DOUBT
                 catalogue.update(entry)
-            if is_fragment(entry, seen):
+            holders = [other for other in nearby if other in seen and holds(other, entry)]
+            if is_fragment(entry, holders):
                 catalogue.remove(entry)
-            elif weigh_absence(entry, view, seen, seconds):
+            elif weigh_absence(entry, view, holders, seconds):
                 catalogue.update(entry)
-                vanished += entry.emptiness > 0
                 if entry.state == GONE:
                     catalogue.relabelled.update(new.id for new in self._moves.later_selves(entry))
-        return vanished
+        return sum(entry.emptiness > 0 for entry in checked_at)
 
     def _doubt_hidden(self, submap: Submap) -> None:
         """When nothing is where it should be, the camera's pose is probably wrong."""
@@ -214,11 +212,11 @@ class Mapper:
         return sighting, entry
 
     def _welcome(
-        self, viewer: Viewer, unmatched: Sequence[Sighting], scene: CoarseScene
+        self, viewer: Viewer, unmatched: Sequence[Sighting], passed_over: set[int], scene: CoarseScene
     ) -> list[tuple[Sighting, Entry]]:
         """Give an instance to each new thing that has been steady for long enough."""
         catalogue, born = self._catalogue, []
-        for sighting in viewer.newcomers.admitted(unmatched):
+        for sighting in viewer.newcomers.admitted(unmatched, passed_over):
             submap = viewer.localiser.submap
             entry = Entry(catalogue.take_id(), submap, sighting.pose, sighting.size, NO_SHAPE, np.empty(0))
             entry.restart(sighting)

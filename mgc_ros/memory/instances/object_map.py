@@ -16,6 +16,7 @@ from mgc_ros.memory.instances.localisation import Localiser
 from mgc_ros.memory.instances.mapper import Mapper, Viewer
 from mgc_ros.memory.instances.moves import Moves
 from mgc_ros.memory.instances.supports import Supports
+from mgc_ros.memory.instances.turns import Turns
 from mgc_ros.memory.instances.visibility import DepthView
 from mgc_ros.memory.learning.scheduler import Scheduler
 from mgc_ros.memory.storage import questions
@@ -85,8 +86,7 @@ class ObjectMap:
             viewer = self._viewer(scene, source)
             self._clock, self._frame_at = max(self._clock, viewer.clock), time.monotonic()
             self._changed |= not viewer.localiser.submap.lasts  # readers trust such a frame only while it is written
-            if self._mapper.is_due(viewer, scene, tracks):
-                self._mapper.look(viewer, scene, tracks, labels)
+            self._mapper.take(viewer, scene, tracks, labels)
         if not self._live:
             self.save()
         return self.ids_of(tracks, source)
@@ -157,12 +157,11 @@ class ObjectMap:
     def save(self, at_once: bool = False) -> None:
         """Write what has changed, if learning is on and the last time was long enough ago."""
         store, catalogue = self._store, self._catalogue
-        due = at_once or time.monotonic() - self._saved_at >= SAVING_SECONDS
+        if not (at_once or time.monotonic() - self._saved_at >= SAVING_SECONDS):
+            return
         with self._scheduler.guarded(), store.lock:
             if not (
-                store.learning
-                and due
-                and (self._changed or self._supports.unsaved or catalogue.unsaved or catalogue.deleted)
+                store.learning and (self._changed or self._supports.unsaved or catalogue.unsaved or catalogue.deleted)
             ):
                 return
             self._saved_at, entries, deleted = time.monotonic(), [], set[int]()
@@ -229,5 +228,6 @@ class ObjectMap:
         if viewer and scene.stamp < viewer.stamp and not submap.lasts:  # a simulation or a recording has restarted
             self._mapper.lose(submap)
         clock = self._now() + FRAME_PERIOD / SECOND
-        self._viewers[source] = Viewer(Localiser(submap, scene), scene.stamp, clock, clock - FRAME_PERIOD / SECOND)
+        turns = Turns(clock - FRAME_PERIOD / SECOND)
+        self._viewers[source] = Viewer(Localiser(submap, scene), scene.stamp, clock, turns, scene.pose)
         return self._viewers[source]

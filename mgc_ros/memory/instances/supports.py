@@ -1,13 +1,14 @@
 """Keep the supports in the map, each with a lasting id and all of its outline that has been seen."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from mgc_ros.memory.instances.sightings import local
-from mgc_ros.memory.instances.visibility import PRESENT, THROUGH, DepthView
+from mgc_ros.memory.instances.poses import carried, length, local, upright
+from mgc_ros.memory.instances.visibility import PRESENT, RECOLOURED, THROUGH, DepthView
 from mgc_ros.memory.storage.map.map_entries import Submap, SupportEntry
 from mgc_ros.records import UNKNOWN
 from mgc_ros.records.instances import CoarseScene
@@ -48,7 +49,7 @@ class Supports:
         nearby = [
             it
             for it in self._surfaces
-            if it.submap is submap and np.linalg.norm(it.pose[:3, 3] - camera_pose[:3, 3]) < reach + it.size.max()
+            if it.submap is submap and length(it.pose[:3, 3] - camera_pose[:3, 3]) < reach + max(it.size.tolist())
         ]
         found: dict[int, Surface] = {}
         for index, support in enumerate(scene.supports):
@@ -56,9 +57,7 @@ class Supports:
                 found[index] = self._absorb(submap, support, scene, camera_pose, view, nearby)
         for surface in nearby:
             if surface not in found.values():
-                seen = _verdicts(surface, view)
-                empty = np.mean(seen == THROUGH) > 0.5 or (surface.movable and np.mean(seen >= THROUGH) > 0.8)
-                surface.evidence -= bool(empty or surface.id == UNKNOWN)
+                surface.evidence -= surface.id == UNKNOWN or _is_absent(surface, view)
         if any(surface.evidence <= 0 for surface in nearby) or len(self._surfaces) > MAX_SUPPORTS:
             self._surfaces, self.unsaved = [it for it in self._surfaces if it.evidence > 0][-MAX_SUPPORTS:], True
         ids = [found[index].id if index in found else UNKNOWN for index in range(len(scene.supports))]
@@ -76,13 +75,14 @@ class Supports:
         view: DepthView,
         nearby: list[Surface],
     ) -> Surface:
-        corners = support.outline @ camera_pose[:3, :3].T + camera_pose[:3, 3]
+        corners = carried(support.outline, camera_pose)
         normal, movable = camera_pose[:3, :3] @ support.plane[:3], support.parent >= 0
-        same = [it for it in nearby if it.evidence > 0 and _is_part(it, corners, normal, movable, support.rim)]
+        middle = _mean(corners)
+        same = [it for it in nearby if it.evidence > 0 and _is_part(it, corners, middle, normal, movable, support.rim)]
         if not same:
-            x = np.cross(np.eye(3)[int(abs(normal[1]) < 0.9)], normal)
-            x /= np.linalg.norm(x)
-            pose = rigid(np.column_stack([x, np.cross(normal, x), normal]), corners.mean(axis=0))
+            x = _cross(np.eye(3)[int(abs(normal[1]) < 0.9)], normal)
+            x /= length(x)
+            pose = rigid(np.array([x, _cross(normal, x), normal]).T, middle)
             surface = Surface(UNKNOWN, submap, pose, np.zeros(2), np.empty((0, 2), np.float32), support.rim, 1, movable)
             self._surfaces.append(surface)
             self._set_outline(surface, corners)
@@ -94,14 +94,12 @@ class Supports:
         for other in others:
             other.evidence = 0
         self._level(surface, corners, normal, view.slack)
-        pixels = scene.camera.project(support.outline)
-        in_view = ((pixels > BORDER_CELLS) & (pixels < np.array(scene.depth.shape[::-1]) - BORDER_CELLS)).all()
-        seen = _verdicts(surface, view)
-        moved = (movable and in_view) or np.mean(seen == THROUGH) > 0.25
         flat, tolerance = local(corners, surface.pose)[:, :2].astype(np.float32), 2 * OUTLINE_METRES + view.slack
-        if moved and max(_beyond(flat, surface.outline), _beyond(surface.outline, flat)) > tolerance:
+        grown = _beyond(flat, surface.outline) > tolerance
+        differs = grown or _beyond(surface.outline, flat) > tolerance
+        if differs and ((movable and _is_in_view(support, scene)) or _shares(surface, view)[0] > 0.25):
             self._set_outline(surface, corners)
-        elif others or _beyond(flat, surface.outline) > tolerance:
+        elif others or grown:
             known = [it.outline @ it.pose[:3, :2].T + it.pose[:3, 3] for it in same]
             self._set_outline(surface, np.concatenate([corners, *known]))
         if abs(support.rim - surface.rim) > OUTLINE_METRES and support.rim:
@@ -110,11 +108,11 @@ class Supports:
 
     def _level(self, surface: Surface, corners: np.ndarray, normal: np.ndarray, slack: float) -> None:
         """Move its plane part of the way to the one that is seen."""
-        heights = local(corners, surface.pose)[:, 2]
-        if np.abs(heights).max() > OUTLINE_METRES / 2 + slack:
-            pose, middle = surface.pose.copy(), corners.mean(axis=0)
-            turn = cv2.Rodrigues(0.2 * np.cross(pose[:3, 2], normal))[0]
-            pose[:3, 3] = middle + turn @ (pose[:3, 3] - middle) + 0.2 * heights.mean() * normal
+        heights = local(corners, surface.pose)[:, 2].tolist()
+        if max(map(abs, heights)) > OUTLINE_METRES / 2 + slack:
+            pose, middle = surface.pose.copy(), _mean(corners)
+            turn = cv2.Rodrigues(0.2 * _cross(pose[:3, 2], normal))[0]
+            pose[:3, 3] = middle + turn @ (pose[:3, 3] - middle) + 0.2 * sum(heights) / len(heights) * normal
             pose[:3, :3] = turn @ pose[:3, :3]
             surface.pose, self.unsaved = pose, True
 
@@ -123,18 +121,20 @@ class Supports:
         simpler = cv2.approxPolyDP(hull, OUTLINE_METRES / 2, True)
         hull = simpler if len(simpler) >= 3 else hull
         (x, y), sides, degrees = cv2.minAreaRect(hull)
-        cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
-        box = rigid(np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]), (x, y, 0))
+        box = upright(math.radians(degrees), 0, 0, 0)
+        box[:2, 3] = x, y
         surface.outline = ((hull[:, 0] - (x, y)) @ box[:2, :2]).astype(np.float32)
         surface.pose, surface.size, self.unsaved = surface.pose @ box, np.array(sides), True
 
 
-def _is_part(surface: Surface, corners: np.ndarray, normal: np.ndarray, movable: bool, rim: float) -> bool:
+def _is_part(
+    surface: Surface, corners: np.ndarray, middle: np.ndarray, normal: np.ndarray, movable: bool, rim: float
+) -> bool:
     """Whether an outline shows this surface. A tray lies level with its table, but is not part of it."""
-    points = local(corners, surface.pose)
-    if surface.pose[:3, 2] @ normal < MIN_NORMAL_COSINE or abs(points[:, 2].mean()) > SAME_LEVEL_METRES:
+    up = surface.pose[:3, 2]
+    if abs(up @ (middle - surface.pose[:3, 3])) > SAME_LEVEL_METRES or up @ normal < MIN_NORMAL_COSINE:
         return False
-    flat = cv2.convexHull(points[:, :2].astype(np.float32))
+    flat = cv2.convexHull(local(corners, surface.pose)[:, :2].astype(np.float32))
     areas = cv2.contourArea(flat), cv2.contourArea(surface.outline)
     alike = (movable or rim > 0) == (surface.movable or surface.rim > 0)
     return cv2.intersectConvexConvex(flat, surface.outline)[0] > MIN_SHARED_AREA * (min if alike else sum)(areas)
@@ -145,10 +145,32 @@ def _beyond(corners: np.ndarray, outline: np.ndarray) -> float:
     return -min(cv2.pointPolygonTest(outline, corner, True) for corner in corners.tolist())
 
 
-def _verdicts(surface: Surface, view: DepthView) -> np.ndarray:
-    """Of points between its middle and its corners. Colour does not count."""
-    middle = surface.outline.mean(axis=0)
-    flat = np.concatenate([middle + share * (surface.outline - middle) for share in (0.4, 0.8)])
-    points = np.pad(flat, ((0, 0), (0, 1))).astype(np.float32)
+def _is_in_view(support: Support, scene: CoarseScene) -> bool:
+    pixels = scene.camera.project(support.outline)
+    return bool(((pixels > BORDER_CELLS) & (pixels < np.array(scene.depth.shape[::-1]) - BORDER_CELLS)).all())
+
+
+def _is_absent(surface: Surface, view: DepthView) -> bool:
+    """For one that has not been found. A tray leaves the table behind at its own level."""
+    through, level = _shares(surface, view)
+    return through > 0.5 or (surface.movable and through + level > 0.8)
+
+
+def _shares(surface: Surface, view: DepthView) -> tuple[float, float]:
+    """Of points between its middle and its corners: the shares that are seen through, and that are seen."""
+    outline, middle = surface.outline, _mean(surface.outline)
+    points = np.zeros((2 * len(outline), 3), np.float32)
+    points[::2, :2], points[1::2, :2] = 0.4 * outline + 0.6 * middle, 0.8 * outline + 0.2 * middle
     lenient = view._replace(slack=view.slack + SAME_LEVEL_METRES)
-    return np.minimum(lenient.verdicts(surface.pose, points, np.zeros(points.shape, np.uint8)), PRESENT)
+    seen = lenient.verdicts(surface.pose, points, np.zeros(points.shape, np.uint8)).tolist()
+    return seen.count(THROUGH) / len(seen), (seen.count(PRESENT) + seen.count(RECOLOURED)) / len(seen)
+
+
+def _mean(points: np.ndarray) -> np.ndarray:
+    return points.sum(axis=0) / len(points)
+
+
+def _cross(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Ten times as quick as np.cross."""
+    (a, b, c), (d, e, f) = one.tolist(), other.tolist()
+    return np.array([b * f - c * e, c * d - a * f, a * e - b * d])

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mgc_ros.memory.instances.poses import inverted
 from mgc_ros.records.instances import CoarseScene
 from mgc_ros.support.jit import kernel, read_only
 
@@ -24,17 +25,25 @@ class DepthView(NamedTuple):
     @classmethod
     def of(cls, scene: CoarseScene, pose: np.ndarray, slack: float) -> "DepthView":
         images = read_only(scene.depth, np.uint16), read_only(scene.colour, np.uint8)
-        return cls(*images, scene.camera.intrinsics, np.linalg.inv(pose), float(slack))
+        return cls(*images, scene.camera.intrinsics, inverted(pose), float(slack))
 
     def verdicts(self, pose: np.ndarray, points: np.ndarray, colours: np.ndarray) -> np.ndarray:
         """One of the five for each of the points (n, 3), which are in the frame whose pose is given."""
-        return _verdicts(self, self.to_camera @ pose, points, colours)
+        return _verdicts(self.depth, self.colour, self.intrinsics, self.slack, self.to_camera @ pose, points, colours)
 
 
 @kernel()
-def _verdicts(view: DepthView, to_camera: np.ndarray, points: np.ndarray, colours: np.ndarray) -> np.ndarray:
+def _verdicts(
+    depth: np.ndarray,
+    colour: np.ndarray,
+    intrinsics: tuple[float, float, float, float],
+    slack: float,
+    to_camera: np.ndarray,
+    points: np.ndarray,
+    colours: np.ndarray,
+) -> np.ndarray:
     """It is one loop, since handing the images to a helper for each point would take most of the time."""
-    depth, colour, (fx, fy, cx, cy) = view.depth, view.colour, view.intrinsics
+    fx, fy, cx, cy = intrinsics
     found = np.full(len(points), UNSEEN, np.uint8)
     for index in range(len(points)):
         a, b, c = points[index, 0], points[index, 1], points[index, 2]
@@ -45,7 +54,7 @@ def _verdicts(view: DepthView, to_camera: np.ndarray, points: np.ndarray, colour
         if not (z > 0.05 and 0 <= u < depth.shape[1] - 1 and 0 <= v < depth.shape[0] - 1):
             continue
         row, column = int(v + 0.5), int(u + 0.5)
-        measured, margin = depth[row, column] / 1000, MARGIN_METRES + MARGIN_GROWTH * z * z + view.slack
+        measured, margin = depth[row, column] / 1000, MARGIN_METRES + MARGIN_GROWTH * z * z + slack
         if measured == 0:
             continue
         if measured < z - margin:
