@@ -36,7 +36,6 @@ class Entry(MapEntry):
     looks: int = RESTING_LOOKS  # sightings fused into the shape
     arrived_at: float = -np.inf  # when its present shape began, on the map's clock
     newest_class: float = 0  # the memory's latest class when this one's was last confirmed
-    stays: int = 0  # whole sightings since it last moved
     former: tuple[Shape, np.ndarray] | None = None  # its shape and sides before it was moved or turned
     fused_from: np.ndarray | None = None  # the camera's place in the box's frame, at the last fusion
     misfit: float = 0.0
@@ -97,7 +96,6 @@ class Entry(MapEntry):
         if self.is_flat and not sighting.partial:
             other_size |= length(sighting.centre - self.centre) > MOVED_METRES + 2 * view.slack
         against = CHANGED if changed else OTHER_SIZE * (not sighting.partial) if other_size else AGREES
-        self.stays = 0 if changed else self.stays + (not sighting.partial)
         self.misfit = max(self.misfit + against, 0.0)
         if self.misfit >= min(1, self.looks * 2 * OTHER_SIZE) or not (self.whole or (sighting.partial and other_size)):
             if is_recoloured(fit) or not is_like(sighting.size, self.size):

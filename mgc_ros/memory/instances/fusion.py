@@ -106,7 +106,7 @@ def boxed(shape: Shape, bottom: float, steady_size: np.ndarray | None = None) ->
     inside = cv2.inRange(points[None], tuple(-side for side in reach), tuple(reach))[0]
     order = np.argsort(~inside, kind="stable")
     arrays = points.take(order, axis=0), shape.colours.take(order, axis=0), weights.take(order)
-    return Shape(*arrays, shape.voxel, len(points) - max(np.count_nonzero(inside), 1)), pose, size
+    return Shape(*arrays, shape.voxel, len(points) - max(int(np.count_nonzero(inside)), 1)), pose, size
 
 
 def _footprint(low: list[float], high: list[float]) -> float:

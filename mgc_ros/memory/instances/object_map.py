@@ -30,7 +30,6 @@ from mgc_ros.records.tracks import Label, Track
 from mgc_ros.support.jit import read_only
 from mgc_ros.support.stamps import FRAME_PERIOD, SECOND
 
-SETTLED_LOOKS = 2  # after those that gave it an instance
 SAVING_SECONDS = 0.6  # with the thread's tick and the commit, a kill then loses less than a second
 MAX_LAG_SECONDS = 0.2  # of one camera's clock behind another's
 SHAPE_SECONDS = 10.0  # a cloud that has only been refined is saved this seldom, to spare the disk
@@ -135,20 +134,6 @@ class ObjectMap:
             if self._mapper.camera_has_moved:
                 return f"the camera has moved and there is no fixed frame, so only things in view have a place: {cure}"
             return f"there is no fixed frame, so places hold only while the camera stands still: {cure} beyond that"
-
-    def settled_tracks(self, source: str) -> set[int]:
-        """The tracks of things that have no class yet, though their place and shape have held through several looks."""
-        with self._lock:
-            viewer = self._viewers.get(source)
-            return {
-                track
-                for track, entry in (
-                    viewer.followed.items()
-                    if viewer and viewer.localiser.submap.anchored and self._store.learning
-                    else ()
-                )
-                if entry.class_id == UNKNOWN and entry.stays >= SETTLED_LOOKS and entry.presence == 1
-            }
 
     def end_tracks(self, source: str) -> None:
         with self._lock:
