@@ -48,12 +48,16 @@ class DetectionsCsv:
 
     def add(self, result: Result) -> None:
         frame = result.scene.frame
-        rotation, translation = frame.pose[:3, :3], frame.pose[:3, 3]
-        for track, label, instance in zip(result.tracks, result.labels, result.instances, strict=True):
-            segment = track.segment
-            box_3d = rotation @ segment.centre + translation, segment.size, rotation @ segment.rotation
-            row = len(self.frames), track.id, label.class_id, label.score, segment.box, *box_3d, segment.partial
-            self.spool.write(np.array((*row, segment.support, instance, track.patch), SPOOLED_ROW).tobytes())
+        if segments := [track.segment for track in result.tracks]:
+            rotation, translation = frame.pose[:3, :3], frame.pose[:3, 3]
+            rows = np.empty(len(segments), SPOOLED_ROW)
+            rows["frame"], rows["instance"] = len(self.frames), result.instances
+            rows[["track", "patch"]] = [(track.id, track.patch) for track in result.tracks]
+            rows[["live_class", "score"]] = [(label.class_id, label.score) for label in result.labels]
+            for name in "box", "centre", "size", "rotation", "partial", "support":
+                rows[name] = [getattr(segment, name) for segment in segments]
+            rows["centre"], rows["rotation"] = rows["centre"] @ rotation.T + translation, rotation @ rows["rotation"]
+            self.spool.write(rows.tobytes())
         self.frames.append((frame.name, frame.stamp))
 
     def write(self, path: Path, memory: Memory) -> None:
@@ -73,14 +77,17 @@ class DetectionsCsv:
                     shown = [index for index in indices if labels[index].class_id == class_id]
                     views[shown] = memory.views_of(class_id, batch["patch"][shown])
             boxes_3d = np.c_[batch["centre"], batch["size"], quaternions_of(batch["rotation"])]
-            for index, (row, view, box_3d) in enumerate(zip(batch, views.tolist(), boxes_3d.tolist(), strict=True)):
+            columns = batch[["frame", "track", "live_class", "score", "partial", "support", "instance"]].tolist()
+            for index, (row, view, box, box_3d) in enumerate(
+                zip(columns, views.tolist(), batch["box"].tolist(), boxes_3d.tolist(), strict=True)
+            ):
                 if (label := labels[index]).ignored:
                     continue
-                name, stamp = self.frames[row["frame"]]
+                frame, track, live_class, score, *last_columns = row
+                name, stamp = self.frames[frame]
                 yield (
-                    *(as_text(name), f"{stamp // SECOND}.{stamp % SECOND:09d}", row["track"]),
-                    *(label.class_id, row["live_class"], as_text(label.name), view, f"{row['score']:.3f}"),
-                    *row["box"].tolist(),
-                    *(f"{number:.4f}" for number in box_3d),
-                    *(label.kind, as_text(label.kind_name), row["partial"], row["support"], row["instance"]),
+                    *(as_text(name), f"{stamp // SECOND}.{stamp % SECOND:09d}", track),
+                    *(label.class_id, live_class, as_text(label.name), view, f"{score:.3f}", *box),
+                    *[f"{number:.4f}" for number in box_3d],
+                    *(label.kind, as_text(label.kind_name), *last_columns),
                 )

@@ -1,12 +1,14 @@
-"""Builds the markers for RViz: boxes of objects and instances, the supports' outlines, and each class's views."""
+"""Builds the markers for RViz: boxes of objects and instances, the supports' outlines, and each class's views.
+
+Each builder gives a serialised MarkerArray.
+"""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from mgc_ros.messages.basic import header, point, pose, vector
 from mgc_ros.messages.instances import is_placed
+from mgc_ros.messages.marker_array import CUBE, LINE_LIST, SPHERE, SPHERE_LIST, TEXT, Marker, marker_array
 from mgc_ros.messages.rows import ORIENTATION, POSITION, SIZE
 from mgc_ros.messages.supports import PLANE, outline_of
 from mgc_ros.records.instances import VISIBLE, Instance
@@ -18,8 +20,9 @@ LIFETIME_SECONDS = 3  # so that the boxes vanish when the camera stops
 MIN_BOX_SIDE_METRES = 0.002  # RViz refuses a scale of zero
 BOX_OPACITY, HIDDEN_BOX_OPACITY, HIDDEN_TEXT_OPACITY = 0.45, 0.15, 0.55
 MAX_DRAWN_INSTANCES = 200  # more would not be legible
-WHITE = (1.0, 1.0, 1.0)
-OUTLINE_WIDTH_METRES, OUTLINE_GREY = 0.004, (0.67, 0.67, 0.67)
+WHITE = (1.0, 1.0, 1.0, 1.0)
+OUTLINE_WIDTH_METRES, OUTLINE_GREY = 0.004, (0.67, 0.67, 0.67, 1.0)
+LATEST = 0  # the stamp for markers that outlive their frame: RViz keeps transforms for 10 s, but then takes the latest
 TARGET_DIAMETER_METRES = 0.04
 TEXT_HEIGHT_METRES = 0.022
 SPACE_WIDTH_METRES = 0.35 * TEXT_HEIGHT_METRES
@@ -40,71 +43,42 @@ def caption(label: Label) -> str:
     return "\n".join(lines)
 
 
-def object_markers(
-    types: Any, head: Any, rows: np.ndarray, labels: Sequence[Label], pool: list[Any] | None = None
-) -> Any:
-    """A box and a caption for each row of `object_rows`. A marker's id is its object's track.
-
-    Creating a marker takes several times as long as filling one. So they are kept in `pool`, and the next call with the
-    same list overwrites them.
-    """
-    markers = [] if pool is None else pool
-    while len(markers) < 2 * len(rows):
-        lifetime = types.Duration(sec=LIFETIME_SECONDS)
-        markers.append(types.Marker(ns="boxes", type=types.Marker.CUBE, lifetime=lifetime))
-        markers.append(_text(types, "", (0, 0, 0), ns="labels", lifetime=lifetime))
-    used = markers[: 2 * len(rows)]
+def object_markers(stamp: int, frame_id: str, rows: np.ndarray, labels: Sequence[Label]) -> bytes:
+    """A box and a caption for each row of `object_rows`. A marker's id is its object's track."""
+    markers: list[Marker] = []
     columns = (rows[names].tolist() for names in ("track", POSITION, ORIENTATION, SIZE))
-    for box, text, track, centre, quaternion, size, label in zip(used[::2], used[1::2], *columns, labels, strict=True):
-        box.header = text.header = head
-        box.id = text.id = track
-        text.text = caption(label)
-        lift = size[2] / 2 + TEXT_HEIGHT_METRES * (text.text.count("\n") + 2) / 2
-        above = [value + lift * step for value, step in zip(centre, z_axis_of(*quaternion), strict=True)]
-        _fill(text.pose.position, "xyz", above)
-        _fill(box.pose.position, "xyz", centre)
-        _fill(box.pose.orientation, "xyzw", quaternion)
-        _fill(box.scale, "xyz", [max(side, MIN_BOX_SIDE_METRES) for side in size])
-        _fill(box.color, "rgba", (*colour_of(label.class_id), BOX_OPACITY))
-    return types.MarkerArray(markers=[_delete_all(types, head), *used])
+    for track, centre, quaternion, size, label in zip(*columns, labels, strict=True):
+        colour = (*colour_of(label.class_id), BOX_OPACITY)
+        markers += _captioned_box("", track, centre, quaternion, size, colour, caption(label))
+    return marker_array(stamp, frame_id, markers, LIFETIME_SECONDS)
 
 
-def support_markers(types: Any, head: Any, rows: np.ndarray) -> Any:
+def support_markers(stamp: int, frame_id: str, rows: np.ndarray) -> bytes:
     """The outline of each row of `support_rows`, and a container's rim above it. An object's top has its box."""
-    markers, lifetime = [_delete_all(types, head)], types.Duration(sec=LIFETIME_SECONDS)
+    markers, width = [], (OUTLINE_WIDTH_METRES, 0, 0)
     for row in rows[(rows["label"] == 0) & (rows["corners"] > 1)]:
         floor = outline_of(row)
         rim = floor + row["rim"] * np.array(row[PLANE[:3]].tolist())
         lines = [(floor, np.roll(floor, 1, 0)), (floor, rim), (rim, np.roll(rim, 1, 0))][: 3 if row["rim"] else 1]
-        ends = [point(types, end) for end in np.transpose(lines, (0, 2, 1, 3)).reshape(-1, 3).tolist()]
-        style = {"scale": vector(types, (OUTLINE_WIDTH_METRES, 0, 0)), "color": _colour(types, OUTLINE_GREY)}
-        place = {"header": head, "ns": "supports", "id": int(row["support"]), "pose": pose(types, (0, 0, 0))}
-        markers.append(types.Marker(type=types.Marker.LINE_LIST, points=ends, lifetime=lifetime, **place, **style))
-    return types.MarkerArray(markers=markers)
+        ends = np.transpose(lines, (0, 2, 1, 3)).reshape(-1, 3)
+        markers.append(Marker("supports", row["support"], LINE_LIST, width, OUTLINE_GREY, points=ends))
+    return marker_array(stamp, frame_id, markers, LIFETIME_SECONDS)
 
 
-def instance_markers(types: Any, frame_id: str, instances: Sequence[Instance]) -> Any:
+def instance_markers(frame_id: str, instances: Sequence[Instance]) -> bytes:
     """A box and a caption for the instances seen last. Hidden ones are fainter, and show their age."""
-    head = header(types, 0, frame_id)  # RViz takes the latest transform for a stamp of zero
-    markers = [_delete_all(types, head)]
-    for one in sorted(filter(is_placed, instances), key=lambda one: one.age)[:MAX_DRAWN_INSTANCES]:
-        title = caption(Label(one.class_id, name=one.name, kind_name=one.kind_name))
-        lines = [title, f"instance {one.id}"] + [f"seen {age_text(one.age)} ago"] * (one.state != VISIBLE)
-        above = one.position + one.pose[:3, 2] * (one.size[2] + TEXT_HEIGHT_METRES * (len(lines) + 1)) / 2
-        text = _text(types, "\n".join(lines), above, ns=f"{one.state}_labels", header=head, id=one.id)
-        box = types.Marker(
-            header=head,
-            ns=f"{one.state}_boxes",
-            id=one.id,
-            type=types.Marker.CUBE,
-            pose=pose(types, one.position, quaternions_of(one.pose[:3, :3])),
-            scale=vector(types, np.maximum(one.size, MIN_BOX_SIDE_METRES)),
-            color=_colour(types, colour_of(one.class_id)),
-        )
-        hidden = HIDDEN_BOX_OPACITY, HIDDEN_TEXT_OPACITY
-        box.color.a, text.color.a = (BOX_OPACITY, 1.0) if one.state == VISIBLE else hidden
-        markers += [box, text]
-    return types.MarkerArray(markers=markers)
+    drawn = sorted(filter(is_placed, instances), key=lambda one: one.age)[:MAX_DRAWN_INSTANCES]
+    quaternions = quaternions_of(np.array([one.pose[:3, :3] for one in drawn]).reshape(-1, 3, 3)).tolist()
+    markers: list[Marker] = []
+    for one, quaternion in zip(drawn, quaternions, strict=True):
+        text = f"{caption(Label(one.class_id, name=one.name, kind_name=one.kind_name))}\ninstance {one.id}"
+        box_opacity, text_opacity = BOX_OPACITY, 1.0
+        if one.state != VISIBLE:
+            text += f"\nseen {age_text(one.age)} ago"
+            box_opacity, text_opacity = HIDDEN_BOX_OPACITY, HIDDEN_TEXT_OPACITY
+        box = one.position.tolist(), quaternion, one.size.tolist(), (*colour_of(one.class_id), box_opacity)
+        markers += _captioned_box(f"{one.state}_", one.id, *box, text, text_opacity)
+    return marker_array(LATEST, frame_id, markers)
 
 
 def age_text(seconds: float) -> str:
@@ -114,22 +88,16 @@ def age_text(seconds: float) -> str:
     return f"{seconds:.0f} s"
 
 
-def target_markers(types: Any, head: Any, rows: np.ndarray) -> Any:
+def target_markers(stamp: int, frame_id: str, rows: np.ndarray) -> bytes:
     """A white ball on the user's target, for rows of `target_rows`."""
-    style = {"scale": vector(types, [TARGET_DIAMETER_METRES] * 3), "color": _colour(types, WHITE)}
-    balls = [
-        types.Marker(header=head, ns="target", type=types.Marker.SPHERE, pose=pose(types, centre), **style)
-        for centre in rows[POSITION].tolist()
-        if np.isfinite(centre).all()
-    ]
-    return types.MarkerArray(markers=[_delete_all(types, head), *balls])
+    centres = [centre for centre in rows[POSITION].tolist() if np.isfinite(centre).all()]
+    balls = [Marker("target", 0, SPHERE, [TARGET_DIAMETER_METRES] * 3, WHITE, centre) for centre in centres]
+    return marker_array(stamp, frame_id, balls)
 
 
-def manifold_markers(types: Any, head: Any, summaries: Sequence[ClassSummary], camera_pose: np.ndarray) -> Any:
+def manifold_markers(frame_id: str, summaries: Sequence[ClassSummary], camera_pose: np.ndarray) -> bytes:
     """Each class's views as dots coloured by view cluster, joined by the manifold's edges in the class's colour."""
-    # The graphs outlive their frame. RViz keeps transforms for only 10 s, but takes the latest for a stamp of zero.
-    head = header(types, 0, head.frame_id)
-    markers = [_delete_all(types, head)]
+    markers = []
     left = -CELL_METRES * (min(len(summaries), GRID_COLUMNS) - 1) / 2
     for index, summary in enumerate(summaries):
         if not len(summary.layout):
@@ -142,50 +110,35 @@ def manifold_markers(types: Any, head: Any, summaries: Sequence[ClassSummary], c
         positions = (
             np.column_stack([flat, np.full(len(flat), GRID_Z_METRES)]) @ camera_pose[:3, :3].T + camera_pose[:3, 3]
         )
-        dots = [point(types, position) for position in positions[:-1].tolist()]
-        colours = {view: _colour(types, colour_of(view)) for view in set(summary.view_clusters.tolist())}
-        common = {"header": head, "id": int(summary.id)}
-        shape = common | {"pose": pose(types, (0, 0, 0)), "color": _colour(types, colour_of(summary.id))}
+        dots, colour = positions[:-1], (*colour_of(summary.id), 1.0)
+        colours = np.array([(*colour_of(view), 1.0) for view in summary.view_clusters.tolist()])
         markers += [
-            _text(types, class_title(summary.id, summary.name), positions[-1], ns="classes", **common),
-            types.Marker(
-                ns="views",
-                type=types.Marker.SPHERE_LIST,
-                scale=vector(types, [CELL_METRES / 25] * 3),
-                points=dots,
-                colors=[colours[view] for view in summary.view_clusters.tolist()],
-                **shape,
-            ),
+            _text("classes", summary.id, class_title(summary.id, summary.name), positions[-1]),
+            Marker("views", summary.id, SPHERE_LIST, [CELL_METRES / 25] * 3, colour, points=dots, colours=colours),
         ]
         if len(summary.edges):
-            ends, width = (
-                [dots[end] for end in summary.edges.ravel().tolist()],
-                vector(types, (CELL_METRES / 100, 0, 0)),
-            )
-            markers.append(types.Marker(ns="edges", type=types.Marker.LINE_LIST, scale=width, points=ends, **shape))
-    return types.MarkerArray(markers=markers)
+            ends = dots[summary.edges.ravel()]
+            markers.append(Marker("edges", summary.id, LINE_LIST, (CELL_METRES / 100, 0, 0), colour, points=ends))
+    return marker_array(LATEST, frame_id, markers)
 
 
-def _fill(message: Any, fields: str, values: Sequence[float]) -> None:
-    for field, value in zip(fields, values, strict=True):
-        setattr(message, field, float(value))
+def _captioned_box(
+    prefix: str,
+    number: int,
+    centre: Sequence[float],
+    quaternion: Sequence[float],
+    size: Sequence[float],
+    colour: Sequence[float],
+    text: str,
+    text_opacity: float = 1.0,
+) -> tuple[Marker, Marker]:
+    lift = size[2] / 2 + TEXT_HEIGHT_METRES * (text.count("\n") + 2) / 2
+    above = [value + lift * step for value, step in zip(centre, z_axis_of(*quaternion), strict=True)]
+    sides = [max(side, MIN_BOX_SIDE_METRES) for side in size]
+    box = Marker(f"{prefix}boxes", number, CUBE, sides, colour, centre, quaternion)
+    return box, _text(f"{prefix}labels", number, text, above, text_opacity)
 
 
-def _delete_all(types: Any, head: Any) -> Any:
-    """The marker that starts each array. It has the empty namespace to itself, since RViz wants its id unique too."""
-    return types.Marker(header=head, action=types.Marker.DELETEALL)
-
-
-def _text(types: Any, text: str, position: Any, **fields: Any) -> Any:
-    return types.Marker(
-        type=types.Marker.TEXT_VIEW_FACING,
-        pose=pose(types, position),
-        scale=vector(types, (SPACE_WIDTH_METRES, TEXT_HEIGHT_METRES, TEXT_HEIGHT_METRES)),
-        color=_colour(types, WHITE),
-        text=text,
-        **fields,
-    )
-
-
-def _colour(types: Any, rgb: tuple[float, float, float]) -> Any:
-    return types.ColorRGBA(r=float(rgb[0]), g=float(rgb[1]), b=float(rgb[2]), a=1.0)
+def _text(namespace: str, number: int, text: str, position: Sequence[float], opacity: float = 1.0) -> Marker:
+    scale = SPACE_WIDTH_METRES, TEXT_HEIGHT_METRES, TEXT_HEIGHT_METRES
+    return Marker(namespace, number, TEXT, scale, (1.0, 1.0, 1.0, opacity), position, text=text)

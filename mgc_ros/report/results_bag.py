@@ -49,10 +49,10 @@ class ResultsBag(BagWriter):
         messages = {
             "/tf": TYPES.TFMessage(transforms=transforms),
             "/mgc/objects": basic.cloud(TYPES, head, rows),
-            "/mgc/markers": markers.object_markers(TYPES, head, rows, result.labels),
+            "/mgc/markers": markers.object_markers(frame.stamp, frame.frame_id, rows, result.labels),
             "/mgc/segments": basic.cloud(TYPES, head, segment_points(scene)),
             "/mgc/supports": basic.cloud(TYPES, head, supports),
-            "/mgc/supports/markers": markers.support_markers(TYPES, head, supports),
+            "/mgc/supports/markers": markers.support_markers(frame.stamp, frame.frame_id, supports),
             "/mgc/table/outline": table.outline(TYPES, scene),
             "/mgc/annotated": basic.image(
                 TYPES, basic.header(TYPES, frame.stamp, optical_frame(frame)), picture, "bgr8"

@@ -21,7 +21,7 @@ CAMERA_TOPICS = ("rgb/image", "depth/image", "camera_info")
 
 
 class BagWriter:
-    """A new bag folder, complete once the `with` block ends. It takes messages made with `TYPES`."""
+    """A new bag folder, complete once the `with` block ends. It takes messages made with `TYPES`, and markers."""
 
     def __init__(self, path: Path | str, storage: str = STORAGE) -> None:
         if Path(path).exists():
@@ -49,7 +49,8 @@ class BagWriter:
             message_type = message.__msgtype__
             if topic not in self._connections:
                 self._connections[topic] = self._writer.add_connection(topic, message_type, typestore=TYPES.store)
-            self._writer.write(self._connections[topic], self._time, TYPES.store.serialize_cdr(message, message_type))
+            data = message if isinstance(message, bytes) else TYPES.store.serialize_cdr(message, message_type)
+            self._writer.write(self._connections[topic], self._time, data)
 
 
 def write_frames(path: Path | str, frames: Iterable[Frame], namespace: str = "/mgc", storage: str = STORAGE) -> None:

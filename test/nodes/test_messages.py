@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from mgc_ros.messages import basic, frames, markers, rows, table, views
 from mgc_ros.messages.coarse import coarse_message, coarse_of
+from mgc_ros.messages.marker_array import Marker, marker_array
 from mgc_ros.records.summary import ClassSummary
 from mgc_ros.records.tracks import Label, Track, View
 from mgc_ros.records.warm_up_scene import warm_up_scene
@@ -83,9 +84,39 @@ def test_boxes_points_and_plane_agree_in_any_frame(pose):
     assert np.allclose(Rotation.from_quat(turn).inv().apply(points - origin)[:, 2], 0.1, atol=1e-4)
 
 
+texts = st.text(st.characters(codec="utf-8", min_codepoint=1), max_size=9)
+
+
+@given(texts, st.lists(st.tuples(texts, texts, st.integers(0, 3), st.integers(0, 3)), max_size=4))
+def test_ros_reads_our_serialised_markers_whatever_their_lengths(frame_id, shapes):
+    deserialise = pytest.importorskip("rclpy.serialization").deserialize_message
+    ros = pytest.importorskip("mgc_ros.nodes.ros.message_types").TYPES
+    ours = [
+        Marker(ns, 7, 5, (1, 2, 3), (0, 0.25, 0.5, 1), (4, 5, 6), (1, 0, 0, 0), text, np.eye(n, 3), np.eye(m, 4))
+        for ns, text, n, m in shapes
+    ]
+    expected = [
+        ros.Marker(
+            header=basic.header(ros, 5_000_000_009, frame_id),
+            ns=one.ns,
+            id=7,
+            type=ros.Marker.LINE_LIST,
+            pose=basic.pose(ros, one.position, one.orientation),
+            scale=basic.vector(ros, one.scale),
+            color=ros.ColorRGBA(r=0.0, g=0.25, b=0.5, a=1.0),
+            lifetime=ros.Duration(sec=3),
+            points=[basic.point(ros, point) for point in one.points],
+            colors=[ros.ColorRGBA(r=r, g=g, b=b, a=a) for r, g, b, a in one.colours.tolist()],
+            text=one.text,
+        )
+        for one in ours
+    ]
+    assert deserialise(marker_array(5_000_000_009, frame_id, ours, 3), ros.MarkerArray).markers[1:] == expected
+
+
 def drawable(array):
     """What RViz demands."""
-    wipe, *drawn = sent(array).markers
+    wipe, *drawn = TYPES.store.deserialize_cdr(array, array.__msgtype__).markers
     assert wipe.action == TYPES.Marker.DELETEALL and all(marker.ns for marker in drawn)
     assert len({(marker.ns, marker.id) for marker in drawn}) == len(drawn)
     for marker in drawn:
@@ -112,7 +143,7 @@ def test_a_flat_object_is_drawn_with_its_label(label, text):
     track = track_of(warm_up_scene())
     track = replace(track, segment=replace(track.segment, size=np.array([0.1, 0.1, 0])))
     objects = rows.object_rows(rows.track_rows([track], np.eye(4)), [label])
-    assert drawable(markers.object_markers(TYPES, HEAD, objects, [label]))[1].text == text
+    assert drawable(markers.object_markers(1, "camera", objects, [label]))[1].text == text
 
 
 @given(st.lists(st.integers(0, 6), max_size=12))
@@ -123,6 +154,6 @@ def test_manifolds_of_any_size_are_drawn(sizes):
         )
         for i, n in enumerate(sizes)
     ]
-    drawn = drawable(markers.manifold_markers(TYPES, HEAD, summaries, np.eye(4)))
+    drawn = drawable(markers.manifold_markers("camera", summaries, np.eye(4)))
     assert [len(marker.points) for marker in drawn if marker.ns == "views"] == [n for n in sizes if n]
     assert all(marker.header.stamp.nanosec == 0 for marker in drawn)  # RViz then needs no transform of the past

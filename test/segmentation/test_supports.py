@@ -149,14 +149,15 @@ def test_supports_reach_the_other_nodes_and_the_user_unchanged():
     builders = frames.frame_builders(TYPES, scene.frame, "optical") | frames.scene_builders(TYPES, scene, "optical")
     received = frames.scene_of(*(builders[topic]() for topic in frames.SCENE_TOPICS))
     assert [one.support for one in received.segments] == [one.support for one in scene.segments]
-    rows = basic.rows_of(
-        basic.cloud(TYPES, head := basic.header(TYPES, 1, "world"), support_rows(scene.supports, shot.pose))
-    )
+    rows = basic.rows_of(basic.cloud(TYPES, basic.header(TYPES, 1, "world"), support_rows(scene.supports, shot.pose)))
     for sent, got, row in zip(scene.supports, received.supports, rows, strict=True):
         assert np.array_equal(sent.outline, got.outline) and (sent.parent, sent.rim) == (got.parent, got.rim)
         assert np.allclose(outline_of(row), in_world(sent.outline, shot), atol=1e-5)
         assert np.allclose(np.c_[outline_of(row), np.ones(row["corners"])] @ row[PLANE].tolist(), 0, atol=1e-4)
-    heights = [point.z for marker in markers.support_markers(TYPES, head, rows).markers for point in marker.points]
+    drawn = markers.support_markers(1, "world", rows)
+    heights = [
+        point.z for marker in TYPES.store.deserialize_cdr(drawn, drawn.__msgtype__).markers for point in marker.points
+    ]
     assert max(heights) == pytest.approx(0.15, abs=0.01)
 
 

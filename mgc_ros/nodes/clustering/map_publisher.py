@@ -32,7 +32,7 @@ class MapTopics:
         instances = [one for one in instances if one.frame_id == map_frame]
         self._instances.publish(cloud(TYPES, head, instance_rows(instances)))
         self._points.publish_if_subscribed(lambda: cloud(TYPES, head, instance_points(instances)))
-        self._markers.publish_if_subscribed(instance_markers, TYPES, head.frame_id, instances)
+        self._markers.publish_if_subscribed(instance_markers, head.frame_id, instances)
 
 
 class MapPublisher:

@@ -47,7 +47,6 @@ class TrackerTopics:
         self.coarse = self._subscribe(prefix + COARSE_TOPIC, lambda message: (coarse_of(message),), self._on_scene)
         self._objects = node.advertise(prefix + "objects", TYPES.PointCloud2)
         self._markers = node.advertise(prefix + "markers", TYPES.MarkerArray)
-        self._spare_markers: list[Any] = []
         self.manifolds = node.advertise(prefix + "manifolds", TYPES.MarkerArray, depth=1)
         if vision := node.vision:
             self._detections = node.advertise(prefix + "detections", vision.Detection3DArray)
@@ -62,7 +61,7 @@ class TrackerTopics:
     def publish_manifolds(self, summaries: Sequence[ClassSummary]) -> None:
         if self._latest and self.manifolds.has_subscribers:
             head, row = self._latest
-            self.manifolds.publish(manifold_markers(TYPES, head, summaries, camera_pose_of(row)))
+            self.manifolds.publish(manifold_markers(head.frame_id, summaries, camera_pose_of(row)))
 
     def publish_names(self, head: Any, names: dict[int, str]) -> None:
         self._label_info.publish(detections.label_info(self._node.vision, head, names))
@@ -100,7 +99,7 @@ class TrackerTopics:
         if self._node.broadcast:
             self._node.broadcast([self._frame_of(head, row) for row in objects])
         self._objects.publish(cloud(TYPES, head, objects))
-        self._markers.publish_if_subscribed(object_markers, TYPES, head, objects, labels, self._spare_markers)
+        self._markers.publish_if_subscribed(object_markers, stamp, head.frame_id, objects, labels)
         if self._node.vision:
             self._detections.publish_if_subscribed(detections.detections_3d, self._node.vision, head, objects)
             self._detections_2d.publish_if_subscribed(detections.detections_2d, self._node.vision, head, objects)

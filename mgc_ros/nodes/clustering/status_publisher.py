@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from mgc_ros.nodes.clustering.node import ClusteringNode
 
 MANIFOLDS_PERIOD_SECONDS = 2.0  # they are sent again even if unchanged, as RViz drops all when time goes back
-MAX_DRAWN_CLASSES = 24  # more would not be legible, and each point of a marker is a Python object
+MAX_DRAWN_CLASSES = 24  # more would not be legible
 EVENTS_DEPTH = 100
 
 

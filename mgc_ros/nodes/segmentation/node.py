@@ -131,7 +131,9 @@ class SegmentationNode(StageNode):
         self._segments.publish_if_subscribed(lambda: cloud(TYPES, head, segment_points(scene)))
         supports = partial(support_rows, scene.supports, scene.frame.pose)
         self._supports.publish_if_subscribed(lambda: cloud(TYPES, head, supports()))
-        self._support_markers.publish_if_subscribed(lambda: support_markers(TYPES, head, supports()))
+        self._support_markers.publish_if_subscribed(
+            lambda: support_markers(scene.frame.stamp, head.frame_id, supports())
+        )
         self._outline.publish_if_subscribed(table.outline, TYPES, scene)
         if scene.plane is not None:
             self._plane.publish_if_subscribed(table.plane, TYPES, scene)

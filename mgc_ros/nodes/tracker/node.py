@@ -87,7 +87,7 @@ class TrackerNode(StageNode):
             self._views.send(partial(view_message, view), self._run_id, view)
         rows = tagged(track_rows(tracking.tracks, frame.pose), **tags)
         self._tracks.send(partial(cloud, TYPES, head, rows), frame.stamp, head, rows, tracking.tracks)
-        self._user_target.publish(head, frame)
+        self._user_target.publish(frame)
         if self._coarse_throttle.lets_pass(frame.stamp) and self._coarse.is_wanted:  # last, as no label waits for it
             coarse = coarse_scene.coarse_scene(scene)
             self._coarse.send(partial(coarse_message, TYPES, coarse), coarse)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mgc_ros.errors import InputError
-from mgc_ros.messages.basic import cloud
+from mgc_ros.messages.frames import frame_cloud
 from mgc_ros.messages.markers import target_markers
 from mgc_ros.messages.rows import target_rows
 from mgc_ros.nodes.base.stage_node import StageNode
@@ -33,12 +33,12 @@ class UserTargetTopics:
         self._transforms: Transforms | None = None
         self._click: tuple[Any, float] | None = None  # a click that waits for its transform, and its deadline
 
-    def publish(self, head: Any, frame: Frame) -> None:
+    def publish(self, frame: Frame) -> None:
         self._frame_id = frame.frame_id
         if self._rows.has_subscribers or self._markers.has_subscribers:
             rows = target_rows(self._tracker().target, frame.pose)
-            self._rows.publish(cloud(TYPES, head, rows))
-            self._markers.publish(target_markers(TYPES, head, rows))
+            self._rows.publish(frame_cloud(TYPES, frame, rows))
+            self._markers.publish(target_markers(frame.stamp, frame.frame_id, rows))
 
     def tick(self) -> None:
         """Pass a waiting click to the tracker, once it can be transformed into the objects' frame."""
