@@ -99,8 +99,8 @@ def discover(memory: Memory, batch: CropBatch) -> list[Label]:
     scores = _scores(joining, [*map(len, pieces), *[np.inf] * len(known)])
     if memory.learning:
         unstored = _learn(memory, batch, points, pieces, joining, class_by_key)
-        memory.scheduler.maintenance.train(None, unstored)
-        memory.kinds.regroup(memory.scheduler.maintenance.runner)
+        memory.scheduler.maintenance.train(unstored, asked=True, unstored=unstored)
+        memory.kinds.update(memory.scheduler.maintenance.runner, asked=True)
     snapshot, labels = store.snapshot, {}
     for key in dict.fromkeys(keys):
         indices = [index for index, other in enumerate(keys) if other == key]

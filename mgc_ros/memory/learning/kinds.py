@@ -32,7 +32,7 @@ class KindGrouper:
         changes = asked + self._store.edits - edits_then + len(then.keys() ^ now.keys())
         changes += sum(abs(now.get(item, size) - size) > REGROUP_SHARE * size for item, size in then.items())
         if changes * CLASSES_PER_CHANGE >= len(now):
-            self.regroup(runner)
+            self._regroup(runner)
         else:
             self._place_new_classes()
 
@@ -47,7 +47,7 @@ class KindGrouper:
                     fresh = {item: edits.new_kind(file) for item, kind in kinds.items() if kind == UNKNOWN}
                     edits.set_kinds(file, kinds | fresh)
 
-    def regroup(self, runner: Runner) -> None:
+    def _regroup(self, runner: Runner) -> None:
         store = self._store
         edits_before = store.edits
         if not (classes := self._classes()):

@@ -48,7 +48,7 @@ class Maintenance:
             with self._store.lock:  # they keep changing under it, so the next round takes them up
                 self._store.changed |= changed
         if training:
-            self.train(None if asked else changed | (moved or set()))
+            self.train(changed | (moved or set()), asked)
         self._kinds.update(self.runner, asked)
 
     def catch_up(self, changed: set[int]) -> None:
@@ -113,13 +113,13 @@ class Maintenance:
             scope |= self._identifier.nearby(signature[None])
         return sorted(scope & views_by_class.keys())
 
-    def train(self, changed: Iterable[int] | None, unstored: Mapping[int, np.ndarray] | None = None) -> None:
-        """Train those of these classes that have changed much; with None, every class that has changed at all."""
+    def train(self, changed: Iterable[int], asked: bool, unstored: Mapping[int, np.ndarray] | None = None) -> None:
+        """Train those of these classes that have changed much; if `asked`, those that have changed at all."""
         views_by_class, unstored = self._store.snapshot.views_by_class, unstored or {}
         due = [
             item
-            for item in sorted(views_by_class if changed is None else views_by_class.keys() & changed)
-            if item != UNKNOWN and _is_due(views_by_class[item], changed is None, len(unstored.get(item, ())))
+            for item in sorted(views_by_class.keys() & changed)
+            if item != UNKNOWN and _is_due(views_by_class[item], asked, len(unstored.get(item, ())))
         ]
         for start in range(0, len(due), MODELS_AT_ONCE):
             trained = {
