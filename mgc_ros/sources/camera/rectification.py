@@ -37,6 +37,8 @@ def rectify_depth(depth: np.ndarray, lens: Calibration, target: Calibration) -> 
     maps = _maps(lens, target)
     if maps is None:
         return depth
+    if depth.shape[1] >= 2 * maps[0].shape[1]:  # the nearest pixel is then within a quarter of one of the target's
+        return cv2.remap(depth, *maps, cv2.INTER_NEAREST)
     result, rows = np.empty(maps[0].shape, depth.dtype), max(BAND_PIXELS // maps[0].shape[1], 1)
     for top in range(0, len(result), rows):
         u, v, nearest = (image[top : top + rows] for image in (*maps, result))
