@@ -49,7 +49,7 @@ class Table:
                 raise ValueError(f"the table must say which figures are {one.words}, and which {other.words}")
 
     def __str__(self) -> str:
-        marks = "; ".join(" or ".join(mark.words for mark in pair if mark in self.marks) for pair in OPPOSITES)
+        marks = "; ".join(" and ".join(mark.words for mark in pair if mark in self.marks) for pair in OPPOSITES)
         return f"*{marks.capitalize()}.*\n\n{markdown(self.header, self.rows)}"
 
 

@@ -57,7 +57,7 @@ def beside_peers() -> Table:
             [spectral(classes).fit_predict(points)],
             [AgglomerativeClustering(classes, linkage="average").fit_predict(points)],
         ]
-        rows.append([title, *(f"{best_ari(truth, labels):.2f}" for labels in found)])
+        rows.append([title, *(f"{best_ari(truth, labels):.2f}".replace("-0.00", "0.00") for labels in found)])
     peers = ["HDBSCAN, best of 2", "Mutual k-NN, best k", "Spectral, told", "Average linkage, told"]
     return Table(REAL | SIMULATED | WITH_HINDSIGHT | FITTED, ["Set", "Default", "Published", *peers], rows)
 

@@ -180,8 +180,9 @@ def measure() -> Iterator[Part]:
         draw(ROOT / "docs" / PICTURE)
     yield f"![Simulated points: classification in the top row, clustering in the bottom row]({PICTURE})"
     yield """**Table 1**, in two dimensions, with R ferns of S features. EER is the precision where it equals the
-    recall. The paper's sweeps over R and S match K = 3, so that is used here."""
+    recall. The paper's sweeps over R and S match K = 3, so that is used here. Its steady gain from more ferns and
+    features does not appear on our scenes."""
     yield classification()
     yield """**Table 2**: the entropy of the true modes within a cluster, in nats, in D dimensions. Lower is better. The
-    two middle columns use one random start."""
+    two middle columns use one random start, which is what pLSA beats: with careful starts, k-means does as well."""
     yield clustering()

@@ -85,7 +85,7 @@ def held_back(method: Method, item: TurntableObject, count: int) -> np.ndarray:
 def measure() -> Iterator[Part]:
     yield f"""Each object of `{SET}` with its true class. Every method is given the number of clusters that the default
     chose. "Unbroken" is 1 if every cluster is one arc of a turn. "Held back" learns from one frame in {STRIDE}, and is
-    the share of the others that get the cluster of their nearest learned frame."""
+    the share of the others that get the cluster of their nearest learned frame. A hundredth there is within chance."""
     counted = [(item, len(ViewModel.train(item.patches, item.negatives).ids)) for item in load()]
     rows = [
         [name, *arcs(method, counted), np.hstack([held_back(method, *pair) for pair in counted]).mean()]

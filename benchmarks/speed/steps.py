@@ -128,9 +128,9 @@ def measure() -> Iterator[Part]:
     load_open3d()
     threadpool_limits(1)
     warnings.simplefilter("ignore")  # the peers warn of graphs that are not connected
-    yield f"""CPU time on one core, in milliseconds, without reading crops or videos. The thesis's job, which took it
-    {THESIS_HOURS} hours, is published signatures, CEMD and published growth. Its views are the crops of `turntable` and
-    `washington`, with copies whose colours are swapped."""
+    yield f"""CPU time on one core, in milliseconds, without reading crops or videos; PCL is timed by its own clock. The
+    thesis's job, which then took {THESIS_HOURS} hours, is published signatures, CEMD and published growth. Its views
+    are the crops of `turntable` and `washington`, with copies whose colours are swapped."""
     crops = [crop for name in ("turntable", "washington") for crop in turntable_crops(name, 10 if QUICK else 1).crops]
     rows = [row("Live: a crop's signature", describing(crops))]
     rows += map(row, ["Live: following a box, a frame", "Live: detecting in a 640×480 frame"], in_videos())
