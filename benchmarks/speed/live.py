@@ -65,7 +65,8 @@ def measure() -> Iterator[Part]:
     yield f"""A moving camera sends 640×480 at {RATE_HZ} Hz, from the same cores, and is timed for {TIMED_SECONDS} s. It
     sees {FEW_OBJECTS} new objects, and the memory holds {VIEWS:,} views. Learning, the arm filter and the map are on,
     with no TF and no robot description. The Azure Kinect sends 2048×1536, unrectified. Delay is from image to marker.
-    CPU and RAM include the child process that reclusters. {RELEASE}'s figures are in brackets."""
+    CPU and RAM include the child process that reclusters; RAM is the proportional set size. {RELEASE}'s figures are in
+    brackets."""
     rows = []
     with workplace() as folder:
         for title, (case, target, is_met) in CASES.items():

@@ -99,7 +99,7 @@ class Running:
         return sum(sum(times[:4]) for times in self._of_each("cpu_times"))
 
     def megabytes(self) -> float:
-        """Of the nodes and their children, with shared pages counted once."""
+        """Of the nodes and their children. A shared page is divided among all the processes that use it, ours too."""
         return sum(memory.pss for memory in self._of_each("memory_full_info")) / 1e6
 
     def _of_each(self, question: str) -> Iterator[Any]:
