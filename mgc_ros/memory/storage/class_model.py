@@ -2,6 +2,7 @@
 
 import json
 import math
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,7 @@ from mgc_ros.support.settings import StageSettings
 
 FIRST_VIEW_CLUSTER = 0  # the view cluster of a class that is too young to have ferns
 MARGIN_PATCHES = 12  # negatives from each crop's margin
+MAX_UNPACKED_BYTES = 2**27  # far more than any model's, so that a damaged one cannot fill the RAM
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,8 @@ def train(training_set: TrainingSet, settings: StageSettings) -> ClassModel:
         "layout": flat.layout[flat.order].astype(np.float32),
         "edges": np.argsort(flat.order)[flat.edges].astype(np.int32),
     }
-    return ClassModel(_pack(graph), _pack(model.to_arrays()))
+    # Most leaves are empty, so the ferns shrink to a fifth, in the file and in RAM.
+    return ClassModel(_pack(graph), zlib.compress(_pack(model.to_arrays()), 1))
 
 
 def _pack(arrays: dict[str, np.ndarray]) -> bytes:
@@ -90,12 +93,14 @@ def _pack(arrays: dict[str, np.ndarray]) -> bytes:
 
 
 def _unpack(data: bytes) -> dict[str, np.ndarray]:
-    head, _, body = data.partition(b"\n")
     arrays, start = {}, 0
     try:
+        if not data.startswith(b"{"):  # graphs, and the ferns of format 1, are not compressed
+            data = zlib.decompressobj().decompress(data, MAX_UNPACKED_BYTES)
+        head, _, body = data.partition(b"\n")
         for name, (dtype, shape) in json.loads(head).items():
             arrays[name] = np.frombuffer(body, dtype, math.prod(shape), start).reshape(shape)
             start += arrays[name].nbytes
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, zlib.error) as error:
         raise InputError("the memory is damaged: the ferns or graph of a class cannot be read") from error
     return arrays
