@@ -26,7 +26,7 @@ lint: $(VENV)/made-for-tests
 
 # The peers include OpenCV's contrib trackers, which replace the plain wheel.
 benchmark: $(VENV)/made-for-tests
-	$(BIN)/pip install -q -e ".[benchmark]"
+	$(BIN)/pip install -q -e ".[benchmark,learned]"
 	$(BIN)/python -m benchmarks
 
 docs: $(VENV)/made
