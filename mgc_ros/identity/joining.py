@@ -19,7 +19,7 @@ from mgc_ros.identity.model import (
 from mgc_ros.identity.views import Views, near_gaps
 
 EVEN = 0.5
-MANY_VIEWS = 16  # with so many, a group has shown what it has to show
+MANY_VIEWS = 4  # with fewer, a group may be no more than a chance likeness
 ALL_IN_PIECES = 0.5  # the share of groups that is joined if each thing is in two
 
 
@@ -99,7 +99,7 @@ def _needed(one: Group, other: Group, joined_share: float) -> float:
     """The probability at which two groups are joined, once that share of all groups has been joined to others.
 
     Where many things have proved to be in pieces, as in a batch from several heights, a likeness is more often one
-    more piece. The limit then falls to even odds, for groups that have shown what they have to show.
+    more piece. The limit then falls to even odds, for groups that have many views.
     """
     if one.name or other.name:
         return SURE

@@ -28,6 +28,7 @@ ONE_TRACK = 1.5  # the tracker has followed one into the other, though it can be
 
 # By signatures alone. No print lifts such a pair to even odds, so the time to compare it is saved.
 HOPELESS = 0.12
+ALIKE = 1.3  # units between signatures; things that differ more are not joined
 COMPARED_CANDIDATES = 3  # the nearest; others only count as rivals
 WEIGHTS = Path(__file__).with_name("weights.json")
 WEIGHTS_VARIABLE = "MGC_IDENTITY_WEIGHTS"  # names another file, such as a fit that leaves one data set out

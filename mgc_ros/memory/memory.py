@@ -123,7 +123,7 @@ class Memory(Teaching):
     def final_labels(self, track_id: int, stamps: Iterable[int | None], source: str = "") -> list[Label]:
         """The same for each of a track's frames, given their stamps. They differ if it has passed to another thing."""
         with self._frame_lock:
-            return final_labels(self.identifier, self._recogniser.tracklet_summaries(track_id, source), stamps)
+            return final_labels(self.identifier, self._recogniser.stretches(track_id, source), stamps)
 
     def views_of(self, class_id: int, patches: np.ndarray) -> np.ndarray:
         """(n,) view clusters, for one track's (n, 32, 32, 3) uint8 patches in time order. -1 for an unknown class."""

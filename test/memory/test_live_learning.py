@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from memory_helpers import SIZE, Shown, classes, learn, show, signature_of, stored, tracking
+from memory_helpers import FRAME, SIZE, Shown, classes, learn, show, signature_of, stored, tracking
 
 from mgc_ros.errors import InputError
 from mgc_ros.identity.views import Views
@@ -130,6 +130,21 @@ def test_things_seen_once_make_no_class_but_repeated_sightings_do(memory):
     assert [memory.final_label(track).class_id for track in (1, 50, 51, 52)] == [UNKNOWN, 1, 1, 1]
 
 
+def test_a_track_that_is_carried_across_a_change_of_scene_passes_no_class_on(memory):
+    (known,) = learn(memory, 1)
+    memory.observe(tracking(Shown(1, 7), Shown(2, 8), Shown(3, 9), stamp=1))
+    memory.observe(tracking(Shown(1, 1), Shown(4, 5), Shown(5, 6), stamp=2))
+    assert [label.class_id for label in memory.final_labels(1, [FRAME, 2 * FRAME])] == [UNKNOWN, known]
+
+
+def test_a_founders_score_does_not_pass_to_the_class_that_it_is_joined_to(memory):
+    front, back = (show(memory, track, thing=1, start=start)[-1] for track, start in ((1, 0), (2, np.pi)))
+    with memory.store.writing() as file:
+        edits.retire(file, back.class_id, front.class_id, edits.LEARNING)
+    (label,) = show(memory, 2, thing=1, frames=1, start=np.pi)
+    assert label.class_id == back.class_id or label.score < 0.9
+
+
 @pytest.mark.parametrize(("speed", "height"), [(0.015, 0.0), (0.0, 0.15)])
 def test_passing_hands_leave_nothing(memory, speed, height):
     table = Shown(1, 1), Shown(2, 2)
@@ -207,7 +222,6 @@ def test_reclustering_takes_a_wrongly_joined_track_out_under_its_old_id(memory):
     show(memory, 2, thing=2, turn=1)
     with memory.store.writing() as file:
         edits.retire(file, 2, 1, edits.LEARNING)
-    assert show(memory, 2, thing=2, frames=1, start=1)[0].class_id == 1
     memory.recluster()
     assert show(memory, 2, thing=2, frames=1, start=1)[0].class_id == memory.final_label(2).class_id == 2
     assert [(e.event, e.class_id, e.other) for e in memory.events()] == [("merge", 2, 1), ("split", 1, 2)]

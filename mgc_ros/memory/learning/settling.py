@@ -4,7 +4,7 @@ from itertools import compress
 
 import numpy as np
 
-from mgc_ros.identity.model import REFUTED
+from mgc_ros.identity.model import ALIKE, REFUTED
 from mgc_ros.memory.recognition.identification import Identifier, Verdict
 from mgc_ros.memory.recognition.recogniser import Request
 from mgc_ros.memory.recognition.relighting import Relighter
@@ -13,7 +13,6 @@ from mgc_ros.memory.storage import joins, view_rows
 from mgc_ros.memory.storage.store import Store
 from mgc_ros.records import UNKNOWN
 
-ALIKE = 1.3  # units; things that differ more are not joined anyway
 FOUNDER_SCORE = 0.99  # a class means the thing that it was created for, so only a bad track can make it wrong
 
 

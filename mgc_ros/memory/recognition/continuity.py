@@ -3,7 +3,6 @@
 import numpy as np
 
 from mgc_ros.identity.model import ONE_TRACK, REFUTED, SURE, SameObjectModel, probability_of
-from mgc_ros.identity.nearness import nearest_row
 from mgc_ros.identity.views import Views
 from mgc_ros.memory.recognition.tracklets import Appearances, TrackHistory, Tracklet
 from mgc_ros.records import UNKNOWN
@@ -38,7 +37,7 @@ def continued(model: SameObjectModel, history: TrackHistory, frame: Appearances,
 
 def _goes_on(model: SameObjectModel, tracklet: Tracklet, frame: Appearances, row: int) -> bool:
     """Whether the signatures make it sure, and the print does not refute it."""
-    if nearest_row(tracklet.seen.signatures, frame.signatures, row)[1] > model.farthest:
+    if not tracklet.resembles(frame, row, model.farthest):
         return False
     comparison = model.cues(Views(frame.signatures[row, None], frame.patches[row, None]), tracklet.seen)
     rivals, prior = USUAL_RIVALS * model.unit, ONE_TRACK * frame.tracks[row].confidence

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from mgc_ros.identity.model import ALIKE
 from mgc_ros.identity.views import Views
 from mgc_ros.memory.recognition import presence
 from mgc_ros.memory.recognition.continuity import continued
-from mgc_ros.memory.recognition.final_labels import TrackletSummary, summarise_tracklets
+from mgc_ros.memory.recognition.final_labels import Stretch, stretches_of
 from mgc_ros.memory.recognition.identification import Identifier
 from mgc_ros.memory.recognition.labels import label_of
 from mgc_ros.memory.recognition.tracklets import (
@@ -22,6 +23,7 @@ from mgc_ros.memory.storage.class_model import FIRST_VIEW_CLUSTER, ClassModel
 from mgc_ros.records.tracks import UNKNOWN, Label, Track, Tracking, View
 
 MAX_HELD_VIEWS, MAX_SAMPLES = 12, 6  # of one tracklet
+MAX_STRETCHES = 16  # of one track, between changes of scene
 GONE_FRAMES = 15  # a track missed for so long gives up the views that it holds
 MAX_ABSENT_TRACKS = 500  # tracks that may yet come back
 SCENE_CUT_SHARE = 0.34  # if no more of the tracks than this go on into the next frame, the scene has changed
@@ -55,12 +57,14 @@ class Recogniser:
         self._present: dict[str, dict[int, TrackHistory]] = defaultdict(dict)
         self._watches: dict[str, presence.Watch] = defaultdict(presence.Watch)
         self._absent: dict[tuple[str, int], TrackHistory] = {}  # the latest last
-        self._archive: dict[tuple[str, int], tuple[TrackletSummary, ...]] = {}
+        self._archive: dict[tuple[str, int], tuple[Stretch, ...]] = {}
 
     def observe(self, tracking: Tracking, source: str) -> tuple[Label, ...]:
         tracks, stamp = tracking.tracks, tracking.stamp
         histories = [self._history(source, track.id) for track in tracks]
-        current = self._advance(histories, tracks, stamp) if tracks else []
+        current: list[Tracklet] = []
+        if tracks or not tracking.views:
+            current = self._follow_scene(source, histories, tracks, stamp)
         rows = {track.id: row for row, track in enumerate(tracks)}
         for view in (view for view in tracking.views if not view.track.segment.partial):
             row = rows.get(view.track.id)
@@ -75,9 +79,7 @@ class Recogniser:
         for track, tracklet in zip(tracks, current, strict=True):
             tracklet.last_stamp = stamp
             self._request(tracklet, track, tracklet in earned, current)
-        labels = tuple(map(self._label, histories, tracks))
-        self._count_absences(source, set(rows))
-        return labels
+        return tuple(map(self._label, histories, tracks))
 
     def end_tracks(self, source: str) -> None:
         self._watches.pop(source, None)
@@ -87,10 +89,10 @@ class Recogniser:
     def sources(self) -> list[str]:
         return list(self._present)
 
-    def tracklet_summaries(self, track_id: int, source: str) -> tuple[TrackletSummary, ...]:
+    def stretches(self, track_id: int, source: str) -> tuple[Stretch, ...]:
         key = source, track_id
         history = self._present.get(source, {}).get(track_id) or self._absent.get(key)
-        return summarise_tracklets(history) if history else self._archive.get(key, ())
+        return stretches_of(history) if history else self._archive.get(key, ())
 
     def _history(self, source: str, track_id: int) -> TrackHistory:
         present = self._present[source]
@@ -99,21 +101,38 @@ class Recogniser:
             present[track_id].absent, present[track_id].returned = -1, True
         return present[track_id]
 
-    def _advance(self, histories: list[TrackHistory], tracks: tuple[Track, ...], stamp: int) -> list[Tracklet]:
-        """Add the frame to each track's history, and give the current tracklets.
-
-        A partial frame counts only while the track has never been whole.
-        """
-        frame = Appearances(tracks, self._store.scale)
-        for row, (history, track) in enumerate(zip(histories, tracks, strict=True)):
-            area = track.segment.box[2] * track.segment.box[3]
-            if not track.segment.partial:
-                tracklet = continued(self._identifier.model, history, frame, row, stamp)
-                history.tracklets.append(history.tracklets.pop(history.tracklets.index(tracklet)))
-                tracklet.frames += 1
-            elif all(it.partial for it in history.tracklets) and area >= ASK_AGAIN_GROWTH * history.partial_area:
-                history.tracklets, history.partial_area = [Tracklet.of(frame, row, stamp, partial=True)], area
+    def _follow_scene(
+        self, source: str, histories: list[TrackHistory], tracks: tuple[Track, ...], stamp: int
+    ) -> list[Tracklet]:
+        """Add the frame to each track's history, and end the tracks that have gone. Gives the current tracklets."""
+        present, frame = self._present[source], Appearances(tracks, self._store.scale)
+        kept = {row: history for row, history in enumerate(histories) if history.absent == 0}
+        cut = len(kept) <= SCENE_CUT_SHARE * sum(history.absent == 0 for history in present.values())
+        for row, history in kept.items() if cut else ():
+            known = any(tracklet.class_id != UNKNOWN for tracklet in history.tracklets)
+            if not (known or history.tracklets[-1].resembles(frame, row, ALIKE * self._store.scale.unit)):
+                self._release_views(history, cut=True)  # only its place has carried the track into the new scene
+                history.earlier = (*history.earlier[1 - MAX_STRETCHES :], history.tracklets)
+                history.tracklets, history.partial_area = [], 0
+        for row, history in enumerate(histories):
+            self._advance(history, frame, row, stamp)
+        seen = {track.id for track in tracks}
+        for track_id, history in list(present.items()):
+            history.absent = 0 if track_id in seen else max(history.absent, 0) + 1
+            if history.absent >= (1 if cut else GONE_FRAMES):
+                self._end_track((source, track_id), present.pop(track_id), cut and history.absent == 1)
         return [history.tracklets[-1] for history in histories]
+
+    def _advance(self, history: TrackHistory, frame: Appearances, row: int, stamp: int) -> None:
+        """Add a frame, and put its tracklet last. A partial frame counts only while the track has never been whole."""
+        segment = frame.tracks[row].segment
+        area = segment.box[2] * segment.box[3]
+        if not segment.partial:
+            tracklet = continued(self._identifier.model, history, frame, row, stamp)
+            history.tracklets.append(history.tracklets.pop(history.tracklets.index(tracklet)))
+            tracklet.frames += 1
+        elif all(it.partial for it in history.tracklets) and area >= ASK_AGAIN_GROWTH * history.partial_area:
+            history.tracklets, history.partial_area = [Tracklet.of(frame, row, stamp, partial=True)], area
 
     def _hold(self, tracklet: Tracklet, view: View) -> None:
         if len(tracklet.held) >= MAX_HELD_VIEWS:
@@ -130,11 +149,13 @@ class Recogniser:
         if self._background and not (tracklet.changes_when_asked or tracklet.partial):  # until the full answer comes
             verdict = self._identifier.identify(Views(tracklet.seen.signatures[-1:]))
             tracklet.class_id, tracklet.score = verdict.recognised, verdict.score(verdict.recognised)
-        if tracklet.class_id != UNKNOWN:  # it goes where a join or a split has taken its views
+        moved = False
+        if (was := tracklet.class_id) != UNKNOWN:  # it goes where a join or a split has taken its views
             home = store.index.class_of(tracklet.stored[-1]) if tracklet.stored else UNKNOWN
-            tracklet.class_id = store.snapshot.registry.classes.resolve(tracklet.class_id if home == UNKNOWN else home)
+            if moved := (now := store.snapshot.registry.classes.resolve(was if home == UNKNOWN else home)) != was:
+                tracklet.class_id = now  # and its score, which was for the other class, is judged anew
         creates = earned and tracklet.class_id == UNKNOWN
-        if creates or _has_new_evidence(tracklet, store.edits, not track.segment.partial):
+        if creates or moved or _has_new_evidence(tracklet, store.edits, not track.segment.partial):
             tracklet.changes_when_asked, tracklet.edits_when_asked = tracklet.changes, store.edits
             tracklet.embedded_anew = False
             others = tuple(other for other in frame if other is not tracklet)
@@ -159,25 +180,19 @@ class Recogniser:
             history.label, history.labelled = label_of(*inputs), inputs
         return history.label
 
-    def _count_absences(self, source: str, seen: set[int]) -> None:
-        present = self._present[source]
-        before = [track_id in seen for track_id, history in present.items() if history.absent == 0]
-        cut = sum(before) <= SCENE_CUT_SHARE * len(before)
-        for track_id, history in list(present.items()):
-            history.absent = 0 if track_id in seen else max(history.absent, 0) + 1
-            if history.absent >= (1 if cut else GONE_FRAMES):
-                self._end_track((source, track_id), present.pop(track_id), cut and history.absent == 1)
-
     def _end_track(self, key: tuple[str, int], history: TrackHistory, cut: bool) -> None:
+        self._absent[key], history.viewed, history.labelled = history, (), ()  # they would keep a snapshot alive
+        if len(self._absent) > MAX_ABSENT_TRACKS:
+            stretches = stretches_of(self._absent.pop(oldest := next(iter(self._absent))))
+            if not self._background:
+                self._archive[oldest] = stretches
+        self._release_views(history, cut)
+
+    def _release_views(self, history: TrackHistory, cut: bool) -> None:
         """A thing seen too briefly for a class is stored unassigned, where other views of it may find it.
 
         That is only if the scene was `cut`: what flickers away while the rest stays is a bad segment.
         """
-        self._absent[key], history.viewed, history.labelled = history, (), ()  # they would keep a snapshot alive
-        if len(self._absent) > MAX_ABSENT_TRACKS:
-            tracklet_summaries = summarise_tracklets(self._absent.pop(oldest := next(iter(self._absent))))
-            if not self._background:
-                self._archive[oldest] = tracklet_summaries
         longest = max(history.tracklets, key=lambda tracklet: tracklet.frames, default=None)
         for tracklet in history.tracklets:
             if (held := tracklet.held) and (

@@ -26,7 +26,7 @@ class Appearances:
         self.tracks = tracks
         self.signatures = np.array([track.signature for track in tracks], np.float32)
         self.patches = np.array([track.patch for track in tracks])
-        self.points = scale.with_sketch(self.signatures, sketches_of(self.patches))
+        self.points = scale.with_sketch(self.signatures, sketches_of(self.patches)) if tracks else self.signatures
 
 
 @dataclass(eq=False)
@@ -91,6 +91,9 @@ class Tracklet:
         self.fused = [*self.fused[kept], 1]
         self.showing = self.changes = self.changes + 1
 
+    def resembles(self, frame: Appearances, row: int, farthest: float) -> bool:
+        return bool(nearest_row(self.seen.signatures, frame.signatures, row)[1] <= farthest)
+
     def fuse_if_duplicate(self, frame: Appearances, row: int) -> bool:
         """If it has shown this before, average the two signatures, which lowers their noise."""
         nearest, gap = nearest_row(self.points, frame.points, row)
@@ -116,6 +119,7 @@ class TrackHistory:
     """One track."""
 
     tracklets: list[Tracklet] = field(default_factory=list)  # the current one is last
+    earlier: tuple[list[Tracklet], ...] = ()  # those from before each change of scene, which showed other things
     returned: bool = False  # it has been gone, and has not been seen whole since
     class_id: int = UNKNOWN  # as last told
     view: int = UNKNOWN
