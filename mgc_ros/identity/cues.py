@@ -95,9 +95,8 @@ def embedding_cues(one: np.ndarray, other: np.ndarray) -> Cues:
 
 def rival_cues(gaps: Sequence[float] | np.ndarray, unit: float = 1) -> Cues:
     """From the gaps to all third things. Where many things look alike, a likeness means less."""
-    nearest = np.array(gaps)
-    nearest.sort()
-    logs = [_log(min(gap / unit, FARTHEST_RIVAL)) for gap in nearest[:RIVALS].tolist()]
+    nearest = sorted(gaps.tolist() if isinstance(gaps, np.ndarray) else gaps)[:RIVALS]
+    logs = [math.log(min(gap / unit, FARTHEST_RIVAL) + NOISE_DISTANCE) for gap in nearest]
     known = math.log(1 + len(logs))  # among few things, the lack of a rival says little
     logs += [_log(FARTHEST_RIVAL)] * (RIVALS - len(logs))
     return {

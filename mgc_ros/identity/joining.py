@@ -1,12 +1,13 @@
 """Join the sets of views that are surely the same thing, and list the pairs that stay in doubt."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from mgc_ros.identity.cues import Comparison
+from mgc_ros.identity.cues import RIVALS, Comparison
 from mgc_ros.identity.model import (
     COMPARED_CANDIDATES,
     LIKELY,
@@ -65,11 +66,14 @@ def join(model: SameObjectModel, groups: Sequence[Group], only_with_decided: boo
             gaps[index, [other.name == group.name for other in groups]] = np.inf
     measured: dict[tuple[Group, Group], Comparison] = {}
 
+    def rivals(one: int, other: int) -> list[float]:
+        return [gap for index, gap in nearest[one].items() if index != other]
+
     def judged(one: int, other: int) -> Pair:
         if (key := (groups[one], groups[other])) not in measured:
             measured[key] = model.cues(key[0].views, key[1].views)
-        both_ways = [model.log_odds(measured[key], np.delete(gaps[a], b)) for a, b in ((one, other), (other, one))]
-        together = other in labels[list(groups[one].companions)] or one in labels[list(groups[other].companions)]
+        both_ways = [model.log_odds(measured[key], rivals(a, b)) for a, b in ((one, other), (other, one))]
+        together = any(labels[it] == b for a, b in ((one, other), (other, one)) for it in groups[a].companions)
         return Pair(one, other, probability_of(sum(both_ways) / 2 + together * SEEN_TOGETHER))
 
     def needed(one: int, other: int) -> float:
@@ -79,7 +83,8 @@ def join(model: SameObjectModel, groups: Sequence[Group], only_with_decided: boo
         return _needed(groups[one], groups[other], len(joins) / len(groups))
 
     while True:
-        pairs = [judged(*pair) for pair in _candidates(gaps, model.farthest, [group.changed for group in groups])]
+        nearest = _nearest(gaps)
+        pairs = [judged(*pair) for pair in _candidates(nearest, model.farthest, [group.changed for group in groups])]
         pairs.sort(key=lambda pair: -pair.probability)
         allowed = (1,) if only_with_decided else (0, 1)  # how many of a pair may be decided
         joinable = [it for it in pairs if groups[it.one].decided + groups[it.other].decided in allowed]
@@ -107,14 +112,20 @@ def _needed(one: Group, other: Group, joined_share: float) -> float:
     return LIKELY - (LIKELY - EVEN) * shown * min(joined_share / ALL_IN_PIECES, 1)
 
 
-def _candidates(gaps: np.ndarray, farthest: float, changed: Sequence[bool]) -> Collection[tuple[int, int]]:
-    nearest = np.argsort(gaps, axis=1, kind="stable")[:, :COMPARED_CANDIDATES].tolist()
+def _nearest(gaps: np.ndarray) -> list[dict[int, float]]:
+    """For each group, its gaps to the few nearest by their indices, the nearest first."""
+    order = np.argsort(gaps, axis=1, kind="stable")[:, : RIVALS + 1]
+    rows = zip(order.tolist(), np.take_along_axis(gaps, order, axis=1).tolist(), strict=True)
+    return [dict(zip(*row, strict=True)) for row in rows]
+
+
+def _candidates(nearest: list[dict[int, float]], farthest: float, changed: list[bool]) -> list[tuple[int, int]]:
     return sorted(
         {
             (min(one, other), max(one, other))
             for one, others in enumerate(nearest)
-            for other in others
-            if gaps[one, other] < farthest and (changed[one] or changed[other])
+            for other, gap in islice(others.items(), COMPARED_CANDIDATES)
+            if gap < farthest and (changed[one] or changed[other])
         }
     )
 

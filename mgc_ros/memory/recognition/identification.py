@@ -6,6 +6,7 @@ from collections import OrderedDict
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
@@ -97,15 +98,15 @@ class Identifier:
             if item in stored and len(others := stored[item].without_tracklet(own_tracklet))
         }
         ids, gaps = list(judged), gaps_between([views], list(judged.values()))[0].tolist()
-        order, shown = sorted(range(len(ids)), key=gaps.__getitem__), list(map(classes.display_id, ids))
+        order, shown = sorted(range(len(ids)), key=gaps.__getitem__), classes.display_id
         log_odds, reach = {}, min(self.model.farthest, min(gaps, default=0) + MAX_LAG * self.model.unit)
         for rank, index in enumerate(order):
             if (item := ids[index]) == also or (rank < COMPARED_CANDIDATES and gaps[index] < reach):
                 others = judged[item]
                 if views.patches is not None:
                     others = self._compared(stored[item], own_tracklet * (len(others) < len(stored[item])))
-                rivals = [gap for gap, name in zip(gaps, shown, strict=True) if name != shown[index]]
-                together = any(classes.resolve(companion) == item for companion in companions)
+                rivals = list(islice((gaps[it] for it in order if shown(ids[it]) != shown(item)), RIVALS))
+                together = any(old in companions for old in classes.merged_into(item))
                 log_odds[item] = (
                     self.model.log_odds(self.model.cues(views, others), rivals) + prior + SEEN_TOGETHER * together
                 )
