@@ -16,7 +16,7 @@ from mgc_ros.records.tracks import Label
 from mgc_ros.records.warm_up_scene import warm_up_scene
 from mgc_ros.segmentation.coarse_scene import coarse_scene
 from mgc_ros.sources.simulator.meshes import cuboid
-from mgc_ros.sources.simulator.things import Thing, packaging
+from mgc_ros.sources.simulator.things import Thing, packaging, thing
 from mgc_ros.support.geometry import euler_matrix
 
 ELSEWHERE = replace(CAN, x=0.0, y=-0.15)
@@ -149,6 +149,50 @@ def test_the_map_follows_drift_and_jumps_also_for_things_out_of_view(memory, ste
     by_id = {it.id: it for it in memory.map.instances()}
     assert len(by_id) == 4 and gap(by_id[ids["can"]], CAN, camera.error) < 0.01
     assert gap(by_id[far_id], far, camera.error) < 0.08 and by_id[far_id].score < 0.85
+
+
+def test_after_a_jump_that_cannot_be_undone_nothing_is_gone_and_the_places_come_back_later(memory):
+    camera, ids = taught(memory)
+    far, other = replace(CARTON, x=3.0), replace(CAN, identity=8, thing=thing("ball", 4, 0.8), x=3.25)
+    camera.show(far, other, aside=3.0)
+    camera.show(*TABLE, frames=2)
+    camera.error = euler_matrix(0.1, -0.1, 0, 0, 0, 0.1)
+    camera.show()  # the things that would tell by how much have been taken away
+    assert [(it.state, it.located, it.score) for it in memory.map.instances()] == [("hidden", False, 0)] * 5
+    camera.show(far, other, aside=3.0)
+    (bottle,) = memory.map.find("bottle")
+    assert bottle.id == ids["bottle"] and gap(bottle, BOTTLE, camera.error) < 0.15 and 0 < bottle.score < 0.5
+
+
+def test_a_table_that_is_cleared_before_a_steady_camera_is_no_jump(memory):
+    camera, _ = taught(memory)
+    camera.show(frames=3)
+    assert [(it.state, it.located) for it in memory.map.instances()] == [("gone", True)] * 3
+
+
+def test_a_thing_whose_place_a_larger_one_has_taken_is_found_where_it_turns_up(memory):
+    camera, ids = taught(memory)
+    camera.show(*TABLE, replace(CARTON, x=ELSEWHERE.x, y=ELSEWHERE.y))
+    camera.look_away()
+    assert camera.show(CARTON, ELSEWHERE, BOX, BOTTLE)[1] == ids["can"]
+    (can,) = memory.map.find("can")
+    assert gap(can, ELSEWHERE) < 0.01
+
+
+def test_a_moved_thing_that_gets_a_new_class_keeps_its_name_in_doubt(memory):
+    camera, ids = taught(memory)
+    (before,) = memory.map.find("can")
+    camera.show(BOX, BOTTLE, frames=3)
+    with memory.store.writing() as file:
+        file.touch(new := edits.new_class(file))
+    observe = memory.observe
+    memory.observe = lambda *given: [
+        it if it.name in ("box", "bottle") else Label(new, score=0.99) for it in observe(*given)
+    ]
+    camera.show(ELSEWHERE, BOX, BOTTLE)
+    (can,) = memory.map.find("can")
+    assert can.id == ids["can"] and gap(can, ELSEWHERE) < 0.01 and 0 < can.score < 0.5
+    assert memory.questions()[0]["classes"] == [before.class_id, new]
 
 
 def test_cameras_that_share_a_frame_share_the_map(memory):

@@ -52,7 +52,8 @@ def test_the_map_outlives_a_restart(path):
 
 def test_places_in_odom_are_not_trusted_after_a_restart(path):
     with Memory(path, live_views=False) as memory:
-        _, ids = taught(memory, "odom")
+        camera, ids = taught(memory, "odom")
+        far_id = camera.show(far := replace(CARTON, x=3.0), aside=3.0)[9]
     with Memory(path, live_views=False) as memory:
         assert [(it.located, it.score) for it in memory.map.find("can")] == [(False, 0)]
         assert memory.map.supports() == []
@@ -60,6 +61,8 @@ def test_places_in_odom_are_not_trusted_after_a_restart(path):
         camera.error = euler_matrix(1, 2, 0, 0, 0, 1)
         assert camera.show(CAN, BOX)[1] == ids["can"]
         assert gap(memory.map.find("can")[0], CAN, camera.error) < 0.01 and not memory.map.find("bottle")[0].located
+        camera.show(*TABLE)  # three things tell how the old frame lies in the new
+        assert gap({it.id: it for it in memory.map.instances()}[far_id], far, camera.error) < 0.2
 
 
 def test_with_learning_off_the_map_works_and_the_file_does_not_change(path):
@@ -72,6 +75,44 @@ def test_with_learning_off_the_map_works_and_the_file_does_not_change(path):
         assert found[1] == ids["can"] and gap(memory.map.find("can")[0], moved) < 0.01
         assert [it.class_id for it in memory.map.instances() if it.id == found[9]] == [-1]
     assert path.read_bytes() == before
+
+
+def test_with_learning_off_the_map_follows_what_a_learner_writes(path):
+    moved, carton = replace(CAN, x=0.0, y=-0.15), replace(CARTON, x=-0.25, y=0.2)
+    with Memory(path, live_views=False) as learner, Memory(path, learning=False) as reader:
+        camera, ids = taught(learner)
+        learner.map.save(at_once=True)
+        assert [it.id for it in reader.map.find("can")] == [ids["can"]] and len(reader.map.supports()) == 1
+        own = Camera(reader).show(replace(CARTON, x=3.0), aside=3.0)[9]
+        found = camera.show(moved, BOX, carton)
+        learner.map.save(at_once=True)
+        (can,), by_id = reader.map.find("can"), {it.id: it for it in reader.map.instances()}
+        assert can.id == ids["can"] and gap(can, moved) < 0.01 and reader.map.find("bottle") == []
+        assert found[9] == own and gap(by_id[own], carton) < 0.02  # both gave out this id, and the file's counts
+        assert len(by_id) == 5 and round(by_id[max(by_id)].position[0]) == 3
+
+
+def test_a_thing_that_both_see_is_one_instance_and_learning_goes_on_from_the_file(path):
+    with Memory(path, live_views=False) as first, Memory(path, learning=False) as second:
+        camera = Camera(second)
+        camera.show(CAN, BOX)
+        _, ids = taught(first)
+        first.learning = False
+        second.learning = True
+        assert camera.show(*TABLE) == dict(enumerate(ids.values(), 1))
+    assert stored(path).keys() == set(ids.values())
+
+
+def test_another_recording_in_a_frame_of_the_same_name_does_not_inherit_the_places(path):
+    far = replace(CARTON, x=3.0)
+    with Memory(path, live_views=False) as memory:
+        camera, ids = taught(memory)
+        far_id = camera.show(far, aside=3.0)[9]
+    with Memory(path, live_views=False) as memory:
+        camera = Camera(memory)
+        camera.show(replace(BOX, x=-0.1, y=-0.15))
+        places = {it.id: (it.located, it.state) for it in memory.map.instances()}
+        assert places == dict.fromkeys([*ids.values(), far_id], (False, "hidden")) | {ids["box"]: (True, "visible")}
 
 
 def test_the_file_is_never_a_second_behind_though_no_more_frames_come(path, tmp_path):

@@ -10,7 +10,6 @@ from mgc_ros.memory.instances.sightings import Sighting
 from mgc_ros.memory.instances.visibility import COVERED, PRESENT, RECOLOURED, THROUGH, DepthView
 from mgc_ros.memory.storage.map.map_entries import IN_DOUBT
 from mgc_ros.records import UNKNOWN
-from mgc_ros.records.instances import GONE
 
 GONE_SECONDS = 0.4  # of looking at the empty place
 LOOK_SECONDS = 0.03, 0.2  # one look counts for the first more than its time, and that time for the second at most
@@ -22,8 +21,8 @@ MIN_EMPTY, MAX_LEFT = 0.4, 0.25  # shares: of all its probes, and of the empty o
 SOME_EMPTY = 0.1  # this much of its place seen to differ, with little of it seen, leaves it in doubt
 
 
-def weigh_absence(entry: Entry, view: DepthView, holders: Sequence[Entry], seconds: float) -> bool:
-    """Update its presence and state, given the things in view that hold its centre. True if anything has changed."""
+def weigh_absence(entry: Entry, view: DepthView, neighbours: Sequence[Entry], seconds: float) -> bool:
+    """Update the evidence for it, given the things in view that are near it. True if anything has changed."""
     step = -(-len(entry.shape.points) // PROBES)
     points, colours = entry.shape.points[::step], entry.shape.colours[::step]
     upper = points[:, 2] >= min(
@@ -34,33 +33,35 @@ def weigh_absence(entry: Entry, view: DepthView, holders: Sequence[Entry], secon
     if not any(shares[COVERED:]):
         return False
     empty, left = shares[THROUGH], shares[PRESENT] + shares[RECOLOURED] / 2
+    holders = [other for other in neighbours if holds(other, entry)]
     arrived = [other for other in holders if other.arrived_at > entry.seen_at]
     if entry.is_flat and not holders:  # only its colour tells
         empty, left = empty + shares[RECOLOURED], shares[PRESENT] / 2
     elif arrived and not entry.is_flat and not any(_can_cover(other, entry) for other in arrived):
         empty, left = sum(shares[COVERED:]), 0.0  # another thing has taken its place
-    before = entry.presence, entry.emptiness
+    before = entry.presence, entry.emptiness, entry.displaced
+    if shares[PRESENT] < SOME_EMPTY:  # the box of what has come may lack its far half
+        reach = min(entry.size[:2]) / 2
+        entry.displaced |= any(it.arrived_at > entry.seen_at and holds(it, entry, reach) for it in neighbours)
     if empty >= MIN_EMPTY and left <= MAX_LEFT * empty:
         entry.emptiness += LOOK_SECONDS[0] + min(seconds, LOOK_SECONDS[1])
         entry.presence = min(entry.presence, IN_DOUBT / 2)
-        if entry.emptiness >= GONE_SECONDS:
-            entry.state = GONE
     else:
         entry.emptiness = 0.0
         if arrived or shares[THROUGH] + shares[RECOLOURED] > max(SOME_EMPTY, 2 * shares[PRESENT]):
             entry.presence = min(entry.presence, IN_DOUBT)
-    return before != (entry.presence, entry.emptiness)
+    return before != (entry.presence, entry.emptiness, entry.displaced)
 
 
-def holds(box: Sighting | Entry, entry: Entry) -> bool:
-    return beyond_box(entry.centre, box.pose, box.size) < WALL_METRES
+def holds(box: Sighting | Entry, entry: Entry, margin: float = WALL_METRES) -> bool:
+    return beyond_box(entry.centre, box.pose, box.size) < margin
 
 
-def is_fragment(entry: Entry, holders: Sequence[Entry]) -> bool:
+def is_fragment(entry: Entry, neighbours: Sequence[Entry]) -> bool:
     """Whether it was only ever a piece of a thing that is now seen whole."""
     if entry.class_id != UNKNOWN or (entry.whole and entry.looks > FRAGMENT_LOOKS):
         return False
-    return any(other.whole and not (entry.whole and _can_cover(other, entry)) for other in holders)
+    return any(it.whole and holds(it, entry) and not (entry.whole and _can_cover(it, entry)) for it in neighbours)
 
 
 def _can_cover(cover: Entry, entry: Entry) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mgc_ros.memory.instances.catalogue import Catalogue
-from mgc_ros.memory.instances.entry import GOOD_OVERLAP, MAX_SEEN_THROUGH, Entry, is_recoloured
+from mgc_ros.memory.instances.entry import DRIFT_METRES, GOOD_OVERLAP, MAX_SEEN_THROUGH, Entry, is_recoloured
 from mgc_ros.memory.instances.fusion import Fit
 from mgc_ros.memory.instances.poses import beyond_box, length
 from mgc_ros.memory.instances.sightings import Sighting, is_larger, is_like
@@ -15,7 +15,6 @@ from mgc_ros.memory.storage.map.map_entries import Submap
 from mgc_ros.records import UNKNOWN
 from mgc_ros.records.instances import GONE
 
-DRIFT_METRES = 0.04  # by which a thing may seem to lie beside its place
 MAX_STEP_METRES = 0.25  # that a tracked thing may move in one frame
 SAME_TRACK, SAME_CLASS, OVERLAP, SAME_SIZE, IN_PLACE = 0.03, 0.03, 0.03, 0.04, 0.02  # worth so many metres of distance
 
@@ -44,7 +43,7 @@ def associate(
         own = followed.get(sighting.track.id)
         for entry in nearby if own is None or own in nearby else [*nearby, own]:
             distance = length(sighting.centre - entry.centre)
-            if not ((entry is own and distance < MAX_STEP_METRES * sighting.frames) or _touches(sighting, entry)):
+            if not ((entry is own and distance < MAX_STEP_METRES * sighting.frames) or touches(sighting, entry)):
                 continue
             fit, in_place = entry.fit(sighting), entry.located and entry.state != GONE
             same_class = catalogue.same_class(entry.class_id, sighting.label.class_id)
@@ -64,7 +63,7 @@ def associate(
     return matches, [sighting for sighting in sightings if sighting not in explained and sighting not in taken]
 
 
-def _touches(sighting: Sighting, entry: Entry) -> bool:
+def touches(sighting: Sighting | Entry, entry: Entry) -> bool:
     """Whether the centre of either box lies in the other, but for drift."""
     return (
         beyond_box(sighting.centre, entry.pose, entry.size) < DRIFT_METRES / 2

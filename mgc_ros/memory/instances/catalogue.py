@@ -20,8 +20,8 @@ from mgc_ros.records import UNKNOWN
 class Catalogue:
     """Call `update` after changing an entry. `unsaved` and `deleted` collect ids for the file."""
 
-    def __init__(self, store: Store, next_id: int) -> None:
-        self._store, self.next_id = store, next_id
+    def __init__(self, store: Store) -> None:
+        self._store, self.next_id = store, 1
         self.snapshot = Snapshot()
         self.entries: dict[int, Entry] = {}
         self.by_class: dict[int, dict[int, Entry]] = defaultdict(dict)
@@ -37,6 +37,9 @@ class Catalogue:
     def take_id(self) -> int:
         self.next_id += 1
         return self.next_id - 1
+
+    def holds(self, entry: Entry) -> bool:
+        return self.entries.get(entry.id) is entry
 
     def add(self, entry: Entry) -> None:
         self.entries[entry.id] = self.by_class[entry.class_id][entry.id] = entry
@@ -55,6 +58,13 @@ class Catalogue:
         self._leave_class(entry)
         self.unsaved.discard(entry.id)
         self.deleted.add(entry.id)
+
+    def renumber(self, entry: Entry, item: int) -> None:
+        if item != entry.id:
+            self.remove(entry)
+            self.deleted.discard(entry.id)  # it was never stored, and the file may give that id to another
+            entry.id = item
+            self.add(entry)
 
     def update(self, entry: Entry) -> None:
         self._spheres[self._rows[entry.id]] = *entry.centre.tolist(), length(entry.size) / 2

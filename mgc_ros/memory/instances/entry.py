@@ -11,7 +11,10 @@ from mgc_ros.memory.instances.sightings import FLAT_METRES, Sighting, is_larger,
 from mgc_ros.memory.instances.visibility import THROUGH, DepthView
 from mgc_ros.memory.storage.map.map_entries import IN_DOUBT, MapEntry, Shape
 from mgc_ros.records import UNKNOWN
+from mgc_ros.records.instances import VISIBLE
+from mgc_ros.records.tracks import Label
 
+DRIFT_METRES = 0.04  # by which a thing may seem to lie beside its place
 GOOD_OVERLAP = 0.6  # with less, the alignment means nothing
 MAX_RECOLOURED, MAX_SEEN_THROUGH = 0.6, 0.25  # shares beyond which this is not the shape as it was
 STILL_METRES = 0.003  # a smaller shift is the alignment's own error
@@ -21,6 +24,7 @@ NEAR_METRES = 0.025  # boxes whose centres are farther apart are also aligned fr
 # Evidence against the fused shape, which starts anew at 1. A segment of another size is usually a bad one.
 CHANGED, OTHER_SIZE, AGREES = 0.5, 0.08, -0.15
 UNCONFIRMED_SCORE = 0.65  # of a class that only the shape vouches for
+SAME_SHAPE = 0.85  # the share of a view that must agree with a former shape, for that to be taken back
 RESTING_LOOKS = 4
 MAX_SIGNATURES = 4
 # A settled shape that a sighting overlaps so well, from the same viewpoint, is refined only in one of so many looks.
@@ -34,13 +38,18 @@ class Entry(MapEntry):
 
     whole: bool = True  # it has been seen whole since its shape began
     looks: int = RESTING_LOOKS  # sightings fused into the shape
-    arrived_at: float = -np.inf  # when its present shape began, on the map's clock
+    arrived_at: float = -np.inf  # when it came to `settled_place`, or its shape began there, on the map's clock
+    settled_place: np.ndarray | None = None
     newest_class: float = 0  # the memory's latest class when this one's was last confirmed
     former: tuple[Shape, np.ndarray] | None = None  # its shape and sides before it was moved or turned
     fused_from: np.ndarray | None = None  # the camera's place in the box's frame, at the last fusion
     misfit: float = 0.0
     emptiness: float = 0.0  # evidence that its place is empty
+    displaced: bool = False  # something that may cover it has come to its place
     watched: bool = False  # it has been in view ever since its class was last confirmed
+
+    def __post_init__(self) -> None:
+        self.settled_place = self.centre
 
     @property
     def centre(self) -> np.ndarray:
@@ -77,6 +86,7 @@ class Entry(MapEntry):
     def restart(self, sighting: Sighting) -> None:
         """Begin the shape anew from one sighting."""
         self.pose, self.whole, self.looks, self.misfit = sighting.pose, not sighting.partial, 1, 0.0
+        self.settled_place = None
         self.shape = fused(None, sighting.points, sighting.colours)
         self._fit_box(-sighting.size[2] / 2)
         self.signatures = sighting.track.signature[None].astype(np.float32)
@@ -97,7 +107,8 @@ class Entry(MapEntry):
             other_size |= length(sighting.centre - self.centre) > MOVED_METRES + 2 * view.slack
         against = CHANGED if changed else OTHER_SIZE * (not sighting.partial) if other_size else AGREES
         self.misfit = max(self.misfit + against, 0.0)
-        if self.misfit >= min(1, self.looks * 2 * OTHER_SIZE) or not (self.whole or (sighting.partial and other_size)):
+        bearable = min(1, self.looks * 2 * OTHER_SIZE)
+        if self.misfit >= bearable or not (self.whole or (sighting.partial and other_size)):
             if is_recoloured(fit) or not is_like(sighting.size, self.size):
                 self.class_score = min(self.class_score, IN_DOUBT)
                 self.newest_class = np.inf  # the new shape cannot vouch for the old class
@@ -105,9 +116,9 @@ class Entry(MapEntry):
                 self.watched = False
                 self.inherit(self)
             self.restart(sighting)
-            self.presence = 1.0 if self.whole else IN_DOUBT
+            self.presence = IN_DOUBT  # until another sighting bears the new place out
             return True
-        self.presence = 1.0 if self.whole and not changed else IN_DOUBT
+        self.presence = 1.0 if self.whole and not changed and 2 * self.misfit < bearable else IN_DOUBT
         if changed or other_size:
             return False
         if distance > STILL_METRES:
@@ -131,6 +142,14 @@ class Entry(MapEntry):
             if self.former and self.looks >= RESTING_LOOKS:
                 self._take_back(*self.former)
         return True
+
+    def mark_seen(self, label: Label, stamp: int, now: float) -> None:
+        self.state, self.located, self.emptiness, self.displaced = VISIBLE, True, 0.0, False
+        if label.ignored or label.class_id != UNKNOWN:
+            self.ignored = label.ignored and self.class_id == UNKNOWN
+        self.last_seen, self.seen_at, self.seen_position = stamp, now, self.submap.origin[:3] @ self.pose[:, 3]
+        if self.settled_place is None or (self.whole and length(self.centre - self.settled_place) > DRIFT_METRES):
+            self.arrived_at, self.settled_place = now, self.centre
 
     def take_label(self, sighting: Sighting, fit: Fit, same_class: bool, new_side: bool) -> bool:
         """Weigh what the memory calls the sighting against what this instance was. True if it takes that class."""
@@ -161,14 +180,17 @@ class Entry(MapEntry):
 
     def _take_back(self, shape: Shape, size: np.ndarray) -> None:
         self.former = None
-        if abs(size[2] - self.size[2]) < MOVED_METRES and (pose := pose_within(shape, self.shape)) is not None:
+        if abs(size[2] - self.size[2]) >= MOVED_METRES:
+            return
+        pose, agreement = pose_within(shape, self.shape)
+        if agreement >= SAME_SHAPE:
             points, colours = self.shape.cloud
             self.shape, self.size = fused(shape, carried(points, pose), colours), size
             self.pose = self.pose @ inverted(pose)
             self._fit_box(-size[2] / 2)
 
     def _fit_box(self, bottom: float) -> None:
-        self.shape, box, self.size = boxed(self.shape, bottom, self.size if self.looks > 2 else None)
+        self.shape, box, self.size = boxed(self.shape, bottom, self.size if self.looks > 1 else None)
         self.pose = self.pose @ box
 
     def _note_signature(self, signature: np.ndarray) -> None:

@@ -18,14 +18,14 @@ MAX_WEIGHT = 40  # so that a voxel can still change
 COMPARED_POINTS, MAX_ALIGNMENT_STEPS = 48, 12
 LEAST_PULL = 0.00025  # metres. The alignment stops below it; any sooner, and a slow drift would smear the shape
 ON_SURFACE_METRES = 0.005  # beyond one voxel
-YAWS, MIN_AGREEMENT = 24, 0.85  # a shape is found again if at one of so many yaws this share of a view agrees with it
+YAWS = 24  # at which a view is tried on a shape
 MAX_GAIN = 1.35  # of a change of exposure
 STRAY_SHARE, STRAY_POINTS = 0.0003, 0.7  # of the weight, so much may lie beyond each side of the box
 LONE_DISCOUNT = 0.8  # taken off each voxel's weight, since a stray point is alone in its voxel
 SURFACE_METRES = 0.006  # the thickness that noise gives a surface
 FACE_SHARE = 0.25  # with so much of the weight in that thickness and little behind, a side is a face, not a curve
 MIN_SIDE = 0.003
-STEADY_SHARE = 0.25
+STEADY_SHARE = 0.3
 TURN_SAVING = 0.95  # a box turns only if that shrinks its footprint to this share, so that a round thing's stays still
 
 
@@ -58,8 +58,8 @@ def fit_of(shape: Shape, points: np.ndarray, colours: np.ndarray, start: np.ndar
     return Fit(*_align(shape.points, shape.colours, *sample, shift, steps, shape.voxel + ON_SURFACE_METRES))
 
 
-def pose_within(whole: Shape, part: Shape) -> np.ndarray | None:
-    """The pose of `part`'s frame in `whole`'s, if it is a view of that shape, turned about z; else None."""
+def pose_within(whole: Shape, part: Shape) -> tuple[np.ndarray, float]:
+    """The likeliest pose of `part`'s frame in `whole`'s, turned about z, and the share of `part` that then agrees."""
     spread = np.linspace(0, len(part.points) - 1, COMPARED_POINTS).astype(int)
     points, colours = part.points[spread], part.colours[spread]
 
@@ -72,7 +72,7 @@ def pose_within(whole: Shape, part: Shape) -> np.ndarray | None:
     best = max(map(tried, np.arange(YAWS) * 2 * np.pi / YAWS), key=itemgetter(0))
     for step in np.pi / YAWS, np.pi / YAWS / 2:
         best = max(best, tried(best[1] - step), tried(best[1] + step), key=itemgetter(0))
-    return best[2] if best[0] >= MIN_AGREEMENT else None
+    return best[2], best[0]
 
 
 def box_round(points: np.ndarray, bottom: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,17 +1,16 @@
 """Correct one camera's poses for drift and jumps, by the things in the map that it sees."""
 
-import math
-from collections.abc import Mapping, Sequence
-from itertools import combinations, islice
+from collections.abc import Iterable, Mapping, Sequence
 
 import cv2
 import numpy as np
 
-from mgc_ros.memory.instances.association import DRIFT_METRES, Match
+from mgc_ros.memory.instances.association import Match, lies_on
 from mgc_ros.memory.instances.catalogue import Catalogue
-from mgc_ros.memory.instances.entry import GOOD_OVERLAP, RESTING_LOOKS, STILL_METRES, Entry
-from mgc_ros.memory.instances.poses import carried, inverted, length, upright
-from mgc_ros.memory.instances.sightings import Sighting, is_like
+from mgc_ros.memory.instances.constellations import MIN_WITNESSES, Constellation, level_motion, likeliest
+from mgc_ros.memory.instances.entry import DRIFT_METRES, GOOD_OVERLAP, RESTING_LOOKS, STILL_METRES, Entry
+from mgc_ros.memory.instances.poses import carried, inverted, length, lengths, upright
+from mgc_ros.memory.instances.sightings import Sighting
 from mgc_ros.memory.instances.visibility import OTHER_COLOUR_LEVELS
 from mgc_ros.memory.storage.map.map_entries import Submap
 from mgc_ros.records.instances import GONE, CoarseScene
@@ -20,10 +19,9 @@ from mgc_ros.support.geometry import rigid
 MAX_SLACK_METRES, SLACK_PER_SPEED, SLACK_SECONDS = 0.02, 0.15, 0.5  # a moving camera's pose is less exact
 MAX_DRIFT_METRES = 0.08  # corrected in one look
 FOLLOWING_SECONDS = 1.0  # the pace at which the map follows a drift
-MIN_WITNESSES = 3  # fewer things that seem to have moved alike have probably been moved
-MAX_UNEXPLAINED = 0.45  # of their shifts; with more, they have not moved alike
-MAX_TWINS, MAX_HYPOTHESES = 4, 200
-MIN_BASELINE_METRES = 0.1
+MAX_UNEXPLAINED = 0.45  # of the witnesses' shifts; with more, they have not moved alike
+SUDDEN_METRES = 0.06  # a pose that departs by more from its course, in one frame, may have jumped
+LOST_WITNESSES = 2  # things that must be out of place then: one alone has probably been moved
 CHANGED_METRES, CHANGED_SHARE = 0.03, 0.3  # an unanchored camera has moved if so much of its depth differs by so much
 ALIKE_SHARE = 0.04  # two frames from one place differ in less
 MAX_STILL_METRES = 0.015  # or if the things in its view have shifted together by this
@@ -38,11 +36,14 @@ def travel(one: np.ndarray, other: np.ndarray) -> float:
 class Localiser:
     """For one camera. `slack` is the distance, in metres, by which its corrected pose may still be wrong."""
 
-    def __init__(self, submap: Submap, scene: CoarseScene) -> None:
+    def __init__(self, submap: Submap, scene: CoarseScene, now: float) -> None:
         self.submap, self.slack = submap, 0.0
         self.reported = scene.pose
         self._correction = np.eye(4)  # in the submap's frame_id
         self._before, self._step, self._allowed_drift = self.pose, 0.0, MAX_DRIFT_METRES
+        self._course = scene.pose, scene.pose  # as reported with the last two frames
+        # Since things were last found in place: when the pose last changed suddenly, and when it first did.
+        self._sudden_at, self.sound_until = now if submap.anchored else -np.inf, now
         self._scenes = scene, scene  # at the last two looks
         self._still_depth, self._common_shift = scene.depth, np.zeros(3)
 
@@ -54,6 +55,14 @@ class Localiser:
     @property
     def may_have_jumped(self) -> bool:
         return self.submap.anchored and self._allowed_drift >= DRIFT_METRES
+
+    def notice(self, scene: CoarseScene, now: float) -> bool:
+        """Take each frame's pose. True if it has changed more suddenly than a camera moves."""
+        (earlier, last), self._course = self._course, (self._course[1], scene.pose)
+        sudden = travel(last, scene.pose) > SUDDEN_METRES < travel(last @ inverted(earlier) @ last, scene.pose)
+        if sudden := sudden and self.submap.anchored:
+            self._sudden_at = now
+        return sudden
 
     def advance(self, scene: CoarseScene, seconds: float) -> None:
         self._before, self._step, self.reported = self.pose, travel(self.reported, scene.pose), scene.pose
@@ -67,39 +76,50 @@ class Localiser:
         """If the things in view lie as in the map, but all elsewhere, correct the pose. True if it has."""
         if not self.may_have_jumped:
             return False
-        pairs = [
-            (index, entry)
-            for index, sighting in enumerate(sightings)
-            if not sighting.partial
-            for entry in self._known_as(catalogue, sighting, followed)
-        ]
+        pairs = [(it, entry) for it in sightings if not it.partial for entry in self._known_as(catalogue, it, followed)]
         if not pairs:
             return False
-        owners = np.array([index for index, _ in pairs])
-        seen, known = np.array([sightings[i].centre for i in owners]), np.array([entry.centre for _, entry in pairs])
-
-        def agreeing(motion: np.ndarray) -> int:
-            gaps = np.square(seen @ motion[:3, :3].T + motion[:3, 3] - known).sum(axis=1)
-            return len(set(owners[gaps < DRIFT_METRES**2].tolist()))
-
-        in_place, witnesses = agreeing(np.eye(4)), len(set(owners.tolist()))
-        if 2 * in_place > witnesses:
+        constellation = Constellation(pairs)
+        in_place = len(constellation.agreeing(np.eye(4)))
+        if 2 * in_place > constellation.witnesses:
             return False
-        motion = self._before @ np.linalg.inv(self.pose)  # as if the camera had not moved at all
-        best = agreeing(motion) if self._step > DRIFT_METRES and _look_alike(*self._scenes) else 0
-        enough = 1 if best else MIN_WITNESSES
-        for one, other in islice(combinations(range(len(pairs)), 2), MAX_HYPOTHESES * (witnesses >= MIN_WITNESSES)):
-            spans = np.linalg.norm([seen[one] - seen[other], known[one] - known[other]], axis=1)
-            if spans[0] > MIN_BASELINE_METRES and abs(spans[0] - spans[1]) < DRIFT_METRES:
-                guess = _level_motion(seen[[one, other]], known[[one, other]])
-                if (count := agreeing(guess)) > best - (enough == 1) and count >= MIN_WITNESSES:
-                    close = np.linalg.norm(seen @ guess[:3, :3].T + guess[:3, 3] - known, axis=1) < DRIFT_METRES
-                    motion, best, enough = _level_motion(seen[close], known[close]), count, MIN_WITNESSES
-        if best < enough or 2 * best <= witnesses or best <= 2 * in_place:
+        sudden = not in_place and all(entry.seen_at < self._sudden_at for _, entry in pairs)
+        motion, count = constellation.best_motion(2 if sudden else MIN_WITNESSES)
+        if not count and self._step > DRIFT_METRES and _look_alike(*self._scenes):
+            motion = self._before @ inverted(self.pose)  # as if the camera had not moved at all
+            count = len(constellation.agreeing(motion))
+        if 2 * count < constellation.witnesses or count <= 2 * in_place:
             return False
         self._correct(motion)
         self._allowed_drift = MAX_DRIFT_METRES
         return True
+
+    def is_lost(
+        self,
+        catalogue: Catalogue,
+        matches: Sequence[Match],
+        waiting: Iterable[Entry],
+        unmatched: Sequence[Sighting],
+        vanished: Sequence[Entry],
+        now: float,
+    ) -> bool:
+        """Whether the pose has jumped, it is not known how: since a sudden step, things are not where they were.
+
+        Call it before the matches count as seen. Those `waiting` have yet to have their turn, and the places of the
+        `vanished` look empty.
+        """
+        since = self._sudden_at
+        if any(entry.located and entry.seen_at < since and lies_on(fit) for _, entry, fit in matches):
+            self._sudden_at = -np.inf
+        if self._sudden_at == -np.inf:
+            self.sound_until = now
+            return False
+        if any(entry.seen_at < since for entry in waiting):
+            return False
+        astray = [known[0] for it in unmatched if not it.partial and (known := self._known_as(catalogue, it, {}))]
+        if lost := len({entry for entry in (*vanished, *astray) if entry.seen_at < since}) >= LOST_WITNESSES:
+            self._sudden_at = -np.inf
+        return lost
 
     def undo_drift(self, matches: Sequence[Match]) -> np.ndarray | None:
         """Correct the pose by the motion that the things in view have in common, and give that correction."""
@@ -114,16 +134,16 @@ class Localiser:
         allowed, self._allowed_drift = self._allowed_drift, self._allowed_drift / 2
 
         def misses(motion: np.ndarray) -> np.ndarray:
-            return _lengths(carried(known + shifts, motion) - known)
+            return lengths(carried(known + shifts, motion) - known)
 
-        if (before := _middle(_lengths(shifts))) < STILL_METRES * 2 / (len(known) + 1):
+        if (before := _middle(lengths(shifts))) < STILL_METRES * 2 / (len(known) + 1):
             return None
         ranked = np.sort(shifts, axis=0)
         common = (ranked[len(shifts) // 2] + ranked[(len(shifts) - 1) // 2]) / 2
         motion = upright(0, *(-common).tolist())
         if len(known) >= MIN_WITNESSES:
             good = (missed := misses(motion)) <= 3 * _middle(missed)
-            turned = _level_motion((known + shifts)[good], known[good])
+            turned = level_motion((known + shifts)[good], known[good])
             motion = turned if misses(turned)[good].max() < _middle(missed) / 2 else motion
         if _middle(misses(motion)) > MAX_UNEXPLAINED * before:
             return None
@@ -169,13 +189,9 @@ class Localiser:
         entries = catalogue.namesakes(sighting.label.class_id) or (
             [own] if (own := followed.get(sighting.track.id)) else []
         )
-        likely = [
-            entry
-            for entry in entries
-            if entry.submap is self.submap and entry.located and entry.state != GONE
-            if is_like(entry.size, sighting.size)
-        ]
-        return sorted(likely, key=lambda entry: length(entry.centre - sighting.centre))[:MAX_TWINS]
+        return likeliest(
+            sighting, (it for it in entries if it.submap is self.submap and it.located and it.state != GONE)
+        )
 
     def _correct(self, motion: np.ndarray) -> None:
         """`motion` is in the submap's coordinates."""
@@ -192,25 +208,12 @@ def _look_alike(one: CoarseScene, other: CoarseScene) -> bool:
     return bool(differs.mean() < ALIKE_SHARE)
 
 
-def _level_motion(seen: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """The turn about z and the shift that best carry one set of points onto the other."""
-    start, end = seen.sum(axis=0) / len(seen), known.sum(axis=0) / len(known)
-    (xx, xy), (yx, yy) = ((seen - start).T @ (known - end))[:2, :2].tolist()
-    motion = upright(math.atan2(xy - yx, xx + yy), 0, 0, 0)
-    motion[:3, 3] = end - motion[:3, :3] @ start
-    return motion
-
-
 def _part_of(motion: np.ndarray, share: float, centre: np.ndarray) -> np.ndarray:
     """A share of a motion, which turns about `centre`."""
     if share >= 1:
         return motion
     turn = cv2.Rodrigues(share * cv2.Rodrigues(np.ascontiguousarray(motion[:3, :3]))[0])[0]
     return rigid(turn, centre + share * (motion[:3, :3] @ centre + motion[:3, 3] - centre) - turn @ centre)
-
-
-def _lengths(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
 
 
 def _middle(values: np.ndarray) -> float:

@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mgc_ros.memory.instances.absence import holds, is_fragment, weigh_absence
+from mgc_ros.memory.instances.absence import GONE_SECONDS, holds, is_fragment, weigh_absence
 from mgc_ros.memory.instances.association import Match, associate, lies_on
 from mgc_ros.memory.instances.catalogue import Catalogue
+from mgc_ros.memory.instances.constellations import MIN_WITNESSES
 from mgc_ros.memory.instances.entry import Entry
-from mgc_ros.memory.instances.localisation import MIN_WITNESSES, Localiser, travel
+from mgc_ros.memory.instances.localisation import Localiser
+from mgc_ros.memory.instances.lost_places import LostPlaces
 from mgc_ros.memory.instances.moves import Moves
 from mgc_ros.memory.instances.newcomers import Newcomers
+from mgc_ros.memory.instances.pruning import prune
 from mgc_ros.memory.instances.sightings import Examined, Sighting, is_larger, sightings_of
 from mgc_ros.memory.instances.supports import Supports
 from mgc_ros.memory.instances.turns import LOOK_SECONDS, Turns
@@ -22,11 +25,10 @@ from mgc_ros.records import UNKNOWN
 from mgc_ros.records.instances import GONE, HIDDEN, VISIBLE, CoarseScene
 from mgc_ros.records.tracks import Label, Track
 
-SUDDEN_METRES = 0.06  # a pose that changes by more from one frame to the next may have jumped
 LEADING_SECONDS = 1.0  # the map follows another camera's poses when its leader has seen nothing known for so long
 BLINK_SECONDS = 0.38  # a thing that is missed for no longer, which is in one of its turns, is still visible
-MAX_INSTANCES = 10_000
-PRUNING_SECONDS, NAMELESS_SECONDS, MAX_MISSING_TWINS = 10.0, 600.0, 8
+MAX_LOSSES = 4  # the latest, whose places may yet be recovered
+PRUNING_SECONDS = 10.0
 
 
 @dataclass(eq=False)
@@ -37,8 +39,8 @@ class Viewer:
     stamp: int
     clock: float  # the map's time at that stamp
     turns: Turns
-    pose: np.ndarray  # as it was reported with the latest frame
     followed: dict[int, Entry] = field(default_factory=dict)  # by track id
+    missed: set[int] = field(default_factory=set)  # tracks that did not show their instance at their last turn
     newcomers: Newcomers = field(default_factory=Newcomers)
     checked_at: dict[Entry, float] = field(default_factory=dict)  # the places in view whose things were not sighted
 
@@ -50,13 +52,14 @@ class Mapper:
         self._catalogue, self._supports, self._moves = catalogue, supports, moves
         self._visible: set[Entry] = set()
         self._leaders: dict[Submap, tuple[Viewer, float]] = {}  # whose poses each submap follows, and its last look
+        self._losses: list[LostPlaces] = []
         self._pruned_at = -np.inf
         self.camera_has_moved = False
 
     def take(self, viewer: Viewer, scene: CoarseScene, tracks: Sequence[Track], labels: Sequence[Label]) -> None:
         """Look at the frame, if it is time to."""
-        news = viewer.newcomers.waiting or (scene.anchored and travel(viewer.pose, scene.pose) > SUDDEN_METRES)
-        viewer.pose, seconds = scene.pose, max(viewer.clock - viewer.turns.looked_at, 1e-3)
+        news = viewer.localiser.notice(scene, viewer.clock) or viewer.newcomers.waiting
+        seconds = max(viewer.clock - viewer.turns.looked_at, 1e-3)
         ids = [track.id for track in tracks]
         if (chosen := viewer.turns.take(viewer.clock, ids, viewer.followed, news)) is not None:
             examined = [(it, label, chosen[it.id]) for it, label in zip(tracks, labels, strict=True) if it.id in chosen]
@@ -67,54 +70,69 @@ class Mapper:
     ) -> None:
         """The tracks that are `passed_over` are taken to show what they showed at their last turn."""
         catalogue, localiser, submap, now = self._catalogue, viewer.localiser, viewer.localiser.submap, viewer.clock
-        followed = {
-            track: entry
-            for track, entry in viewer.followed.items()
-            if catalogue.entries.get(entry.id) is entry and entry.state == VISIBLE
-        }
-        waiting = {entry for track, entry in followed.items() if track in passed_over}
+        followed = {track: it for track, it in viewer.followed.items() if catalogue.holds(it) and it.state == VISIBLE}
+        waiting = {entry for track, entry in followed.items() if track in passed_over and track not in viewer.missed}
         matches, unmatched = self._localise(viewer, scene, examined, followed, waiting, seconds)
         pose = localiser.pose
         view = DepthView.of(scene, pose, localiser.slack)
+        in_view = waiting | {entry for _, entry, _ in matches}
+        vanished = self._check_absent(viewer, scene, view, in_view, unmatched)
+        lost = localiser.is_lost(catalogue, matches, waiting, unmatched, vanished, now)
+        if lost and self._leaders[submap][0] is viewer:
+            self.lose(submap, localiser.sound_until)
+        elif len(vanished) >= MIN_WITNESSES and len(vanished) > 2 * len(in_view) and localiser.may_have_jumped:
+            self._doubt_hidden(submap)
+        unplaced = [entry for _, entry, _ in matches if not (entry.located and entry.whole)]
         support_ids = self._supports.update(submap, scene, pose, view)
         for sighting, entry, _ in matches:
             entry.watched &= followed.get(sighting.track.id) is entry
         seen = [self._absorb(match, view) for match in matches] + self._welcome(viewer, unmatched, passed_over, scene)
         for sighting, entry in seen:
-            entry.state, entry.located, entry.emptiness = VISIBLE, True, 0.0
-            if sighting.label.ignored or sighting.label.class_id != UNKNOWN:
-                entry.ignored = sighting.label.ignored and entry.class_id == UNKNOWN
-            entry.last_seen, entry.seen_at = scene.stamp, now
-            entry.arrived_at = now if entry.looks == 1 and entry.whole else max(entry.arrived_at, entry.born_at)
-            entry.seen_position = submap.origin[:3] @ entry.pose[:, 3]
+            entry.mark_seen(sighting.label, scene.stamp, now)
             if 0 <= sighting.support < len(support_ids) and support_ids[sighting.support] != UNKNOWN:
                 entry.support = support_ids[sighting.support]
             catalogue.update(entry)
         sighted = {entry for _, entry in seen}
         viewer.followed = {track: entry for track, entry in followed.items() if entry not in sighted}
         viewer.followed |= {sighting.track.id: entry for sighting, entry in seen}
+        viewer.missed = (viewer.missed & passed_over) | {
+            it.id for it, *_ in examined if viewer.followed.get(it.id) not in sighted
+        }
         self._visible |= sighted
         self.hide_unseen(now - BLINK_SECONDS)
-        vanished = self._check_absent(viewer, scene, view, sighted | waiting, unmatched)
-        if vanished >= MIN_WITNESSES and vanished > 2 * (len(matches) + len(waiting)) and localiser.may_have_jumped:
-            self._doubt_hidden(submap)
-        self._settle_moves()
+        for entry in vanished:
+            if entry.emptiness >= GONE_SECONDS and entry.located:
+                entry.state = GONE
+                catalogue.relabelled.update(new.id for new in self._moves.later_selves(entry))
+        if found := [entry for entry in unplaced if entry.whole] + self._moves.settle():
+            self._losses = [it for it in self._losses if it.submap is not submap or not it.recover(catalogue, found)]
         if now - self._pruned_at > PRUNING_SECONDS:
-            self._prune(now)
+            self._pruned_at = now
+            prune(catalogue, now)
 
-    def lose(self, submap: Submap) -> None:
-        """The submap's frame has moved or restarted, so its places mean nothing until each thing is seen again."""
+    def lose(self, submap: Submap, sound_until: float = np.inf) -> None:
+        """The submap's frame has moved or restarted, so its places mean nothing until things are seen again.
+
+        Those seen after `sound_until` may have been placed after a jump, and are recovered apart from the others.
+        """
         self._supports.clear(submap)
-        for entry in self._catalogue.entries.values():
-            if entry.submap is submap and entry.located:
-                entry.located = False
-                self._catalogue.unsaved.add(entry.id)
+        entries = [it for it in self._catalogue.entries.values() if it.submap is submap and it.located]
+        for later in (False, True) if submap.anchored else ():
+            if group := [entry for entry in entries if (entry.seen_at > sound_until) == later]:
+                self._losses = [*self._losses[1 - MAX_LOSSES :], LostPlaces(submap, group)]
+        for entry in entries:
+            entry.located = False
+            self._catalogue.unsaved.add(entry.id)
+
+    def dismiss(self, viewer: Viewer) -> None:
+        """The camera's stream has ended, so the map follows its poses no longer."""
+        self._leaders = {submap: led for submap, led in self._leaders.items() if led[0] is not viewer}
 
     def hide_unseen(self, since: float) -> None:
         for entry in [entry for entry in self._visible if entry.seen_at < since]:
             self._visible.remove(entry)
             entry.watched = False
-            if entry.state == VISIBLE and self._catalogue.entries.get(entry.id) is entry:
+            if entry.state == VISIBLE and self._catalogue.holds(entry):
                 entry.state = HIDDEN
                 self._catalogue.update(entry)
 
@@ -151,8 +169,8 @@ class Mapper:
 
     def _check_absent(
         self, viewer: Viewer, scene: CoarseScene, view: DepthView, seen: set[Entry], unmatched: list[Sighting]
-    ) -> int:
-        """Examine the places in view whose things were not `seen`. Gives how many of them look empty."""
+    ) -> list[Entry]:
+        """Examine the places in view whose things were not `seen`. Gives those that look empty."""
         catalogue, submap, now = self._catalogue, viewer.localiser.submap, viewer.clock
         camera, (rows, columns) = scene.camera, scene.depth.shape
         slopes = np.array(
@@ -170,24 +188,19 @@ class Mapper:
             if entry.presence > IN_DOUBT and any(holds(it, entry) for it in unmatched):  # a stranger is in its place
                 entry.presence = IN_DOUBT
                 catalogue.update(entry)
-            holders = [other for other in nearby if other in seen and holds(other, entry)]
-            if is_fragment(entry, holders):
+            neighbours = [other for other in nearby if other in seen and other.state == VISIBLE]
+            if is_fragment(entry, neighbours):
                 catalogue.remove(entry)
-            elif weigh_absence(entry, view, holders, seconds):
+            elif weigh_absence(entry, view, neighbours, seconds):
                 catalogue.update(entry)
-                if entry.state == GONE:
+                if entry.displaced:
                     catalogue.relabelled.update(new.id for new in self._moves.later_selves(entry))
-        return sum(entry.emptiness > 0 for entry in checked_at)
+        return [entry for entry in checked_at if entry.emptiness and catalogue.holds(entry)]
 
     def _doubt_hidden(self, submap: Submap) -> None:
-        """When nothing is where it should be, the camera's pose is probably wrong."""
+        """When nothing is where it should be, the camera's pose may have drifted far."""
         for entry in self._catalogue.entries.values():
-            if (
-                entry.submap is submap
-                and entry.state != GONE
-                and entry.presence > IN_DOUBT
-                and entry not in self._visible
-            ):
+            if entry.submap is submap and entry.state == HIDDEN and entry.presence > IN_DOUBT:
                 entry.presence = IN_DOUBT
                 self._catalogue.unsaved.add(entry.id)
 
@@ -227,33 +240,3 @@ class Mapper:
             catalogue.relabelled.add(entry.id)
             born.append((sighting, entry))
         return born
-
-    def _settle_moves(self) -> None:
-        """An instance that proves to be an older one takes its id."""
-        catalogue = self._catalogue
-        changed, catalogue.relabelled = catalogue.relabelled, set()
-        for item in sorted(changed):
-            if (entry := catalogue.entries.get(item)) is None or entry.state == GONE or not entry.located:
-                continue
-            if old := self._moves.earlier_self(entry):
-                catalogue.remove(old)
-                catalogue.remove(entry)
-                entry.inherit(old)
-                entry.id, entry.first_seen, entry.born_at = old.id, old.first_seen, old.born_at
-                catalogue.add(entry)
-            else:
-                self._moves.doubt_others(entry)
-
-    def _prune(self, now: float) -> None:
-        """Delete missing instances that are of no more use, and beyond the cap those that were seen longest ago."""
-        catalogue, self._pruned_at = self._catalogue, now
-        for class_id, entries in list(catalogue.by_class.items()):
-            if class_id == UNKNOWN or len(entries) > MAX_MISSING_TWINS:
-                missing = [it for it in entries.values() if it.state == GONE or not it.located]
-                missing.sort(key=lambda it: -it.seen_at)
-                for rank, entry in enumerate(missing):
-                    if now - entry.seen_at > NAMELESS_SECONDS if class_id == UNKNOWN else rank >= MAX_MISSING_TWINS:
-                        catalogue.remove(entry)
-        if len(catalogue.entries) > MAX_INSTANCES:
-            for entry in sorted(catalogue.entries.values(), key=lambda it: it.seen_at)[:-MAX_INSTANCES]:
-                catalogue.remove(entry)

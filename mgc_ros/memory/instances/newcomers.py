@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Set
 from typing import NamedTuple
 
-from mgc_ros.memory.instances.association import DRIFT_METRES
+from mgc_ros.memory.instances.entry import DRIFT_METRES
 from mgc_ros.memory.instances.poses import length
 from mgc_ros.memory.instances.sightings import Sighting, is_like
 

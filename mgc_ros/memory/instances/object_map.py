@@ -11,6 +11,7 @@ from mgc_ros.errors import InputError, option
 from mgc_ros.identity.model import SURE, SameObjectModel
 from mgc_ros.memory.instances.catalogue import Catalogue
 from mgc_ros.memory.instances.entry import Entry
+from mgc_ros.memory.instances.following import Follower
 from mgc_ros.memory.instances.fusion import boxed, fit_of, fused
 from mgc_ros.memory.instances.localisation import Localiser
 from mgc_ros.memory.instances.mapper import Mapper, Viewer
@@ -24,7 +25,7 @@ from mgc_ros.memory.storage.map import map_classes, map_rows
 from mgc_ros.memory.storage.map.map_entries import Shape, Submap, classes_named, reported, reported_support
 from mgc_ros.memory.storage.store import Store
 from mgc_ros.records import UNKNOWN
-from mgc_ros.records.instances import HIDDEN, VISIBLE, CoarseScene, Instance, MappedSupport
+from mgc_ros.records.instances import VISIBLE, CoarseScene, Instance, MappedSupport
 from mgc_ros.records.naming import ranked
 from mgc_ros.records.tracks import Label, Track
 from mgc_ros.support.jit import read_only
@@ -43,23 +44,20 @@ class ObjectMap:
 
     def __init__(self, store: Store, model: SameObjectModel, scheduler: Scheduler, live: bool) -> None:
         self._store, self._scheduler, self._live, self._lock = store, scheduler, live, threading.RLock()
-        stored = map_rows.read_map(store.file)
-        self._catalogue = catalogue = Catalogue(store, stored.next_id)
-        self._supports = Supports(stored.supports, catalogue.take_id)
+        self._catalogue = catalogue = Catalogue(store)
+        self._supports = Supports(catalogue.take_id)
         self._mapper = Mapper(catalogue, self._supports, Moves(catalogue, model))
-        self._submaps = {(submap.frame_id, submap.anchored): submap for submap in stored.submaps}
+        self._follower = Follower(catalogue, self._supports, store.size)
+        self._submaps = self._follower.submaps
         self._viewers: dict[str, Viewer] = {}
-        self._clock, self._frame_at = stored.clock, time.monotonic()
         self._saved_at, self._changed = 0.0, False
         self._saved_shapes: dict[int, tuple[Shape, np.ndarray, float]] = {}  # with the box's sides and the time then
-        was_visible = {entry.id for entry in stored.entries if entry.state == VISIBLE}
-        for entry in stored.entries:
-            entry.state = HIDDEN if entry.state == VISIBLE else entry.state
-            if entry.signatures.shape[1:] != (store.size,):  # the memory has been rebuilt with other signatures
-                entry.signatures = np.empty((0, store.size), np.float32)
-            catalogue.add(Entry(**vars(entry)))
-            self._saved_shapes[entry.id] = entry.shape, entry.size, -np.inf
-        catalogue.unsaved = was_visible
+        stored = map_rows.read_map(store.file)
+        self._clock, self._frame_at = stored.clock, time.monotonic()
+        self._take(stored)
+        catalogue.unsaved = {
+            it.id for it in stored.entries if it.state == VISIBLE or (not it.submap.anchored and it.located)
+        }
         for submap in stored.submaps:
             if not submap.lasts:
                 self._mapper.lose(submap)
@@ -95,7 +93,7 @@ class ObjectMap:
         with self._lock:
             followed = self._viewers[source].followed if source in self._viewers else {}
             entries = [followed.get(track.id) for track in tracks]
-            return tuple(it.id if it and self._catalogue.entries.get(it.id) is it else UNKNOWN for it in entries)
+            return tuple(it.id if it and self._catalogue.holds(it) else UNKNOWN for it in entries)
 
     def find(self, name: str | int, gone: bool = False) -> list[Instance]:
         """The instances of a class or a kind, the best first; empty if none is in the map.
@@ -107,6 +105,7 @@ class ObjectMap:
         Raises:
             UnknownName: Nothing has this name. The message gives the nearest names.
         """
+        self._catch_up()
         with self._lock:
             self._catalogue.follow_classes()
             registry = self._catalogue.snapshot.registry
@@ -115,6 +114,7 @@ class ObjectMap:
 
     def instances(self, ignored: bool = False) -> list[Instance]:
         """All instances by id, with those that are gone. `ignored` adds those of ignored classes, with no class."""
+        self._catch_up()
         with self._lock:
             self._catalogue.follow_classes()
             entries = sorted(self._catalogue.entries.values(), key=lambda entry: entry.id)
@@ -122,6 +122,7 @@ class ObjectMap:
 
     def supports(self) -> list[MappedSupport]:
         """The tables, shelf boards, floors and containers that have been seen."""
+        self._catch_up()
         with self._lock:
             return [reported_support(entry) for entry in self._supports.confirmed()]
 
@@ -137,17 +138,20 @@ class ObjectMap:
 
     def end_tracks(self, source: str) -> None:
         with self._lock:
-            self._viewers.pop(source, None)
+            if viewer := self._viewers.pop(source, None):
+                self._mapper.dismiss(viewer)
 
     def save(self, at_once: bool = False) -> None:
-        """Write what has changed, if learning is on and the last time was long enough ago."""
+        """Take in another process's changes, and with learning on write this one's, unless that was just done."""
         store, catalogue = self._store, self._catalogue
         if not (at_once or time.monotonic() - self._saved_at >= SAVING_SECONDS):
             return
         with self._scheduler.guarded(), store.lock:
-            if not (
-                store.learning and (self._changed or self._supports.unsaved or catalogue.unsaved or catalogue.deleted)
-            ):
+            self._follow_file()
+            if not store.learning:
+                self._saved_at = time.monotonic()
+                return
+            if not (self._changed or self._supports.unsaved or catalogue.unsaved or catalogue.deleted):
                 return
             self._saved_at, entries, deleted = time.monotonic(), [], set[int]()
             try:
@@ -176,6 +180,7 @@ class ObjectMap:
                     catalogue.deleted |= deleted - catalogue.entries.keys()
                     self._supports.unsaved = True
                 raise
+            self._follower.wrote(header[0], {entry.id: entry.last_seen for entry in entries}, deleted)
             for item in deleted:
                 self._saved_shapes.pop(item, None)
             self._saved_shapes |= {entry.id: (entry.shape, entry.size, self._saved_at) for entry in reshaped}
@@ -190,6 +195,27 @@ class ObjectMap:
         fit_of(shape, points, colours, np.zeros(3))
         images = read_only(np.zeros((2, 2)), np.uint16), read_only(np.zeros((2, 2, 3)), np.uint8)
         DepthView(*images, (1.0, 1.0, 0.0, 0.0), np.eye(4), 0.0).verdicts(np.eye(4), shape.points, shape.colours)
+
+    def _catch_up(self) -> None:
+        """For a query. With `live`, the saving thread does this, so that a query never waits for the file."""
+        if not (self._live or self._store.learning):
+            with self._store.lock:
+                self._follow_file()
+
+    def _follow_file(self) -> None:
+        file = self._store.file
+        if map_rows.read_revision(file) != self._follower.revision:
+            with file.reading():
+                self._store.sync()  # the instances may be of new classes
+                stored = map_rows.read_map(file, since=self._follower.revision)
+            self._take(stored)
+
+    def _take(self, stored: map_rows.StoredMap) -> None:
+        with self._lock:
+            self._catalogue.follow_classes()
+            watched = {viewer.localiser.submap for viewer in self._viewers.values()}
+            for entry in self._follower.take(stored, self._now(), watched):
+                self._saved_shapes[entry.id] = entry.shape, entry.size, -np.inf
 
     def _needs_shape(self, entry: Entry, at_once: bool) -> bool:
         if entry.id not in self._saved_shapes:
@@ -212,7 +238,8 @@ class ObjectMap:
             return viewer
         if viewer and scene.stamp < viewer.stamp and not submap.lasts:  # a simulation or a recording has restarted
             self._mapper.lose(submap)
+        self.end_tracks(source)
         clock = self._now() + FRAME_PERIOD / SECOND
         turns = Turns(clock - FRAME_PERIOD / SECOND)
-        self._viewers[source] = Viewer(Localiser(submap, scene), scene.stamp, clock, turns, scene.pose)
+        self._viewers[source] = Viewer(Localiser(submap, scene, clock), scene.stamp, clock, turns)
         return self._viewers[source]

@@ -43,3 +43,7 @@ def beyond_box(point: np.ndarray, pose: np.ndarray, size: np.ndarray) -> float:
 
 def length(vector: np.ndarray) -> float:
     return math.hypot(*vector.tolist())
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))

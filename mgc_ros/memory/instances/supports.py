@@ -32,10 +32,16 @@ class Surface(SupportEntry):
 
 
 class Supports:
-    def __init__(self, stored: Iterable[SupportEntry], take_id: Callable[[], int]) -> None:
-        self._surfaces = [Surface(**vars(entry), movable=entry.rim > 0) for entry in stored]
+    def __init__(self, take_id: Callable[[], int]) -> None:
+        self._surfaces: list[Surface] = []
         self._take_id = take_id
         self.unsaved = False
+
+    def take(self, stored: Iterable[SupportEntry], replaced: Callable[[SupportEntry], bool]) -> None:
+        """Add those of the file. They take the place of all that are to be `replaced`, and else only add to them."""
+        self._surfaces = [it for it in self._surfaces if not replaced(it)]
+        known = {it.id for it in self._surfaces}
+        self._surfaces[:0] = [Surface(**vars(it), movable=it.rim > 0) for it in stored if it.id not in known]
 
     def confirmed(self) -> list[SupportEntry]:
         return [surface for surface in self._surfaces if surface.id != UNKNOWN]

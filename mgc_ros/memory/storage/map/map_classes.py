@@ -15,15 +15,18 @@ def home_class(class_id: int, anchor_classes: Iterable[int], registry: Registry)
     return registry.classes.resolve(homes.most_common(1)[0][0] if homes else class_id)
 
 
-def instance_classes(file: MemoryFile) -> dict[int, int]:
-    """By instance id; -1 for one that never had a class. One whose class has ceased to exist is left out."""
+def instance_classes(file: MemoryFile, since: int = -1) -> dict[int, int]:
+    """By the id of each instance written after the revision `since`; -1 for one that never had a class.
+
+    One whose class has ceased to exist is left out.
+    """
     registry, anchor_classes = Registry.read(file), defaultdict(list)
     query = "SELECT instances.id, views.class FROM instances, json_each(anchors) JOIN views ON views.id = value"
-    for item, class_id in file.rows(query):
+    for item, class_id in file.rows(f"{query} WHERE instances.revision > ?", since):
         anchor_classes[item].append(class_id)
     return {
         item: home
-        for item, class_id in file.rows("SELECT id, class FROM instances")
+        for item, class_id in file.rows("SELECT id, class FROM instances WHERE revision > ?", since)
         if (home := home_class(class_id, anchor_classes[item], registry)) != UNKNOWN or class_id == UNKNOWN
     }
 

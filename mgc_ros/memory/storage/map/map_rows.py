@@ -29,25 +29,35 @@ NO_SHAPE = Shape(np.empty((0, 3), np.float32), np.empty((0, 3), np.uint8), np.em
 
 @dataclass(frozen=True, eq=False)
 class StoredMap:
+    revision: int  # it rises by one with each saving
     next_id: int
     clock: float  # the map's clock, run on to the present
     idle_seconds: float  # since it was last saved
     submaps: list[Submap]
     entries: list[MapEntry]
     supports: list[SupportEntry]
+    ids: set[int]  # of all instances, also those that `entries` leaves out
 
 
-def read_map(file: MemoryFile, clouds: bool = True, class_ids: Collection[int] | None = None) -> StoredMap:
-    """The whole map, or with only the instances of some living classes."""
+def read_revision(file: MemoryFile) -> int:
+    ((revision,),) = file.rows("SELECT revision FROM map")
+    return revision
+
+
+def read_map(
+    file: MemoryFile, clouds: bool = True, class_ids: Collection[int] | None = None, since: int = -1
+) -> StoredMap:
+    """The whole map; or with only the instances of some living classes, or those written after the revision `since`."""
     with file.reading():
-        ((next_id, clock, saved_at),) = file.rows("SELECT next_id, clock, saved_at FROM map")
+        ((revision, next_id, clock, saved_at),) = file.rows("SELECT revision, next_id, clock, saved_at FROM map")
         submaps = {
             (frame, anchored): Submap(frame, bool(anchored), _numbers(origin).reshape(4, 4))
             for frame, anchored, origin in file.rows("SELECT frame, anchored, origin FROM submaps")
         }
-        homes, entries = instance_classes(file), []
-        query = f"SELECT id, frame, anchored, geometry, anchors, {', '.join(PLAIN)} FROM instances ORDER BY id"
-        for item, frame, anchored, geometry, anchors, *plain in file.rows(query):
+        homes, entries = instance_classes(file, since), []
+        ids = {item for (item,) in file.rows("SELECT id FROM instances")}
+        query = f"SELECT id, frame, anchored, geometry, anchors, {', '.join(PLAIN)} FROM instances WHERE revision > ?"
+        for item, frame, anchored, geometry, anchors, *plain in file.rows(f"{query} ORDER BY id", since):
             if item in homes and (class_ids is None or homes[item] in class_ids):
                 numbers = _numbers(geometry)
                 shape, signatures = _read_shape(file, item) if clouds else (NO_SHAPE, np.empty((0, 0), np.float32))
@@ -64,7 +74,7 @@ def read_map(file: MemoryFile, clouds: bool = True, class_ids: Collection[int] |
             pose, outline = numbers[:16].reshape(4, 4), numbers[18:].reshape(-1, 2).astype(np.float32)
             supports.append(SupportEntry(item, submaps[frame, anchored], pose, numbers[16:18], outline, rim))
     idle = max(time.time() - saved_at, 0.0) if saved_at else 0.0
-    return StoredMap(next_id, clock + idle, idle, list(submaps.values()), entries, supports)
+    return StoredMap(revision, next_id, clock + idle, idle, list(submaps.values()), entries, supports, ids)
 
 
 def read_instances(file: MemoryFile, clouds: bool = False, name: str | int | None = None) -> list[Instance]:
@@ -83,7 +93,9 @@ def read_supports(file: MemoryFile) -> list[MappedSupport]:
 
 
 def write_header(file: MemoryFile, next_id: int, clock: float, submaps: Iterable[Submap]) -> None:
-    file.run("UPDATE map SET next_id = max(next_id, ?), clock = ?, saved_at = ?", next_id, clock, time.time())
+    """It starts a new revision, so it comes before `write_instances`."""
+    changes = "revision = revision + 1, next_id = max(next_id, ?), clock = ?, saved_at = ?"
+    file.run(f"UPDATE map SET {changes}", next_id, clock, time.time())
     rows = [(it.frame_id, it.anchored, _blob(it.origin)) for it in submaps]
     file.run_each("REPLACE INTO submaps VALUES (?, ?, ?)", rows)
 
@@ -97,7 +109,9 @@ def write_instances(file: MemoryFile, entries: Iterable[MapEntry]) -> None:
         )
         for it in entries
     ]
-    file.run_each(f"REPLACE INTO instances VALUES ({', '.join('?' * (6 + len(PLAIN)))})", rows)
+    file.run_each(
+        f"REPLACE INTO instances VALUES ({', '.join('?' * (6 + len(PLAIN)))}, (SELECT revision FROM map))", rows
+    )
 
 
 def write_shapes(file: MemoryFile, entries: Iterable[MapEntry]) -> None:

@@ -1,8 +1,9 @@
 -- Format 2, second part: the object map. The rules of format_2.sql hold here too.
 
 -- The object map. One row. `clock`: the map's own seconds, at the wall-clock time `saved_at`.
-CREATE TABLE map (next_id INTEGER NOT NULL, clock REAL NOT NULL, saved_at REAL NOT NULL);
-INSERT INTO map VALUES (1, 0, 0);
+-- `revision` rises with each saving, so that another process can read only what has changed.
+CREATE TABLE map (next_id INTEGER NOT NULL, clock REAL NOT NULL, saved_at REAL NOT NULL, revision INTEGER NOT NULL);
+INSERT INTO map VALUES (1, 0, 0, 0);
 
 -- `origin`: 4 x 4 float64, from the coordinates in which the submap's places are stored into `frame`.
 CREATE TABLE submaps (
@@ -25,7 +26,8 @@ CREATE TABLE instances (
     located INTEGER NOT NULL,
     presence REAL NOT NULL,
     class_score REAL NOT NULL,
-    support INTEGER NOT NULL
+    support INTEGER NOT NULL,
+    revision INTEGER NOT NULL           -- the map's, when the row was written
 );
 
 CREATE TABLE shapes (
