@@ -51,7 +51,7 @@ def _judge(
         verdict = identifier.identify(tracklet.views(), tracklet.number, tracklet.companions, current)
         if not is_new(verdict):
             return verdict, None
-    for gains, prior in relighter.candidates(tracklet, request.companions, request.creates_class):
+    for gains, prior in relighter.candidates(tracklet, request.companions):
         views = relighter.views(tracklet, gains)
         relit = identifier.identify(views, tracklet.number, tracklet.companions, current, prior)
         if tracklet.gains is not None or not is_new(relit):

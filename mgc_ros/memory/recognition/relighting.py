@@ -17,7 +17,7 @@ from mgc_ros.identity.model import OTHER_LIGHT
 from mgc_ros.identity.views import Views
 from mgc_ros.memory.recognition.identification import Identifier
 from mgc_ros.memory.recognition.tracklets import Tracklet
-from mgc_ros.records.tracks import View
+from mgc_ros.records.tracks import UNKNOWN, View
 
 REFERENCE_VIEWS = 3  # stored views of the most alike shape, whose surface gives the light to aim for
 COLOUR_BLOCKS = ("colour", "texture", "rgb")  # of a signature: those that the light changes
@@ -31,13 +31,8 @@ class Relighter:
         self._geometry = np.r_[tuple(block for name, block in describer.blocks.items() if name not in COLOUR_BLOCKS)]
         self._stored_surface = lru_cache(maxsize=4096)(self._read_surface)
 
-    def candidates(
-        self, tracklet: Tracklet, companions: Iterable[Tracklet], earned: bool
-    ) -> Iterator[tuple[np.ndarray, float]]:
-        """Gains worth trying, each with its log-odds: those that have worked in this frame, then its surface's.
-
-        The last are found when it has `earned` a class, since most that are not recognised are passing bad segments.
-        """
+    def candidates(self, tracklet: Tracklet, companions: Iterable[Tracklet]) -> Iterator[tuple[np.ndarray, float]]:
+        """Gains worth trying, each with its log-odds: those that have worked in this frame, then its surface's."""
         if not (samples := tracklet.samples):
             return
         if tracklet.gains is not None:
@@ -45,7 +40,7 @@ class Relighter:
             return
         if worked := [other.gains for other in companions if other.gains is not None]:
             yield np.median(worked, axis=0), 0
-        if earned:
+        if tracklet.class_id == UNKNOWN and tracklet.frames > 1:  # most unknown ones are bad segments of one frame
             seen, wanted = surface_colour(samples[-1].crop), self._reference(samples[-1].track.signature)
             tracklet.surface_gains = gains_between(seen, wanted)
         if tracklet.surface_gains is not None:

@@ -66,7 +66,7 @@ class Tracklet:
     class_id: int = UNKNOWN  # (ingest)
     score: float = 0.0  # the probability that this class is right (ingest)
     gains: np.ndarray | None = None  # that bring it into its class's light, if it has needed any (ingest)
-    surface_gains: np.ndarray | None = None  # that its surface suggested, when it earned a class (ingest)
+    surface_gains: np.ndarray | None = None  # that its surface last suggested, while it had no class (ingest)
     founded: int = UNKNOWN  # the class that was created for it (ingest)
     companions: frozenset[int] = frozenset()  # the classes of things that were in a frame with it (ingest)
     stored: list[int] = field(default_factory=list)  # ids of the latest stored views that show it (ingest)
