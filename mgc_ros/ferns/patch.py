@@ -49,7 +49,7 @@ def _square_round(colour: np.ndarray, mask: np.ndarray) -> np.ndarray:
         size = [math.ceil(side * 2 * PATCH_SIZE / max(width, height)) for side in (width, height)]
         colour, mask = cv2.resize(colour, size), cv2.resize(mask, size)
     alone = cv2.copyTo(colour, mask, np.full(colour.shape, BACKDROP, np.uint8))
-    moments = cv2.moments(mask, binaryImage=True)
+    moments = cv2.moments(mask)
     area = moments["m00"] or 1.0  # a few scattered pixels can vanish in the resizing
     side = max(SIDE_PER_RADIUS * math.sqrt((moments["mu20"] + moments["mu02"]) / area), 1.0)
     return _square_at(alone, moments["m10"] / area, moments["m01"] / area, side)

@@ -47,7 +47,7 @@ def test_classes_and_tracks_on_a_desk(data, score, tmp_path):
     scores = score("detections", data / "table_1" / "truth.csv", tmp_path / "detections.csv")
     assert scores["recall"] >= 0.93 and scores["ari"] >= 0.98
     assert scores["live_wrong"] <= 0.01 and scores["mixed_tracks"] == 0
-    assert scores["track_switches"] <= 6  # an object that is cut in two for one frame costs two
+    assert scores["track_switches"] <= 1
 
 
 def test_a_bottle_is_followed_through_two_grippers(data, score, tmp_path):

@@ -105,6 +105,18 @@ def test_a_look_alike_on_the_same_spot_gets_a_track_of_its_own(likeness, gap):
     assert seen == {(1, 1), (2, 2)}
 
 
+def test_a_thing_at_the_edge_keeps_its_track_through_a_mask_that_passes_for_whole():
+    tracker, world = Tracker(), [(4, 0.5, 0.0), *THREE[:2]]
+    for index in range(20):
+        scene, (first, *rest) = blocks(world, index)
+        if index > 2 and index != 17:
+            first = replace(first, segment=replace(first.segment, partial=True))
+        elif index == 17:  # it is a piece, whose signature is unlike the whole's
+            first = replace(first, signature=rest[0].signature)
+        track = tracker.update(scene, [first, *rest]).tracks[0]
+        assert (track.id, track.segment.partial) == (1, index > 2)
+
+
 def test_a_large_thing_in_the_place_of_two_is_not_taken_for_them():
     tracker = Tracker()
     run([[(4, -0.06, -0.1), (5, 0.06, -0.1), *THREE[:2]]] * 10, tracker)

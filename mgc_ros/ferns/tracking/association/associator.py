@@ -29,7 +29,7 @@ from mgc_ros.ferns.tracking.association.reidentification import Reidentifier, Tr
 from mgc_ros.ferns.tracking.association.track_state import TrackState
 from mgc_ros.ferns.tracking.association.visibility import at_border, inside, vacant
 from mgc_ros.ferns.tracking.settings import TrackerSettings
-from mgc_ros.identity.model import ONE_TRACK
+from mgc_ros.identity.model import ONE_TRACK, SURE
 from mgc_ros.records.scene import Scene, Segment
 from mgc_ros.records.tracks import Observation
 
@@ -59,7 +59,7 @@ class Assignment(NamedTuple):
 
     id: int
     confidence: float = 1.0
-    merged: bool = False  # the segment also holds another track's object
+    merged: bool = False  # the segment also holds another track's object, or is only a part of its own
 
 
 def checked_pairs(gains: np.ndarray, judge: Callable[[list[Pair]], list[Verdict]]) -> dict[Pair, Verdict]:
@@ -134,7 +134,7 @@ class Associator:
             evidence = Evidence(cues, appearance, self._compensate_camera_motion(scene, measured, appearance))
             matches = self._match(scene, measured, evidence)
             self._mark_gone(scene, self._missing(matches))
-            merged = self._match_merged(measured, matches)
+            merged = self._match_merged(measured, matches) | {row for row, (_, it) in matches.items() if it.partial}
             self._reidentify(measured, matches, merged, evidence)
         for column in self._missing(matches):
             self._tracks[column].missed += 1
@@ -190,19 +190,7 @@ class Associator:
         gains[(evidence.position < 0) & [track.missed > 0 for track in tracks]] = 0
         gains[:, [track.gone and track.missed > MAX_GAP_FRAMES for track in tracks]] = 0
 
-        def after_a_gap(row: int, column: int) -> bool:
-            whole = tracks[column].continuity.last_whole
-            return bool(whole and not measured.segments[row].partial and self._frame - whole.frame > MAX_GAP_FRAMES)
-
-        def judge(pairs: list[Pair]) -> list[Verdict]:
-            verdicts = {pair: Verdict(self._same_object(measured, *pair)) for pair in pairs if after_a_gap(*pair)}
-            steps = [pair for pair in pairs if pair not in verdicts]
-            for pair, (value, change) in zip(steps, self._check(measured, evidence, steps), strict=True):
-                stay = GONE_STAY_LOG_ODDS if tracks[pair[1]].gone else MAX_STAY_LOG_ODDS
-                verdicts[pair] = Verdict(value + stay + allowance.item(pair), change)
-            return [verdicts[pair] for pair in pairs]
-
-        pairs = checked_pairs(gains, judge)
+        pairs = checked_pairs(gains, lambda pairs: self._judge(measured, evidence.cues, allowance, pairs))
         expected_matches = min(sum(not track.missed for track in tracks), len(log_odds))
         if len(pairs) < SCENE_CUT_SHARE * expected_matches:
             pairs = {pair: verdict for pair, verdict in pairs.items() if tracks[pair[1]].confirmed}
@@ -210,18 +198,50 @@ class Associator:
                 track.missed += 0 if track.confirmed else UNCONFIRMED_MISSED_FRAMES
                 track.gone |= not scene.frame.anchored
         return {
-            row: (column, Verdict(min(log_odds.item(row, column), value), change))
-            for (row, column), (value, change) in pairs.items()
+            row: (column, verdict._replace(log_odds=min(log_odds.item(row, column), verdict.log_odds)))
+            for (row, column), verdict in pairs.items()
         }
 
-    def _check(self, measured: Measurements, evidence: Evidence, pairs: list[Pair]) -> list[Verdict]:
+    def _judge(
+        self, measured: Measurements, cues: np.ndarray, allowance: np.ndarray, pairs: list[Pair]
+    ) -> list[Verdict]:
+        """Whether each segment shows its track's object: by the continuity check, or after a gap by its looks."""
         tracks, snapshots = self._tracks, measured.snapshots
-        return check([(tracks[column].continuity, snapshots[row], evidence.cues[row, column]) for row, column in pairs])
+
+        def after_a_gap(row: int, column: int) -> bool:
+            whole = tracks[column].continuity.last_whole
+            return bool(whole and not snapshots[row].partial and self._frame - whole.frame > MAX_GAP_FRAMES)
+
+        def stay(pair: Pair) -> float:
+            return (GONE_STAY_LOG_ODDS if tracks[pair[1]].gone else MAX_STAY_LOG_ODDS) + allowance.item(pair)
+
+        verdicts = {pair: Verdict(self._same_object(measured, *pair)) for pair in pairs if after_a_gap(*pair)}
+        steps = [pair for pair in pairs if pair not in verdicts]
+        for pair, (value, change, _) in zip(steps, self._check(snapshots, cues, steps), strict=True):
+            if 0 < value + stay(pair) < stay(pair) and not snapshots[pair[0]].partial:
+                value += min(self._looks(measured, *pair) or 0, 0)  # only the place speaks for it, so looks may veto
+            verdicts[pair] = Verdict(value + stay(pair), change)
+        for (row, column), verdict in verdicts.items():
+            track = tracks[column]
+            if verdict.log_odds <= 0 and track.at_border and not (track.missed or snapshots[row].partial):
+                # Depth often ends short of the image's edge, so a thing that was cut off there may be so still.
+                (again,) = check([(track.continuity, snapshots[row]._replace(partial=True), cues[row, column])])
+                verdicts[row, column] = Verdict(again.log_odds, partial=True)
+        return [verdicts[pair] for pair in pairs]
+
+    def _check(self, snapshots: Sequence[Snapshot], cues: np.ndarray, pairs: list[Pair]) -> list[Verdict]:
+        return check([(self._tracks[column].continuity, snapshots[row], cues[row, column]) for row, column in pairs])
+
+    def _looks(self, measured: Measurements, row: int, column: int) -> float | None:
+        view, views = (measured.signatures[row], measured.snapshots[row].patch), [it.views for it in self._tracks]
+        return self._reidentifier.log_odds(*view, views[column], views)
 
     def _same_object(self, measured: Measurements, row: int, column: int) -> float:
-        track, view = self._tracks[column], (measured.signatures[row], measured.snapshots[row].patch)
-        prior = GONE_STAY_LOG_ODDS if track.gone else ONE_TRACK
-        return self._reidentifier.margin(*view, track.views, [t.views for t in self._tracks], prior)
+        """By how many log odds the same-object model is more than sure."""
+        if (log_odds := self._looks(measured, row, column)) is None:
+            return -math.inf
+        prior = GONE_STAY_LOG_ODDS if self._tracks[column].gone else ONE_TRACK
+        return log_odds + prior - math.log(SURE / (1 - SURE))
 
     def _missing(self, matches: Matches) -> list[int]:
         matched = {column for column, _ in matches.values()}
@@ -289,7 +309,7 @@ class Associator:
         def judge(indices: list[Pair]) -> list[Verdict]:
             # With few things in view the model has no rivals to judge by, so the continuity check may veto.
             pairs = [(rows[i], missing[j]) for i, j in indices]
-            vetoes = [MAX_STAY_LOG_ODDS + it.log_odds for it in self._check(measured, evidence, pairs)]
+            vetoes = [MAX_STAY_LOG_ODDS + it.log_odds for it in self._check(measured.snapshots, evidence.cues, pairs)]
             return [
                 Verdict(veto if veto <= 0 else self._same_object(measured, *pair))
                 for pair, veto in zip(pairs, vetoes, strict=True)

@@ -92,6 +92,7 @@ class Step(NamedTuple):
 class Verdict(NamedTuple):
     log_odds: float  # of the track's object against another in its place, with both equally likely beforehand
     change: np.ndarray | None = None  # for `Continuity.add`
+    partial: bool = False  # the segment goes on from the track only if it is not whole, though it was given as that
 
 
 def check(pairs: Sequence[tuple[Continuity, Snapshot, np.ndarray]]) -> list[Verdict]:

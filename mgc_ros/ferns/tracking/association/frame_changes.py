@@ -38,11 +38,8 @@ class Pixels(NamedTuple):
 def pixels_of(scene: Scene, segments: Sequence[Segment]) -> tuple[Pixels, np.ndarray]:
     """Also gives each segment's area in the frame's own pixels."""
     step = max(round(scene.labels.shape[1] / THUMBNAIL_WIDTH), 1)
-    depth, colour = scene.frame.depth[::step, ::step].astype(np.float32, order="C"), scene.frame.colour
-    while min(colour.shape[0] // depth.shape[0], colour.shape[1] // depth.shape[1]) >= 2:
-        colour = cv2.resize(colour, None, fx=0.5, fy=0.5)  # OpenCV averages over any other factor far more slowly
-    if colour is scene.frame.colour or colour.shape[:2] != depth.shape:
-        colour = cv2.resize(colour, depth.shape[::-1])
+    depth = scene.frame.depth[::step, ::step].astype(np.float32, order="C")
+    colour = cv2.resize(scene.frame.colour, depth.shape[::-1])
     rows = np.array([(it.label, *it.box) for it in segments], np.int64).reshape(-1, 5)
     points = np.empty((len(rows), MAX_POINTS, 2), np.int16)
     counts, areas = np.zeros((2, len(rows)), np.int64)

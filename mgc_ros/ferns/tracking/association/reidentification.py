@@ -1,13 +1,12 @@
 """Ask the same-object model whether a segment is the object of a track that has not been seen whole for a while."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
 from mgc_ros.features.describer import Describer
 from mgc_ros.ferns.tracking.gallery import Gallery
-from mgc_ros.identity.model import SURE, SameObjectModel
+from mgc_ros.identity.model import SameObjectModel
 from mgc_ros.identity.views import Views, gaps_between
 
 MAX_VIEWS = 24  # of a track
@@ -35,14 +34,13 @@ class Reidentifier:
         describer = Describer()
         self.size, self._model = describer.size, SameObjectModel(describer)
 
-    def margin(
-        self, signature: np.ndarray, patch: np.ndarray, track: TrackViews, tracks: Sequence[TrackViews], prior: float
-    ) -> float:
-        """By how many log odds the model is more than sure. The other `tracks` are rivals."""
+    def log_odds(
+        self, signature: np.ndarray, patch: np.ndarray, track: TrackViews, tracks: Sequence[TrackViews]
+    ) -> float | None:
+        """Of the track's object against another, by looks alone; None if there are none. Other `tracks` are rivals."""
         if signature.shape != (self.size,) or not track.patches:
-            return -math.inf
+            return None
         view = Views(signature[None], patch[None])
         known = Views(track.signatures.vectors, np.array(list(track.patches.values())))
         others = [Views(other.signatures.vectors) for other in tracks if other is not track and other.patches]
-        log_odds = self._model.log_odds(self._model.cues(view, known), gaps_between([view], others)[0])
-        return log_odds + prior - math.log(SURE / (1 - SURE))
+        return self._model.log_odds(self._model.cues(view, known), gaps_between([view], others)[0])
