@@ -88,7 +88,9 @@ def _may_be(
     if tracked:
         return True
     if not sighting.partial and entry.class_id != UNKNOWN and catalogue.namesakes(told):
-        return False  # it is told to be another thing in the map, so the two may have changed places
+        # It is told to be another thing in the map, so the two may have changed places. But a younger class with no
+        # name has more likely been a split from that one.
+        return entry.class_id > told and not catalogue.snapshot.registry.classes.name(entry.class_id) and lies_on(fit)
     like = is_like(sighting.size, entry.size)
     if not entry.located or entry.state == GONE:
         return like and lies_on(fit)
