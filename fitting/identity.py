@@ -39,7 +39,7 @@ LOOK_ALIKE_SHARE = 0.6  # how often a simulated thing's look-alike is in the dra
 UNKNOWN_SHARE = 0.2  # how often a partial view is drawn although its object is not
 STARTS = 3  # the loss has local minima
 VETOES, PENALTY = 4, 2e-3  # the penalty is on the squared weights of the standardised cues
-UNUSED_CUES = ("view", "partial")
+UNUSED_CUES = ("view",)
 # A greater difference may never speak for a pair, nor a farther rival against it. The cues that tell the viewpoint,
 # such as the shape, are left free: from the same viewpoint the print has to match, and from another it need not.
 AGAINST = ("gap", "cover", "centres", "colour", "texture", "size", "rgb", "mismatch", "best_mismatch")

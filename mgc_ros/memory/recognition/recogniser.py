@@ -167,15 +167,11 @@ class Recogniser:
     def _label(self, history: TrackHistory, track: Track) -> Label:
         snapshot, current = self._store.snapshot, history.tracklets[-1]
         class_id = snapshot.registry.classes.resolve(current.class_id)
-        if (class_views := snapshot.views_by_class.get(class_id)) is None:
-            class_id = UNKNOWN
         if class_id != history.class_id:
             history.class_id, history.view = class_id, UNKNOWN
-        if class_views is None or class_id == UNKNOWN:
-            score = 0.0
-        else:
-            score = current.score
-            _follow_view(history, track, class_views.model)
+        if class_id != UNKNOWN:
+            _follow_view(history, track, snapshot.views_by_class[class_id].model)
+        score = 0.0 if class_id == UNKNOWN else current.score
         if history.labelled != (inputs := (snapshot, class_id, history.view, score, current.kind)):
             history.label, history.labelled = label_of(*inputs), inputs
         return history.label
