@@ -187,7 +187,8 @@ class ObjectMap:
 
     def close(self) -> None:
         self._saver.close()
-        self.save(at_once=True)
+        if self._store.learning:  # else there is nothing to write, and the file may be gone
+            self.save(at_once=True)
 
     def warm_up(self) -> None:
         points, colours = np.eye(3, dtype=np.float32), np.zeros((3, 3), np.uint8)
