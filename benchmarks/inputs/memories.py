@@ -17,6 +17,7 @@ from mgc_ros.records.tracks import Tracking, View
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.sources.simulator.scenarios import random_table
+from mgc_ros.support.stamps import FRAME_PERIOD
 
 RATE = 30
 VIEWS_EACH = 50
@@ -73,4 +74,5 @@ def showing(views: tuple[View, ...], frame: int, classes: int, learn: bool) -> T
         view = views[class_id % len(views)]
         signature = ring(view, class_id, np.array([frame / 10]))[0]
         shown.append(replace(view, track=replace(view.track, id=track_id, signature=signature)))
-    return Tracking(frame, tuple(view.track for view in shown), tuple(shown) if learn and frame % 10 == 0 else ())
+    sent = tuple(shown) if learn and frame % 10 == 0 else ()
+    return Tracking(frame * FRAME_PERIOD, tuple(view.track for view in shown), sent)

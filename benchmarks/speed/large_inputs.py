@@ -13,9 +13,9 @@ MAX_FIT_GROWTH = 15  # of the time, for ten times the rows
 MAX_CHANGE_GROWTH = 2  # of the time of one change, for ten times the views: it should follow the change alone
 
 
-def row(title: str, now: list[float], old: list[float], max_growth: float | None) -> list[str]:
+def row(title: str, now: list[float], old: list[float], max_growth: int) -> list[str]:
     cells = [f"{ours:.3g} ({theirs:.3g})" for ours, theirs in zip(now, old, strict=True)]
-    target = [f"Under {max_growth}×", verdict(now[1] < max_growth * now[0])] if max_growth else ["", ""]
+    target = [f"Under {max_growth}×", verdict(now[1] < max_growth * now[0])]
     return [title, *cells, f"{now[1] / now[0]:.1f}× ({old[1] / old[0]:.1f}×)", *target]
 
 
@@ -31,6 +31,6 @@ def measure() -> Iterator[Part]:
             for it in versions()
         )
     rows.append(row(f"A small change to {VIEWS[0]:,} views", now[0], old[0], MAX_CHANGE_GROWTH))
-    rows.append(row("`recluster()` after it", now[1], old[1], None))
+    rows.append(row("`recluster()` after it", now[1], old[1], MAX_CHANGE_GROWTH))
     header = ["Job", "That size", "Ten times the size", "Growth", "Target", "Met"]
     yield Table(SIMULATED | WITH_HINDSIGHT | FITTED, header, rows)

@@ -93,11 +93,14 @@ def recluster(memories: str, views: int, path: str) -> list[float]:
         memory.recluster()
     with Memory(path, MemorySettings(max_views=MAX_VIEWS)) as memory:
         memory.warm_up()
-        start = time.perf_counter()
+        classes, start = len(memory.listing()), time.perf_counter()
         deque(map(memory.observe, frames), 0)
         learned = time.perf_counter()
         memory.recluster()
-        return [learned - start, time.perf_counter() - learned]
+        times = [learned - start, time.perf_counter() - learned]
+        if len(memory.listing()) <= classes:
+            sys.exit("the memory has learned no new class, so there was no change to time")
+    return times
 
 
 if __name__ == "__main__":
