@@ -18,7 +18,6 @@ FULL_WEIGHT_PIXELS = 150  # pairs whose smaller region has fewer pixels matter l
 RESCORED_SHARE = 0.1  # of the boundaries that a merge touches, since most are nearly what they were before
 MAX_EXAMPLES = 2000  # from one frame
 MIN_OBJECT_SHARE = 0.3  # a smaller piece of a thing is a scrap, unless it is the largest
-SCRAP_WEIGHT = 0.4  # in a pile, a scrap looks much like a thing that is mostly covered
 INCOMPLETE = ("hots", "ycb_video")  # their truth leaves out some real things
 
 
@@ -141,5 +140,5 @@ def object_examples(scene: LabelledGraph, same_object: Network) -> Examples:
         known &= (
             thing | (regions["inside"] < regions["samples"] / 2) | (regions["top"] < 0.015) & (regions["pixels"] < 400)
         )
-    weights = np.sqrt(regions["pixels"].clip(100, 900) / 300) * np.where(thing & ~whole, SCRAP_WEIGHT, 1)
+    weights = np.sqrt(regions["pixels"].clip(100, 900) / 300)
     return Examples(inputs[known], (thing & whole)[known].astype(np.float32), weights[known])

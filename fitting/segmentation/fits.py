@@ -11,7 +11,7 @@ from joblib import Memory
 from benchmarks.cache import cached, left_out_key
 from benchmarks.scoring import score_segments
 from fitting.segmentation.examples import Examples, LabelledGraph, label_graph, object_examples, pair_examples
-from fitting.segmentation.flaws import reframe, spoil_depth
+from fitting.segmentation.flaws import add_bounced_light, reframe, spoil_depth
 from fitting.segmentation.layouts import SCENE_COUNTS
 from fitting.segmentation.sample import Sample
 from fitting.segmentation.scenes import REAL_VARIATIONS, SIMULATED, real_samples, simulate
@@ -46,7 +46,8 @@ def all_samples(cache: Path | None) -> Iterable[Sample]:
 
 def label_graphs(samples: Iterable[Sample]) -> list[LabelledGraph]:
     rng = np.random.default_rng(0)
-    return [scene for sample in samples if (scene := label_graph(reframe(spoil_depth(sample, rng), rng)))]
+    varied = (reframe(spoil_depth(add_bounced_light(sample, rng), rng), rng) for sample in samples)
+    return [scene for sample in varied if (scene := label_graph(sample))]
 
 
 def collect_pairs(scenes: list[LabelledGraph]) -> list[Examples]:

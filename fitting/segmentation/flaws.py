@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from fitting.segmentation.sample import FIRST_FIXTURE_LABEL, Sample
+from fitting.segmentation.sample import FIRST_FIXTURE_LABEL, UNKNOWN, Sample
 from mgc_ros.sources.simulator.sensor import smooth_noise
 
 
@@ -88,6 +88,20 @@ def spoil_depth(sample: Sample, rng: Generator) -> Sample:
         rough = depth * (1 + rng.uniform(0.003, 0.014) * errors) * (gaps < rng.uniform(0, 2))
         depth = np.where(chosen, rough, depth)
     return sample._replace(frame=replace(sample.frame, depth=depth))
+
+
+def add_bounced_light(sample: Sample, rng: Generator) -> Sample:
+    """Light that bounces between the walls of a tote or a shelf deepens their colour, by an amount for each face."""
+    if rng.random() > 0.3:
+        return sample
+    inverse = cv2.GaussianBlur(1 / cv2.dilate(sample.frame.depth, np.ones((3, 3))).clip(0.2), (0, 0), 1.5)
+    down, across = np.gradient(inverse)
+    facing = np.tanh(sample.frame.camera.fx * (rng.normal() * down + rng.normal() * across) / inverse)
+    power = np.exp(rng.uniform(0.1, 0.5) * facing + rng.uniform(0, 0.15) * smooth_noise(rng, facing.shape, 50))
+    colour = 255 * (sample.frame.colour / np.float32(255)) ** power.astype(np.float32)[..., None]
+    bare = (sample.truth == 0) | ((sample.truth >= FIRST_FIXTURE_LABEL) & (sample.truth != UNKNOWN))
+    colour = np.where(bare[..., None], colour.astype(np.uint8), sample.frame.colour)
+    return sample._replace(frame=replace(sample.frame, colour=colour))
 
 
 def reframe(sample: Sample, rng: Generator) -> Sample:

@@ -243,10 +243,36 @@ def leaning(scene: VariedLayout) -> None:
     scene.look((0.1, 0.55), (0.45, 1.0), (0, 0, 0.08), 0.5)
 
 
+def crockery(scene: VariedLayout) -> None:
+    """Mugs and bowls, whose handles and feet come out from behind them, among small things that do so too."""
+    rng = scene.rng
+    items = [rng.choice([things.mug, things.footed_bowl], p=(0.65, 0.35))(rng) for _ in range(rng.integers(6, 11))]
+    scene.put(spread(items + scene.things(0, 4, flat=0.2), (0.8, 0.6), rng.choice([0.01, 0.03]), rng))
+    scene.look((0.35, 1.0), (0.6, 1.25), (0, 0, 0.03), 1.2)
+
+
+def legs(scene: VariedLayout) -> None:
+    """The floor beside a table, where the legs of the table and its chairs show among things that do lie there."""
+    rng, (length, width) = scene.rng, scene.studio.table
+    LAYOUTS["dining_table"](scene)
+    for _ in range(rng.integers(0, 3)):
+        place = rng.uniform(-0.5, 0.5) * length, -width / 2 + rng.uniform(-0.3, 0.1)
+        scene.fixture("chair", furniture.chair(FLOOR, 0.85, rng.choice([0, 3])), *place, rng.normal(np.pi, 0.3))
+    beside = scene.scattered((0.4, width), 0, 3)
+    scene.put([replace(one, x=one.x + rng.choice([-1, 1]) * (length / 2 + 0.6)) for one in beside], level=FLOOR)
+    scene.look((0.4, 1.0), (1.2, 2.0), (rng.normal(0, 0.3), -0.2, -0.2), 1.0)
+
+
+def top_shelf(scene: VariedLayout) -> None:
+    """A shelf whose upper board is near eye level, and whose dividers run out of the view."""
+    LAYOUTS["shelf"](scene)
+    scene.look((0.05, 0.45), (0.7, 1.3), (scene.rng.normal(0, 0.15), 0, 0.14), 0.5)
+
+
 # How many frames of each layout are drawn.
 OWN_COUNTS = {desk: 260, crowd: 200, rows: 180, room: 160, counter: 140, groceries: 140}
 OWN_COUNTS |= {close_up: 120, towers: 120, screened: 120, totes: 120, lifted: 70, dotted: 70, twins: 70, papers: 120}
-OWN_COUNTS |= {leaning: 200}
+OWN_COUNTS |= {leaning: 200, crockery: 200, legs: 140, top_shelf: 140}
 SCENE_COUNTS = dict.fromkeys(LAYOUTS, 70) | {"shelf": 200}
 SCENE_COUNTS |= {build.__name__: count for build, count in OWN_COUNTS.items()}
 BUILDERS: dict[str, Callable[..., None]] = LAYOUTS | {build.__name__: build for build in OWN_COUNTS}

@@ -138,6 +138,28 @@ def vessel(rng: Generator) -> Thing:
     return assemble(parts, rng, 0.35)
 
 
+def mug(rng: Generator) -> Thing:
+    """Its wall may bulge, and its handle is a strap, from narrow to wide."""
+    radius, height, foot, reach, strap = rng.uniform((0.035, 0.07, 0.6, 0.8, 1), (0.048, 0.12, 1, 1.4, 2))
+    rise = np.linspace(0, 1, 7)
+    outside = np.c_[radius * (1 - (1 - foot) * (1 - rise) ** rng.uniform(2, 5)), height * rise]
+    inside = np.c_[outside[:, 0] - 0.005, np.maximum(outside[:, 1], 0.006)][::-1]
+    ear = handle(0, height * rng.uniform(0.5, 0.6), height * rng.uniform(0.25, 0.36), rng.uniform(0.004, 0.007))
+    ear[..., :2] = ear[..., :2] * (reach, strap) + (radius - 0.003, 0)
+    body = np.concatenate([lathe(outside, [outside[-1], inside[0]]), ear])
+    return assemble([body, lathe(inside, [inside[-1], (1e-4, 0.006)])], rng, 0.25)
+
+
+def footed_bowl(rng: Generator) -> Thing:
+    """Its rim flares out, so that from above it hides all but a sliver of the foot."""
+    radius, height, foot, lift, rim = rng.uniform((0.06, 0.04, 0.35, 0.004, 0), (0.1, 0.08, 0.6, 0.012, 0.02))
+    rise = np.linspace(0, 1, 6)
+    wall = np.c_[(radius - rim) * (foot + (1 - foot) * rise**0.6), lift + height * rise]
+    outside = np.r_[[(wall[0, 0], 0)], wall, [(radius, lift + height + 0.002)]]
+    inside = outside[:0:-1] + np.array([-0.003, 0.003])
+    return assemble([lathe(outside, [outside[-1], inside[0]], inside, [inside[-1], (1e-4, inside[-1, 1])])], rng, 0.2)
+
+
 def fruit(rng: Generator) -> Thing:
     return assemble([blob(rng, rng.uniform(0.04, 0.1) * rng.uniform(0.7, 1.25, 3), 0.08)], rng, 0.15)
 

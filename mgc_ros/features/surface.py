@@ -37,8 +37,8 @@ def fit_normals(depth: np.ndarray, intrinsics: tuple[float, float, float, float]
     xs, ys, zs = np.zeros(size, np.float32), np.zeros(size, np.float32), np.zeros(size, np.float32)
     for v in range(height):
         for u in range(width):
-            p, z = np.uint64(first + v * pitch + u), depth[v, u]
-            xs[p], ys[p], zs[p] = (u - cx) / fx * z, (v - cy) / fy * z, z
+            at, z = np.uint64(first + v * pitch + u), depth[v, u]
+            xs[at], ys[at], zs[at] = (u - cx) / fx * z, (v - cy) / fy * z, z
     sums, start = np.zeros(SUMS * BLOCK, np.float32), -BLOCK
     for p in range(first, first + height * pitch):
         if zs[p] <= 0:

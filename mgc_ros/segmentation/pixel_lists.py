@@ -11,17 +11,17 @@ from mgc_ros.segmentation.jit import allocating_helper
 
 @allocating_helper
 def set_pixels(mask: np.ndarray) -> np.ndarray:
-    """The indices, as uint32, at which a flattened uint8 mask is 1. Empty stretches are passed eight at a time."""
+    """The indices, as uint32, at which a flattened uint8 mask is not 0. Empty stretches are passed eight at a time."""
     pixels, count, whole = np.empty(len(mask), np.uint32), 0, len(mask) // 8
     words = mask[: 8 * whole].view(np.uint64)
     for word in range(whole):
         if words[word]:
             for offset in range(8):
                 pixels[np.uint64(count)] = 8 * word + offset
-                count += np.int64(mask[8 * word + offset])
+                count += mask[8 * word + offset] != 0
     for p in range(8 * whole, len(mask)):
         pixels[count] = p
-        count += np.int64(mask[p])
+        count += mask[p] != 0
     return pixels[:count]
 
 

@@ -1,6 +1,8 @@
 """The segmentation stage's entry point: `Segmenter` finds the supports and the objects in each frame."""
 
+import logging
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -19,10 +21,12 @@ from mgc_ros.segmentation.robot.arms import ArmFilter
 from mgc_ros.segmentation.robot.known_links import blank_robot, cut_out_robot
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.segmentation.surfaces.hidden_table import HiddenTable, find_hidden_table, floor_of_workspace
+from mgc_ros.segmentation.surfaces.known_walls import KnownWalls
 from mgc_ros.segmentation.surfaces.planes import Planes, find_planes
 from mgc_ros.segmentation.surfaces.supports import find_supports
 from mgc_ros.segmentation.surfaces.table import measure_table
 from mgc_ros.segmentation.surfaces.table_choice import choose_table
+from mgc_ros.segmentation.unit_check import LiveCheck, check_depth_unit
 from mgc_ros.segmentation.upsampling import upsample_labels
 
 MIN_DEPTH_PIXELS = 100
@@ -34,7 +38,7 @@ class Segmenter:
     """Finds the supports and the objects on them, in the frames of one camera.
 
     `settings` defaults to `SegmentationSettings()`. Give the frames in order: earlier ones steady the choice of table
-    and the boxes' yaw, show which boxes have suddenly swollen, and tell where a hidden shelf or an arm was.
+    and the boxes' yaw, show which boxes have suddenly swollen, and tell where a wall, a hidden shelf or an arm was.
     """
 
     def __init__(self, settings: SegmentationSettings | None = None) -> None:
@@ -43,7 +47,9 @@ class Segmenter:
 
     def reset(self) -> None:
         """Forget the earlier frames, as before the first frame of another recording."""
-        self._arms = ArmFilter()
+        self._arms, self._walls = ArmFilter(), KnownWalls()
+        self.unit_check = LiveCheck(partial(check_depth_unit, segment_alone))
+        self._warned = False
         self._plane = np.zeros(4)
         self._ledge: np.ndarray | None = None  # the last hidden table's, in the fixed frame
         self._history = no_history()
@@ -52,11 +58,16 @@ class Segmenter:
         """Segment one RGB-D frame.
 
         The scene's `labels` are (height, width) uint16, with 0 where there is no object and n on `segments[n - 1]`. Its
-        supports and 3-D boxes are in metres, in the camera's optical frame. If the frame has no depth or shows no
-        support, the scene has no segments and its `problem` says why.
+        supports and 3-D boxes are in metres, in the camera's optical frame. If the frame has no depth, shows no
+        support or was read in a plainly wrong depth unit, the scene has no segments and its `problem` says why.
 
         No object has a pixel of the frame's `robot`. If the frame has `masks`, they are the objects, table or not.
         """
+        if cause := self.unit_check.cause(frame):  # objects of the wrong size must not be learned
+            if not self._warned:
+                self._warned = True
+                logging.getLogger(__name__).warning(cause)
+            return Scene(frame, np.zeros(frame.depth.shape, np.uint16), problem=cause)
         published = self.settings.method == "published"
         limits, blanked = Limits(self.settings, frame.pose), blank_robot(frame)
         found = self._published(blanked) if published else self._default(blanked)
@@ -99,11 +110,13 @@ class Segmenter:
         planes = find_planes(grid)
         wanted = limits.near(planes.points)
         up = np.zeros(3) if frame.up is None else np.array(frame.up, float)
-        chosen, large, doubtful = choose_table(planes, grid.focal, wanted, up, self._plane, max_size)
+        walls = self._walls.among(planes)
+        chosen, large, doubtful = choose_table(planes, grid.focal, wanted, walls, up, self._plane, max_size)
         hidden = self._hidden_table(frame, grid, planes, limits, chosen < 0) if doubtful else None
-        if hidden is None and chosen < 0:
+        table = hidden.table if hidden else (measure_table(planes, chosen, large, wanted) if chosen >= 0 else None)
+        self._walls.update(planes, walls, None if table is None or frame.anchored else table.plane)
+        if table is None:
             return None
-        table = hidden.table if hidden else measure_table(planes, chosen, large, wanted)
         log_colour = log_colours(grid.colour)
         height_map, supports = find_supports(grid, table, log_colour, max_size, hidden)
         expected = bare_colours(log_colour, height_map, len(supports))
@@ -134,3 +147,8 @@ class Segmenter:
         from mgc_ros.segmentation.published import grow_regions
 
         return grow_regions(frame, self.settings)
+
+
+def segment_alone(frame: Frame) -> Scene:
+    """With default settings, so that a user's workspace or size limits cannot pass for a fault of the input."""
+    return Segmenter().segment(frame.with_metadata(unit_assumed=False))

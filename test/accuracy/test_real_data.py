@@ -4,12 +4,14 @@ import csv
 import json
 import subprocess
 import sys
+from itertools import islice
 
 import pytest
 
 from mgc_ros.cli.main import main
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.sources.recording import open_recording
+from mgc_ros.sources.settings import InputSettings
 
 
 def mgc(*words):
@@ -67,6 +69,19 @@ def test_tracking_one_box(data, score, tmp_path, name, floor):
 def test_a_robots_shoulders_are_no_objects(data):
     (frame,) = open_recording(data / "cases" / "robot_in_view")
     assert len(Segmenter().segment(frame).segments) == 1
+
+
+def test_a_full_totes_contents_are_found_and_no_wall_of_it_or_the_next(data):
+    (frame,) = open_recording(data / "cases" / "tote_contents")
+    scene = Segmenter().segment(frame)
+    assert len(scene.segments) >= 8 and (scene.labels[110:470, 190:470] > 0).mean() > 0.7
+    assert not scene.labels[:90].any() and not scene.labels[:, 520:].any()
+
+
+def test_without_poses_no_cupboard_of_the_kitchen_is_its_table(data):
+    segmenter = Segmenter()
+    for frame in islice(open_recording(data / "kitchen", InputSettings(fixed_frame="world")), 20, 36):
+        assert segmenter.segment(frame.with_metadata(anchored=False)).plane[:3] @ frame.up > 0.95
 
 
 def test_each_thing_on_the_kitchens_table_is_one_instance(data, score, tmp_path):

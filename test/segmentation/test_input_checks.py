@@ -2,13 +2,18 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from recordings import SECOND, write_folder
 
 from mgc_ros.cli.main import main
-from mgc_ros.segmentation.input_checks import LiveCheck, check_depth_unit, check_recording, check_up
+from mgc_ros.pipeline import Pipeline
+from mgc_ros.segmentation.input_checks import check_recording, check_up
+from mgc_ros.segmentation.segmenter import segment_alone
+from mgc_ros.segmentation.unit_check import LiveCheck, check_depth_unit
+from mgc_ros.sources.recording import open_recording
 from mgc_ros.sources.simulator.render import Studio, orbit, render
 from mgc_ros.sources.simulator.scenarios import assortment, random_table, scatter
 from mgc_ros.support.geometry import euler_matrix
@@ -17,6 +22,7 @@ TABLE = next(random_table(11, 4, studio=Studio(anchored=True))).frame.with_metad
 FAR_WALL = replace(TABLE, depth=np.full_like(TABLE.depth, 4.0))
 HALL = replace(TABLE, depth=TABLE.depth * 5)  # large things on a far floor look just like a wrong unit
 COVERED = replace(TABLE, depth=np.zeros_like(TABLE.depth))
+check_unit = partial(check_depth_unit, segment_alone)
 
 
 def command(name, folder, *options):
@@ -56,12 +62,12 @@ def test_a_right_recording_with_no_table_in_some_frames_passes(frames):
 def test_a_close_table_in_a_wrong_unit_is_told_from_a_room_by_the_cameras_height():
     world = scatter(assortment(11, 4), np.random.default_rng(11), 0.04)
     close, room = (render(world, orbit(0, elevation, 0.65), Studio(room=False)).frame for elevation in (0.75, 0.45))
-    assert check_depth_unit(replace(close, depth=close.depth * 5, unit_assumed=True))
-    assert not check_depth_unit(replace(room, depth=room.depth * 5, unit_assumed=True))
+    assert check_unit(replace(close, depth=close.depth * 5, unit_assumed=True))
+    assert not check_unit(replace(room, depth=room.depth * 5, unit_assumed=True))
 
 
 def test_a_stated_unit_is_believed():
-    assert check_depth_unit(HALL) and not check_depth_unit(HALL.with_metadata(unit_assumed=False))
+    assert check_unit(HALL) and not check_unit(HALL.with_metadata(unit_assumed=False))
 
 
 def test_the_back_of_a_shelf_is_no_sign_of_a_wrong_fixed_frame():
@@ -71,7 +77,15 @@ def test_the_back_of_a_shelf_is_no_sign_of_a_wrong_fixed_frame():
     assert not check_up(replace(TABLE, depth=depth, pose=facing_a_wall))
 
 
+def test_the_python_interface_learns_nothing_in_a_wrong_unit_and_names_the_cause(tmp_path, caplog):
+    write_folder(tmp_path, [TABLE, TABLE], units=5000)
+    with Pipeline() as pipeline:
+        results = list(pipeline.process_all(open_recording(tmp_path)))
+    assert [(len(one.tracks), "unit" in one.scene.problem) for one in results] == [(0, True)] * 2
+    assert caplog.text.count("does not seem to be in millimetres") == 1
+
+
 def test_a_live_camera_is_cleared_for_good_by_one_right_frame():
-    check = LiveCheck(check_depth_unit)
+    check = LiveCheck(check_unit)
     frames = [frame.with_metadata(stamp=i * SECOND) for i, frame in enumerate([COVERED, HALL, TABLE, HALL])]
     assert [bool(check.cause(frame)) for frame in frames] == [False, True, False, False]

@@ -6,8 +6,9 @@ import pytest
 from table_scenes import all_found, assert_all_found, assert_on_tabletop, block, in_world, match, segment, shoot
 
 from mgc_ros.records.frame import Camera, Frame
+from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.sources.recording import open_recording
-from mgc_ros.sources.simulator.render import Placed
+from mgc_ros.sources.simulator.render import Placed, Studio, orbit, render
 from mgc_ros.sources.simulator.things import thing
 
 THREE = [
@@ -131,3 +132,14 @@ def test_the_outline_is_the_edge_of_the_table():
     corners = in_world(segment(shot.frame).outline, shot)
     assert np.allclose(corners.min(axis=0), (-0.35, -0.3, 0), atol=0.025)
     assert np.allclose(corners.max(axis=0), (0.35, 0.3, 0), atol=0.025)
+
+
+def test_without_gravity_a_near_wall_that_the_camera_turns_to_does_not_become_the_table():
+    segmenter, found = Segmenter(), []
+    for elevation in np.linspace(0.6, 0, 5):
+        pose = orbit(0, elevation, 0.5)
+        pose[2, 3] = 0.45
+        frame = render([], pose, Studio(wall=0.45, resolution=(320, 240))).frame
+        found.append(segmenter.segment(frame).plane)
+    assert found[0] is not None and found[-1] is None
+    assert segment(frame).plane is not None  # the last frame alone could be a table from above

@@ -27,10 +27,11 @@ from mgc_ros.nodes.settings import FrameSettings, TableSettings
 from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Scene
 from mgc_ros.records.warm_up_scene import warm_up_frame, warm_up_scene
-from mgc_ros.segmentation.input_checks import LiveCheck, check_depth_unit, check_up
+from mgc_ros.segmentation.input_checks import check_up
 from mgc_ros.segmentation.obstacles import obstacle_points
 from mgc_ros.segmentation.scale_summary import ScaleSummary
 from mgc_ros.segmentation.settings import SegmentationSettings
+from mgc_ros.segmentation.unit_check import LiveCheck
 from mgc_ros.sources.assembly import warm_up
 from mgc_ros.sources.settings import InputSettings
 from mgc_ros.support.stamps import Throttle
@@ -70,7 +71,7 @@ class SegmentationNode(StageNode):
         )
         self._stamp = self._objects = 0
         self._obstacles_throttle = Throttle(OBSTACLES_HZ)
-        self._unit_check, self._up_check = LiveCheck(check_depth_unit), LiveCheck(check_up)
+        self._up_check = LiveCheck(check_up)
         self._reported: set[bool] = set()  # whether the scenes that were reported had objects
 
     def prepare(self) -> None:
@@ -101,7 +102,7 @@ class SegmentationNode(StageNode):
         if frame.stamp < self._stamp:
             self._segmenter.reset()
         self._stamp = frame.stamp
-        if cause := self._unit_check.cause(frame):  # objects of the wrong size must not be learned
+        if cause := self._segmenter.unit_check.cause(frame):  # objects of the wrong size must not be learned
             raise InputError(cause)
         images_frame = optical_frame(from_sensor)
         self._publish_each(frame_builders(TYPES, frame, images_frame))  # other processes receive them meanwhile

@@ -54,6 +54,7 @@ MAX_GAP = 0.1  # metres
 MAX_CONTRAST = 60  # log colour: one very strong edge must not outweigh many weak ones
 BASE_HEIGHT = 0.015  # metres
 COLOUR_EDGE_CONTRAST = 20  # log colour
+UNLIKE_HUE, UNLIKE_SHADE = 30, 150  # log colour
 ROUNDED_PIXELS = 2  # grid pixels on each side of an edge that the sensor rounds off
 LIP_PIXELS, LINE_PIXELS = 7, 10  # grid pixels over which a slope is measured
 STRAIGHT_ANGLE = 0.2  # radians
@@ -101,9 +102,13 @@ def measure_boundaries(
                 elif pixel_type[q] == HOLE or labels[q]:
                     region.edge_at_hole += 1
                 else:
-                    nearer = inverse_depth[q] - inverse_depth[s]
-                    region.edge_into_wall += abs(nearer) < DEPTH_STEP_RATIO * inverse_depth[s]
-                    region.edge_behind_wall += nearer >= DEPTH_STEP_RATIO * inverse_depth[s]
+                    nearer, step = inverse_depth[q] - inverse_depth[s], DEPTH_STEP_RATIO * inverse_depth[s]
+                    alike = likeness(log_colour, p - offset, q + offset)
+                    region.edge_into_wall += abs(nearer) < step
+                    region.edge_behind_wall += nearer >= step
+                    region.edge_under_wall += nearer > -step and offset == -columns
+                    region.like_wall += alike * (nearer > -step)
+                    region.like_backdrop += alike * (nearer <= -step)
                 continue
             if offset > 0:
                 other, in_line = look_behind(labels, pixel_type, inverse_depth, p, offset, focal)
@@ -152,15 +157,29 @@ def measure_boundaries(
 
 
 @fastmath_helper
+def colour_step(log_colour: np.ndarray, p: int, q: int) -> tuple[int, int]:
+    """The greatest difference in any channel between two pixels, and the difference of their hues."""
+    blue = int(np.int64(log_colour[p, 0]) - np.int64(log_colour[q, 0]))
+    green = int(np.int64(log_colour[p, 1]) - np.int64(log_colour[q, 1]))
+    red = int(np.int64(log_colour[p, 2]) - np.int64(log_colour[q, 2]))
+    most, least = max(max(blue, green), red), min(min(blue, green), red)
+    return max(most, -least), most - least
+
+
+@fastmath_helper
+def likeness(log_colour: np.ndarray, p: int, q: int) -> float:
+    """From 1 for two pixels of one colour, to 0 for two that no light or shade would make of one material."""
+    sharpness, hue = colour_step(log_colour, p, q)
+    return max(1 - hue / UNLIKE_HUE - sharpness / UNLIKE_SHADE, 0.0)
+
+
+@fastmath_helper
 def add_colour_edge(boundary: BoundaryFeatures, log_colour: np.ndarray, p: int, q: int, offset: int) -> None:
     before, after = p - offset, q + offset
-    blue = np.int32(log_colour[before, 0]) - np.int32(log_colour[after, 0])
-    green = np.int32(log_colour[before, 1]) - np.int32(log_colour[after, 1])
-    red = np.int32(log_colour[before, 2]) - np.int32(log_colour[after, 2])
-    sharpness = max(abs(blue), abs(green), abs(red))
+    sharpness, hue = colour_step(log_colour, before, after)
     boundary.colour_edge += sharpness > COLOUR_EDGE_CONTRAST
     boundary.contrast += min(sharpness, MAX_CONTRAST)
-    boundary.hue_contrast += min(max(blue, green, red) - min(blue, green, red), MAX_CONTRAST)
+    boundary.hue_contrast += min(hue, MAX_CONTRAST)
     sides, middle = min(log_colour[before, 1], log_colour[after, 1]), min(log_colour[p, 1], log_colour[q, 1])
     boundary.dark_line += min(max(np.int32(sides) - np.int32(middle), 0), MAX_CONTRAST)
 

@@ -132,6 +132,8 @@ def describe_region(r: RegionFeatures) -> Values:
         np.sqrt(share(r.edge_at_image_border, r.edge)),
         share(r.edge_at_hole, r.edge),
         share(r.edge_beside_hole, r.edge),
+        np.sqrt(share(r.edge_under_wall, r.edge)),
+        np.sqrt(share(r.like_wall, r.edge)),
     )
 
 

@@ -27,6 +27,7 @@ SUMS = [
     "samples",  # those of the sampled pixels that have depth, from which the following are taken
     "area",  # m², as if facing the camera
     "height",  # metres
+    "level",  # metres: the height of its support above the table
     "bend",  # in units of the smallest crease
     "inside",  # well within the support's outline
     "hidden",  # over a spot of the support's plane that something else hides
@@ -39,6 +40,9 @@ SUMS = [
     "table_depth",  # metres, likewise
     "edge_into_wall",  # length that runs on without a step into a wall, or below the support
     "edge_behind_wall",  # length that such a thing covers
+    "edge_under_wall",  # length of those two at its top, as where a leg or a divider meets what it carries
+    "like_wall",  # length of those two along which the wall has its colour
+    "like_backdrop",  # the same, where the wall is further off
     "edge_at_hole",  # length against a wide hole
     "edge_beside_hole",  # length against any hole
     "hole_contrast",  # log colour, summed along that
@@ -111,6 +115,7 @@ def add_point(
     side, ahead, up = along_axes(axes, x, y, z)
     region.samples += 1
     region.height, region.bend, region.depth = region.height + height, region.bend + bend, max(region.depth, z)
+    region.level += height_map.plan[2, v, u] - height
     region.area += SAMPLE_SPACING * (z * pitch) ** 2
     region.top, region.minus_bottom = max(region.top, height), max(region.minus_bottom, -height)
     region.right, region.minus_left = max(region.right, side), max(region.minus_left, -side)

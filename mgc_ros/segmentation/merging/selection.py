@@ -1,4 +1,4 @@
-"""Decide by the "is an object" model which merged regions are objects, and which of those are only partly in view."""
+"""Decide by the "is an object" model which merged regions are objects, and which of those are partial or in doubt."""
 
 import numpy as np
 
@@ -21,6 +21,7 @@ TALL_HEIGHT = 0.04  # metres: high enough to cast a shadow that could pass for a
 TWIN_AREA_RATIO, TWIN_COLOUR_DISTANCE = 2.0, 30.0  # within these, two regions may be parts of one pattern
 PARTIAL_COVERED_SHARE = 0.2  # share of an outline behind other things, from which an object counts as largely covered
 PARTIAL_BORDER_SHARE = 0.04  # share of an outline at the image's border, from which more than a corner is missing
+SURE_LOG_ODDS = 2.1  # a chance of 4 in 5. A false class costs far more than a false box, so less is not learned from
 # Each is a sum along the boundaries with other regions, but for the last.
 CONTACTS = np.dtype(
     [
@@ -49,9 +50,11 @@ def select_objects(
     for label in candidates:
         region = graph.regions[label]
         object_inputs(graph, label, candidates, contacts, inputs)
-        if (flat_objects or not is_flat(region)) and log_odds(is_object, inputs, spare) > 0:
+        odds = log_odds(is_object, inputs, spare)
+        if odds > 0 and (flat_objects or not is_flat(region)):
             cut_off = region.edge_at_image_border > PARTIAL_BORDER_SHARE * region.edge
-            partial[count] = cut_off or contacts[label].covered > PARTIAL_COVERED_SHARE * region.edge
+            covered = contacts[label].covered > PARTIAL_COVERED_SHARE * region.edge
+            partial[count] = cut_off or covered or odds < SURE_LOG_ODDS
             kept[count], objects[label], count = label, count + 1, count + 1
     for label in range(len(roots)):
         objects[label] = objects[roots[label]]
@@ -121,6 +124,9 @@ def object_inputs(graph: Graph, label: int, candidates: np.ndarray, contacts: np
         np.sqrt(own.same_object),
         share(region.hidden, region.samples),
         share(region.edge_behind_wall, region.edge),
+        share(region.like_wall, region.edge_into_wall + region.edge_behind_wall + 2),
+        share(region.like_backdrop, region.edge),
+        compress(share(region.level, region.samples), 0.3),
         known * compress(-region.minus_min_inset),
         known * compress(region.max_inset, 0.2),
         known * compress(region.top / max(region.depth, 0.1) ** 2, 0.01),  # depth errors grow with its square

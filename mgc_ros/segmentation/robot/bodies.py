@@ -79,7 +79,7 @@ def _join(cells: Cells) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
                 continue
             for up in range(2):
                 i, j = _joined_cell(depth, robot_depth, v, u, up)
-                other = np.int64(parts[i, j])
+                other = int(np.int64(parts[i, j]))
                 if on_robot:
                     touches[other] += 1
                 elif other and part and other != part:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import dist, hypot
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from mgc_ros.segmentation.robot.colours import colour_bins, histogram, overlap
 
 MAX_AGE = 10  # frames for which a thing that is not seen is looked for
 MAX_MOVE = 0.12  # metres between two frames
+MIN_RADIUS = 0.015  # metres: a thing that has moved less is not missed
 MIN_HELD_SHARE = 0.2  # of the area that a thing had when it stood free
 MIN_COLOUR_SHARE = 0.05  # of its commonest colour: rarer ones, as of a shadow on it, do not speak for a thing
 MIN_SAME_OVERLAP = 0.5  # of two histograms of one thing
@@ -30,6 +32,10 @@ class Thing:
     centre: list[float]
     age: int = 0  # frames since it was seen
 
+    @classmethod
+    def of(cls, segment: Segment, cells: Cells) -> "Thing":
+        return cls(cells, segment.label, hypot(*segment.size.tolist()) / 2, segment.centre.tolist())
+
     @property
     def area(self) -> float:
         return float(self.cells.counts[SQUARED_DEPTH, self.label]) * self.cells.cell_area
@@ -39,33 +45,42 @@ class Thing:
         return histogram(colour_bins(self.cells.colour[(self.cells.labels == self.label) & (self.cells.depth > 0)]))
 
 
+class Standing(NamedTuple):
+    """The objects that stood free in one frame."""
+
+    segments: list[Segment]
+    places: np.ndarray  # (n, 3): their centres
+    cells: Cells
+
+
 class RecentThings:
     def __init__(self) -> None:
-        self._standing: list[Thing] = []
+        self._last: Standing | None = None
         self._missed: list[Thing] = []
 
     def update(self, segments: Sequence[Segment], cells: Cells) -> None:
         """Take in a frame's objects that touch no arm. Only those that stand are trusted to be no part of one."""
         raised, stands = (cells.counts[RAISED] > cells.counts[CELLS] / 2).tolist(), cells.stands.tolist()
-        things = [
-            Thing(cells, one.label, hypot(*one.size.tolist()) / 2, one.centre.tolist())
-            for one in segments
-            if raised[one.label]
-        ]
-        standing = [thing for thing in things if stands[thing.label]]
-        for thing in (earlier := self._standing + self._missed):
+        standing = [one for one in segments if raised[one.label] and stands[one.label]]
+        places = np.array([one.centre for one in standing]).reshape(-1, 3)
+        if self._last:  # most are where they were, which is quick to see
+            moved = np.flatnonzero(_distances(self._last.places, places) > MIN_RADIUS).tolist()
+            self._missed += [Thing.of(self._last.segments[index], self._last.cells) for index in moved]
+        self._last = Standing(standing, places, cells)
+        if not self._missed:
+            return
+        gaps = _distances(np.array([thing.centre for thing in self._missed]), places).tolist()
+        for thing in self._missed:
             thing.age += 1
-        places, old_places = (np.array([one.centre for one in some]).reshape(-1, 3) for some in (standing, earlier))
-        squares = (places**2).sum(axis=1) - 2 * old_places @ places.T
-        nearest = squares.min(axis=1, initial=np.inf) + (old_places**2).sum(axis=1)
-        pairs = zip(earlier, nearest.tolist(), strict=True)
-        missed = [thing for thing, square in pairs if thing.age <= MAX_AGE and square > thing.radius**2]
-        for other in (thing for thing in things if not stands[thing.label]):  # an arm with no depth may carry it
-            near = [thing for thing in missed if dist(thing.centre, other.centre) < thing.radius + MAX_MOVE]
+        self._missed = [
+            one for one, gap in zip(self._missed, gaps, strict=True) if one.age <= MAX_AGE and gap > one.radius
+        ]
+        # One in the air may be carried by an arm that gives no depth.
+        for other in (Thing.of(one, cells) for one in segments if raised[one.label] and not stands[one.label]):
+            near = [thing for thing in self._missed if dist(thing.centre, other.centre) < thing.radius + MAX_MOVE]
             carried = min(near, key=lambda thing: dist(thing.centre, other.centre), default=None)
             if carried and overlap(carried.histogram, other.histogram) > MIN_SAME_OVERLAP:
                 carried.centre, carried.age = other.centre, 0
-        self._standing, self._missed = standing, missed
 
     def find_in(self, arm: np.ndarray, cells: Cells, bodies: Bodies, colour: np.ndarray) -> list[np.ndarray]:
         """The cells of each missed thing that is now part of `arm`: near where it was, and of its colours."""
@@ -92,3 +107,8 @@ class RecentThings:
                 unclaimed &= ~mask[arm]
                 held.append(mask)
         return held
+
+
+def _distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """From each point to the nearest of the others; infinite if there are none."""
+    return np.sqrt(((points[:, None] - others) ** 2 @ np.ones(3)).min(axis=1, initial=np.inf))

@@ -44,12 +44,18 @@ class PlaneStatistics(NamedTuple):
 
 @fastmath_kernel
 def choose_table(
-    planes: Planes, focal: float, wanted: np.ndarray, up: np.ndarray, last: np.ndarray, max_size: float
+    planes: Planes,
+    focal: float,
+    wanted: np.ndarray,
+    walls: np.ndarray,
+    up: np.ndarray,
+    last: np.ndarray,
+    max_size: float,
 ) -> tuple[int, np.ndarray, bool]:
     """The table's index among the planes, or -1; which planes are longer than any object; and if it is in doubt.
 
-    `wanted` tells which tiles are in the workspace. `last` is the last frame's table, which wins a close contest.
-    It and `up` are zero where they are not known.
+    `wanted` tells which tiles are in the workspace, and `walls` which planes are known to be walls. `last` is the last
+    frame's table, which wins a close contest. It and `up` are zero where they are not known.
     """
     statistics, equations = (
         measure_planes(planes, wanted, (TILE_SIDE / focal) ** 2, max(max_size, WALL_LENGTH)),
@@ -58,7 +64,7 @@ def choose_table(
     odds, best = np.zeros(len(equations)), -1
     for index in range(len(equations)):
         plane = equations[index]
-        if statistics.tiles[index] < MIN_TILES or statistics.area[index] < MIN_AREA:
+        if walls[index] or statistics.tiles[index] < MIN_TILES or statistics.area[index] < MIN_AREA:
             continue
         # A table is large in the image and in metres, and things stand on it.
         odds[index] = (
