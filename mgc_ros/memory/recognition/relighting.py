@@ -20,6 +20,7 @@ from mgc_ros.memory.recognition.tracklets import Tracklet
 from mgc_ros.records.tracks import UNKNOWN, View
 
 REFERENCE_VIEWS = 3  # stored views of the most alike shape, whose surface gives the light to aim for
+MAX_SHAPE_GAP = 0.6  # units; no lamp mends a shape that is farther from all that are known
 COLOUR_BLOCKS = ("colour", "texture", "rgb")  # of a signature: those that the light changes
 
 
@@ -41,8 +42,8 @@ class Relighter:
         if worked := [other.gains for other in companions if other.gains is not None]:
             yield np.median(worked, axis=0), 0
         if tracklet.class_id == UNKNOWN and tracklet.frames > 1:  # most unknown ones are bad segments of one frame
-            seen, wanted = surface_colour(samples[-1].crop), self._reference(samples[-1].track.signature)
-            tracklet.surface_gains = gains_between(seen, wanted)
+            wanted = self._reference(samples[-1].track.signature)
+            tracklet.surface_gains = None if wanted is None else gains_between(surface_colour(samples[-1].crop), wanted)
         if tracklet.surface_gains is not None:
             yield tracklet.surface_gains, OTHER_LIGHT
 
@@ -60,7 +61,10 @@ class Relighter:
         if not (near := [stored[item] for item in sorted(self._identifier.nearby(signature[None]) & stored.keys())]):
             return None
         shapes = np.concatenate([views.signatures for views in near])[:, self._geometry]
-        order = np.argsort(pairwise_distances(signature[None, self._geometry], shapes)[0])[:REFERENCE_VIEWS]
+        distances = pairwise_distances(signature[None, self._geometry], shapes)[0]
+        order = np.argsort(distances)[:REFERENCE_VIEWS]
+        if distances[order[0]] > MAX_SHAPE_GAP * self._identifier.model.unit:
+            return None
         colours = map(self._stored_surface, np.concatenate([views.ids for views in near])[order].tolist())
         known = [colour for colour in colours if colour is not None]
         return np.median(known, axis=0) if known else None
