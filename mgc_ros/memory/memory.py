@@ -156,9 +156,9 @@ class Memory(Teaching):
 
     @learning.setter
     def learning(self, on: bool) -> None:
-        if on:
+        if on and self.learning:
             with self.scheduler.guarded():
-                self.store.sync()  # it raises, with the true cause, if the file has gone
+                self.store.sync()  # it raises if the file has just gone
         if on != self.learning:
             self.map.save(at_once=True)
             (self.scheduler.start if on else self.scheduler.stop)()

@@ -205,6 +205,7 @@ class ObjectMap:
 
     def _follow_file(self) -> None:
         file = self._store.file
+        file.check_in_place()  # or a replaced file would be reported as a damaged one
         if map_rows.read_revision(file) != self._follower.revision:
             with file.reading():
                 self._store.sync()  # the instances may be of new classes
