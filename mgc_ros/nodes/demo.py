@@ -1,6 +1,8 @@
 """Runs `mgc demo`: starts the four nodes as processes, and sends them frames one at a time."""
 
+import logging
 import os
+import re
 import tempfile
 import time
 from collections.abc import Iterator, Mapping
@@ -25,6 +27,9 @@ from mgc_ros.support.stamps import SECOND, stamp_of
 TIMEOUT_SECONDS = 900.0  # only a node that hangs takes longer, even compiling on a busy machine
 RECLUSTER_SECONDS = 30.0  # the longest wait for the view clusters
 RESEND_SECONDS = 2.0  # a frame is lost if it is sent before all the nodes have found each other
+PROGRESS_SECONDS = 1.0  # between looks at the nodes' logs
+COMPILE_PROGRESS = re.compile(r"compil\w+ [\d of]+ kernels")
+log = logging.getLogger(__name__)
 
 
 class Demo:
@@ -33,6 +38,7 @@ class Demo:
     def __init__(self, player: Player, group: ProcessGroup) -> None:
         self._player, self._group = player, group
         self._rows_by_stamp: dict[int, np.ndarray] = {}
+        self._shown: set[str] = set()
         Subscription(player, "objects", [TYPES.PointCloud2], self._on_objects)
 
     def wait_until_ready(self) -> None:
@@ -75,12 +81,23 @@ class Demo:
     def _on_objects(self, message: Any) -> None:
         self._rows_by_stamp[stamp_of(message)] = rows_of(message)
 
+    def _show_compilation(self) -> None:
+        """The nodes log to files, where the user would not see how far they have come."""
+        for name in self._group.processes:
+            for progress in COMPILE_PROGRESS.findall(self._group.log(name)):
+                if (line := f"{name}: {progress}") not in self._shown:
+                    self._shown.add(line)
+                    log.info(line)
+
     def _wait(self, condition: Any, failure: str) -> None:
-        deadline = time.monotonic() + TIMEOUT_SECONDS
+        deadline, due = time.monotonic() + TIMEOUT_SECONDS, time.monotonic() + PROGRESS_SECONDS
         while not condition():
             if self._player.stop.wait(0.002):
                 raise KeyboardInterrupt
             self._group.check()
+            if time.monotonic() > due:
+                due += PROGRESS_SECONDS
+                self._show_compilation()
             if time.monotonic() > deadline:
                 raise InputError(f"{failure} within {TIMEOUT_SECONDS:.0f} s")
 

@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,9 +16,13 @@ pytest.importorskip("rclpy")
 from ros_rig import TIMEOUT_SECONDS, has_ended, labelled, table, until
 
 from mgc_ros.cli.main import main
+from mgc_ros.errors import InputError
 from mgc_ros.messages.basic import rows_of
+from mgc_ros.nodes import demo
+from mgc_ros.nodes.player import Player
 from mgc_ros.nodes.process.process_group import ProcessGroup
 from mgc_ros.nodes.ros.message_types import TYPES
+from mgc_ros.nodes.settings import PlaybackSettings
 from mgc_ros.sources.bag_writer import write_frames
 
 MGC = [sys.executable, "-m", "mgc_ros"]
@@ -142,6 +147,19 @@ def test_a_node_whose_subscription_thread_fails_ends_with_the_cause(ros):
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=TIMEOUT_SECONDS)
     assert done.returncode == 1 and "ZeroDivisionError" in done.stderr
+
+
+def test_the_demo_shows_how_far_its_nodes_have_compiled(ros, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(demo, "TIMEOUT_SECONDS", 2.5)
+    caplog.set_level("INFO", demo.__name__)
+    with ProcessGroup(tmp_path, {}, "/compiling", ["features"]) as group:
+        with (tmp_path / "features.log").open("a") as log:
+            print("[INFO] [1.5] [mgc.features]: compiled 3 of 20 kernels", file=log)
+        player = Player(threading.Event(), PlaybackSettings())
+        with pytest.raises(InputError, match="did not start"):
+            demo.Demo(player, group).wait_until_ready()
+        player.destroy_node()
+    assert caplog.messages.count("features: compiled 3 of 20 kernels") == 1
 
 
 def test_a_killed_node_leaves_no_temporary_file(ros, tmp_path, monkeypatch):

@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
     if warning := ignored_localhost_setting():
         say("note", warning)
     if args.compile:
-        say("…", "running the nodes on a simulated table; the first time, they compile for a few minutes")
+        say("…", "running the nodes on a simulated table")
         compile_ahead()
         say("ok", "the nodes are compiled, and talk to each other")
     from mgc_ros.nodes.doctor.camera import find_camera, live_topics, try_camera

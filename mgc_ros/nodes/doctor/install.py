@@ -42,7 +42,6 @@ def compile_ahead() -> None:
     """Run the demo, which compiles the kernels and shows that messages pass between the nodes."""
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "mgc_ros", "demo", "--frames", str(DEMO_FRAMES), "--out", folder]
-        done = subprocess.run(command, capture_output=True, text=True)
+        done = subprocess.run(command, stdout=subprocess.DEVNULL)  # its progress and errors go to standard error
     if done.returncode:
-        cause = "".join(done.stderr.strip().splitlines()[-1:]).removeprefix("mgc: ")
-        raise InputError(f"the nodes do not run, as `mgc demo` will show: {cause}")
+        raise InputError("the nodes do not run, for the reason above; `mgc demo` tries them again")
