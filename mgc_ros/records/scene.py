@@ -29,7 +29,7 @@ class Segment:
     centre: np.ndarray  # (3,) metres
     size: np.ndarray  # (3,) metres: length, width, height
     rotation: np.ndarray  # (3, 3); the columns are the box's axes, the last being its support's normal
-    partial: bool = False  # cut by the image's border, largely covered or suddenly swollen: do not learn from it
+    partial: bool = False  # cut by the border, largely covered, suddenly swollen or in doubt: do not learn from it
     support: int = 0  # the index in `Scene.supports` of the surface that it stands on, or is held above
 
 

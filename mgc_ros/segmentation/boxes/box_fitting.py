@@ -77,7 +77,11 @@ def footprints(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each object and yaw, its bounds along and across the yaw (upper ones negated); and its top and bottom."""
     count = len(planes)
-    spans, tops, bottoms = np.full((count, 4, YAW_STEPS), EMPTY_SPAN), np.zeros(count), np.full(count, 1e3)
+    spans, tops, bottoms = np.empty((count, 4, YAW_STEPS), np.float32), np.zeros(count), np.zeros(count)
+    for owner in range(count):
+        bottoms[owner] = EMPTY_SPAN
+        for i in range(4 * YAW_STEPS):
+            spans[owner, i // YAW_STEPS, i % YAW_STEPS] = EMPTY_SPAN
     for index in range(len(owners)):
         owner = owners[index]
         a, b, c = along_axes(axes[owner], points[index, 0], points[index, 1], points[index, 2])
@@ -98,7 +102,9 @@ def last_yaw(span: np.ndarray, rise: float, axes: np.ndarray, before: np.ndarray
     x, y, nearest, yaw = (span[0, 0] - span[1, 0]) / 2, (span[2, 0] - span[3, 0]) / 2, MAX_MOVE, 0.0
     for other in range(len(before)):
         a, b, c = along_axes(axes, before[other, 0], before[other, 1], before[other, 2])
-        distance = np.hypot(a - x, b - y) + max(abs(c - rise) - MAX_MOVE, 0) + AGE_PENALTY * before[other, 6]
+        distance = (
+            np.sqrt((a - x) ** 2 + (b - y) ** 2) + max(abs(c - rise) - MAX_MOVE, 0) + AGE_PENALTY * before[other, 6]
+        )
         if distance < nearest:
             a, b, _ = along_axes(axes, before[other, 3], before[other, 4], before[other, 5])
             nearest, yaw = distance, np.arctan2(b, a)

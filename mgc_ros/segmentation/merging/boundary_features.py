@@ -77,7 +77,7 @@ def measure_boundaries(
     links, latest = np.zeros((len(boundaries), 3), np.int32), np.zeros(len(region_features), np.int32)
     margin = max(int(BLIND_MARGIN * columns), MAX_BRIDGE_PIXELS)
     for pixel in set_pixels(outline_mask(labels, columns)):
-        p, a = np.int64(pixel), labels[pixel]
+        p, a = np.int64(pixel), np.int64(labels[pixel])
         for side in range(4):
             offset = (columns if side & 2 else 1) * (1 if side & 1 else -1)
             q, gap = p + offset, 0

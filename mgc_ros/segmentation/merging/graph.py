@@ -52,7 +52,7 @@ def contract(graph: Graph, row: int, roots: np.ndarray, touched: np.ndarray, bou
         a, b = pairs[other, 0], pairs[other, 1]
         if (a != kept) & (a != gone) & (b != kept) & (b != gone):
             continue
-        if b in (kept, gone):
+        if (b == kept) | (b == gone):
             b, boundary = a, boundaries[other]
             boundary.first_nearer, boundary.second_nearer = boundary.second_nearer, boundary.first_nearer
         if boundary_with[b]:

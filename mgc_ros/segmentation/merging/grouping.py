@@ -20,8 +20,12 @@ def merge_regions(graph: Graph, same_object: Network) -> tuple[np.ndarray, np.nd
     when their turn comes, or at the end.
     """
     regions, pairs, boundaries = graph
-    roots, boundary_with = np.arange(len(regions)), np.zeros(len(regions), np.int64)
-    scores, stale = np.full(len(pairs), REMOVED), np.ones(len(pairs), np.bool_)
+    roots, boundary_with = np.zeros(len(regions), np.int64), np.zeros(len(regions), np.int64)
+    scores, stale = np.zeros(len(pairs), np.float32), np.zeros(len(pairs), np.bool_)
+    for region in range(len(regions)):
+        roots[region] = region
+    for row in range(len(pairs)):
+        scores[row], stale[row] = REMOVED, True
     scored_size, touched = np.zeros((len(pairs), 2)), np.empty(len(pairs), np.int64)
     inputs, spare = np.empty(MAX_WIDTH, np.float32), np.empty(MAX_WIDTH, np.float32)
     count = 0

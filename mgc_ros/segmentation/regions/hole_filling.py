@@ -152,7 +152,7 @@ def fill_holes(
                 if outgrowth[parent] == 0:
                     outgrowth[parent], count = count, count + 1
                 regions[p] = outgrowth[parent]
-        start = source[p]
+        start = np.int64(source[p])
         black = max(log_colour[start, 0], log_colour[start, 1], log_colour[start, 2]) <= MAX_BLACK
         outwards = height[start] > MIN_OUTWARD_HEIGHT and distance < (
             MAX_BLACK_FILL_PIXELS if black else MAX_FILL_PIXELS

@@ -160,7 +160,7 @@ def fill_from_seeds(coarse: np.ndarray, tiles: np.ndarray, seeds: np.ndarray) ->
     for seed in range(len(seeds)):
         ring[seed], queue[tail], tail = 0 if seeds[seed] else unreached, seed, tail + seeds[seed]
     for filling in range(2):
-        head = 0
+        head, tail = 0, drop_enclosed(queue[:tail], ring, columns)
         while head < tail:
             tile, head = queue[head], head + 1
             blue = green = red = count = 0
@@ -181,6 +181,20 @@ def fill_from_seeds(coarse: np.ndarray, tiles: np.ndarray, seeds: np.ndarray) ->
             if count:
                 coarse[tile, 0], coarse[tile, 1] = np.rint(blue / count), np.rint(green / count)
                 coarse[tile, 2] = np.rint(red / count)
+
+
+@fastmath_helper
+def drop_enclosed(queue: np.ndarray, ring: np.ndarray, columns: int) -> int:
+    """Drop from the queue, in place, the tiles that have only the first ring around them. Gives how many are left."""
+    count = 0
+    for tile in queue:
+        around = 1
+        if columns < tile < len(ring) - columns - 1:  # at a row's end this looks at the next row, which does no harm
+            around = 0
+            for near in range(9):
+                around |= ring[np.uint64(tile + (near // 3 - 1) * columns + near % 3 - 1)]
+        queue[count], count = tile, count + (around != 0)
+    return count
 
 
 @allocating_helper

@@ -74,7 +74,7 @@ def seed_regions(smooth: np.ndarray, pixel_type: np.ndarray, columns: int) -> tu
             regions[p] = runs
             sizes[runs] += 1
             if smooth[p - columns] and not (smooth[p - 1] and smooth[p - columns - 1]):
-                own, above = root(parents, runs), root(parents, int(regions[p - columns]))
+                own, above = root(parents, runs), root(parents, int(np.int64(regions[p - columns])))
                 parents[max(own, above)] = min(own, above)
     for run in range(runs, 0, -1):
         sizes[parents[run]] += sizes[run] if parents[run] != run else 0
@@ -113,7 +113,7 @@ def flood(
     for p in raised:
         beside = min(regions[np.uint64(p - 1)], regions[np.uint64(p + 1)])
         if regions[p] and min(beside, min(regions[np.uint64(p - columns)], regions[np.uint64(p + columns)])) == 0:
-            push(ends, following, 0, int(p))
+            push(ends, following, 0, int(np.int64(p)))
     priority, unreached = 0, 0
     while True:
         at, priority = pop(ends, following, priority)

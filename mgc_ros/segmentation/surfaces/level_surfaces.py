@@ -91,4 +91,8 @@ def fit_cells(levels: Levels, index: int, table: Table) -> tuple[np.ndarray, np.
     for axis in range(3):
         plane[axis] = (axes[2, axis] - a * axes[0, axis] - b * axes[1, axis]) / length
     plane[3] = (table.plane[3] - c) / length
-    return plane, fit_surface(points, np.arange(0, count, count // FITTED_CELLS + 1), table.noise), height / count
+    stride = count // FITTED_CELLS + 1
+    sample = np.empty((count + stride - 1) // stride, np.int64)
+    for i in range(len(sample)):
+        sample[i] = i * stride
+    return plane, fit_surface(points, sample, table.noise), height / count

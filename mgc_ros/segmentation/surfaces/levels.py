@@ -42,14 +42,13 @@ def find_levels(height_map: HeightMap, table: Table, focal: float) -> Levels:
     cells, tolerance, flat, bare = measure_cells(height_map, table)
     columns, count = height_map.height.shape[1] // CELL_SIDE, 1
     owner, planes = np.full(len(cells), NO_LEVEL), np.zeros((MAX_LEVELS, 3))
-    # For each cell: the last search that reached it, from which cell of the level, and in how many steps.
-    visits, queue = np.full((len(cells), 3), -1), np.empty(4 * len(cells), np.int64)
+    # For each cell: the last search that reached it (from 1), from which cell of the level, and in how many steps.
+    visits, queue = np.zeros((len(cells), 3), np.int64), np.empty(4 * len(cells), np.int64)
     seeds, tried = 0, np.zeros(len(cells), np.bool_)
-    for cell in range(len(cells)):
-        row, column = cell // columns, cell % columns
-        if row // 2 < table.tiles.shape[0] and column // 2 < table.tiles.shape[1]:
-            queue[seeds] = cell
-            seeds += table.tiles[row // 2, column // 2] and bare[cell]
+    for row in range(2 * table.tiles.shape[0]):
+        for column in range(2 * table.tiles.shape[1]):
+            queue[seeds] = row * columns + column
+            seeds += table.tiles[row >> 1, column >> 1] & bare[row * columns + column]
     grow(cells, tolerance, bare, columns, owner, visits, queue, seeds, len(cells), 0, planes[0])
     for seed in range(1, len(cells) - 1):
         if count < MAX_LEVELS and flat[seed - 1] & flat[seed] & flat[seed + 1] and owner[seed] < 0 and not tried[seed]:

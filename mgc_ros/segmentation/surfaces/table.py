@@ -89,8 +89,11 @@ def fit_surface(points: np.ndarray, tiles: np.ndarray, noise: float) -> np.ndarr
                 w -= surface[row] * terms[row]
             weight = 1 / (1 + (w / (2 * noise)) ** 4) if attempt else 1.0
             for row in range(QUADRATIC_TERMS):
-                for column in range(QUADRATIC_TERMS + 1):
+                for column in range(row, QUADRATIC_TERMS + 1):
                     system[row, column] += weight * terms[row] * terms[column]
+        for row in range(QUADRATIC_TERMS):
+            for column in range(row):
+                system[row, column] = system[column, row]
         solve(system, surface)
     return surface
 

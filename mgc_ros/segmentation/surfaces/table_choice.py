@@ -186,15 +186,15 @@ def reaches_plane(planes: Planes, index: int, tile: int, offset: int, steps: int
 def measure_planes(planes: Planes, wanted: np.ndarray, tile_angle: float, longest: float) -> PlaneStatistics:
     points, owner, equations, count = planes.points, planes.owner, planes.equations, len(planes.equations)
     tiles, area, large, standing_tiles = np.zeros(count), np.zeros(count), np.zeros(count, np.bool_), np.zeros(count)
-    low, high, depth = np.full((count, 3), 1e9), np.full((count, 3), -1e9), np.zeros(count)
+    low, high, depth = np.zeros((count, 3)), np.zeros((count, 3)), np.zeros(count)
     for tile in range(len(points)):
         plane = owner[tile]
         if plane >= 0:
-            tiles[plane] += wanted[tile]
+            tiles[plane], first = tiles[plane] + wanted[tile], area[plane] == 0
             area[plane] += tile_angle * points[tile, 2] ** 3 / equations[plane, 3]
             for axis in range(3):
-                low[plane, axis] = min(low[plane, axis], points[tile, axis])
-                high[plane, axis] = max(high[plane, axis], points[tile, axis])
+                low[plane, axis] = points[tile, axis] if first else min(low[plane, axis], points[tile, axis])
+                high[plane, axis] = points[tile, axis] if first else max(high[plane, axis], points[tile, axis])
                 large[plane] |= high[plane, axis] - low[plane, axis] > longest
             depth[plane] = (low[plane, 2] + high[plane, 2]) / 2
     heights = np.empty(count)
