@@ -77,6 +77,14 @@ def test_with_learning_off_the_map_works_and_the_file_does_not_change(path):
     assert path.read_bytes() == before
 
 
+def test_with_learning_off_the_map_still_answers_when_the_file_has_gone(path):
+    with Memory(path, live_views=False) as memory:
+        _, ids = taught(memory)
+    with Memory(path, learning=False) as memory:
+        path.unlink()
+        assert [it.id for it in memory.map.find("can")] == [ids["can"]]
+
+
 def test_with_learning_off_the_map_follows_what_a_learner_writes(path):
     moved, carton = replace(CAN, x=0.0, y=-0.15), replace(CARTON, x=-0.25, y=0.2)
     with Memory(path, live_views=False) as learner, Memory(path, learning=False) as reader:

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import copy
 
 import numpy as np
@@ -21,6 +22,7 @@ from mgc_ros.memory.instances.turns import Turns
 from mgc_ros.memory.instances.visibility import DepthView
 from mgc_ros.memory.learning.scheduler import Scheduler
 from mgc_ros.memory.storage import questions
+from mgc_ros.memory.storage.database import FileBusy, FileFault
 from mgc_ros.memory.storage.map import map_classes, map_rows
 from mgc_ros.memory.storage.map.map_entries import Shape, Submap, classes_named, reported, reported_support
 from mgc_ros.memory.storage.store import Store
@@ -187,8 +189,7 @@ class ObjectMap:
 
     def close(self) -> None:
         self._saver.close()
-        if self._store.learning:  # else there is nothing to write, and the file may be gone
-            self.save(at_once=True)
+        self.save(at_once=True)
 
     def warm_up(self) -> None:
         points, colours = np.eye(3, dtype=np.float32), np.zeros((3, 3), np.uint8)
@@ -204,13 +205,15 @@ class ObjectMap:
                 self._follow_file()
 
     def _follow_file(self) -> None:
+        """The map in RAM still answers if the file cannot be read. `Memory.poll` reports that."""
         file = self._store.file
-        file.check_in_place()  # or a replaced file would be reported as a damaged one
-        if map_rows.read_revision(file) != self._follower.revision:
-            with file.reading():
-                self._store.sync()  # the instances may be of new classes
-                stored = map_rows.read_map(file, since=self._follower.revision)
-            self._take(stored)
+        with suppress(FileFault, FileBusy):
+            file.check_in_place()
+            if map_rows.read_revision(file) != self._follower.revision:
+                with file.reading():
+                    self._store.sync()  # the instances may be of new classes
+                    stored = map_rows.read_map(file, since=self._follower.revision)
+                self._take(stored)
 
     def _take(self, stored: map_rows.StoredMap) -> None:
         with self._lock:
