@@ -1,4 +1,5 @@
--- Format 2: what it adds to format 1. This one script both finishes a new file and upgrades an old one.
+-- Format 2, as version 0.3.0 writes it: what it adds to format 1. It both finishes a new file and upgrades an old one.
+-- Never edit this: a change needs a new format, with a script of its own.
 -- Only create tables here, and fill them from the older ones. A reader of a format 1 file then builds the same tables
 -- in RAM, and leaves the file as it is.
 --
@@ -51,4 +52,67 @@ CREATE TABLE history (
     description TEXT NOT NULL,
     classes TEXT NOT NULL,              -- JSON: the classes that it changed
     changes TEXT                        -- JSON: the rows as they were before, see history.py. NULL for `forget`
+);
+
+-- Questions that an import has raised about classes whose names, or `ignored` flags, would otherwise settle them.
+CREATE TABLE clashes (
+    class INTEGER NOT NULL,
+    other INTEGER NOT NULL,
+    probability REAL NOT NULL,
+    PRIMARY KEY (class, other)
+) WITHOUT ROWID;
+
+-- The classes that have been imported, so that importing them again changes nothing, whatever has been edited since.
+CREATE TABLE imports (
+    digest TEXT PRIMARY KEY,            -- SHA-256 of its pictures and `label`
+    label TEXT NOT NULL,                -- SHA-256 of its name, its kind's name and whether it was ignored
+    class INTEGER NOT NULL              -- the id that it got here
+) WITHOUT ROWID;
+
+-- The object map. One row. `clock`: the map's own seconds, at the wall-clock time `saved_at`.
+-- `revision` rises with each saving, so that another process can read only what has changed.
+CREATE TABLE map (next_id INTEGER NOT NULL, clock REAL NOT NULL, saved_at REAL NOT NULL, revision INTEGER NOT NULL);
+INSERT INTO map VALUES (1, 0, 0, 0);
+
+-- `origin`: 4 x 4 float64, from the coordinates in which the submap's places are stored into `frame`.
+CREATE TABLE submaps (
+    frame TEXT NOT NULL, anchored INTEGER NOT NULL, origin BLOB NOT NULL, PRIMARY KEY (frame, anchored)
+) WITHOUT ROWID;
+
+-- map_entries.py describes the columns.
+CREATE TABLE instances (
+    id INTEGER PRIMARY KEY,
+    frame TEXT NOT NULL,
+    anchored INTEGER NOT NULL,
+    class INTEGER NOT NULL,             -- as it was when the row was written
+    anchors TEXT NOT NULL,              -- JSON: views, whose present class counts before `class`
+    geometry BLOB NOT NULL,             -- float64: pose (4 x 4), size (3), and the position reported when last seen (3)
+    first_seen INTEGER NOT NULL,
+    last_seen INTEGER NOT NULL,
+    born_at REAL NOT NULL,
+    seen_at REAL NOT NULL,
+    state TEXT NOT NULL,
+    located INTEGER NOT NULL,
+    presence REAL NOT NULL,
+    class_score REAL NOT NULL,
+    support INTEGER NOT NULL,
+    revision INTEGER NOT NULL           -- the map's, when the row was written
+);
+
+CREATE TABLE shapes (
+    instance INTEGER PRIMARY KEY,
+    voxel REAL NOT NULL,
+    views INTEGER NOT NULL,             -- how many signatures there are
+    points BLOB NOT NULL,               -- n x 3 float32, in the frame of the instance's box
+    colours BLOB NOT NULL,              -- n x 3 bytes, BGR
+    weights BLOB NOT NULL,              -- n bytes
+    signatures BLOB NOT NULL            -- float32
+);
+
+CREATE TABLE supports (
+    id INTEGER PRIMARY KEY,
+    frame TEXT NOT NULL,
+    anchored INTEGER NOT NULL,
+    geometry BLOB NOT NULL,             -- float64: pose (4 x 4), size (2), and the outline's corners (n x 2)
+    rim REAL NOT NULL
 );

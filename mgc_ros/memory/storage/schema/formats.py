@@ -44,9 +44,7 @@ def _statements_after(found: int) -> Iterator[str]:
     """One at a time, because `executescript` would commit the open transaction."""
     for number in range(found + 1, FORMAT + 1):
         statement = ""
-        folder = Path(__file__).parent
-        scripts = [folder / f"format_{number}.sql", *sorted(folder.glob(f"format_{number}_*.sql"))]
-        for line in "".join(script.read_text("utf-8") for script in scripts).splitlines(keepends=True):
+        for line in Path(__file__).with_name(f"format_{number}.sql").read_text("utf-8").splitlines(keepends=True):
             if sqlite3.complete_statement(statement := statement + line):
                 yield statement
                 statement = ""
