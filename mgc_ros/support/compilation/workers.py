@@ -8,8 +8,9 @@ import threading
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from importlib import import_module
 from multiprocessing import get_context
+from typing import Any
 
-from numba.core import codegen, registry
+from numba.core import codegen, registry, targetconfig, types
 from numba.core.runtime import rtsys
 
 from mgc_ros.support.compilation import first_run, kernel_list
@@ -27,6 +28,7 @@ def main(modules: str) -> None:
     for kernel in kernels:
         import_module(kernel.module)
     _optimise_only_kernels()
+    _type_each_call_once()
     gc.freeze()
     workers = min(len(os.sched_getaffinity(0)), MAX_WORKERS)
     with kernel_list.FILE.open() as turn, ProcessPoolExecutor(workers, get_context("fork")) as pool:
@@ -60,6 +62,26 @@ def _optimise_only_kernels() -> None:
     type(context).create_cfunc_wrapper = _skip  # an entry point for C, which nothing calls
     codegen.JITCPUCodegen._library_class = _Library
     codegen.JITCPUCodegen.set_env = _skip  # type: ignore[method-assign]  # it would look for a helper's machine code
+
+
+def _type_each_call_once() -> None:
+    """Numba tries every version of a function or operator anew at each use, and in each round of its type inference.
+
+    Here the answer is kept. It holds wherever the types are the same, and the options that a callee inherits.
+    """
+    resolve, answers = types.BaseFunction.get_call_type, dict[Any, Any]()
+
+    def resolve_once(function: Any, context: Any, arguments: Any, keywords: Any) -> Any:
+        options = targetconfig.ConfigStack.top_or_none()
+        inherited = options and (options.nrt, repr(options.fastmath), options.error_model, options.forceinline)
+        if (call := (function, *arguments, *dict(keywords).items(), inherited)) not in answers:
+            signature = resolve(function, context, arguments, keywords)
+            answers[call] = signature, function.get_impl_key(signature)
+        signature, version = answers[call]
+        function._impl_keys[signature.args] = version
+        return signature
+
+    types.BaseFunction.get_call_type = resolve_once  # type: ignore[method-assign,assignment]
 
 
 def _skip(*_: object, **__: object) -> None:
