@@ -59,7 +59,7 @@ def decode_colour(message: Any) -> np.ndarray:
     pixels = decode_samples(message, sample, channels)
     if pixels.itemsize == 2:
         pixels = (pixels >> 8).astype(np.uint8)
-    return np.require(pixels, requirements="CW") if conversion is None else cv2.cvtColor(pixels, conversion)
+    return np.require(pixels, requirements=("C", "W")) if conversion is None else cv2.cvtColor(pixels, conversion)
 
 
 def decode_depth(message: Any, unit: float = 0.0) -> np.ndarray:
