@@ -21,7 +21,7 @@ from mgc_ros.sources.simulator.rooms import POSE_ERRORS, room
 from mgc_ros.sources.simulator.scenarios import assortment, scatter
 from mgc_ros.support.geometry import euler_matrix
 
-FIRST_SEED, ROOMS = 2000, 3  # for each sort of pose error. The map was developed on lower seeds
+FIRST_SEED, ROOMS = 31_000, 6  # for each sort of pose error. The map was developed on lower seeds
 ERROR_TITLES = {"none": "None", "drift": "Drift of 6 cm and 1°", "jump": "A jump of 40 cm"}
 TABLES, HALF_CIRCLE_FRAMES = 5, 30
 
