@@ -15,7 +15,12 @@ BACKDROP = 128  # the grey around the object in a patch
 SIDE, STRIDE, WINDOW = 32, 3, 6  # pixels: of a patch, between windows, and of a window
 WINDOWS = 9  # along each side
 MAX_RISE, MAX_SLIDE = 6, 5  # pixels that a window may move, as the camera rises or the object turns
-BARRED = 1e30  # the error of a window that has left the patch
+CELLS = WINDOWS + 1  # along each side. A cell is STRIDE pixels square, and a window is two by two of them
+STRIP = STRIDE + 2 * MAX_SLIDE  # the width that a column of cells can reach
+SHIFTS = 176  # of a cell in its strip, row by row, and rounded up to whole vectors
+STRIP_AREA = (SIDE - 1) * STRIP + SHIFTS
+BARRED = 1e9  # lies around a patch, so that a window that leaves it matches nothing
+WRAPPED = np.float32(BARRED) * np.array([i % STRIP > 2 * MAX_SLIDE or i // STRIP > 2 * MAX_RISE for i in range(SHIFTS)])
 MIN_COVER = 0.7  # the share of a window that must lie on the object
 FINE_BLUR, BROAD_BLUR = 0.6, 4.0  # pixels; detail is what lies between these scales
 NOISE = 0.03  # the contrast, in log units, of sensor noise and gentle shading
@@ -48,7 +53,7 @@ def mismatch(one: np.ndarray, other: np.ndarray) -> tuple[float, float]:
 @lru_cache(CACHED_PAIRS)
 def _mismatch(*patches: bytes) -> tuple[float, float]:
     one, other = map(_detail, patches)
-    unexplained, weight, contrast, windows = (_match(one, other) + _match(other, one)).tolist()
+    unexplained, weight, contrast, windows = _match(one, other)
     return math.log((unexplained + 1e-3) / (weight + 1e-3)), math.log(contrast / max(windows, 1) + NOISE / 3)
 
 
@@ -67,59 +72,80 @@ def _detail(pixels: bytes) -> np.ndarray:
 
 
 @kernel(fastmath=True)
-def _match(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Sums over the windows of `one`: of weight × the share of contrast left unexplained, weight, contrast, and 1."""
-    sums, least = np.zeros(4), _least_errors(one, other)
-    for row in range(WINDOWS):
-        for column in range(WINDOWS):
-            energy = cover = 0.0
-            for y in range(1 + row * STRIDE, 1 + row * STRIDE + WINDOW):
-                for x in range(1 + column * STRIDE, 1 + column * STRIDE + WINDOW):
-                    energy += one[0, y, x] ** 2 + one[1, y, x] ** 2 + one[2, y, x] ** 2
-                    cover += one[3, y, x]
-            if cover < MIN_COVER * WINDOW**2 and (cover < WINDOW or (row + column) % 2):
-                continue  # some windows on the outline count too, or a thin object would have none
-            power, share = energy / cover, cover / WINDOW**2
+def _match(one: np.ndarray, other: np.ndarray) -> tuple[float, float, float, float]:
+    """Sums over the windows of both: of weight × the share of contrast left unexplained, weight, contrast, and 1."""
+    unexplained = weights = contrast = windows = 0.0
+    strip, errors = np.empty(3 * STRIP_AREA, np.float32), np.empty(CELLS**2 * SHIFTS, np.float32)
+    energies, covers = np.empty(CELLS**2, np.float32), np.empty(CELLS**2, np.float32)
+    for _ in range(2):
+        _measure_windows(one, energies, covers)
+        for column in range(CELLS):
+            _measure_cells(one, other, column, covers, strip, errors)
+        for window in range(CELLS**2):
+            cover = covers[window]
+            if cover == 0:
+                continue
+            least = np.float32(2 * energies[window]).view(np.int32)  # ordered alike, and only integers' min vectorises
+            for shift in range(SHIFTS):
+                at, error = window * SHIFTS + shift, WRAPPED[shift]
+                for cell in range(4):
+                    error += errors[np.uint64(at + (cell // 2 * CELLS + cell % 2) * SHIFTS)]
+                least = min(least, np.float32(error).view(np.int32))
+            power, share = energies[window] / cover, cover / WINDOW**2
             weight = share * power / (power + NOISE**2)
-            sums[0] += weight * (min(least[row, column], 2 * energy) / cover + NOISE**2 / 2) / (power + NOISE**2)
-            sums[1] += weight
-            sums[2] += share * np.sqrt(power)
-            sums[3] += share
-    return sums
+            unexplained += weight * (np.int32(least).view(np.float32) / cover + NOISE**2 / 2) / (power + NOISE**2)
+            weights, contrast, windows = weights + weight, contrast + share * math.sqrt(power), windows + share
+        one, other = other, one
+    return unexplained, weights, contrast, windows
+
+
+@helper()
+def _measure_windows(detail: np.ndarray, energies: np.ndarray, covers: np.ndarray) -> None:
+    """Write each window's energy and cover, by the number of its first cell. One that does not count has no cover."""
+    for cell in range(CELLS**2):
+        energy = cover = np.float32(0)
+        for pixel in range(STRIDE**2):
+            y = np.uint64(1 + cell // CELLS * STRIDE + pixel // STRIDE)
+            x = np.uint64(1 + cell % CELLS * STRIDE + pixel % STRIDE)
+            energy += detail[0, y, x] ** 2 + detail[1, y, x] ** 2 + detail[2, y, x] ** 2
+            cover += detail[3, y, x]
+        energies[cell], covers[cell] = energy, cover
+    for cell in range(CELLS**2):
+        row, column, cover = cell // CELLS, cell % CELLS, np.float32(0)
+        if row < WINDOWS and column < WINDOWS:
+            energies[cell] += energies[cell + 1] + energies[cell + CELLS] + energies[cell + CELLS + 1]
+            cover = covers[cell] + covers[cell + 1] + covers[cell + CELLS] + covers[cell + CELLS + 1]
+        # Some windows on the outline count too, or a thin object would have none.
+        covers[cell] = cover if cover >= (MIN_COVER * WINDOW**2 if (row + column) % 2 else WINDOW) else np.float32(0)
 
 
 @helper(fastmath=True)
-def _least_errors(one: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """For each window of `one`, its least sum of squared differences from a nearby window of `other`.
+def _measure_cells(
+    one: np.ndarray, other: np.ndarray, column: int, covers: np.ndarray, strip: np.ndarray, errors: np.ndarray
+) -> None:
+    """For a column of the cells of `one`, write the sum of squared differences from `other` at each shift.
 
-    Each shift is tried on flat copies of the whole patch, in loops that the compiler vectorises. So a window starts at
-    every column, and a shift may wrap round the side: such windows are barred, and the unwanted columns dropped.
+    The part of `other` that is within reach is copied to the flat `strip`. There a shift is only an offset, so the
+    compiler vectorises the loop over them.
     """
-    area, margin = SIDE * SIDE, (MAX_RISE + 1) * SIDE
-    ours, unshifted, theirs = one.reshape(-1), other.reshape(-1), np.zeros(3 * area + 2 * margin, np.float32)
-    for i in range(3 * area):
-        theirs[margin + i] = unshifted[i]
-    bands = np.zeros((WINDOWS + 2) * SIDE, np.float32)  # sums down STRIDE rows; a window is two bands high
-    least, barred = np.full(WINDOWS * SIDE, BARRED, np.float32), np.empty(WINDOWS * SIDE, np.float32)
-    for slide in range(-MAX_SLIDE, MAX_SLIDE + 1):
-        for i in range(len(barred)):
-            barred[i] = 0 if 0 <= i % SIDE + slide <= SIDE - WINDOW else BARRED
-        for rise in range(-MAX_RISE, MAX_RISE + 1):
-            first, last = max((1 - rise) // STRIDE, 0), min((SIDE - WINDOW - 1 - rise) // STRIDE, WINDOWS - 1)
-            shift = np.uint64(margin + rise * SIDE + slide)
-            for band in range(first, last + 2):
-                start, sums_start = np.uint64((1 + band * STRIDE) * SIDE), np.uint64(band * SIDE)
-                for x in range(np.uint64(SIDE)):
-                    total = np.float32(0)
-                    for channel in range(3):
-                        for y in range(STRIDE):
-                            at = start + x + np.uint64(channel * area + y * SIDE)
-                            difference = ours[at] - theirs[at + shift]
-                            total += difference * difference
-                    bands[sums_start + x] = total
-            for corner in range(np.uint64(first * SIDE), np.uint64((last + 1) * SIDE)):
-                total = barred[corner]
-                for step in range(WINDOW):
-                    total += bands[corner + np.uint64(step)] + bands[corner + np.uint64(SIDE + step)]
-                least[corner] = min(least[corner], total)
-    return least.reshape(WINDOWS, SIDE)[:, 1::STRIDE]
+    left = 1 + column * STRIDE
+    for at in range(len(strip)):
+        strip[at] = BARRED
+    for channel in range(3):
+        for x in range(max(left - MAX_SLIDE, 0), min(left + STRIDE + MAX_SLIDE, SIDE)):
+            start = channel * STRIP_AREA + (MAX_RISE - 1) * STRIP + x - left + MAX_SLIDE
+            for y in range(SIDE):
+                strip[np.uint64(start + y * STRIP)] = other[channel, y, np.uint64(x)]
+    for row in range(CELLS):
+        cell = row * CELLS + column  # the last row and column have no windows, so an index may wrap round
+        if covers[cell] + covers[cell - 1] + covers[cell - CELLS] + covers[cell - CELLS - 1] == 0:
+            continue
+        for shift in range(SHIFTS):
+            total = np.float32(0)
+            for channel in range(3):
+                for y in range(STRIDE):
+                    for x in range(STRIDE):
+                        theirs = strip[np.uint64(channel * STRIP_AREA + (row * STRIDE + y) * STRIP + x + shift)]
+                        difference = one[channel, np.uint64(1 + row * STRIDE + y), np.uint64(left + x)] - theirs
+                        total += difference * difference
+            errors[np.uint64(cell * SHIFTS + shift)] = total
