@@ -22,6 +22,7 @@ STRIP_AREA = (SIDE - 1) * STRIP + SHIFTS
 BARRED = 1e9  # lies around a patch, so that a window that leaves it matches nothing
 WRAPPED = np.float32(BARRED) * np.array([i % STRIP > 2 * MAX_SLIDE or i // STRIP > 2 * MAX_RISE for i in range(SHIFTS)])
 MIN_COVER = 0.7  # the share of a window that must lie on the object
+SQUARE_2, SQUARE_3 = np.ones((2, 2), np.uint8), np.ones((3, 3), np.uint8)
 FINE_BLUR, BROAD_BLUR = 0.6, 4.0  # pixels; detail is what lies between these scales
 NOISE = 0.03  # the contrast, in log units, of sensor noise and gentle shading
 # Log blue, green and red to lightness and two opponent colours. Colour weighs more, as shading leaves it alone.
@@ -37,8 +38,8 @@ CACHED_PAIRS, CACHED_DETAILS = 1536, 512
 def inner_pixels(patch: np.ndarray) -> np.ndarray:
     """(32, 32) bool: the object without its outline, whose pixels are mixed with the backdrop; if thin, all of it."""
     shown = 255 - cv2.inRange(patch, (BACKDROP,) * 3, (BACKDROP,) * 3)
-    shown = cv2.morphologyEx(shown, cv2.MORPH_CLOSE, np.ones((2, 2), np.uint8))
-    inner = cv2.erode(shown, np.ones((3, 3), np.uint8))
+    shown = cv2.morphologyEx(shown, cv2.MORPH_CLOSE, SQUARE_2)
+    inner = cv2.erode(shown, SQUARE_3)
     return (inner if inner.any() else shown) > 0
 
 

@@ -2,20 +2,13 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from mgc_ros.features.describer import Describer
-from mgc_ros.ferns.patch import PATCH_SIZE, SKETCH_SIDE, SKETCH_SIZE
+from mgc_ros.ferns.patch import SKETCH_SIZE
 
 MIN_VIEW_GAP = 0.4  # between `with_sketch` points; a nearer view is a duplicate. Sensor noise stays below it
 NEW_SKETCH_SHARE = 0.025  # the change of a sketch, as a share of white, that makes a view new by itself
-
-
-def sketches_of(patches: np.ndarray) -> np.ndarray:
-    """`sketch_of` each of one or more patches."""
-    size = SKETCH_SIDE, len(patches) * SKETCH_SIDE
-    return cv2.resize(patches.reshape(-1, PATCH_SIZE, 3), size, interpolation=cv2.INTER_AREA).reshape(-1, SKETCH_SIZE)
 
 
 @dataclass(frozen=True)

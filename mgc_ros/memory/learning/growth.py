@@ -13,8 +13,10 @@ def pieces_of(signatures: np.ndarray, settings: ClusteringSettings, unit: float)
     from mgc_ros.clustering.manifolds import Manifolds
     from mgc_ros.clustering.neighbour_graph import Space
 
-    points, rows = np.unique(signatures, axis=0, return_inverse=True)
+    distinct: dict[bytes, int] = {}  # `np.unique` takes longer over rows than all the rest
+    rows = np.array([distinct.setdefault(signature.tobytes(), len(distinct)) for signature in signatures])
+    points = signatures[np.unique(rows, return_index=True)[1]]
     if settings.method == "published" or settings.branching == "static" or len(points) < 2:
         return Manifolds(signatures, settings).labels
     near = in_euclidean_units(points, Space(points, settings.metric).neighbours(settings.k_max))
-    return grow_pieces(points, near, unit)[rows.ravel()]
+    return grow_pieces(points, near, unit)[rows]

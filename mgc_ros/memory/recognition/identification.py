@@ -11,6 +11,7 @@ from itertools import islice
 import numpy as np
 
 from mgc_ros.clustering.distances import pairwise_distances
+from mgc_ros.ferns.patch import sketches_of
 from mgc_ros.identity.cues import RIVALS
 from mgc_ros.identity.model import COMPARED_CANDIDATES, SEEN_TOGETHER, SURE, SameObjectModel, probability_of
 from mgc_ros.identity.views import Views, gaps_between
@@ -18,7 +19,7 @@ from mgc_ros.memory.storage.class_views import ClassViews
 from mgc_ros.memory.storage.pictures import read_patches
 from mgc_ros.memory.storage.registry import Registry
 from mgc_ros.memory.storage.store import Store
-from mgc_ros.memory.view_spacing import MIN_VIEW_GAP, sketches_of
+from mgc_ros.memory.view_spacing import MIN_VIEW_GAP
 from mgc_ros.records import UNKNOWN
 
 QUERY_VIEWS, SEARCHED_VIEWS = 8, 256  # in a large memory, the candidates are the classes of so many views near so many

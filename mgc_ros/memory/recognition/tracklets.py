@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from mgc_ros.ferns.patch import sketches_of
 from mgc_ros.identity.nearness import nearest_row
 from mgc_ros.identity.views import Views
-from mgc_ros.memory.view_spacing import MIN_VIEW_GAP, DistanceScale, sketches_of
+from mgc_ros.memory.view_spacing import MIN_VIEW_GAP, DistanceScale
 from mgc_ros.records.tracks import UNKNOWN, Label, Track, View
 
 MAX_APPEARANCES = 48  # of one tracklet; the oldest give way

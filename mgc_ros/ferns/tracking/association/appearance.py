@@ -1,8 +1,8 @@
 """The appearance model: how likely a segment is to be a track's object, by its fern leaves, colours and size."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
 
@@ -69,14 +69,9 @@ class AppearanceModel:
     def cues(self, descriptors: Descriptors, known: Sequence[TrackAppearance]) -> np.ndarray:
         """(segments, tracks, 3): fern score, colour distance and size distance."""
         cues = np.empty((len(descriptors.leaves), len(known), 3))
+        segments = descriptors.leaves, descriptors.colours, descriptors.sizes
         for column, track in enumerate(known):
-            _vote(track.counts.shares, descriptors.leaves, cues, column)
-        histograms = [track.colours.vectors for track in known]
-        starts = list(accumulate(map(len, histograms[:-1]), initial=0))
-        similarity = np.maximum.reduceat(descriptors.colours @ np.concatenate(histograms).T, starts, axis=1)
-        cues[..., 1] = np.sqrt(np.maximum(1 - similarity, 0))
-        gaps = np.abs(descriptors.sizes[:, None] - np.array([track.size for track in known]))
-        cues[..., 2] = gaps[..., 0] + gaps[..., 1]
+            _compare(*segments, track.counts.shares, track.colours.vectors, track.size, cues, column)
         return cues
 
 
@@ -86,16 +81,33 @@ def appearance_log_odds(cues: np.ndarray, partial: np.ndarray) -> np.ndarray:
     return np.minimum(np.einsum("stc,sc->st", cues, weights[:, :-1]) + weights[:, -1:], MAX_LOG_ODDS)
 
 
-@kernel()
-def _vote(shares: np.ndarray, leaves: np.ndarray, cues: np.ndarray, column: int) -> None:
-    """Write one track's fern score for each segment: the mean log ratio of its leaves' shares to a new leaf's."""
+@kernel(fastmath=True)
+def _compare(
+    leaves: np.ndarray,
+    colours: np.ndarray,
+    sizes: np.ndarray,
+    shares: np.ndarray,
+    histograms: np.ndarray,
+    size: np.ndarray,
+    cues: np.ndarray,
+    column: int,
+) -> None:
+    """Write one track's cues. A fern score is the mean log ratio of a segment's leaves' shares to a new leaf's."""
     for row in range(len(leaves)):
         total, product = 0.0, 1.0
         for fern in range(len(shares)):
             product *= shares[fern, leaves[row, fern]] * (1 / UNSEEN_LEAF_SHARE) + 1
             if product > 1e300:
-                total, product = total + np.log(product), 1.0
-        cues[row, column, 0] = (total + np.log(product)) / len(shares)
+                total, product = total + math.log(product), 1.0
+        least = 1.0
+        for histogram in range(len(histograms)):
+            similarity = np.float32(0)
+            for index in range(colours.shape[1]):
+                similarity += colours[row, index] * histograms[histogram, index]
+            least = min(least, 1.0 - similarity)
+        cues[row, column, 0] = (total + math.log(product)) / len(shares)
+        cues[row, column, 1] = math.sqrt(max(least, 0.0))
+        cues[row, column, 2] = abs(sizes[row, 0] - size[0]) + abs(sizes[row, 1] - size[1])
 
 
 @kernel(fastmath=True)

@@ -111,6 +111,8 @@ def _best_shift(
                     gap += abs(LOG_LEVELS[image[np.uint64(v), np.uint64(u), channel]] - points[point, channel])
                 cost = min(np.float64(gap), MAX_COLOUR_COST)
             total += cost
+            if total >= least:
+                break
         if total < least:
             least, down, across = total, dv, du
     return down, across
