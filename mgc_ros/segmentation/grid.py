@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mgc_ros.records.frame import Camera, Frame
-from mgc_ros.segmentation.jit import fastmath_helper, fastmath_kernel
+from mgc_ros.segmentation.jit import fastmath_helper, in_place_kernel
 from mgc_ros.support.jit import read_only
 
 MAX_FOCAL = 370.0  # pixels. A Kinect's depth holds no detail finer than half its resolution
@@ -34,7 +34,7 @@ class Grid(NamedTuple):
 def grid_of(frame: Frame, keep_size: bool = False) -> Grid:
     depth, colour, focal, step = frame.depth, frame.colour, frame.camera.fx, 1.0
     while not keep_size and min(depth.shape) >= 2 * MIN_SIDE and (focal / step > MAX_FOCAL or depth.size > MAX_PIXELS):
-        (depth, colour), step = halve(read_only(depth, np.float32), read_only(colour, np.uint8)), 2 * step
+        (depth, colour), step = halve(depth, colour), 2 * step
     if step == 1:
         depth, colour = np.where((depth > MIN_DEPTH) & (depth < MAX_DEPTH), depth, np.float32(0)), colour.copy()
     while not keep_size and MIN_GRID_STEP < step <= 1 and focal / step < MAX_FOCAL / 2 and 4 * depth.size <= MAX_PIXELS:
@@ -53,10 +53,16 @@ def double(depth: np.ndarray) -> np.ndarray:
     return np.where(abs(smooth - blocky) < DEPTH_STEP_RATIO / 2 * blocky, smooth, blocky)
 
 
-@fastmath_kernel
 def halve(depth: np.ndarray, colour: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Average each 2×2 block. Depth comes from its farthest surface only, so that no point floats between two."""
-    half = np.empty((depth.shape[0] // 2, depth.shape[1] // 2), np.float32)
+    """Average each 2×2 block."""
+    rows, columns = depth.shape[0] // 2, depth.shape[1] // 2
+    halve_depth(read_only(depth, np.float32), half := np.empty((rows, columns), np.float32))
+    return half, cv2.resize(colour[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
+
+
+@in_place_kernel
+def halve_depth(depth: np.ndarray, half: np.ndarray) -> None:
+    """A block's depth comes from its farthest surface only, so that no point floats between two."""
     zero, one, far = np.float32(0), np.float32(1), np.float32(MAX_DEPTH)
     for v in range(half.shape[0]):
         upper, lower, out = depth[2 * v], depth[2 * v + 1], half[v]
@@ -69,15 +75,6 @@ def halve(depth: np.ndarray, colour: np.ndarray) -> tuple[np.ndarray, np.ndarray
             kc, kd = one if c > least else zero, one if d > least else zero
             total = (a if ka else zero) + (b if kb else zero) + (c if kc else zero) + (d if kd else zero)
             out[u] = total / max(ka + kb + kc + kd, one)
-    small, sums = np.empty((*half.shape, 3), np.uint8), np.empty(6 * half.shape[1], np.uint8)
-    for v in range(half.shape[0]):
-        top, bottom, row = colour[2 * v].ravel(), colour[2 * v + 1].ravel(), small[v].ravel()
-        # Averaging at every column, and then keeping every other, suits the vector units best.
-        for i in range(len(sums) - 3):
-            sums[i] = np.uint16(top[i] + top[i + 3] + bottom[i] + bottom[i + 3] + 2) >> 2
-        for u in range(half.shape[1]):
-            row[3 * u], row[3 * u + 1], row[3 * u + 2] = sums[6 * u], sums[6 * u + 1], sums[6 * u + 2]
-    return half, small
 
 
 @fastmath_helper

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from mgc_ros.records.scene import Scene
+from mgc_ros.records.scene import Scene, Segment
 from mgc_ros.segmentation.editing import keep_segments
 
 MAX_HEIGHT = 0.02  # metres
@@ -17,24 +17,23 @@ def without_notches(scene: Scene) -> Scene:
     """The scene less the flat segments that mostly have no depth, and open onto the void beyond their support."""
     if scene.frame.masks is not None:  # they are the user's own choice of objects
         return scene
-    flat = np.array([False, *(one.size[2] < MAX_HEIGHT for one in scene.segments)])
-    if not flat.any():
+    depth = scene.frame.depth[::STEP, ::STEP]
+    flat = [one for one in scene.segments if one.size[2] < MAX_HEIGHT]
+    if not (suspects := [one for one in flat if _is_notch(scene, one, depth)]):
         return scene
-    empty = np.ascontiguousarray(scene.frame.depth[::STEP, ::STEP] == 0)
-    if np.count_nonzero(empty) < MIN_VOID_SHARE * empty.size:
-        return scene
-    _, stretches, stats, _ = cv2.connectedComponentsWithStats(
-        cv2.morphologyEx(empty.view(np.uint8), cv2.MORPH_OPEN, THIN)
-    )
-    is_void = stats[:, cv2.CC_STAT_AREA] > MIN_VOID_SHARE * empty.size
+    empty = cv2.morphologyEx((depth == 0).view(np.uint8), cv2.MORPH_OPEN, THIN)
+    _, stretches, stats, _ = cv2.connectedComponentsWithStats(empty)
+    is_void = stats[:, cv2.CC_STAT_AREA] > MIN_VOID_SHARE * depth.size
     is_void[0] = False
-    labels, count = scene.labels[::STEP, ::STEP], len(scene.segments) + 1
-    labelled = labels > 0
-    own = labels[labelled]
-    sizes, in_void = (
-        np.bincount(own, minlength=count),
-        np.bincount(own, is_void[stretches[labelled].astype(int)], count),
-    )
-    # A large black thing may make up most of such a stretch by itself.
-    notch = flat & (in_void > (1 - MAX_MEASURED_SHARE) * sizes) & (sizes < MIN_VOID_SHARE * empty.size / 10)
-    return keep_segments(scene, [one for one in scene.segments if not notch[one.label]]) if notch.any() else scene
+    outside_void = ~is_void.take(np.asarray(stretches, np.int32))
+    notches = {one.label for one in suspects if _is_notch(scene, one, outside_void)}
+    return keep_segments(scene, [one for one in scene.segments if one.label not in notches]) if notches else scene
+
+
+def _is_notch(scene: Scene, segment: Segment, solid: np.ndarray) -> bool:
+    """Does a segment lie mostly where the samples in `solid` are 0?"""
+    x, y, width, height = segment.box
+    window = np.s_[y // STEP : (y + height) // STEP + 1, x // STEP : (x + width) // STEP + 1]
+    own = solid[window][scene.labels[::STEP, ::STEP][window] == segment.label]
+    # A large black thing may make up most of the void by itself.
+    return int(np.count_nonzero(own)) < MAX_MEASURED_SHARE * len(own) and len(own) < MIN_VOID_SHARE * solid.size / 10

@@ -48,12 +48,12 @@ def fill_blocks(
         box = bounds[label]  # with the pixels that it may yet gain
         box[0], box[1] = min(box[0], max(left - step, 0)), min(box[1], max(top - step, 0))
         box[2], box[3] = max(box[2], min(right + step, width) - 1), max(box[3], min(bottom + step, height) - 1)
-    mixed, corners = np.zeros(rows * columns, np.uint8), np.empty((4, 4), np.float32)
+    mixed, corners = np.zeros((rows, columns), np.uint8), np.empty((5, 4), np.float32)
     for v in range(rows - 1):
-        upper, lower, out = labels[v], labels[v + 1], mixed[v * columns :]
         for u in range(columns - 1):
-            out[u] = (upper[u] != upper[u + 1]) | (upper[u] != lower[u]) | (upper[u] != lower[u + 1])
-    for p in set_pixels(mixed):
+            own = labels[v, u]
+            mixed[v, u] = (own != labels[v, u + 1]) | (own != labels[v + 1, u]) | (own != labels[v + 1, u + 1])
+    for p in set_pixels(mixed.ravel()):
         v, u = divmod(np.int64(p), columns)
         for corner in range(4):
             row, column = np.uint64(v + (corner >> 1)), np.uint64(u + (corner & 1))
@@ -76,13 +76,12 @@ def fill_blocks(
 def runs_of(labels: np.ndarray) -> np.ndarray:
     """The row, first column and end of each stretch of a row that has one label, other than 0."""
     rows, columns = labels.shape
-    starts = np.empty(rows * columns, np.uint8)
+    starts = np.empty((rows, columns), np.uint8)
     for v in range(rows):
-        row, out = labels[v], starts[v * columns :]
-        out[0] = 1
+        starts[v, 0] = 1
         for u in range(columns - 1):
-            out[u + 1] = row[u + 1] != row[u]
-    firsts, count = set_pixels(starts), 0
+            starts[v, u + 1] = labels[v, u + 1] != labels[v, u]
+    firsts, count = set_pixels(starts.ravel()), 0
     runs = np.empty((len(firsts), 3), np.int64)
     for i in range(len(firsts)):
         v, u = divmod(np.int64(firsts[i]), columns)
@@ -98,18 +97,19 @@ def likest_corner(
 ) -> int:
     """Which of four grid points a pixel is most like. `corners` has rows of their depths, blues, greens and reds.
 
-    `east` and `south` are how much further off the right-hand and the lower ones are, in grid pixels.
+    Its last row is working space. `east` and `south` are how much further off the right-hand and the lower ones are,
+    in grid pixels.
     """
     z = depth[y, x] if (depth[y, x] > MIN_DEPTH) & (depth[y, x] < MAX_DEPTH) else np.float32(0)
     weight, most = np.float32(DEPTH_WEIGHT) / max(z, np.float32(MIN_DEPTH)), np.float32(DEPTH_STEP_RATIO) * z
     blue, green, red = np.float32(colour[y, x, 0]), np.float32(colour[y, x, 1]), np.float32(colour[y, x, 2])
-    least, best = np.float32(1e9), 0
     for corner in range(4):
         cost = abs(corners[1, corner] - blue) + abs(corners[2, corner] - green) + abs(corners[3, corner] - red)
         cost += weight * min(abs(corners[0, corner] - z), most)
-        cost += np.float32(DISTANCE_WEIGHT * (east * (corner & 1) + south * (corner >> 1)))
-        best, least = corner if cost < least else best, min(cost, least)
-    return best
+        corners[4, corner] = cost + np.float32(DISTANCE_WEIGHT * (east * (corner & 1) + south * (corner >> 1)))
+    a, b, c, d = corners[4, 0], corners[4, 1], corners[4, 2], corners[4, 3]
+    lower = min(c, d) < min(a, b)  # with no branch, which the processor could not predict
+    return int(2 * lower + ((lower & (d < c)) | (~lower & (b < a))))
 
 
 @fastmath_helper

@@ -4,6 +4,7 @@ import contextlib
 import io
 import sys
 import tempfile
+from itertools import islice
 from pathlib import Path
 
 from numba.core.dispatcher import Dispatcher
@@ -13,12 +14,12 @@ from mgc_ros.sources.bag_writer import write_frames
 from mgc_ros.sources.simulator import scenarios
 from mgc_ros.support.compilation import kernel_list
 
-FRAMES = 50  # of the demo, in which things turn, come and go
+FRAMES, STRIDE = 300, 6  # of the demo, in which things turn, come and go
 
 
 def run_demo_scene():
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        write_frames(f"{folder}/bag", (shot.frame for shot in scenarios.demo(0, FRAMES)))
+        write_frames(f"{folder}/bag", (shot.frame for shot in islice(scenarios.demo(0, FRAMES), 0, None, STRIDE)))
         assert main(["run", f"{folder}/bag", "--out", f"{folder}/out"]) == 0
 
 

@@ -11,12 +11,15 @@ from mgc_ros.support.jit import helper
 OBJECT_CELLS = 600  # about as many pixels as a fruit covers at a Kinect's far working range
 MAX_BOX_CELLS = 20_000  # in the object's box, which for a thin diagonal object is nearly all empty
 MAX_TAPS = 4  # pixels read along each side of a cell
+# A cell's sums are the fields of one integer: blue, green, red, its pixels in the mask, and those of them with depth.
+BITS = 12  # enough for 255 * MAX_TAPS**2
+FIELD, INSIDE, KNOWN = 2**BITS - 1, 3 * BITS, 4 * BITS
 
 
 class LabelledImages(NamedTuple):
     """A frame or a crop, with the objects in it numbered."""
 
-    colour: np.ndarray
+    colour: np.ndarray  # (height, 3 * width): a row's channels end to end
     depth: np.ndarray
     labels: np.ndarray
     intrinsics: tuple[float, float, float, float]
@@ -69,28 +72,43 @@ def _average(images: LabelledImages, lowest: int, highest: int, box: Box, area: 
     taps = min(math.ceil(step), MAX_TAPS)
     colour = np.zeros((rows + 2, columns + 2, 3), np.float32)
     depth, mask = np.zeros((rows + 2, columns + 2), np.float32), np.zeros((rows + 2, columns + 2), np.bool_)
-    down, across = _taps(top, height, rows * taps), _taps(left, width, columns * taps)
-    (image, depths, labels, (fx, fy, cx, cy)), filled, measured = images, 0, 0
+    down, across = _taps(top, height, rows * taps), _taps(0, width, columns * taps)
+    (fx, fy, cx, cy), filled, measured = images.intrinsics, 0, 0
+    sums, depths = np.empty(width, np.int64), np.empty(width)
     for row in range(rows):
+        _sum_rows(images, down[row * taps : (row + 1) * taps], left, lowest, highest, sums, depths)
         for column in range(columns):
-            inside = known = blue = green = red = 0
-            z = 0.0
-            for i in range(taps):
-                for j in range(taps):
-                    v, u = down[np.uint64(row * taps + i)], across[np.uint64(column * taps + j)]
-                    if lowest <= labels[v, u] <= highest:
-                        inside, blue = inside + 1, blue + image[v, u, 0]
-                        green, red = green + image[v, u, 1], red + image[v, u, 2]
-                        if 0 < depths[v, u] < math.inf:
-                            known, z = known + 1, z + depths[v, u]
+            total, z = 0, 0.0
+            for tap in range(column * taps, (column + 1) * taps):
+                u = across[np.uint64(tap)]
+                total, z = total + sums[u], z + depths[u]
+            inside, known = total >> INSIDE & FIELD, total >> KNOWN
             if 2 * inside >= taps * taps:
                 filled, measured = filled + 1, measured + (known > 0)
                 mask[row + 1, column + 1], depth[row + 1, column + 1] = True, z / max(known, 1)
-                colour[row + 1, column + 1, 0], colour[row + 1, column + 1, 1] = blue / inside, green / inside
-                colour[row + 1, column + 1, 2] = red / inside
+                for channel in range(3):
+                    colour[row + 1, column + 1, channel] = (total >> BITS * channel & FIELD) / inside
     x_factor, y_factor = columns / width, rows / height
     centre = (cx - left + 0.5) * x_factor + 0.5, (cy - top + 0.5) * y_factor + 0.5
     return Cells(colour, depth, mask, filled, measured, (fx * x_factor, fy * y_factor, centre[0], centre[1]))
+
+
+@helper(_nrt=False)
+def _sum_rows(
+    images: LabelledImages, rows: np.ndarray, left: int, lowest: int, highest: int, sums: np.ndarray, depths: np.ndarray
+) -> None:
+    """For each column from `left` on, sum the pixels of these rows whose labels are from `lowest` to `highest`."""
+    for u in range(len(sums)):
+        sums[u], depths[u] = 0, 0.0
+    for v in rows:
+        colour, depth, labels = images.colour[v, 3 * left :], images.depth[v, left:], images.labels[v, left:]
+        for u in range(len(sums)):
+            z, inside = depth[u], (labels[u] >= lowest) & (labels[u] <= highest)
+            known = inside & (z > 0) & (z < math.inf)
+            blue, green, red = np.int64(colour[3 * u]), np.int64(colour[3 * u + 1]), np.int64(colour[3 * u + 2])
+            fields = blue | green << BITS | red << 2 * BITS | 1 << INSIDE | np.int64(known) << KNOWN
+            sums[u] += fields if inside else 0
+            depths[u] += z if known else np.float32(0)
 
 
 @helper()

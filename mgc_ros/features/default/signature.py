@@ -79,9 +79,8 @@ def default_signatures(
     """A row for each object, given as its label and a box around that label's pixels."""
     if not colour.shape[:2] == depth.shape == labels.shape:
         raise InputError("colour, depth and labels must be of the same size")
-    images = LabelledImages(
-        read_only(colour, np.uint8), read_only(depth, np.float32), read_only(labels, np.uint16), camera.intrinsics
-    )
+    channels = read_only(colour, np.uint8).reshape(len(colour), -1)
+    images = LabelledImages(channels, read_only(depth, np.float32), read_only(labels, np.uint16), camera.intrinsics)
     rows = np.array([(label, *box) for label, box in objects], np.int64).reshape(-1, 5)
     records = np.zeros(len(rows), _RECORD)
     weight_rows = _describe(images, rows, records)
@@ -136,11 +135,11 @@ def _lack_of_colour(colour: np.ndarray, box: Box) -> tuple[bool, bool]:
     Pure black and pure white do not count as flat grey, because a real camera saturates to them.
     """
     left, top, width, height = box
-    first = colour[top, left, 0]
+    first = colour[top, 3 * left]
     blank = 0 < first < 255
     for v in range(top, top + height):
-        for u in range(left, left + width):
-            if not colour[v, u, 0] == colour[v, u, 1] == colour[v, u, 2]:
+        for u in range(3 * left, 3 * (left + width), 3):
+            if not colour[v, u] == colour[v, u + 1] == colour[v, u + 2]:
                 return False, False
-            blank &= colour[v, u, 0] == first
+            blank &= colour[v, u] == first
     return True, blank

@@ -36,7 +36,7 @@ class Piece(NamedTuple):
     stands: bool
 
     def share_in(self, mask: np.ndarray) -> float:
-        return np.count_nonzero(mask.ravel()[self.measured]) / max(len(self.cells), 1)
+        return np.count_nonzero(mask.take(self.measured)) / max(len(self.cells), 1)
 
 
 class ArmFilter:
@@ -62,7 +62,7 @@ class ArmFilter:
         if scene.frame.robot is not None and scene.frame.masks is None:
             held = _gripped(cells, bodies)
         if arm is not None:
-            found, touching = self._part_from(arm, touched, cells, bodies, cells.sample(scene.frame.colour))
+            found, touching = self._part_from(arm, touched, cells, bodies)
             held, kept = held + found, (*free, *(replace(piece.segment, partial=True) for piece in touching))
         if not held and len(free) == len(scene.segments):
             return scene
@@ -84,20 +84,20 @@ class ArmFilter:
         return arms.take(bodies.ids)
 
     def _part_from(
-        self, arm: np.ndarray, touched: list[Piece], cells: Cells, bodies: Bodies, colour: np.ndarray
+        self, arm: np.ndarray, touched: list[Piece], cells: Cells, bodies: Bodies
     ) -> tuple[list[np.ndarray], list[Piece]]:
         """The cells of the known things that the arm holds, and the segments on it that are other things."""
         whole = arm.copy()
         for piece in touched:
             whole.flat[piece.measured] |= piece.share_in(arm) > MIN_PART_SHARE
-        held = self._things.find_in(whole, cells, bodies, colour)
+        held = self._things.find_in(whole, cells, bodies)
         others = [piece for piece in touched if all(piece.share_in(mask) < MIN_PART_SHARE for mask in held)]
         inner = [
             piece for piece in others if piece.share_in(arm) > MIN_PART_SHARE and not piece.share_in(bodies.at_edge)
         ]
         beside = [piece for piece in others if piece.share_in(arm) <= MIN_PART_SHARE]
         standing = [piece for piece in inner if piece.stands]
-        return held, beside + (standing if held or standing else _brought_in(inner, arm, cells, bodies, colour))
+        return held, beside + (standing if held or standing else _brought_in(inner, arm, cells, bodies))
 
 
 def _pieces(segments: Sequence[Segment], cells: Cells) -> list[Piece]:
@@ -143,14 +143,14 @@ def _over_the_table(pieces: list[Piece], arm: np.ndarray, scene: Scene, cells: C
     ]
 
 
-def _brought_in(pieces: list[Piece], arm: np.ndarray, cells: Cells, bodies: Bodies, colour: np.ndarray) -> list[Piece]:
+def _brought_in(pieces: list[Piece], arm: np.ndarray, cells: Cells, bodies: Bodies) -> list[Piece]:
     """The piece that is farthest from where the arm enters, if it does not look like the rest of the arm."""
     if not pieces:
         return []
     entry = cells.points(np.flatnonzero(arm & bodies.at_edge)).mean(axis=0)
     last = max(pieces, key=lambda piece: np.linalg.norm(cells.points(piece.measured) - entry, axis=1).max())
     own = cells.labels == last.segment.label
-    looks, rest = (histogram(colour_bins(colour[mask])) for mask in (own & (cells.depth > 0), arm & ~own))
+    looks, rest = (histogram(colour_bins(cells.colour, mask)) for mask in (own & (cells.depth > 0), arm & ~own))
     return [last] if overlap(looks, rest) < MAX_COLOUR_OVERLAP else []
 
 

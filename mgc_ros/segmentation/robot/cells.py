@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgc_ros.records.frame import Camera
 from mgc_ros.records.scene import Scene
 from mgc_ros.segmentation.jit import fastmath_helper, fastmath_kernel
 from mgc_ros.support.jit import read_only
@@ -28,7 +27,7 @@ class Cells(NamedTuple):
     heights: np.ndarray  # float32 metres above the support under each cell
     under: np.ndarray  # uint8: that support, as a row of `discs`
     labels: np.ndarray
-    colour: np.ndarray  # (rows, columns, 3) uint8; not set where there is no label
+    colour: np.ndarray  # (rows, columns, 3) uint8
     counts: np.ndarray  # (4, labels): each label's cells, those above LEVEL, the low ones of those, and Σ depth²
 
     @property
@@ -41,10 +40,6 @@ class Cells(NamedTuple):
         """Whether each label comes down to its support."""
         return self.counts[LOW] >= MIN_FOOT_SHARE * self.counts[RAISED]
 
-    def sample(self, image: np.ndarray) -> np.ndarray:
-        """An image's pixel at each cell."""
-        return image[self.step // 2 :: self.step, self.step // 2 :: self.step]
-
     def area(self, depths: np.ndarray) -> float:
         """The m² that cells at these depths cover."""
         return float(depths @ depths) * self.cell_area
@@ -52,7 +47,8 @@ class Cells(NamedTuple):
     def points(self, cells: np.ndarray) -> np.ndarray:
         """The points (n, 3) of the cells with these flat indices, in the optical frame."""
         v, u = np.divmod(cells, self.depth.shape[1])
-        return Camera(*self.lens.tolist()).lift(u, v, self.depth.ravel()[cells])
+        (fx, fy, cx, cy), z = self.lens.tolist(), self.depth.take(cells)
+        return np.array([(u - cx) / fx * z, (v - cy) / fy * z, z]).T  # NumPy is much faster with whole columns
 
 
 def cells_of(scene: Scene) -> Cells:
@@ -100,10 +96,10 @@ def _sample(
         for u in range(columns):
             x = np.uint64(first + u * step)
             label, height, z = frame_labels[y, x], heights[v, u], depth[v, u]
+            for channel in range(3):
+                colour[v, u, channel] = frame_colour[y, x, channel]
             if label:
                 labels[v, u] = label
-                for channel in range(3):
-                    colour[v, u, channel] = frame_colour[y, x, channel]
                 counts[CELLS, label] += 1
                 counts[RAISED, label] += height > LEVEL  # not the table, where it shows between fingers
                 counts[LOW, label] += (height > LEVEL) & (height < MIN_HEIGHT)

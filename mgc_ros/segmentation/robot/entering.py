@@ -38,7 +38,7 @@ def find_arms(scene: Scene, cells: Cells, bodies: Bodies, recent: np.ndarray) ->
     aloft, overhead = bodies.bottom > MIN_CLEARANCE, edge_height > OVERHEAD
     hovering = (free > np.maximum(MIN_FREE_AREA, MIN_FREE_RATIO * standing)) | (aloft & overhead)
     (suspects,) = (entering & (hovering | (labelled & (free > standing)))).nonzero()
-    if not (len(suspects) or recent.any()) or _bare(cells).mean() < MIN_TABLE_SHARE:
+    if not (len(suspects) or recent.any()) or np.count_nonzero(_bare(cells)) < MIN_TABLE_SHARE * recent.size:
         return proven, proven
     table = cache(lambda: table_cells(scene, cells))
     for body in suspects:
@@ -70,11 +70,11 @@ def _is_panel(points: np.ndarray) -> bool:
     """Whether most points lie on one wide plane, as on a monitor, a laptop's lid or a shelf board."""
     flat, last = points, int(MIN_PANEL_SHARE * len(points))
     for _ in range(3):
-        middle = flat.sum(axis=0) / len(flat)
-        variances, axes = np.linalg.eigh((flat - middle).T @ (flat - middle) / (len(flat) - 1))
-        distances = abs((points - middle) @ axes[:, 0])
-        flat = points[distances <= (spread := np.partition(distances, last)[last])]
-    return bool(spread < PANEL_TOLERANCE and 12 * variances[1] > MIN_PANEL_WIDTH**2)
+        middle, axes, variances = cv2.PCACompute2(flat, np.empty(0))
+        variance = variances[1, 0] * len(flat) / (len(flat) - 1)
+        distances = abs(points @ axes[2] - middle @ axes[2])
+        flat = points.compress(distances <= (spread := np.partition(distances, last)[last]), axis=0)
+    return bool(spread < PANEL_TOLERANCE and 12 * variance > MIN_PANEL_WIDTH**2)
 
 
 def _is_shelving(points: np.ndarray, scene: Scene) -> bool:
@@ -98,10 +98,11 @@ def table_cells(scene: Scene, cells: Cells) -> np.ndarray | None:
     """1 within the hull of the bare supports, or None if only specks of them show."""
     level = _bare(cells)
     if len(scene.supports) == 1:  # by colour too, since some drivers fill in the depth beyond the table from the table
-        bins = colour_bins(cells.sample(scene.frame.colour)[level])
+        bins = colour_bins(cells.colour, level)
         shares = histogram(bins).reshape(-1, SHADES).sum(axis=1)
-        level[level] = shares[bins // SHADES] > MIN_COLOUR_SHARE * shares.max()
-    corners = cv2.findNonZero(cv2.morphologyEx(level.view(np.uint8), cv2.MORPH_OPEN, NEIGHBOURS, iterations=2))
-    if corners is None:
+        level[level] = (shares > MIN_COLOUR_SHARE * shares.max()).take(bins // SHADES)
+    solid = cv2.morphologyEx(level.view(np.uint8), cv2.MORPH_OPEN, NEIGHBOURS, iterations=2)
+    outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not outlines:
         return None
-    return cv2.dilate(cv2.fillConvexPoly(np.zeros(level.shape, np.uint8), cv2.convexHull(corners), (1,)), NEIGHBOURS)
+    return cv2.dilate(cv2.fillConvexPoly(solid, cv2.convexHull(np.concatenate(outlines)), (1,)), NEIGHBOURS)

@@ -42,7 +42,7 @@ class Thing:
 
     @cached_property
     def histogram(self) -> np.ndarray:
-        return histogram(colour_bins(self.cells.colour[(self.cells.labels == self.label) & (self.cells.depth > 0)]))
+        return histogram(colour_bins(self.cells.colour, (self.cells.labels == self.label) & (self.cells.depth > 0)))
 
 
 class Standing(NamedTuple):
@@ -82,20 +82,20 @@ class RecentThings:
             if carried and overlap(carried.histogram, other.histogram) > MIN_SAME_OVERLAP:
                 carried.centre, carried.age = other.centre, 0
 
-    def find_in(self, arm: np.ndarray, cells: Cells, bodies: Bodies, colour: np.ndarray) -> list[np.ndarray]:
+    def find_in(self, arm: np.ndarray, cells: Cells, bodies: Bodies) -> list[np.ndarray]:
         """The cells of each missed thing that is now part of `arm`: near where it was, and of its colours."""
         if not self._missed:
             return []
-        points, bins, held = cells.points(np.flatnonzero(arm)), colour_bins(colour[arm]), []
+        points, bins, held = cells.points(np.flatnonzero(arm)), colour_bins(cells.colour, arm), []
         unclaimed = np.ones(len(points), bool)
         for thing in sorted(self._missed, key=lambda thing: thing.age):
-            distances = np.sqrt((points - thing.centre) ** 2 @ np.ones(3))
+            distances = np.sqrt(((points - thing.centre) ** 2).sum(axis=1))
             near = unclaimed & (distances < thing.radius + MAX_MOVE)
             if not near.any():
                 continue
             own, other = thing.histogram, histogram(bins[distances > thing.radius])
             votes = np.zeros(arm.shape, np.float32)
-            votes[arm] = np.where(near & (own[bins] > np.maximum(other[bins], MIN_COLOUR_SHARE * own.max())), 1, -1)
+            votes[arm] = np.where(near & (own > np.maximum(other, MIN_COLOUR_SHARE * own.max())).take(bins), 1, -1)
             mask = arm & (cv2.blur(votes, (3, 3)) > 0)
             # A finger or a dark label may cut it in two.
             _, parts = cv2.connectedComponents(cv2.dilate(mask.view(np.uint8), NEIGHBOURS, iterations=3))

@@ -3,9 +3,9 @@
 import numpy as np
 
 from mgc_ros.segmentation.grid import Grid
-from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel, inlined_helper
+from mgc_ros.segmentation.jit import fastmath_helper, fastmath_kernel, in_place_kernel, inlined_helper
 from mgc_ros.segmentation.surfaces.height_map import HOLE, IGNORED, RAISED, TABLE_LEVEL, WALL, HeightMap
-from mgc_ros.segmentation.surfaces.surface import Surface
+from mgc_ros.segmentation.surfaces.surface import Surface, measure_insets
 from mgc_ros.segmentation.surfaces.table import Table
 
 MIN_HEIGHT = 0.005  # metres
@@ -18,24 +18,30 @@ EDGE_MARGIN = 0.02  # metres by which a support may reach past its measured outl
 BOARD_THICKNESS = 0.04  # metres: what lies this little under a support is its edge
 
 
-@fastmath_kernel
 def measure_heights(grid: Grid, table: Table) -> HeightMap:
     """The height map over the table's whole plane, whose outline is not yet known."""
     inverse_depth, shape = smooth(grid.depth, MAX_SMOOTHED_SIGMAS * table.noise), grid.depth.shape
-    height, pixel_type = np.empty(shape, np.float32), np.empty(shape, np.uint8)
-    plan, axes = np.empty((3, shape[0], shape[1]), np.float32), table.axes
-    for v in range(shape[0]):
-        measure_row(grid, v, inverse_depth[v], table.surface, table.plane[3], table.noise, height[v], pixel_type[v])
+    height, inset, plan = np.empty(shape, np.float32), np.empty(shape, np.float32), np.empty((3, *shape), np.float32)
+    pixel_type, over_table, support = np.zeros((3, *shape), np.uint8)
+    height_map = HeightMap(inverse_depth, height, pixel_type, over_table, inset, support, plan)
+    measure_rows(height_map, grid, table)
+    return height_map
+
+
+@in_place_kernel
+def measure_rows(height_map: HeightMap, grid: Grid, table: Table) -> None:
+    axes, distance = table.axes, table.plane[3]
+    for v in range(len(grid.down)):
+        inverse_depth, height, types = height_map.inverse_depth[v], height_map.height[v], height_map.pixel_type[v]
+        measure_row(grid, v, inverse_depth, table.surface, distance, table.noise, height, types)
         for axis in range(3):
             slope, rest = np.float32(axes[axis, 0]), np.float32(axes[axis, 1] * grid.down[v] + axes[axis, 2])
-            out, offset = plan[axis, v], np.float32(table.plane[3] * (axis == 2))
-            for u in range(shape[1]):
-                out[u] = (slope * grid.across[u] + rest) / max(inverse_depth[v, u], np.float32(1e-3)) + offset
-    over_table, support = np.zeros(shape, np.uint8), np.zeros(shape, np.uint8)
-    return HeightMap(inverse_depth, height, pixel_type, over_table, np.empty(shape, np.float32), support, plan)
+            out, offset = height_map.plan[axis, v], np.float32(distance * (axis == 2))
+            for u in range(len(out)):
+                out[u] = (slope * grid.across[u] + rest) / max(inverse_depth[u], np.float32(1e-3)) + offset
 
 
-@allocating_helper
+@fastmath_kernel
 def smooth(depth: np.ndarray, max_bend: float) -> np.ndarray:
     """Inverse depth, averaged with opposite pairs of neighbours only, which leaves a plane of any slope as it is."""
     columns, flat = depth.shape[1], depth.ravel()
@@ -77,18 +83,7 @@ def measure_row(
         pixel_type[u] = (w > 0) * (TABLE_LEVEL + (above > least) + 2 * (above < np.float32(-BELOW_FACTOR) * least))
 
 
-@fastmath_helper
-def measure_insets(edges: np.ndarray, xs: np.ndarray, ys: np.ndarray, inset: np.ndarray) -> None:
-    """Fill in how far each point of the plan lies inside an outline."""
-    for u in range(len(inset)):
-        inset[u] = 1e3
-    for i in range(len(edges)):
-        a, b, c = edges[i, 0], edges[i, 1], edges[i, 2]
-        for u in range(len(inset)):
-            inset[u] = min(inset[u], a * xs[u] + b * ys[u] + c)
-
-
-@fastmath_kernel
+@in_place_kernel
 def cut_to_table(height_map: HeightMap, edges: np.ndarray, max_height: float) -> None:
     """Mark as IGNORED what is far past the table's outline or far above it, and its own edge as WALL."""
     for v in range(len(height_map.height)):
@@ -105,12 +100,20 @@ def is_edge(inset: float, height: float) -> bool:
     return bool((inset > np.float32(-EDGE_MARGIN)) & (height > np.float32(-BOARD_THICKNESS)))
 
 
-@fastmath_kernel
 def add_support(height_map: HeightMap, grid: Grid, surface: Surface, index: int, max_height: float) -> None:
     """Give a support its pixels. Each goes to the highest support right under it, or else to the nearest one."""
     columns = len(grid.across)
     heights, insets = np.empty(columns, np.float32), np.empty(columns, np.float32)
     types, takes = np.empty(columns, np.uint8), np.empty(columns, np.bool_)
+    take_pixels(height_map, grid, surface, index, max_height, (heights, insets, types, takes))
+
+
+@in_place_kernel
+def take_pixels(
+    height_map: HeightMap, grid: Grid, surface: Surface, index: int, max_height: float, row: tuple[np.ndarray, ...]
+) -> None:
+    """`row` is working space."""
+    (heights, insets, types, takes), columns = row, len(grid.across)
     margin, walled, highest = np.float32(-EDGE_MARGIN), surface.rim > 0, np.float32(max_height)
     reach, own_index = np.float32(-2 * EDGE_MARGIN if walled else -OVERHANG), np.uint8(index)
     for v in range(len(grid.down)):

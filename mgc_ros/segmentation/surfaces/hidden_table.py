@@ -64,7 +64,7 @@ def find_hidden_table(
     if known_ledge is not None:
         placed = known_ledge @ below.axes.T
         known = level_surface(below, placed[:, 2].mean() + FAR_BELOW, placed[:, :2].astype(np.float32))
-        standing = survey(levels, below, np.array([0, 0, known.level]), known.edges)[1]
+        standing = survey(levels.cells, below.plane[3], np.array([0, 0, known.level]), known.edges)[1]
         best = known if standing >= max(MIN_STANDING_CELLS, KNOWN_LEDGE_FACTOR * most) else best
     return None if best is None else measure_compartment(best, levels, below, planes, grid)
 

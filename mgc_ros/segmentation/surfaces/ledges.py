@@ -34,30 +34,35 @@ def find_ledges(
         level, corners = float(edge[4]), outline_behind(edge, levels.cells)
         if len(corners) and level < table.plane[3] + MAX_HEADROOM and level != table.plane[3]:
             surface = level_surface(table, level, corners)
-            _, standing, through = survey(levels, table, np.array([0, 0, level]), surface.edges)
+            _, standing, through = survey(levels.cells, table.plane[3], np.array([0, 0, level]), surface.edges)
             if standing >= MIN_STANDING_CELLS:
                 found.append((surface, standing, through))
     return found
 
 
 def outline_behind(edge: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    """The rectangle from an edge back to the farthest things above it; empty if there is no room for things."""
+    """The rectangle from an edge back to the farthest things above it.
+
+    It is empty if the edge is not seen from the front, or there is no room for things.
+    """
     start, length = edge[:2], np.hypot(*edge[2:4] - edge[:2])
     along = (edge[2:4] - start) / length
     back = np.array([-along[1], along[0]])
     if back @ start < 0:
         start, along, back = edge[2:4], -along, -back
-    aside, behind, above = (cells[:, :2] - start) @ along, (cells[:, :2] - start) @ back, cells[:, 2] - edge[4]
-    over = (cells[:, 3] > 0) & (abs(aside - length / 2) < length / 2) & (above > 0) & (above < MAX_HEADROOM)
-    behind = np.sort(behind[over & (behind > 0) & (behind < MAX_BREADTH)])
     middle = start + along * length / 2
-    facing = back @ middle > MIN_FACING_COSINE * np.hypot(*middle)
+    if back @ middle <= MIN_FACING_COSINE * np.hypot(*middle):
+        return np.empty((0, 2), np.float32)
+    above = cells[:, 2] - edge[4]
+    places = cells.compress((cells[:, 3] > 0) & (above > 0) & (above < MAX_HEADROOM), axis=0)[:, :2]
+    aside, behind = places @ along - start @ along, places @ back - start @ back
+    behind = np.sort(behind[(aside > 0) & (aside < length) & (behind > 0) & (behind < MAX_BREADTH)])
     # With no wall behind them, only the things' fronts are seen.
     breadth = behind[len(behind) * 9 // 10] + END_MARGIN * (len(behind) < WALL_CELLS) if len(behind) else 0.0
     sides = np.array(
         [(-END_MARGIN, 0), (length + END_MARGIN, 0), (length + END_MARGIN, breadth), (-END_MARGIN, breadth)]
     )
-    return (start + sides @ [along, back]).astype(np.float32)[: 4 * (breadth > MIN_BREADTH and facing)]
+    return (start + sides @ [along, back]).astype(np.float32)[: 4 * (breadth > MIN_BREADTH)]
 
 
 @fastmath_kernel

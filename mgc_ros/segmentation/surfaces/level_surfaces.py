@@ -67,7 +67,7 @@ def joined_outlines(levels: Levels, table: Table) -> dict[int, np.ndarray]:
 
 
 def is_solid(levels: Levels, table: Table, index: int, corners: np.ndarray, max_share: float) -> bool:
-    level, _, through = survey(levels, table, levels.planes[index], edges_of(corners))
+    level, _, through = survey(levels.cells, table.plane[3], levels.planes[index], edges_of(corners))
     return bool(through < max_share * level)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
 from mgc_ros.segmentation.surfaces.height_map import TABLE_LEVEL, HeightMap
 from mgc_ros.segmentation.surfaces.planes import TILE_SIDE
-from mgc_ros.segmentation.surfaces.surface import inset_of
+from mgc_ros.segmentation.surfaces.surface import measure_insets
 from mgc_ros.segmentation.surfaces.table import Table
 
 CELL_SIDE = TILE_SIDE // 2  # grid pixels
@@ -214,16 +214,27 @@ def trace_borders(
 
 
 @fastmath_kernel
-def survey(levels: Levels, table: Table, plane: np.ndarray, edges: np.ndarray) -> tuple[int, int, int]:
-    """Counts of the cells within an outline at a level: those that lie in it, stand on it, and are seen through it."""
-    cells, camera, level, standing, through = levels.cells, table.plane[3] - plane[2], 0, 0, 0
-    for cell in range(len(cells)):
+def survey(cells: np.ndarray, distance: float, plane: np.ndarray, edges: np.ndarray) -> tuple[int, int, int]:
+    """Counts of the cells within an outline at a level: those that lie in it, stand on it, and are seen through it.
+
+    `distance` is the camera's from the table, in metres.
+    """
+    count, camera = len(cells), np.float32(distance - plane[2])
+    a, b, c, zero = np.float32(plane[0]), np.float32(plane[1]), np.float32(plane[2]), np.float32(0)
+    xs, ys = np.empty(count, np.float32), np.empty(count, np.float32)
+    heights, insets = np.empty(count, np.float32), np.empty(count, np.float32)
+    for cell in range(count):
         x, y = cells[cell, 0], cells[cell, 1]
-        height, least = height_above(plane, x, y, cells[cell, 2]), STANDING_HEIGHTS[0] * max(cells[cell, 3], 1)
-        if cells[cell, 3] and height < STANDING_HEIGHTS[1]:
-            share = camera / (camera - min(height, 0))  # of the way to the cell, at which its ray meets the level
-            inset = inset_of(edges, share * x, share * y, 0.0)
-            level += inset > 0 and abs(height) < least / 2
-            standing += inset > 2 * least and height > least
-            through += camera > 0 and inset > least and height < -least / 2
+        heights[cell] = height = cells[cell, 2] - a * x - b * y - c
+        share = camera / (camera - min(height, zero))  # of the way to the cell, at which its ray meets the level
+        xs[cell], ys[cell] = share * x, share * y
+    measure_insets(edges, xs, ys, insets)
+    level = standing = through = 0
+    for cell in range(count):
+        height, inset, depth = heights[cell], insets[cell], cells[cell, 3]
+        least = np.float32(STANDING_HEIGHTS[0]) * max(depth, np.float32(1))
+        seen = (depth > zero) & (height < np.float32(STANDING_HEIGHTS[1]))
+        level += seen & (inset > zero) & (abs(height + height) < least)
+        standing += seen & (inset > least + least) & (height > least)
+        through += seen & (camera > zero) & (inset > least) & (height + height < -least)
     return level, standing, through

@@ -26,6 +26,7 @@ HEIGHT_TOLERANCE = 0.3  # the share of its height by which a rim may rise and fa
 MIN_DEEP_WALL = 0.06  # metres: a higher wall may return no depth from its upper part, and so seem lower than the others
 # The columns of a rim's row. It is turned by YAW, and its sides are in the order: low x, high x, low y, high y.
 YAW, SIDES, TOPS, COVERS, RIM_COLUMNS = 0, 1, 5, 9, 13
+Lines = tuple[np.ndarray, np.ndarray]
 
 
 @fastmath_kernel
@@ -39,7 +40,7 @@ def find_rims(height_map: HeightMap, support: int) -> np.ndarray:
     rims, count = np.zeros((10 * MAX_LINES, RIM_COLUMNS)), 0
     for yaw in likely_yaws(tops):
         tops, left, front = view_from_above(points, yaw)
-        found = find_rectangles(tops, rims[count:])
+        found = find_rectangles(find_lines(tops, 0), find_lines(tops, 1), rims[count:])
         for rim in rims[count : count + found]:
             rim[YAW] = yaw
             for side in range(4):
@@ -52,16 +53,15 @@ def find_rims(height_map: HeightMap, support: int) -> np.ndarray:
 def raised_points(height_map: HeightMap, support: int) -> np.ndarray:
     """Every second raised pixel, as the black squares of a chessboard: x and y in plan, and its height."""
     (rows, columns), plan = height_map.pixel_type.shape, height_map.plan
-    wanted = np.empty(rows * columns, np.uint8)
+    wanted = np.empty((rows, columns), np.uint8)
     for v in range(rows):
-        types, holders, heights = height_map.pixel_type[v], height_map.support[v], height_map.height[v]
-        insets, inverse_depth, out = height_map.inset[v], height_map.inverse_depth[v], wanted[v * columns :]
         for u in range(columns):
-            own = (types[u] >= RAISED) & (types[u] <= IGNORED) & (holders[u] == np.uint8(support))
-            low = (heights[u] > np.float32(0)) & (heights[u] < np.float32(MAX_RIM))
-            near = (insets[u] > np.float32(-MAX_DISTANCE)) & (inverse_depth[u] > np.float32(1 / MAX_DEPTH))
-            out[u] = own & low & near & (np.uint8(u + v) & 1 == 0)
-    pixels, xs, ys, heights = set_pixels(wanted), plan[0].ravel(), plan[1].ravel(), height_map.height.ravel()
+            own_type, height, inset = height_map.pixel_type[v, u], height_map.height[v, u], height_map.inset[v, u]
+            own = (own_type >= RAISED) & (own_type <= IGNORED) & (height_map.support[v, u] == np.uint8(support))
+            low = (height > np.float32(0)) & (height < np.float32(MAX_RIM))
+            near = (inset > np.float32(-MAX_DISTANCE)) & (height_map.inverse_depth[v, u] > np.float32(1 / MAX_DEPTH))
+            wanted[v, u] = own & low & near & (np.uint8(u + v) & 1 == 0)
+    pixels, xs, ys, heights = set_pixels(wanted.ravel()), plan[0].ravel(), plan[1].ravel(), height_map.height.ravel()
     points = np.empty((len(pixels), 3), np.float32)
     for i in range(len(pixels)):
         points[i, 0], points[i, 1], points[i, 2] = xs[pixels[i]], ys[pixels[i]], heights[pixels[i]]
@@ -91,24 +91,25 @@ def view_from_above(points: np.ndarray, yaw: float) -> tuple[np.ndarray, float, 
 
 
 @fastmath_helper
-def is_ridge(tops: np.ndarray, cell: int, offset: int) -> bool:
-    """Is a cell of the flattened view on top of a ridge that runs across the direction `offset`?"""
-    top = tops[cell]
-    if top == 0 or max(tops[cell - offset], tops[cell + offset]) > top + MIN_RISE:
-        return False
-    before = min(tops[cell - RIDGE_RADIUS * offset], tops[cell - RIDGE_RADIUS // 2 * offset])
-    after = min(tops[cell + RIDGE_RADIUS * offset], tops[cell + RIDGE_RADIUS // 2 * offset])
-    return max(before, after) < top - MIN_RISE
+def mark_ridges(tops: np.ndarray, offset: int, mask: np.ndarray) -> None:
+    """Mark the cells of the flattened view that are on top of a ridge that runs across the direction `offset`."""
+    far, near, rise = RIDGE_RADIUS * offset, RIDGE_RADIUS // 2 * offset, np.float32(MIN_RISE)
+    for first in range(len(tops) - 2 * far):
+        cell = first + far
+        top, beside = tops[np.uint64(cell)], max(tops[np.uint64(cell - offset)], tops[np.uint64(cell + offset)])
+        before = min(tops[first], tops[np.uint64(cell - near)])
+        after = min(tops[np.uint64(cell + far)], tops[np.uint64(cell + near)])
+        mask[np.uint64(cell)] |= (beside <= top + rise) & (max(before, after) < top - rise)
 
 
 @allocating_helper
 def likely_yaws(tops: np.ndarray) -> np.ndarray:
     """Up to two yaws at which long ridges cross at right angles, by a Hough transform."""
-    flat, width = tops.ravel(), tops.shape[1]
-    cells, count = np.empty(tops.size, np.int64), 0
-    for cell in range(PADDING * width, tops.size - PADDING * width):
-        if flat[np.uint64(cell)] and (is_ridge(flat, cell, 1) or is_ridge(flat, cell, width)):
-            cells[count], count = cell, count + 1
+    width, mask = tops.shape[1], np.zeros(tops.size, np.uint8)
+    for offset in (1, width):
+        mark_ridges(tops.ravel(), offset, mask)
+    cells = set_pixels(mask)
+    count = len(cells)
     yaws, stride = np.empty(2), count // MAX_VOTES + 1
     if count < MIN_COVER * (MIN_LENGTH + 2 * MIN_WIDTH):
         return yaws[:0]
@@ -149,19 +150,18 @@ def alignment(xs: np.ndarray, ys: np.ndarray, angle: float, votes: np.ndarray) -
 
 
 @allocating_helper
-def find_lines(tops: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray]:
+def find_lines(tops: np.ndarray, axis: int) -> Lines:
     """The lines of constant x (axis 0) or y with the most ridge on them; and along each, the ridge's height or 0."""
-    flat, count, length = tops.ravel(), tops.shape[axis], tops.shape[1 - axis]
-    across, along = (length, 1) if axis == 0 else (1, count)
-    ridges, totals = np.zeros((count, length), np.float32), np.zeros(count)
-    for line in range(PADDING, count - PADDING):
-        for at in range(PADDING, length - PADDING):
-            cell = line * across + at * along
-            if flat[np.uint64(cell)] and is_ridge(flat, cell, across):
-                totals[line] -= 0.1  # of neighbouring lines that cover the same ridge, the one on top of it wins
-                for near in range(line - 1, line + 2):
-                    totals[near] -= ridges[near, at] == 0
-                    ridges[near, at] = max(ridges[near, at], flat[cell])
+    count, width, mask = tops.shape[axis], tops.shape[1], np.zeros(tops.size, np.uint8)
+    mark_ridges(tops.ravel(), 1 if axis else width, mask)
+    ridges, totals = np.zeros((count, tops.shape[1 - axis]), np.float32), np.zeros(count)
+    for cell in set_pixels(mask):
+        x, y = divmod(np.int64(cell), width)
+        line, at = (y, x) if axis else (x, y)
+        totals[line] -= 0.1  # of neighbouring lines that cover the same ridge, the one on top of it wins
+        for near in range(line - 1, line + 2):
+            totals[near] -= ridges[near, at] == 0
+            ridges[near, at] = max(ridges[near, at], tops[x, y])
     lines, found = np.empty(MAX_LINES, np.int64), 0
     for line in argsort(totals):
         apart = totals[line] <= -MIN_LINE and found < MAX_LINES
@@ -192,13 +192,13 @@ def last_ridge(first: np.ndarray, second: np.ndarray, start: int, step: int) -> 
     return last
 
 
-@allocating_helper
-def find_rectangles(tops: np.ndarray, rims: np.ndarray) -> int:
+@fastmath_helper
+def find_rectangles(x_lines: Lines, y_lines: Lines, rims: np.ndarray) -> int:
     """Fill in rows of `rims`, in cells. Each rectangle has two parallel ridges, and a third that joins them."""
-    (x_lines, x_ridges), (y_lines, y_ridges), count = find_lines(tops, 0), find_lines(tops, 1), 0
+    count = 0
     for axis in range(2):
-        arms, arm_ridges = (x_lines, x_ridges) if axis == 0 else (y_lines, y_ridges)
-        bases, base_ridges = (y_lines, y_ridges) if axis == 0 else (x_lines, x_ridges)
+        arms, arm_ridges = y_lines if axis else x_lines
+        bases, base_ridges = x_lines if axis else y_lines
         for low in arms:
             for high in arms:
                 for base in bases[: len(bases) * (high - low >= MIN_WIDTH)]:

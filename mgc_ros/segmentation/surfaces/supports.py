@@ -1,5 +1,7 @@
 """Decide which surfaces hold things, and measure the height map over all of them."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -13,7 +15,7 @@ from mgc_ros.segmentation.surfaces.ledges import find_ledges
 from mgc_ros.segmentation.surfaces.level_surfaces import level_surfaces
 from mgc_ros.segmentation.surfaces.levels import find_levels, survey
 from mgc_ros.segmentation.surfaces.rims import find_rims
-from mgc_ros.segmentation.surfaces.surface import Surface, contains, edges_of, lies_within, outline_in_space
+from mgc_ros.segmentation.surfaces.surface import Surface, contains, edges_of, lies_within, middle_of, outline_in_space
 from mgc_ros.segmentation.surfaces.table import Table
 from mgc_ros.segmentation.surfaces.table_choice import TABLE_HEIGHT
 from mgc_ros.segmentation.surfaces.walls import mark_legs, mark_room_walls, spread_walls
@@ -108,8 +110,8 @@ class SupportSearch:
         """Add the levels that are larger than any object; or else those that stand clear of the known supports."""
         rest = []
         for index, surface in self.candidates:
-            middle = np.append(surface.corners.mean(axis=0), 1)
-            rises = [surface.level - one.level for one in self.surfaces if (one.edges @ middle).min() > -NEAR]
+            middle = np.array([*middle_of(surface.corners), 1], np.float32)
+            rises = [surface.level - one.level for one in self.surfaces if min((one.edges @ middle).tolist()) > -NEAR]
             distinct = self.levels.crisp[index] or lies_within(self.surfaces[0].corners, surface.corners)
             if self.is_contained(surface) or (any(abs(rise) < NEAR for rise in rises) and not distinct):
                 continue
@@ -162,10 +164,12 @@ class SupportSearch:
         """Add the tops of broad things that hold others."""
         for index, surface in self.candidates:
             thin = surface.level - self.surfaces[max(self.base_of(surface), 0)].level < BOARD_HEIGHT
-            area, bounds = cv2.contourArea(surface.corners), np.prod(cv2.minAreaRect(surface.corners)[1])
+            area, bounds = cv2.contourArea(surface.corners), math.prod(cv2.minAreaRect(surface.corners)[1])
             broad = is_broad(surface) or (thin and area > max(BOARD_AREA, MIN_BOARD_FILL * bounds))
             if broad and self.levels.crisp[index] and not self.is_contained(surface):
-                _, standing, _ = survey(self.levels, self.table, self.levels.planes[index], surface.edges)
+                _, standing, _ = survey(
+                    self.levels.cells, self.table.plane[3], self.levels.planes[index], surface.edges
+                )
                 if standing >= MIN_STANDING_CELLS:
                     self.add(surface)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mgc_ros.segmentation.jit import fastmath_kernel, inlined_helper
+from mgc_ros.segmentation.jit import fastmath_helper, fastmath_kernel
 from mgc_ros.segmentation.surfaces.table import Table
 
 OUTLINE_TOLERANCE = 0.006  # metres
@@ -28,9 +28,14 @@ def convex_outline(points: np.ndarray) -> np.ndarray:
     return (simple if len(simple) > 2 else hull).reshape(-1, 2)
 
 
+def middle_of(outline: np.ndarray) -> tuple[float, ...]:
+    """The mean (x, y) of its corners."""
+    return tuple(cv2.mean(outline[:, None])[:2])
+
+
 def contains(outline: np.ndarray, other: np.ndarray) -> bool:
     """Does one outline hold the middle of another?"""
-    return cv2.pointPolygonTest(outline, (other.sum(axis=0) / len(other)).tolist(), False) > 0
+    return cv2.pointPolygonTest(outline, middle_of(other), False) > 0
 
 
 def lies_within(inner: np.ndarray, outer: np.ndarray) -> bool:
@@ -39,7 +44,7 @@ def lies_within(inner: np.ndarray, outer: np.ndarray) -> bool:
 
 def flat_warp(plane: np.ndarray) -> np.ndarray:
     """`Surface.warped` for a plane that the sensor does not warp."""
-    return np.append(-plane[[2, 0, 1]] / plane[3], (0, 0, 0))
+    return np.array([plane[2], plane[0], plane[1], 0, 0, 0]) / -plane[3]
 
 
 def level_surface(table: Table, level: float, corners: np.ndarray) -> Surface:
@@ -65,12 +70,14 @@ def edges_of(corners: np.ndarray) -> np.ndarray:
     return edges
 
 
-@inlined_helper
-def inset_of(edges: np.ndarray, x: float, y: float, least: float) -> float:
-    """How far a point of the plan lies inside an outline, in metres; or any value under `least`, if it is under."""
-    inset = 1e3
-    for i in range(len(edges)):
-        inset = min(inset, edges[i, 0] * x + edges[i, 1] * y + edges[i, 2])
-        if inset < least:
-            break
-    return inset
+@fastmath_helper
+def measure_insets(edges: np.ndarray, xs: np.ndarray, ys: np.ndarray, insets: np.ndarray) -> None:
+    """Fill in how far each point of the plan lies inside an outline, in metres."""
+    for u in range(len(insets)):
+        insets[u] = 1e3
+    for first in range(0, len(edges), 3):  # three sides share each pass; the last may be done more than once
+        i, j, k = edges[first], edges[min(first + 1, len(edges) - 1)], edges[min(first + 2, len(edges) - 1)]
+        (a, b, c), (d, e, f), (g, h, m) = (i[0], i[1], i[2]), (j[0], j[1], j[2]), (k[0], k[1], k[2])
+        for u in range(len(insets)):
+            x, y = xs[u], ys[u]
+            insets[u] = min(min(insets[u], a * x + b * y + c), min(d * x + e * y + f, g * x + h * y + m))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mgc_ros.segmentation.grid import DEPTH_STEP_RATIO, Grid
-from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
+from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel, in_place_kernel
 from mgc_ros.segmentation.pixel_lists import set_pixels
 from mgc_ros.segmentation.surfaces.height_map import (
     HOLE,
@@ -15,7 +15,7 @@ from mgc_ros.segmentation.surfaces.height_map import (
     WALL,
     HeightMap,
 )
-from mgc_ros.segmentation.surfaces.surface import inset_of
+from mgc_ros.segmentation.surfaces.surface import measure_insets
 
 WALL_MARGIN = 0.015  # metres at a depth of 1 m
 PLUMB_TOLERANCE = 0.015  # metres in plan, at a depth of 1 m
@@ -25,7 +25,7 @@ MAX_HUE_DRIFT, MAX_SHADE = 12, 60  # log colour
 COLOUR_SAMPLE_SPACING = 7  # pixels
 
 
-@fastmath_kernel
+@in_place_kernel
 def mark_room_walls(height_map: HeightMap, grid: Grid, walls: np.ndarray, thin: bool) -> None:
     """Mark what lies in each of the planes (n, 4) and, unless they are `thin`, ignore what lies behind it."""
     across, margin = grid.across, np.float32(WALL_MARGIN)
@@ -51,9 +51,14 @@ def mark_legs(height_map: HeightMap, edges: np.ndarray, level: float, floor: int
     xs, ys, heights, low = plan[0].ravel(), plan[1].ravel(), plan[2].ravel(), np.empty(len(pixel_type), np.uint8)
     for p in range(len(low)):
         low[p] = (pixel_type[p] == RAISED) & (support[p] == np.uint8(floor)) & (heights[p] < np.float32(level))
-    for p in set_pixels(low):
-        if inset_of(edges, xs[p], ys[p], -MAX_SPREAD_INSET) > -MAX_SPREAD_INSET:
-            pixel_type[p] = WALL + index
+    pixels = set_pixels(low)
+    places, insets = np.empty((2, len(pixels)), np.float32), np.empty(len(pixels), np.float32)
+    for i in range(len(pixels)):
+        places[0, i], places[1, i] = xs[pixels[i]], ys[pixels[i]]
+    measure_insets(edges, places[0], places[1], insets)
+    for i in range(len(pixels)):
+        if insets[i] > -MAX_SPREAD_INSET:
+            pixel_type[pixels[i]] = WALL + index
 
 
 @fastmath_kernel
