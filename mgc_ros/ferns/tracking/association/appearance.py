@@ -104,7 +104,7 @@ def _compare(
             similarity = np.float32(0)
             for index in range(colours.shape[1]):
                 similarity += colours[row, index] * histograms[histogram, index]
-            least = min(least, 1.0 - similarity)
+            least = min(least, 1.0 - float(similarity))
         cues[row, column, 0] = (total + math.log(product)) / len(shares)
         cues[row, column, 1] = math.sqrt(max(least, 0.0))
         cues[row, column, 2] = abs(sizes[row, 0] - size[0]) + abs(sizes[row, 1] - size[1])
