@@ -7,10 +7,14 @@ import tempfile
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 from numba.core.dispatcher import Dispatcher
 
 from mgc_ros.cli.main import main
+from mgc_ros.records.warm_up_scene import warm_up_frame
+from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.sources.bag_writer import write_frames
+from mgc_ros.sources.decoding.depth import metres
 from mgc_ros.sources.simulator import scenarios
 from mgc_ros.support.compilation import kernel_list
 
@@ -21,6 +25,12 @@ def run_demo_scene():
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
         write_frames(f"{folder}/bag", (shot.frame for shot in islice(scenarios.demo(0, FRAMES), 0, None, STRIDE)))
         assert main(["run", f"{folder}/bag", "--out", f"{folder}/out"]) == 0
+
+
+def run_what_the_demo_lacks():
+    """A bin, and depth in millimetres."""
+    Segmenter().segment(warm_up_frame())
+    metres(np.ones((1, 1), np.uint16))
 
 
 def size_in_cache(kernel):
@@ -37,6 +47,7 @@ def called_kernels():
 
 if __name__ == "__main__":
     run_demo_scene()
+    run_what_the_demo_lacks()
     called, listed = called_kernels(), kernel_list.read()
     if "--check" not in sys.argv:
         kernel_list.write(called)

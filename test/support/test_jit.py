@@ -102,6 +102,12 @@ def test_freezing_leaves_the_callers_array_writable():
     assert jit.read_only(array[:, ::2], np.uint8).flags.c_contiguous
 
 
+def test_the_shipped_list_has_the_kernels_that_a_default_run_calls():
+    script = Path(__file__).parents[1] / "helpers" / "list_kernels.py"
+    result = subprocess.run([sys.executable, script, "--check"], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
 def test_listed_kernels_are_compiled_by_the_workers_with_progress_and_give_the_same_answers(tmp_path):
     copy_support(tmp_path / "mgc_ros")
     (tmp_path / "mgc_ros" / "two.py").write_text(TWO_KERNELS)

@@ -5,7 +5,7 @@ PROGRAM = """
 import sys
 import numpy as np
 from numba import njit
-from mgc_ros.support.kernel_loading import load_lightly
+from mgc_ros.support.compilation.loading import load_lightly
 
 load_lightly()
 

@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
 def demonstrate(shots: Any, count: int, report: Path, settings: StageSettings) -> None:
     from mgc_ros.nodes.demo import demonstration
 
-    print("Starting the four nodes. On the first run they compile, for a minute or so.", file=sys.stderr)
+    print("Starting the four nodes. On the first run they compile, which takes up to a minute.", file=sys.stderr)
     class_ids_by_thing: dict[str, list[int]] = defaultdict(list)
     with demonstration({"report": report.resolve(), **vars(settings)}) as demo:
         shots = chain([next(shots)], shots)  # so that the simulator compiles while the nodes do

@@ -121,7 +121,7 @@ def _start() -> subprocess.Popen[bytes]:
 
 def serve() -> None:
     """Answer jobs until the parent's end of the pipe closes."""
-    from mgc_ros.support.kernel_loading import load_lightly  # the parent may do without Numba
+    from mgc_ros.support.compilation.loading import load_lightly  # the parent may do without Numba
 
     os.nice(NICENESS)
     replies = os.fdopen(os.dup(1), "wb")

@@ -209,7 +209,7 @@ class StageNode(Node):
         if self.ready:
             self.run_guarded(self.tick, report=self.diagnostics.warn_throttled)
         elif self._ticks == round(SILENCE_SECONDS / TICK_SECONDS) + 2:
-            self.get_logger().info("still starting; on the first run it compiles, for a minute or so")
+            self.get_logger().info("still starting; on the first run it compiles, which takes up to a minute")
         if self._ticks % 2 == 0:
             self._publish_diagnostics()
 

@@ -1,1 +1,1 @@
-"""Make the first run short, by compiling the kernels that it will need on all cores at once."""
+"""Start sooner: compile the kernels on all cores at once on the first run, and load them lightly on later ones."""
