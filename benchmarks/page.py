@@ -30,6 +30,7 @@ OUTLINE = {
         "first_run": "First run",
         "recordings": "Recordings",
         "large_inputs": "Large inputs",
+        "commands": "Asking and teaching",
         "steps": "Single steps",
     },
     "methods": {

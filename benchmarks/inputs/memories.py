@@ -1,6 +1,9 @@
-"""Large memories of made-up classes, and tracks that show them."""
+"""Large memories of made-up classes and instances, and tracks that show them."""
 
+from collections import deque
+from contextlib import closing
 from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +14,24 @@ from mgc_ros.ferns.tracking.settings import TrackerSettings
 from mgc_ros.ferns.tracking.tracker import Tracker
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.storage import edits
+from mgc_ros.memory.storage.database import MemoryFile
+from mgc_ros.memory.storage.map import map_rows
+from mgc_ros.memory.storage.map.map_entries import Submap
 from mgc_ros.memory.storage.pictures import Pictures
 from mgc_ros.memory.storage.store import NewView, insert
+from mgc_ros.pipeline import Pipeline
+from mgc_ros.records import UNKNOWN
 from mgc_ros.records.tracks import Tracking, View
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.sources.simulator.scenarios import random_table
+from mgc_ros.support.geometry import rigid
 from mgc_ros.support.stamps import FRAME_PERIOD
 
 RATE = 30
 VIEWS_EACH = 50
 OBJECTS = 8
+ROW, PITCH = 50, 0.3  # instances in a row of the map, and metres between them
 # Distances between signatures: from a simulated object to a made-up class, across its ring of views, and of each view.
 CLASS_OFFSET, RING_RADIUS, NOISE = 1.5, 0.6, 0.1
 
@@ -63,6 +73,23 @@ def fill(path: Path, classes: int, views: tuple[View, ...]) -> None:
             if last == 1:
                 memory.recluster()
                 model = memory.store.snapshot.views_by_class[1].model
+
+
+def fill_map(path: Path, classes: int, each: int) -> None:
+    """Give each class so many instances, in rows on a floor, with the shapes of a simulated table's things."""
+    with Pipeline(scratch := path.with_suffix(".shapes")) as pipeline:
+        deque(pipeline.process_all(shot.frame for shot in random_table(1, OBJECTS, RATE)), 0)
+    with closing(MemoryFile(scratch)) as file:
+        things = map_rows.read_map(file).entries
+    submap, entries = Submap("map", anchored=True), []
+    for index, thing in zip(range(classes * each), cycle(things)):
+        pose = rigid(np.eye(3), PITCH * np.array([*divmod(index, ROW), 0]))
+        place = {"submap": submap, "pose": pose, "seen_position": pose[:3, 3], "located": True, "support": UNKNOWN}
+        entries.append(replace(thing, id=1 + index, class_id=1 + index % classes, anchors=(), **place))
+    with Memory(path) as memory, memory.store.writing() as file:
+        map_rows.write_header(file, len(entries) + 1, 1.0, [submap])
+        map_rows.write_instances(file, entries)
+        map_rows.write_shapes(file, entries)
 
 
 def showing(views: tuple[View, ...], frame: int, classes: int, learn: bool) -> Tracking:
