@@ -1,5 +1,6 @@
 """Write a memory's views as crops and clouds, with all that an import needs beside them."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
 from pathlib import Path
@@ -8,7 +9,7 @@ import numpy as np
 
 from mgc_ros.errors import InputError
 from mgc_ros.memory.editing.class_folders import checksum_of, write_beside_crops
-from mgc_ros.memory.editing.shape_export import write_pcd, write_shapes
+from mgc_ros.memory.editing.shape_export import ShapeWriter, write_pcd
 from mgc_ros.memory.storage.database import MemoryFile
 from mgc_ros.memory.storage.map.map_rows import read_instances
 from mgc_ros.memory.storage.pictures import Pictures
@@ -31,12 +32,14 @@ def export(file: MemoryFile, folder: Path, class_ids: list[int] | None = None) -
         raise InputError(f"{folder} is not empty: export to a new folder")
 
     members = read_classes(file, [member for shown in chosen for member in classes.members[shown]])
-    folders = {}
+    instances, shapes = defaultdict(list), ShapeWriter()
+    for instance in read_instances(file, clouds=True):
+        instances[instance.class_id].append(instance)
     for shown, namesakes in groupby(members, lambda member: classes.display_id(member.record.id)):
         slug = "".join(letter if letter.isalnum() else "_" for letter in classes.name(shown)[:MAX_SLUG_LENGTH])
-        folders[shown] = folder / f"{shown}_{slug}".rstrip("_")
-        yield from _write_class(folders[shown], list(namesakes))
-    write_shapes((folders[it.class_id], it) for it in read_instances(file, clouds=True) if it.class_id in folders)
+        yield from _write_class(own := folder / f"{shown}_{slug}".rstrip("_"), list(namesakes))
+        for instance in instances.pop(shown, ()):
+            shapes.write(own, instance)
 
 
 def _write_class(folder: Path, members: list[PortableClass]) -> Iterator[Path]:

@@ -1,7 +1,6 @@
 """Write the fused shapes of the object map as clouds and, where Open3D is installed, as meshes."""
 
 import logging
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -17,18 +16,22 @@ BALL_RADII = (1.5, 2.5, 4.0)  # in spacings of the points
 log = logging.getLogger(__name__)
 
 
-def write_shapes(shapes: Iterable[tuple[Path, Instance]]) -> None:
-    """Write `instance_<id>.pcd` and `instance_<id>.ply` into each one's folder, in the frame of its box."""
-    meshes = True
-    for folder, instance in shapes:
+class ShapeWriter:
+    """Writes the shapes of one export."""
+
+    def __init__(self) -> None:
+        self._meshes = True
+
+    def write(self, folder: Path, instance: Instance) -> None:
+        """Write `instance_<id>.pcd` and `instance_<id>.ply`, in the frame of its box."""
         folder.mkdir(exist_ok=True)
         write_pcd(folder / f"instance_{instance.id}.pcd", instance.local_points, instance.colours)
         try:
-            if meshes and len(instance.local_points) >= MIN_MESH_POINTS:
+            if self._meshes and len(instance.local_points) >= MIN_MESH_POINTS:
                 _write_mesh(folder / f"instance_{instance.id}.ply", instance)
         except InputError:
             log.warning("Open3D does not load, so the fused clouds are written with no meshes: pip install open3d")
-            meshes = False
+            self._meshes = False
 
 
 def write_pcd(path: Path, positions: np.ndarray, colours: np.ndarray) -> None:
