@@ -68,7 +68,8 @@ def times(views: int) -> Times:
 def measure() -> Iterator[Part]:
     yield f"""Milliseconds on the wall clock; a command's include starting Python. The memory holds made-up classes,
     each with {memories.VIEWS_EACH} views and {INSTANCES_EACH} instances in the map. The imported one has
-    {IMPORTED_SHARE:.0%} as many, all new. Most of an export's time goes on Open3D's meshes. A page is timed until it has been sent."""
+    {IMPORTED_SHARE:.0%} as many, all new. Most of an export's time goes on Open3D's meshes. A page is
+    timed until it has been sent."""
     times(memories.VIEWS_EACH * 4)  # compiles the kernels
     small, large = map(times, SIZES)
     rows = [[job, *(f"{1000 * it[job]:,.{int(it[job] < 0.01)}f}" for it in (small, large))] for job in small]
