@@ -240,6 +240,21 @@ def test_transforms_that_come_too_late_are_reported_with_the_likely_cure(probe):
     assert until(advised)
 
 
+def test_a_wrong_fixed_frame_is_reported_with_the_frames_above_the_camera(probe):
+    transforms = Transforms(probe.node, "this test")
+
+    def refusal(target, source):
+        for parent, child in ("odom", "base"), ("base", "eye"), ("world", "shelf"):
+            probe.send("/tf", drivers.transforms(TF_TYPES, SECOND, parent, child, (1, 0, 0)))
+        with pytest.raises(InputError) as raised:
+            transforms.lookup(target, source, SECOND, 0.1)
+        return str(raised.value)
+
+    assert until(lambda: refusal("mapp", "eye").endswith("to 'mapp': above 'eye', TF has base, odom"))
+    assert until(lambda: refusal("odom", "shelf").endswith("to 'odom': above 'shelf', TF has world"))
+    assert refusal("odom", "ear").endswith("above 'ear', TF has nothing")
+
+
 def test_the_robot_is_left_out_where_tf_has_it_at_the_images_stamp(probe):
     frame = table()[0].frame
     things = Segmenter().segment(frame).segments[:2]

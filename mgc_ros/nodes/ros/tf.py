@@ -1,7 +1,8 @@
 """Looks up and publishes transforms. This is the only module that uses tf2, which the PyPI wheels of ROS lack."""
 
+import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from mgc_ros.nodes.ros.dds import PROFILE
 from mgc_ros.support.geometry import matrix_of
 
 LATEST = 0  # the stamp that asks tf2 for its latest transform
+LINK = re.compile(r"^Frame (.+) exists with parent (.+)\.$", re.MULTILINE)  # a line of tf2's list of frames
 LATE_ADVICE = (
     ". The transforms come too late. If their publisher also sends images, Fast DDS may be holding them up: "
     f"start it with the profile {PROFILE}"
@@ -56,6 +58,9 @@ class Transforms:
         """The 4×4 matrix that maps points from `source` into `target`. Only a worker may `wait`, in seconds, for it."""
         try:
             found = self._buffer.lookup_transform(target, source, Time(nanoseconds=stamp), Duration(seconds=wait))
+        except (self._tf2.LookupException, self._tf2.ConnectivityException) as error:
+            above = ", ".join(self._ancestors(source)) or "nothing"
+            raise InputError(f"no transform from {source!r} to {target!r}: above {source!r}, TF has {above}") from error
         except self._tf2.TransformException as error:
             advice = LATE_ADVICE if "into the future" in str(error) else ""
             raise InputError(f"no transform from {source!r} to {target!r}: {error}{advice}") from error
@@ -68,3 +73,9 @@ class Transforms:
             self._buffer = self._tf2.Buffer()
             for transform, authority in self._static.values():
                 self._buffer.set_transform_static(transform, authority)
+
+    def _ancestors(self, frame: str) -> Iterator[str]:
+        """A frame's parent, that one's parent, and so on. A camera's fixed frame is one of them, as a rule."""
+        parents = dict(LINK.findall(self._buffer.all_frames_as_string()))
+        while frame := parents.pop(frame, ""):
+            yield frame
