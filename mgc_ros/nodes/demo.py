@@ -28,7 +28,7 @@ TIMEOUT_SECONDS = 900.0  # only a node that hangs takes longer, even compiling o
 RECLUSTER_SECONDS = 30.0  # the longest wait for the view clusters
 RESEND_SECONDS = 2.0  # a frame is lost if it is sent before all the nodes have found each other
 PROGRESS_SECONDS = 1.0  # between looks at the nodes' logs
-COMPILE_PROGRESS = re.compile(r"compil\w+ [\d of]+ kernels")
+COMPILE_PROGRESS = re.compile(r"compil\w+ [\d of]+ kernels?")
 log = logging.getLogger(__name__)
 
 

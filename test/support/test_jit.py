@@ -120,3 +120,7 @@ def test_listed_kernels_are_compiled_by_the_workers_with_progress_and_give_the_s
     listed = tmp_path / "mgc_ros" / "support" / "compilation" / "kernels.txt"
     listed.write_text(listed.read_text().replace("two:Pair", "two:Gone"))
     assert output_of(CALLS, tmp_path, NUMBA_CACHE_DIR="outdated") == [*progress, *ANSWERS, "compiled here: 1"]
+
+    listed.write_text(listed.read_text().splitlines()[1])
+    progress = ["compiling 1 kernel; later runs start at once", "compiled 1 of 1 kernel"]
+    assert output_of(CALLS, tmp_path, NUMBA_CACHE_DIR="one") == [*progress, *ANSWERS, "compiled here: 1"]

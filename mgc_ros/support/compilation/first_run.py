@@ -24,7 +24,8 @@ def compile_with_others(module: str, function: str) -> None:
     if not any((kernel.module, kernel.function) == (module, function) for kernel in needed):
         return
     waiting[:] = [kernel for kernel in waiting if kernel not in needed]
-    log.info(f"compiling {len(needed)} kernels; later runs start at once")
+    total = f"{len(needed)} kernels" if len(needed) > 1 else "1 kernel"
+    log.info(f"compiling {total}; later runs start at once")
     command = [sys.executable, "-c", CHILD_PROGRAM, ",".join({kernel.module for kernel in needed}), *sys.path]
     with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, start_new_session=True) as child:
         assert child.stdout
@@ -32,4 +33,4 @@ def compile_with_others(module: str, function: str) -> None:
         for done, _ in enumerate(child.stdout, 1):
             if time.monotonic() - reported >= REPORT_SECONDS:
                 reported = time.monotonic()
-                log.info(f"compiled {done} of {len(needed)} kernels")
+                log.info(f"compiled {done} of {total}")
