@@ -15,6 +15,7 @@ pytest.importorskip("rclpy")
 
 from ros_rig import TIMEOUT_SECONDS, has_ended, labelled, table, until
 
+from mgc_ros.cli.commands.demo import outcome
 from mgc_ros.cli.main import main
 from mgc_ros.errors import InputError
 from mgc_ros.messages.basic import rows_of
@@ -160,6 +161,10 @@ def test_the_demo_shows_how_far_its_nodes_have_compiled(ros, tmp_path, monkeypat
             demo.Demo(player, group).wait_until_ready()
         player.destroy_node()
     assert caplog.messages.count("features: compiled 3 of 20 kernels") == 1
+
+
+def test_the_demo_counts_one_view_in_the_singular():
+    assert outcome([3, 3, 3, -1], {3: {"views": 1}}) == "class 3 in 75% of its sightings, 1 stored view"
 
 
 def test_a_killed_node_leaves_no_temporary_file(ros, tmp_path, monkeypatch):

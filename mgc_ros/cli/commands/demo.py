@@ -22,6 +22,7 @@ from mgc_ros.nodes.settings import PlaybackSettings
 from mgc_ros.records.tracks import UNKNOWN
 from mgc_ros.support.private_files import holds_data, is_report
 from mgc_ros.support.settings import StageSettings
+from mgc_ros.teaching.wording import counted
 
 PRIVATE_DOMAINS = range(60, 100)  # above those that people tend to pick, and below the system's ephemeral ports
 
@@ -99,6 +100,6 @@ def match_to_truth(shot: Any, rows: Any) -> list[tuple[str, int]]:
 def outcome(class_ids: list[int], classes: dict[int, Any]) -> str:
     """A line on the class that one simulated thing was given most often."""
     for class_id, times in Counter(one for one in class_ids if one != UNKNOWN).most_common(1):
-        views = f", {classes[class_id]['views']} stored views" if class_id in classes else ""
+        views = f", {counted(classes[class_id]['views'], 'stored view')}" if class_id in classes else ""
         return f"class {class_id} in {times / len(class_ids):.0%} of its sightings{views}"
     return "unknown"

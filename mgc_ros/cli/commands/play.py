@@ -13,6 +13,7 @@ from mgc_ros.nodes.ros.availability import require_ros
 from mgc_ros.nodes.settings import PlaybackSettings
 from mgc_ros.sources.settings import InputSettings
 from mgc_ros.support.prefetch import prefetch
+from mgc_ros.teaching.wording import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -49,4 +50,4 @@ def run(args: argparse.Namespace) -> None:
             args.guarded,
             args.teach,
         )
-    print(f"Played {count} frames" + (f"; skipped {recording.skipped}" if recording.skipped else ""))
+    print(f"Played {counted(count, 'frame')}" + (f"; skipped {recording.skipped}" if recording.skipped else ""))
