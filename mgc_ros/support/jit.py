@@ -39,7 +39,10 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     def decorate(function: Callable[..., Any]) -> Any:
         # Numba's cache checks only the kernel's own file and name, so it would not notice a changed helper.
         function.__qualname__ += f"_{_checksum(function.__module__):08x}"
-        dispatcher = njit(cache=True, nogil=True, **OPTIONS | options)(function)
+        try:
+            dispatcher = njit(cache=True, nogil=True, **OPTIONS | options)(function)
+        except RuntimeError as error:  # Numba can write neither beside the sources nor in the home folder
+            raise PermissionError("compiled code cannot be kept: set NUMBA_CACHE_DIR to a writable folder") from error
         dispatcher._cache = _Cache(function)
         return dispatcher
 

@@ -95,6 +95,16 @@ def test_a_cached_kernel_is_used_until_a_helper_in_another_file_changes(tmp_path
     assert answer_with(2) == ["2 0"]
 
 
+def test_with_no_writable_folder_for_the_cache_the_error_names_the_cure(tmp_path):
+    copy_support(tmp_path / "mgc_ros")
+    (tmp_path / "mgc_ros" / "two.py").write_text(TWO_KERNELS)
+    (blocked := tmp_path / "mgc_ros" / "__pycache__").touch()  # not even root can make a folder in a file
+    script = "try:\n    import mgc_ros.two\nexcept OSError as error:\n    print(error)"
+    (said,) = output_of(script, tmp_path, NUMBA_CACHE_DIR="", XDG_CACHE_HOME=str(blocked))
+    assert "set NUMBA_CACHE_DIR" in said
+    assert output_of(script, tmp_path, NUMBA_CACHE_DIR="cache", XDG_CACHE_HOME=str(blocked)) == []
+
+
 def test_freezing_leaves_the_callers_array_writable():
     array = np.zeros((4, 4), np.float32)
     assert np.shares_memory(view := jit.read_only(array, np.float32), array)

@@ -67,11 +67,9 @@ def run(
         if warning := ignored_localhost_setting():
             nodes[0].get_logger().warning(warning)
         logging.getLogger("mgc_ros").addHandler(_RosLogHandler(nodes[-1]))
-        from mgc_ros.support.compilation.loading import (
-            load_lightly,  # it imports Numba; DDS discovery goes on meanwhile
-        )
+        from mgc_ros.support.compilation import loading  # it imports Numba; DDS discovery goes on meanwhile
 
-        load_lightly()
+        loading.load_lightly()
         logging.getLogger(compilation.__name__).setLevel(logging.INFO)
         try:
             _spin(nodes, stop)
