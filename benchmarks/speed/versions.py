@@ -48,7 +48,9 @@ class Version:
             full = cached_path(name, fill)
         elif not (full := folder / name).exists():
             fill(full)
-        return Path(shutil.copy(full, folder / "memory.db"))
+        with Path(shutil.copy(full, copy := folder / "memory.db")).open() as file:
+            os.fsync(file)  # or the first timed commit would write all of it to the disk
+        return copy
 
 
 def check_out(folder: Path) -> None:

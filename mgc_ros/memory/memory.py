@@ -214,11 +214,12 @@ class Memory(Teaching):
         self.scheduler.raise_problem()
 
     def warm_up(self) -> None:
-        """Load the kernels that `observe` uses, so that the first frame is as quick as the rest."""
+        """Load what `observe` uses, so that the first frame is as quick as the rest."""
         view_ferns.warm_up()
         same_object.warm_up()
         nearest_row(*[np.zeros((1, 1), np.float32)] * 2, 0)
         self.map.warm_up()
+        self.kinds.warm_up()
         self.store.index.search(np.zeros((1, self.store.size), np.float32), 1)
 
     def close(self) -> None:

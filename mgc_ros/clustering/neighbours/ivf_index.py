@@ -33,11 +33,12 @@ class NeighbourIndex:
 
     A query is projected on the principal axes, shortlisted in the nearest cells, and then measured in full.
     Rows are numbered in the order of adding, and a number is never used again. It is not thread-safe.
+    Up to `capacity` rows, adding one never copies the others.
     """
 
-    def __init__(self, dimension: int, metric: str = "euclidean") -> None:
+    def __init__(self, dimension: int, metric: str = "euclidean", capacity: int = 0) -> None:
         self._l1 = {"euclidean": False, "l1": True}[metric]
-        self._vectors = np.empty((0, dimension), np.float32)
+        self._vectors = np.empty((capacity, dimension), np.float32)
         self._added = 0
         self._built_at = 0
         self._origin = np.zeros(dimension, np.float32)

@@ -81,6 +81,10 @@ class KindGrouper:
             return UNKNOWN
         return int(nearest_kind(profile(signatures, self._blocks, embeddings), profiles, kinds))
 
+    def warm_up(self) -> None:
+        """Describe every class, which the first call of `like` would otherwise do."""
+        self._profiles()
+
     def similar(self) -> dict[int, list[int]]:
         ids, profiles = self._profiles()
         if len(ids) < 2:

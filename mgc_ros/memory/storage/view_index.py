@@ -68,14 +68,16 @@ class ViewIndex:
         self._rebuild_at = rebuild_at
 
     def _rebuild(self, views_by_class: Mapping[int, ClassViews]) -> None:
-        index, owners = NeighbourIndex(self._size), _owners(views_by_class)
+        owners = _owners(views_by_class)
+        capacity = max(2 * len(owners), FIRST_REBUILD_ROWS)  # growing it would hold up the searches
+        index = NeighbourIndex(self._size, capacity=capacity)
         if len(owners):
-            index.add(np.concatenate([class_views.signatures for class_views in views_by_class.values()]), copy=False)
+            index.add(np.concatenate([class_views.signatures for class_views in views_by_class.values()]))
         rows = {view: row for row, view in enumerate(owners[:, 0].tolist())}
         with self._lock:
             self._index, self._rows = index, rows
             self._owners = with_room(owners, 1)
-        self._rebuild_at = max(2 * len(owners), FIRST_REBUILD_ROWS)
+        self._rebuild_at = capacity
 
 
 def _owners(views_by_class: Mapping[int, ClassViews]) -> np.ndarray:
