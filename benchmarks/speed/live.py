@@ -12,7 +12,7 @@ from benchmarks.speed.live_rig import RATE_HZ, Case, running, workplace
 from benchmarks.speed.versions import RELEASE, Version, verdict, versions
 from benchmarks.tables import FITTED, LIVE, SIMULATED, Part, Table
 
-VIEWS, SETTLE_SECONDS, TIMED_SECONDS = (500, 0.3, 1) if QUICK else (10_000, 4, 8)
+VIEWS, SETTLE_SECONDS, TIMED_SECONDS, ROUNDS = (500, 0.3, 1, 1) if QUICK else (10_000, 4, 8, 3)
 LATE_SECONDS = 0.5  # for the last markers to come
 MAX_MEGABYTES = 700
 
@@ -65,12 +65,13 @@ def measure() -> Iterator[Part]:
     yield f"""A moving camera sends 640×480 at {RATE_HZ} Hz, from the same cores, and is timed for {TIMED_SECONDS} s. It
     sees {FEW_OBJECTS} new objects, and the memory holds {VIEWS:,} views. Learning, the arm filter and the map are on,
     with no TF and no robot description. The Azure Kinect sends 2048×1536, unrectified. Delay is from image to marker.
-    CPU and RAM include the child process that reclusters; RAM is the proportional set size. {RELEASE}'s figures are in
-    brackets."""
+    CPU and RAM include the child process that reclusters; RAM is the proportional set size. Each figure is the median
+    of {ROUNDS} runs, and {RELEASE}'s are in brackets."""
     rows = []
     with workplace() as folder:
         for title, (case, target, is_met) in CASES.items():
-            now, old = (figures(version, case, folder) for version in versions())
+            rounds = [[figures(version, case, folder) for version in versions()] for _ in range(ROUNDS)]
+            now, old = map(Figures._make, np.median(rounds, axis=0))
             digits = zip(now, old, (1, 0, 0, 0, 0), strict=True)
             cells = [f"{round(ours, n):g} ({round(theirs, n):g})" for ours, theirs, n in digits]
             rows.append([title, *cells, target, verdict(is_met(now, old))])
