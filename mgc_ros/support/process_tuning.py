@@ -1,4 +1,4 @@
-"""Tune a process for work at camera rate: the libraries' thread pools, and the C heap.
+"""Tune a process for work at camera rate: the libraries' thread pools and imports, and the C heap.
 
 This module imports no library, so it can be used before they are loaded.
 """
@@ -28,6 +28,11 @@ def no_thread_pools() -> Iterator[None]:
             yield
     finally:
         cv2.setNumThreads(threads)
+
+
+def hide_coverage() -> None:
+    """Call it before Numba is imported, which would import `coverage` too: 4 MB in each process."""
+    sys.modules.setdefault("coverage", None)  # type: ignore[arg-type]
 
 
 def keep_freed_images() -> None:

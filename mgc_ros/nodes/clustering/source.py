@@ -98,7 +98,7 @@ class TrackerTopics:
             objects, labels = objects[~np.array(ignored)], tuple(label for label in labels if not label.ignored)
         if self._node.broadcast:
             self._node.broadcast([self._frame_of(head, row) for row in objects])
-        self._objects.publish(cloud(TYPES, head, objects))
+        self._objects.publish_if_subscribed(cloud, TYPES, head, objects)
         self._markers.publish_if_subscribed(object_markers, stamp, head.frame_id, objects, labels)
         if self._node.vision:
             self._detections.publish_if_subscribed(detections.detections_3d, self._node.vision, head, objects)

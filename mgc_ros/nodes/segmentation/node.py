@@ -10,6 +10,7 @@ from mgc_ros.messages.basic import camera_info, cloud, header
 from mgc_ros.messages.frames import (
     FRAME_TOPICS,
     frame_builders,
+    frame_cloud,
     optical_frame,
     plain_points,
     robot_image,
@@ -126,15 +127,13 @@ class SegmentationNode(StageNode):
         builders = scene_builders(TYPES, scene, images_frame)
         self._scenes.send(builders.pop("frame/objects"), scene, images_frame)
         self._publish_each(builders)
-        optical, head = (header(TYPES, scene.frame.stamp, name) for name in (images_frame, scene.frame.frame_id))
-        self._info.publish_if_subscribed(camera_info, TYPES, optical, scene.frame.camera, scene.labels.shape)
-        self._robot.publish_if_subscribed(robot_image, TYPES, optical, scene.frame)
-        self._segments.publish_if_subscribed(lambda: cloud(TYPES, head, segment_points(scene)))
-        supports = partial(support_rows, scene.supports, scene.frame.pose)
-        self._supports.publish_if_subscribed(lambda: cloud(TYPES, head, supports()))
-        self._support_markers.publish_if_subscribed(
-            lambda: support_markers(scene.frame.stamp, head.frame_id, supports())
-        )
+        frame, optical = scene.frame, partial(header, TYPES, scene.frame.stamp, images_frame)
+        self._info.publish_if_subscribed(lambda: camera_info(TYPES, optical(), frame.camera, scene.labels.shape))
+        self._robot.publish_if_subscribed(lambda: robot_image(TYPES, optical(), frame))
+        self._segments.publish_if_subscribed(lambda: frame_cloud(TYPES, frame, segment_points(scene)))
+        supports = partial(support_rows, scene.supports, frame.pose)
+        self._supports.publish_if_subscribed(lambda: frame_cloud(TYPES, frame, supports()))
+        self._support_markers.publish_if_subscribed(lambda: support_markers(frame.stamp, frame.frame_id, supports()))
         self._outline.publish_if_subscribed(table.outline, TYPES, scene)
         if scene.plane is not None:
             self._plane.publish_if_subscribed(table.plane, TYPES, scene)
