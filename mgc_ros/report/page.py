@@ -12,6 +12,7 @@ from mgc_ros.records.summary import ClassSummary
 from mgc_ros.records.tracks import UNKNOWN
 from mgc_ros.report.plot import css_colour, manifold_plot, view_colour
 from mgc_ros.support.private_files import REPORT_POLICY, write_private
+from mgc_ros.support.wording import counted
 
 MAX_THUMBNAILS = 6000  # on a page, which then stays near 20 MB and opens in seconds
 
@@ -31,8 +32,8 @@ def page(summaries: Sequence[ClassSummary], title: str) -> str:
     views = sum(len(summary.thumbnails) for summary in summaries)
     kinds = {summary.kind for summary in summaries} - {UNKNOWN}
     share = min(1.0, MAX_THUMBNAILS / max(views, 1))
-    totals = [counted(len(summaries), "class", "classes"), counted(views, "view", "views")]
-    totals += [counted(len(kinds), "kind", "kinds")] * bool(kinds)
+    totals = [counted(len(summaries), "class"), counted(views, "view")]
+    totals += [counted(len(kinds), "kind")] * bool(kinds)
     index = "".join(tile(summary) for summary in sorted(summaries, key=lambda summary: (summary.kind, summary.id)))
     sections = "\n".join(section(summary, by_id, share) for summary in summaries)
     return f"""<!doctype html>
@@ -57,10 +58,6 @@ def page(summaries: Sequence[ClassSummary], title: str) -> str:
 def text(words: str) -> str:
     """Escape a user's text. `bdi` keeps a right-to-left name from reordering the text beside it."""
     return f"<bdi>{escape(words)}</bdi>"
-
-
-def counted(number: int, one: str, many: str) -> str:
-    return f"{number:,} {one if number == 1 else many}"
 
 
 def picture(jpeg: bytes, description: str) -> str:
@@ -107,8 +104,8 @@ def section(summary: ClassSummary, by_id: dict[int, ClassSummary], share: float)
     details = [
         f"class {summary.id}" if summary.name else "",
         kind_of(summary),
-        counted(len(summary.thumbnails), "view", "views"),
-        counted(len(set(clusters) - {UNKNOWN}), "view cluster", "view clusters"),
+        counted(len(summary.thumbnails), "view"),
+        counted(len(set(clusters) - {UNKNOWN}), "view cluster"),
     ]
     similar = "".join(link(by_id[other], name_of(by_id[other])) for other in summary.similar if other in by_id)
     return f"""<section id="class-{summary.id}" style="--colour:{css_colour(summary.id)}">

@@ -11,10 +11,11 @@ from mgc_ros.memory.editing import forgetting
 from mgc_ros.memory.storage.user_edits import decisions, history
 from mgc_ros.memory.storage.user_edits.undo import undo as undo_last
 from mgc_ros.memory.storage.view_rows import ids_in_class
+from mgc_ros.support.wording import counted
 from mgc_ros.teaching.catalogue import Catalogue
 from mgc_ros.teaching.opening import opener
 from mgc_ros.teaching.stamps import OutOfDate, Stamp
-from mgc_ros.teaching.wording import counted, sentence
+from mgc_ros.teaching.wording import sentence
 
 MAX_LISTED = 3  # classes that a message names; more are counted
 Reply = dict[str, object]  # `message`, and `undo` (the edit's id) if it can be undone; or a `dialog` to show first

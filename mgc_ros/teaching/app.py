@@ -8,6 +8,7 @@ from werkzeug.exceptions import HTTPException
 
 from mgc_ros.errors import InputError
 from mgc_ros.memory.storage.user_edits.decisions import MAX_NAME_LENGTH
+from mgc_ros.support.wording import counted
 from mgc_ros.teaching import wording
 from mgc_ros.teaching.access import guard
 from mgc_ros.teaching.actions import actions
@@ -26,7 +27,7 @@ def create_app(path: Path, live: LiveView, token: str = "") -> Flask:
     app.extensions.update(opener=Opener(path), live=live)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.globals.update(MAX_NAME_LENGTH=MAX_NAME_LENGTH)
-    app.jinja_env.filters.update(counted=wording.counted, sentence=wording.sentence, jpeg=wording.jpeg_address)
+    app.jinja_env.filters.update(counted=counted, sentence=wording.sentence, jpeg=wording.jpeg_address)
     app.jinja_env.filters.update(ago=wording.ago, colour=wording.css_colour)
     guard(app, token)
     for blueprint in pages, dialogs, actions:

@@ -3,12 +3,9 @@
 from base64 import b64encode
 
 from mgc_ros.records.summary import colour_of
+from mgc_ros.support.wording import counted
 
 UNITS = {"day": 86400, "hour": 3600, "minute": 60}  # seconds
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 def ago(seconds: float) -> str:

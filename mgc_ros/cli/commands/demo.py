@@ -22,7 +22,7 @@ from mgc_ros.nodes.settings import PlaybackSettings
 from mgc_ros.records.tracks import UNKNOWN
 from mgc_ros.support.private_files import holds_data, is_report
 from mgc_ros.support.settings import StageSettings
-from mgc_ros.teaching.wording import counted
+from mgc_ros.support.wording import counted
 
 PRIVATE_DOMAINS = range(60, 100)  # above those that people tend to pick, and below the system's ephemeral ports
 

@@ -11,6 +11,7 @@ from mgc_ros.cli.overwriting import add_overwrite, archive_result, check_replace
 from mgc_ros.errors import InputError
 from mgc_ros.ferns.detection.settings import LearnSettings
 from mgc_ros.support.private_files import is_report
+from mgc_ros.support.wording import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     from mgc_ros.ferns.detection.samples import collect
     from mgc_ros.ferns.detection.visualise import summary_of
     from mgc_ros.ferns.tracking.target import follow
-    from mgc_ros.report.page import counted, write_report
+    from mgc_ros.report.page import write_report
     from mgc_ros.sources.video import frame_count, read_video
 
     settings = LearnSettings.pick(vars(args))
@@ -43,6 +44,6 @@ def run(args: argparse.Namespace) -> None:
     model = ObjectModel.learn(samples, settings)
     model.save(args.out)
     write_report(report, [summary_of(model, samples, args.out.stem)], f"Views learned from {args.video.name}")
-    views = counted(len(model.views.ids), "view cluster", "view clusters")
-    print(f"Tracked in {samples.tracked:,} of {counted(samples.frames, 'frame', 'frames')}; {views}.")
+    views = counted(len(model.views.ids), "view cluster")
+    print(f"Tracked in {samples.tracked:,} of {counted(samples.frames, 'frame')}; {views}.")
     print(f"Model: {args.out}\nReport: {report}")

@@ -13,7 +13,7 @@ from mgc_ros.nodes.ros.availability import require_ros
 from mgc_ros.nodes.settings import PlaybackSettings
 from mgc_ros.sources.settings import InputSettings
 from mgc_ros.support.prefetch import prefetch
-from mgc_ros.teaching.wording import counted
+from mgc_ros.support.wording import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -7,6 +7,7 @@ import time
 from subprocess import DEVNULL, PIPE
 
 from mgc_ros.support.compilation import kernel_list
+from mgc_ros.support.wording import counted
 
 REPORT_SECONDS = 3.0
 # The child is given the parent's module search path.
@@ -24,7 +25,7 @@ def compile_with_others(module: str, function: str) -> None:
     if not any((kernel.module, kernel.function) == (module, function) for kernel in needed):
         return
     waiting[:] = [kernel for kernel in waiting if kernel not in needed]
-    total = f"{len(needed)} kernels" if len(needed) > 1 else "1 kernel"
+    total = counted(len(needed), "kernel")
     log.info(f"compiling {total}; later runs start at once")
     command = [sys.executable, "-c", CHILD_PROGRAM, ",".join({kernel.module for kernel in needed}), *sys.path]
     with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, start_new_session=True) as child:
