@@ -30,9 +30,9 @@ def no_thread_pools() -> Iterator[None]:
         cv2.setNumThreads(threads)
 
 
-def hide_coverage() -> None:
-    """Call it before Numba is imported, which would import `coverage` too: 4 MB in each process."""
-    sys.modules.setdefault("coverage", None)  # type: ignore[arg-type]
+def hide_module(name: str) -> None:
+    """Make later imports of a module fail, so that a library which can do without it spares its RAM."""
+    sys.modules.setdefault(name, None)  # type: ignore[arg-type]
 
 
 def keep_freed_images() -> None:

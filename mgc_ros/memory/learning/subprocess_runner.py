@@ -121,7 +121,7 @@ def _start() -> subprocess.Popen[bytes]:
 
 def serve() -> None:
     """Answer jobs until the parent's end of the pipe closes."""
-    process_tuning.hide_coverage()
+    process_tuning.hide_module("coverage")  # Numba would import it: 4 MB
     from mgc_ros.support.compilation.loading import load_lightly  # the parent may do without Numba
 
     os.nice(NICENESS)

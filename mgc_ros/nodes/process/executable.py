@@ -10,7 +10,7 @@ from typing import Any
 
 from mgc_ros.errors import InputError, refuse, ros_wording
 from mgc_ros.nodes.ros.availability import require_libraries, require_ros
-from mgc_ros.support.process_tuning import ONE_THREAD, hide_coverage
+from mgc_ros.support.process_tuning import ONE_THREAD, hide_module
 
 
 def run_nodes(
@@ -21,7 +21,7 @@ def run_nodes(
         signal.signal(number, lambda *_: os._exit(0))  # until ROS has started, there is nothing to clean up
     os.environ.update(ONE_THREAD | os.environ)
     gc.disable()  # until a stage is ready: imports create many objects but almost no garbage
-    hide_coverage()
+    hide_module("coverage")  # Numba would import it: 4 MB
     require_libraries()
     require_ros()
     node_classes = [getattr(import_module(f"mgc_ros.nodes.{name}.node"), f"{name.title()}Node") for name in names]

@@ -9,7 +9,6 @@ import time
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from importlib import import_module
 from typing import Any
 
 import rclpy
@@ -34,7 +33,7 @@ def ros(arguments: Sequence[str]) -> Iterator[threading.Event]:
 
     rclpy's own signal handlers are not used, since they would shut ROS down while a worker is still publishing.
     """
-    _import_type_support_alone()
+    process_tuning.hide_module("rosidl_generator_py.generate_py_impl")  # loading message types would import it: 4 MB
     try:
         rclpy.init(args=["mgc", *arguments], signal_handler_options=SignalHandlerOptions.NO)
     except Exception as error:  # rclpy's errors for bad arguments share no narrower class
@@ -79,16 +78,6 @@ def run(
     if stuck:  # a thread is still compiling, and would crash if the interpreter shut down normally
         os._exit(status)
     sys.exit(status)
-
-
-def _import_type_support_alone() -> None:
-    """The package that loads message types also imports its code generator if it can, which takes 4 MB."""
-    generator = "rosidl_generator_py.generate_py_impl"
-    if generator not in sys.modules:
-        sys.modules[generator] = None  # type: ignore[assignment]
-        with suppress(ImportError):
-            import_module("rosidl_generator_py")
-        del sys.modules[generator]
 
 
 def _spin(nodes: Sequence[Any], stop: threading.Event) -> None:
