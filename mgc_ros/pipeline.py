@@ -19,7 +19,7 @@ from mgc_ros.records.frame import Frame
 from mgc_ros.records.instances import CoarseScene, Instance
 from mgc_ros.records.scene import Scene
 from mgc_ros.records.tracks import Label, Observation, Track
-from mgc_ros.segmentation.coarse_scene import coarse_scene
+from mgc_ros.segmentation.outputs.coarse_scene import coarse_scene
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.support.prefetch import prefetch

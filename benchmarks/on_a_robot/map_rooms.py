@@ -11,7 +11,7 @@ from mgc_ros.ferns.tracking.tracker import Tracker
 from mgc_ros.memory.memory import Memory
 from mgc_ros.records.instances import CoarseScene, Instance
 from mgc_ros.records.tracks import Tracking
-from mgc_ros.segmentation.coarse_scene import coarse_scene
+from mgc_ros.segmentation.outputs.coarse_scene import coarse_scene
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.sources.simulator.render import RATE_HZ, Placed
 from mgc_ros.sources.simulator.rooms import COVER, FRAME_STEP, RoomShot

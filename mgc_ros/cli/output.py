@@ -46,7 +46,7 @@ class SceneCounts:
     """Counts frames, objects and segmentation problems, for the last lines of `mgc run` and `mgc segment`."""
 
     def __init__(self) -> None:
-        from mgc_ros.segmentation.scale_summary import ScaleSummary  # NumPy is slow to import
+        from mgc_ros.segmentation.outputs.scale_summary import ScaleSummary  # NumPy is slow to import
 
         self.frames = self.objects = 0
         self._scale = ScaleSummary()

@@ -15,7 +15,7 @@ from mgc_ros.segmentation.merging.selection import select_objects
 from mgc_ros.segmentation.pixel_lists import labelled_pixels, outline_mask, set_pixels
 from mgc_ros.segmentation.regions.cutting import Regions, cut_regions
 from mgc_ros.segmentation.surfaces.height_map import HOLE, RAISED, TABLE_LEVEL, HeightMap
-from mgc_ros.segmentation.surfaces.table import Table
+from mgc_ros.segmentation.surfaces.table_search.table import Table
 
 MAX_HOLE_PIXELS, MAX_BOWL_FLOOR_PIXELS = 16, 80  # the widest gaps within an object that are filled, on the grid
 

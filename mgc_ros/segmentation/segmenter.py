@@ -20,12 +20,12 @@ from mgc_ros.segmentation.regions.table_colour import bare_colours, log_colours
 from mgc_ros.segmentation.robot.arms import ArmFilter
 from mgc_ros.segmentation.robot.known_links import blank_robot, cut_out_robot
 from mgc_ros.segmentation.settings import SegmentationSettings
-from mgc_ros.segmentation.surfaces.hidden_table import HiddenTable, find_hidden_table, floor_of_workspace
-from mgc_ros.segmentation.surfaces.known_walls import KnownWalls
-from mgc_ros.segmentation.surfaces.planes import Planes, find_planes
+from mgc_ros.segmentation.surfaces.level_search.hidden_table import HiddenTable, find_hidden_table, floor_of_workspace
 from mgc_ros.segmentation.surfaces.supports import find_supports
-from mgc_ros.segmentation.surfaces.table import measure_table
-from mgc_ros.segmentation.surfaces.table_choice import choose_table
+from mgc_ros.segmentation.surfaces.table_search.known_walls import KnownWalls
+from mgc_ros.segmentation.surfaces.table_search.planes import Planes, find_planes
+from mgc_ros.segmentation.surfaces.table_search.table import measure_table
+from mgc_ros.segmentation.surfaces.table_search.table_choice import choose_table
 from mgc_ros.segmentation.unit_check import LiveCheck, check_depth_unit
 from mgc_ros.segmentation.upsampling import upsample_labels
 

@@ -9,7 +9,7 @@ import numpy as np
 from mgc_ros.features.describer import Describer
 from mgc_ros.ferns.tracking.tracker import Tracker
 from mgc_ros.records.scene import Scene, Segment, Support
-from mgc_ros.segmentation.coarse_scene import coarse_scene
+from mgc_ros.segmentation.outputs.coarse_scene import coarse_scene
 from mgc_ros.sources.simulator.meshes import cuboid
 from mgc_ros.sources.simulator.render import Placed, Studio, orbit, render
 from mgc_ros.sources.simulator.things import Thing, thing, wood_grain

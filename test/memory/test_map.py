@@ -7,14 +7,14 @@ import pytest
 from map_helpers import BOTTLE, BOX, CAN, CARTON, TABLE, Camera, gap, taught
 
 from mgc_ros.errors import InputError
-from mgc_ros.memory.instances.fusion import MAX_POINTS, fused
-from mgc_ros.memory.instances.turns import Turns
+from mgc_ros.memory.instances.geometry.fusion import MAX_POINTS, fused
+from mgc_ros.memory.instances.matching.turns import Turns
 from mgc_ros.memory.memory import Memory
 from mgc_ros.memory.storage import edits
 from mgc_ros.records.naming import UnknownName, find
 from mgc_ros.records.tracks import Label
 from mgc_ros.records.warm_up_scene import warm_up_scene
-from mgc_ros.segmentation.coarse_scene import coarse_scene
+from mgc_ros.segmentation.outputs.coarse_scene import coarse_scene
 from mgc_ros.sources.simulator.meshes import cuboid
 from mgc_ros.sources.simulator.things import Thing, packaging, thing
 from mgc_ros.support.geometry import euler_matrix

@@ -14,7 +14,7 @@ from mgc_ros.messages.marker_array import Marker, marker_array
 from mgc_ros.records.summary import ClassSummary
 from mgc_ros.records.tracks import Label, Track, View
 from mgc_ros.records.warm_up_scene import warm_up_scene
-from mgc_ros.segmentation.coarse_scene import coarse_scene
+from mgc_ros.segmentation.outputs.coarse_scene import coarse_scene
 from mgc_ros.sources.bags.message_types import TYPES
 from mgc_ros.support.geometry import rigid
 

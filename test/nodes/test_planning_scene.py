@@ -8,7 +8,7 @@ import pytest
 from mgc_ros.messages.instances import MAX_HIDDEN_POINTS, instance_of, instance_points, instance_rows, with_cloud
 from mgc_ros.nodes.clustering.planning_scene import PlanningScene
 from mgc_ros.records.instances import Instance, MappedSupport
-from mgc_ros.segmentation.obstacles import obstacle_points
+from mgc_ros.segmentation.outputs.obstacles import obstacle_points
 from mgc_ros.segmentation.segmenter import Segmenter
 from mgc_ros.sources.simulator.scenarios import random_table
 from mgc_ros.support.geometry import euler_matrix

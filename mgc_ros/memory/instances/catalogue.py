@@ -8,7 +8,7 @@ import numpy as np
 from mgc_ros.clustering.distances import pairwise_distances
 from mgc_ros.clustering.neighbours.ivf_index import with_room
 from mgc_ros.memory.instances.entry import Entry
-from mgc_ros.memory.instances.poses import length
+from mgc_ros.memory.instances.geometry.poses import length
 from mgc_ros.memory.instances.sightings import Sighting
 from mgc_ros.memory.storage.class_views import ClassViews
 from mgc_ros.memory.storage.map.map_classes import home_class

@@ -5,10 +5,10 @@ from itertools import combinations
 
 import numpy as np
 
-from mgc_ros.memory.instances.fusion import COMPARED_POINTS, Fit, boxed, fit_of, fused, pose_within
-from mgc_ros.memory.instances.poses import beyond_box, carried, inverted, length
+from mgc_ros.memory.instances.geometry.fusion import COMPARED_POINTS, Fit, boxed, fit_of, fused, pose_within
+from mgc_ros.memory.instances.geometry.poses import beyond_box, carried, inverted, length
+from mgc_ros.memory.instances.geometry.visibility import THROUGH, DepthView
 from mgc_ros.memory.instances.sightings import FLAT_METRES, Sighting, is_larger, is_like
-from mgc_ros.memory.instances.visibility import THROUGH, DepthView
 from mgc_ros.memory.storage.map.map_entries import IN_DOUBT, MapEntry, Shape
 from mgc_ros.records import UNKNOWN
 from mgc_ros.records.instances import VISIBLE

@@ -4,10 +4,10 @@ from collections.abc import Container
 
 import numpy as np
 
-from mgc_ros.memory.instances.association import touches
 from mgc_ros.memory.instances.catalogue import Catalogue
 from mgc_ros.memory.instances.entry import Entry
-from mgc_ros.memory.instances.poses import inverted
+from mgc_ros.memory.instances.geometry.poses import inverted
+from mgc_ros.memory.instances.matching.association import touches
 from mgc_ros.memory.instances.supports import Supports
 from mgc_ros.memory.storage.map.map_entries import MapEntry, Submap, SupportEntry
 from mgc_ros.memory.storage.map.map_rows import StoredMap

@@ -5,20 +5,20 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mgc_ros.memory.instances.absence import GONE_SECONDS, holds, is_fragment, weigh_absence
-from mgc_ros.memory.instances.association import Match, associate, lies_on
 from mgc_ros.memory.instances.catalogue import Catalogue
-from mgc_ros.memory.instances.constellations import MIN_WITNESSES
 from mgc_ros.memory.instances.entry import Entry
-from mgc_ros.memory.instances.localisation import Localiser
-from mgc_ros.memory.instances.lost_places import LostPlaces
-from mgc_ros.memory.instances.moves import Moves
-from mgc_ros.memory.instances.newcomers import Newcomers
+from mgc_ros.memory.instances.geometry.visibility import DepthView
+from mgc_ros.memory.instances.localisation.constellations import MIN_WITNESSES
+from mgc_ros.memory.instances.localisation.localiser import Localiser
+from mgc_ros.memory.instances.localisation.lost_places import LostPlaces
+from mgc_ros.memory.instances.matching.absence import GONE_SECONDS, holds, is_fragment, weigh_absence
+from mgc_ros.memory.instances.matching.association import Match, associate, lies_on
+from mgc_ros.memory.instances.matching.moves import Moves
+from mgc_ros.memory.instances.matching.newcomers import Newcomers
+from mgc_ros.memory.instances.matching.turns import LOOK_SECONDS, Turns
 from mgc_ros.memory.instances.pruning import prune
 from mgc_ros.memory.instances.sightings import Examined, Sighting, is_larger, sightings_of
 from mgc_ros.memory.instances.supports import Supports
-from mgc_ros.memory.instances.turns import LOOK_SECONDS, Turns
-from mgc_ros.memory.instances.visibility import DepthView
 from mgc_ros.memory.storage.map.map_entries import IN_DOUBT, Submap
 from mgc_ros.memory.storage.map.map_rows import NO_SHAPE
 from mgc_ros.records import UNKNOWN

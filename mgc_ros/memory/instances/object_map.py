@@ -13,13 +13,13 @@ from mgc_ros.identity.model import SURE, SameObjectModel
 from mgc_ros.memory.instances.catalogue import Catalogue
 from mgc_ros.memory.instances.entry import Entry
 from mgc_ros.memory.instances.following import Follower
-from mgc_ros.memory.instances.fusion import boxed, fit_of, fused
-from mgc_ros.memory.instances.localisation import Localiser
+from mgc_ros.memory.instances.geometry.fusion import boxed, fit_of, fused
+from mgc_ros.memory.instances.geometry.visibility import DepthView
+from mgc_ros.memory.instances.localisation.localiser import Localiser
 from mgc_ros.memory.instances.mapper import Mapper, Viewer
-from mgc_ros.memory.instances.moves import Moves
+from mgc_ros.memory.instances.matching.moves import Moves
+from mgc_ros.memory.instances.matching.turns import Turns
 from mgc_ros.memory.instances.supports import Supports
-from mgc_ros.memory.instances.turns import Turns
-from mgc_ros.memory.instances.visibility import DepthView
 from mgc_ros.memory.learning.scheduler import Scheduler
 from mgc_ros.memory.storage import questions
 from mgc_ros.memory.storage.database import FileBusy, FileFault

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mgc_ros.memory.instances.fusion import box_round
-from mgc_ros.memory.instances.poses import carried, inverted
+from mgc_ros.memory.instances.geometry.fusion import box_round
+from mgc_ros.memory.instances.geometry.poses import carried, inverted
 from mgc_ros.records.instances import CoarseScene
 from mgc_ros.records.tracks import Label, Track
 from mgc_ros.support.geometry import rigid

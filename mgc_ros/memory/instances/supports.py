@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mgc_ros.memory.instances.poses import carried, length, local, upright
-from mgc_ros.memory.instances.visibility import PRESENT, RECOLOURED, THROUGH, DepthView
+from mgc_ros.memory.instances.geometry.poses import carried, length, local, upright
+from mgc_ros.memory.instances.geometry.visibility import PRESENT, RECOLOURED, THROUGH, DepthView
 from mgc_ros.memory.storage.map.map_entries import Submap, SupportEntry
 from mgc_ros.records import UNKNOWN
 from mgc_ros.records.instances import CoarseScene

@@ -29,8 +29,8 @@ from mgc_ros.records.frame import Frame
 from mgc_ros.records.scene import Scene
 from mgc_ros.records.warm_up_scene import warm_up_frame, warm_up_scene
 from mgc_ros.segmentation.input_checks import check_up
-from mgc_ros.segmentation.obstacles import obstacle_points
-from mgc_ros.segmentation.scale_summary import ScaleSummary
+from mgc_ros.segmentation.outputs.obstacles import obstacle_points
+from mgc_ros.segmentation.outputs.scale_summary import ScaleSummary
 from mgc_ros.segmentation.settings import SegmentationSettings
 from mgc_ros.segmentation.unit_check import LiveCheck
 from mgc_ros.sources.assembly import warm_up

@@ -18,7 +18,7 @@ from mgc_ros.nodes.tracker.annotator import Annotator
 from mgc_ros.nodes.tracker.user_target import UserTargetTopics
 from mgc_ros.records.scene import Scene
 from mgc_ros.records.tracks import Observation, View
-from mgc_ros.segmentation import coarse_scene
+from mgc_ros.segmentation.outputs import coarse_scene
 from mgc_ros.support.stamps import Throttle
 
 TOPICS = FRAME_TOPICS | {"signatures": "PointCloud2"}

@@ -17,7 +17,7 @@ from mgc_ros.segmentation.regions.neck_split import split_at_necks
 from mgc_ros.segmentation.regions.table_colour import find_colour_outliers
 from mgc_ros.segmentation.regions.watershed import flood, measure_bends, seed_regions
 from mgc_ros.segmentation.surfaces.height_map import HOLE, TABLE_LEVEL, HeightMap
-from mgc_ros.segmentation.surfaces.table import Table
+from mgc_ros.segmentation.surfaces.table_search.table import Table
 
 
 class Regions(NamedTuple):

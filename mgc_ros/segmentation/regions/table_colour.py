@@ -10,7 +10,7 @@ import numpy as np
 from mgc_ros.segmentation.grid import Grid
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel, inlined_helper
 from mgc_ros.segmentation.surfaces.height_map import HOLE, IGNORED, TABLE_LEVEL, HeightMap
-from mgc_ros.segmentation.surfaces.planes import TILE_SIDE
+from mgc_ros.segmentation.surfaces.table_search.planes import TILE_SIDE
 
 DARK_OFFSET = 24.0  # grey levels added before the logarithm, to keep the noise of dark pixels down
 LOG_OF_LEVEL = np.round(100 * np.log1p(np.arange(256) / DARK_OFFSET)).astype(np.uint8)

@@ -6,7 +6,7 @@ from mgc_ros.segmentation.grid import Grid
 from mgc_ros.segmentation.jit import fastmath_helper, fastmath_kernel, in_place_kernel, inlined_helper
 from mgc_ros.segmentation.surfaces.height_map import HOLE, IGNORED, RAISED, TABLE_LEVEL, WALL, HeightMap
 from mgc_ros.segmentation.surfaces.surface import Surface, measure_insets
-from mgc_ros.segmentation.surfaces.table import Table
+from mgc_ros.segmentation.surfaces.table_search.table import Table
 
 MIN_HEIGHT = 0.005  # metres
 MIN_HEIGHT_SIGMAS = 3.5  # a raised pixel is also this many standard deviations of depth noise above its support

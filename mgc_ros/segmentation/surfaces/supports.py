@@ -7,17 +7,23 @@ import numpy as np
 
 from mgc_ros.records.scene import Support
 from mgc_ros.segmentation.grid import Grid
-from mgc_ros.segmentation.surfaces.containers import MAX_FOOT, choose_rims, container_floor, corners_of, height_of
+from mgc_ros.segmentation.surfaces.container_search.containers import (
+    MAX_FOOT,
+    choose_rims,
+    container_floor,
+    corners_of,
+    height_of,
+)
+from mgc_ros.segmentation.surfaces.container_search.rims import find_rims
 from mgc_ros.segmentation.surfaces.height_map import HOLE, ROOM_WALL, WALL, HeightMap
 from mgc_ros.segmentation.surfaces.heights import add_support, cut_to_table, measure_heights
-from mgc_ros.segmentation.surfaces.hidden_table import HiddenTable
-from mgc_ros.segmentation.surfaces.ledges import find_ledges
-from mgc_ros.segmentation.surfaces.level_surfaces import level_surfaces
-from mgc_ros.segmentation.surfaces.levels import find_levels, survey
-from mgc_ros.segmentation.surfaces.rims import find_rims
+from mgc_ros.segmentation.surfaces.level_search.hidden_table import HiddenTable
+from mgc_ros.segmentation.surfaces.level_search.ledges import find_ledges
+from mgc_ros.segmentation.surfaces.level_search.level_surfaces import level_surfaces
+from mgc_ros.segmentation.surfaces.level_search.levels import find_levels, survey
 from mgc_ros.segmentation.surfaces.surface import Surface, contains, edges_of, lies_within, middle_of, outline_in_space
-from mgc_ros.segmentation.surfaces.table import Table
-from mgc_ros.segmentation.surfaces.table_choice import TABLE_HEIGHT
+from mgc_ros.segmentation.surfaces.table_search.table import Table
+from mgc_ros.segmentation.surfaces.table_search.table_choice import TABLE_HEIGHT
 from mgc_ros.segmentation.surfaces.walls import mark_legs, mark_room_walls, spread_walls
 
 MAX_SUPPORTS = ROOM_WALL - WALL

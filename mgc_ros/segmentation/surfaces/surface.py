@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mgc_ros.segmentation.jit import fastmath_helper, fastmath_kernel
-from mgc_ros.segmentation.surfaces.table import Table
+from mgc_ros.segmentation.surfaces.table_search.table import Table
 
 OUTLINE_TOLERANCE = 0.006  # metres
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from mgc_ros.memory.instances.catalogue import Catalogue
 from mgc_ros.memory.instances.entry import DRIFT_METRES, GOOD_OVERLAP, MAX_SEEN_THROUGH, Entry, is_recoloured
-from mgc_ros.memory.instances.fusion import Fit
-from mgc_ros.memory.instances.poses import beyond_box, length
+from mgc_ros.memory.instances.geometry.fusion import Fit
+from mgc_ros.memory.instances.geometry.poses import beyond_box, length
+from mgc_ros.memory.instances.geometry.visibility import DepthView
 from mgc_ros.memory.instances.sightings import Sighting, is_larger, is_like
-from mgc_ros.memory.instances.visibility import DepthView
 from mgc_ros.memory.storage.map.map_entries import Submap
 from mgc_ros.records import UNKNOWN
 from mgc_ros.records.instances import GONE

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 
 from mgc_ros.segmentation.jit import fastmath_kernel
-from mgc_ros.segmentation.surfaces.levels import Levels, survey
+from mgc_ros.segmentation.surfaces.level_search.levels import Levels, survey
 from mgc_ros.segmentation.surfaces.surface import Surface, contains, convex_outline, edges_of
-from mgc_ros.segmentation.surfaces.table import Table, fit_surface
+from mgc_ros.segmentation.surfaces.table_search.table import Table, fit_surface
 
 MIN_AREA, MIN_SEEN_AREA = 0.04, 0.015  # m² of a support's outline, and of what is seen of it between its things
 MIN_WIDTH = 0.06  # metres

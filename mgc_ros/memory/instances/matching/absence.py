@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from mgc_ros.memory.instances.entry import Entry
-from mgc_ros.memory.instances.poses import beyond_box, carried, inverted
+from mgc_ros.memory.instances.geometry.poses import beyond_box, carried, inverted
+from mgc_ros.memory.instances.geometry.visibility import COVERED, PRESENT, RECOLOURED, THROUGH, DepthView
 from mgc_ros.memory.instances.sightings import Sighting
-from mgc_ros.memory.instances.visibility import COVERED, PRESENT, RECOLOURED, THROUGH, DepthView
 from mgc_ros.memory.storage.map.map_entries import IN_DOUBT
 from mgc_ros.records import UNKNOWN
 

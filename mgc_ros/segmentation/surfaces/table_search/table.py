@@ -6,7 +6,7 @@ import numpy as np
 
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
 from mgc_ros.segmentation.plane_frames import plane_axes
-from mgc_ros.segmentation.surfaces.planes import Planes, are_perpendicular, dilate_tiles, height_over
+from mgc_ros.segmentation.surfaces.table_search.planes import Planes, are_perpendicular, dilate_tiles, height_over
 
 MIN_NOISE = 1e-4  # 1/m
 BEND_PENALTY = 1e-3  # ridge penalty on the quadratic terms, since the few tiles of a small table would fit any bend

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
-from mgc_ros.segmentation.surfaces.planes import (
+from mgc_ros.segmentation.surfaces.table_search.planes import (
     PARALLEL_COSINE,
     TILE_SIDE,
     Planes,

@@ -4,9 +4,9 @@ import numpy as np
 
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
 from mgc_ros.segmentation.surfaces.height_map import RAISED, TABLE_LEVEL, HeightMap
-from mgc_ros.segmentation.surfaces.levels import MAX_DEPTH, Levels, survey
+from mgc_ros.segmentation.surfaces.level_search.levels import MAX_DEPTH, Levels, survey
 from mgc_ros.segmentation.surfaces.surface import Surface, level_surface
-from mgc_ros.segmentation.surfaces.table import Table
+from mgc_ros.segmentation.surfaces.table_search.table import Table
 
 COLUMN_SPACING = 3  # grid pixels
 TOLERANCE = 0.01  # metres at a depth of 1 m, by which an edge may stray from a level, straight line

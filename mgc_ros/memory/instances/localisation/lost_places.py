@@ -7,9 +7,9 @@ from copy import copy
 import numpy as np
 
 from mgc_ros.memory.instances.catalogue import Catalogue
-from mgc_ros.memory.instances.constellations import Constellation, likeliest
 from mgc_ros.memory.instances.entry import Entry
-from mgc_ros.memory.instances.poses import inverted
+from mgc_ros.memory.instances.geometry.poses import inverted
+from mgc_ros.memory.instances.localisation.constellations import Constellation, likeliest
 from mgc_ros.memory.storage.map.map_entries import Submap
 from mgc_ros.records import UNKNOWN
 from mgc_ros.records.instances import GONE

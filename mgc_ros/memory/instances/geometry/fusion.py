@@ -7,8 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from mgc_ros.memory.instances.poses import carried, inverted, upright
-from mgc_ros.memory.instances.visibility import OTHER_COLOUR_LEVELS
+from mgc_ros.memory.instances.geometry.poses import carried, inverted, upright
+from mgc_ros.memory.instances.geometry.visibility import OTHER_COLOUR_LEVELS
 from mgc_ros.memory.storage.map.map_entries import Shape
 from mgc_ros.support.jit import helper, kernel
 

@@ -8,7 +8,7 @@ from mgc_ros.identity.model import SURE, SameObjectModel
 from mgc_ros.identity.views import Views, gaps_between
 from mgc_ros.memory.instances.catalogue import Catalogue
 from mgc_ros.memory.instances.entry import Entry
-from mgc_ros.memory.instances.fusion import pose_within
+from mgc_ros.memory.instances.geometry.fusion import pose_within
 from mgc_ros.memory.instances.sightings import LARGER_METRES, LARGER_RATIO
 from mgc_ros.memory.storage.map.map_entries import IN_DOUBT
 from mgc_ros.records import UNKNOWN

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mgc_ros.memory.instances.poses import inverted
+from mgc_ros.memory.instances.geometry.poses import inverted
 from mgc_ros.records.instances import CoarseScene
 from mgc_ros.support.jit import kernel, read_only
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
 from mgc_ros.segmentation.surfaces.height_map import TABLE_LEVEL, HeightMap
-from mgc_ros.segmentation.surfaces.planes import TILE_SIDE
 from mgc_ros.segmentation.surfaces.surface import measure_insets
-from mgc_ros.segmentation.surfaces.table import Table
+from mgc_ros.segmentation.surfaces.table_search.planes import TILE_SIDE
+from mgc_ros.segmentation.surfaces.table_search.table import Table
 
 CELL_SIDE = TILE_SIDE // 2  # grid pixels
 MAX_SLOPE = 0.25

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Set
 from typing import NamedTuple
 
 from mgc_ros.memory.instances.entry import DRIFT_METRES
-from mgc_ros.memory.instances.poses import length
+from mgc_ros.memory.instances.geometry.poses import length
 from mgc_ros.memory.instances.sightings import Sighting, is_like
 
 STEADY_FRAMES = 3  # sightings that agree must span so many; a partial one counts half

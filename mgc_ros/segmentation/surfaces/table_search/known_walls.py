@@ -6,8 +6,8 @@ stand upright beside the table.
 
 import numpy as np
 
-from mgc_ros.segmentation.surfaces.planes import PARALLEL_COSINE, Planes
-from mgc_ros.segmentation.surfaces.table_choice import BELOW_CAMERA_SINE
+from mgc_ros.segmentation.surfaces.table_search.planes import PARALLEL_COSINE, Planes
+from mgc_ros.segmentation.surfaces.table_search.table_choice import BELOW_CAMERA_SINE
 
 MAX_APPROACH = 0.2  # metres by which the camera's distance from a wall may change between two frames
 UPRIGHT_COSINE = 0.25  # a wall is within 15° of square to the table

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 import cv2
 import numpy as np
 
-from mgc_ros.memory.instances.association import Match, lies_on
 from mgc_ros.memory.instances.catalogue import Catalogue
-from mgc_ros.memory.instances.constellations import MIN_WITNESSES, Constellation, level_motion, likeliest
 from mgc_ros.memory.instances.entry import DRIFT_METRES, GOOD_OVERLAP, RESTING_LOOKS, STILL_METRES, Entry
-from mgc_ros.memory.instances.poses import carried, inverted, length, lengths, upright
+from mgc_ros.memory.instances.geometry.poses import carried, inverted, length, lengths, upright
+from mgc_ros.memory.instances.geometry.visibility import OTHER_COLOUR_LEVELS
+from mgc_ros.memory.instances.localisation.constellations import MIN_WITNESSES, Constellation, level_motion, likeliest
+from mgc_ros.memory.instances.matching.association import Match, lies_on
 from mgc_ros.memory.instances.sightings import Sighting
-from mgc_ros.memory.instances.visibility import OTHER_COLOUR_LEVELS
 from mgc_ros.memory.storage.map.map_entries import Submap
 from mgc_ros.records.instances import GONE, CoarseScene
 from mgc_ros.support.geometry import rigid

@@ -7,10 +7,10 @@ import numpy as np
 from mgc_ros.segmentation.grid import Grid, pixel_of
 from mgc_ros.segmentation.jit import allocating_helper, fastmath_helper, fastmath_kernel
 from mgc_ros.segmentation.plane_frames import along_axes
+from mgc_ros.segmentation.surfaces.container_search.rims import COVERS, MIN_COVER, SIDES, TOPS, YAW
 from mgc_ros.segmentation.surfaces.height_map import HOLE, IGNORED, RAISED, TABLE_LEVEL, WALL, HeightMap
-from mgc_ros.segmentation.surfaces.rims import COVERS, MIN_COVER, SIDES, TOPS, YAW
 from mgc_ros.segmentation.surfaces.surface import Surface, contains, edges_of, lies_within
-from mgc_ros.segmentation.surfaces.table import Table
+from mgc_ros.segmentation.surfaces.table_search.table import Table
 
 STEP = 0.005  # metres: the resolution of a wall's cross-section
 OUTSIDE, INSIDE = 16, 30  # steps of that section on each side of the rim

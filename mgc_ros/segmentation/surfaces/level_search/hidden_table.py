@@ -8,11 +8,11 @@ import numpy as np
 from mgc_ros.segmentation.grid import Grid
 from mgc_ros.segmentation.plane_frames import plane_axes
 from mgc_ros.segmentation.surfaces.heights import measure_heights
-from mgc_ros.segmentation.surfaces.ledges import MAX_HEADROOM, MIN_STANDING_CELLS, find_ledges
-from mgc_ros.segmentation.surfaces.levels import CELL_SIDE, Levels, find_levels, survey
-from mgc_ros.segmentation.surfaces.planes import PERPENDICULAR_COSINE, Planes
+from mgc_ros.segmentation.surfaces.level_search.ledges import MAX_HEADROOM, MIN_STANDING_CELLS, find_ledges
+from mgc_ros.segmentation.surfaces.level_search.levels import CELL_SIDE, Levels, find_levels, survey
 from mgc_ros.segmentation.surfaces.surface import Surface, convex_outline, flat_warp, level_surface, outline_in_space
-from mgc_ros.segmentation.surfaces.table import MIN_NOISE, Table
+from mgc_ros.segmentation.surfaces.table_search.planes import PERPENDICULAR_COSINE, Planes
+from mgc_ros.segmentation.surfaces.table_search.table import MIN_NOISE, Table
 
 MIN_LENGTH = 0.15  # metres of a shelf's front edge
 MIN_COMPARTMENT_DEPTH = 0.25  # metres

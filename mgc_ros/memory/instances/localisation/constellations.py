@@ -6,10 +6,10 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from mgc_ros.memory.instances.association import lies_on
 from mgc_ros.memory.instances.entry import DRIFT_METRES, Entry
-from mgc_ros.memory.instances.fusion import COMPARED_POINTS, fit_of
-from mgc_ros.memory.instances.poses import carried, inverted, length, lengths, upright
+from mgc_ros.memory.instances.geometry.fusion import COMPARED_POINTS, fit_of
+from mgc_ros.memory.instances.geometry.poses import carried, inverted, length, lengths, upright
+from mgc_ros.memory.instances.matching.association import lies_on
 from mgc_ros.memory.instances.sightings import Sighting, is_like
 
 MIN_WITNESSES = 3  # fewer things that seem to have moved alike have probably been moved, unless their shapes agree too

@@ -1,0 +1,1 @@
+"""Poses, fused clouds and tests against a frame's depth, on plain arrays."""

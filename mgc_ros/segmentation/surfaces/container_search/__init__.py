@@ -1,0 +1,1 @@
+"""Third: find trays, bins and totes by their rims."""

@@ -1,0 +1,1 @@
+"""First: find the frame's planes, and choose and measure the table among them."""
